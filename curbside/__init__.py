@@ -1,0 +1,32 @@
+"""Curbside: a second opinion on dermatology and radiology images."""
+
+from importlib import import_module
+from typing import Any
+
+__version__ = "0.1.0"
+
+# Resolved on first use, so that `import curbside` and `curbside --help` stay quick.
+_PUBLIC = {
+    "Case": "cases",
+    "Prior": "cases",
+    "Question": "cases",
+    "Result": "cases",
+    "read_cases": "cases",
+    "Config": "config",
+    "load_config": "config",
+    "CurbsideError": "errors",
+    "InputError": "errors",
+    "build_graph": "graph",
+    "consult": "graph",
+}
+__all__ = list(_PUBLIC)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _PUBLIC:
+        raise AttributeError(f"module 'curbside' has no attribute {name!r}")
+    return getattr(import_module(f"curbside.{_PUBLIC[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return sorted(_PUBLIC)

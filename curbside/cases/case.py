@@ -1,0 +1,137 @@
+"""What a user asks: images, text and questions."""
+
+import datetime
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
+
+from curbside.cases.dates import parse_date
+
+EvidenceKind = Literal["image", "history", "both"]
+YES_NO = ["yes", "no"]
+NOT_MENTIONED = "not mentioned"
+MAX_TEXT = 200_000
+
+_AUXILIARY = re.compile(
+    r"(?:^|[.:,\n]\s*)(?:is|are|was|were|do|does|did|has|have|had|can|could|should|would|will|may|might|any)\b", re.I
+)
+_OPEN = re.compile(
+    r"(?:^|[.:,\n]\s*)(?:(?:in|on|of|at|from|to) )?(?:what|which|where|when|why|how|who|describe|name|list)\b"
+    r"|\b(?:can|could|would) you (?:please )?(?:describe|name|list|explain|tell me (?:wh(?!ether)|how))",
+    re.I,
+)
+_ALTERNATIVES = re.compile(r"\b(?:or|vs|versus)\b(?! not?\b)", re.I)
+_EXISTENCE = re.compile(r"\b(?:(?:is|are) there|any|evidence of|signs? of|does (?:it|the \w+) \w+ or)\b", re.I)
+
+
+def reads_as_yes_no(text: str) -> bool:
+    """True for "Is there a mass or nodule?", false for "Is it left or right?" and "Where is it?"."""
+    if _OPEN.search(text) or not _AUXILIARY.search(text.strip()):
+        return False
+    return not _ALTERNATIVES.search(text) or bool(_EXISTENCE.search(text))
+
+
+def is_yes_no(options: Sequence[str]) -> bool:
+    return {option.casefold() for option in options} - {NOT_MENTIONED} == set(YES_NO)
+
+
+class Typed(BaseModel):
+    """A record in which a misspelt key is an error."""
+
+    model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
+
+
+class Question(Typed):
+    """A question. With an `id` alone it is the specialty's question of that id."""
+
+    id: str = ""
+    text: str = Field(default="", max_length=20_000)
+    options: list[str] = Field(default=[], max_length=200)
+    max_answers: int = Field(default=1, ge=1)
+    evidence: EvidenceKind | None = None
+    gold: list[str] = []
+    metadata: dict[str, Any] = {}
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_text(cls, value: Any) -> Any:
+        return {"text": value} if isinstance(value, str) else value
+
+    @field_validator("options", "gold", mode="before")
+    @classmethod
+    def _as_list(cls, value: Any) -> Any:
+        if value is None:
+            return []
+        items = value if isinstance(value, list | tuple) else [value]
+        return [YES_NO[not item] if isinstance(item, bool) else item for item in items]
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        self.text, self.options = self.text.strip(), [option.strip() for option in self.options]
+        if not self.text and not self.id:
+            raise ValueError("a question needs its text, or the id of one of the specialty's questions")
+        by_case = {option.casefold(): option for option in self.options}
+        if len(by_case) < len(self.options) or "" in by_case:
+            raise ValueError("options must be distinct and not empty")
+        if self.options and len(by_case.keys() - {NOT_MENTIONED}) < 2:
+            raise ValueError("give at least two options, or none for an open question")
+        self.gold = [by_case.get(label.strip().casefold(), label.strip()) for label in self.gold]
+        if self.options and not set(self.gold) <= set(self.options):
+            raise ValueError("gold must be among the options")
+        return self
+
+
+class Prior(Typed):
+    """An earlier report."""
+
+    date: datetime.date | None = None
+    title: str = Field(default="", max_length=1000)
+    text: str = Field(max_length=MAX_TEXT)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_text(cls, value: Any) -> Any:
+        return {"text": value} if isinstance(value, str) else value
+
+    @field_validator("date", mode="before")
+    @classmethod
+    def _date(cls, value: Any) -> Any:
+        if isinstance(value, datetime.datetime):
+            return value.date()
+        return parse_date(value) if isinstance(value, str) else value
+
+
+class Case(Typed):
+    """One patient's images, with the text and the questions that go with them."""
+
+    format_version: Literal[1] = 1
+    id: str = "case"
+    patient_id: str | None = None
+    specialty: str | None = None
+    region: str | None = None
+    images: list[Path] = Field(max_length=64)
+    history: str = Field(default="", max_length=MAX_TEXT)
+    priors: list[Prior] = Field(default=[], max_length=200)
+    questions: list[Question] = Field(default=[], max_length=200)
+    metadata: dict[str, Any] = {}
+
+    @model_validator(mode="before")
+    @classmethod
+    def _drop_nulls(cls, value: Any) -> Any:
+        return {key: item for key, item in value.items() if item is not None} if isinstance(value, dict) else value
+
+    @field_validator("images", mode="before")
+    @classmethod
+    def _one_image(cls, value: Any) -> Any:
+        return [value] if isinstance(value, str | Path) else value
+
+    @field_validator("questions")
+    @classmethod
+    def _number(cls, questions: list[Question]) -> list[Question]:
+        named = [q if q.id else q.model_copy(update={"id": f"q{n}"}) for n, q in enumerate(questions, 1)]
+        if len({question.id for question in named}) < len(named):
+            raise ValueError("question ids must be distinct")
+        return named

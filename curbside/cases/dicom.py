@@ -1,0 +1,120 @@
+"""DICOM to 8-bit pixels. Of the header, only modality, region and view are kept, and only as known codes."""
+
+import re
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pydicom
+from pydicom import Dataset, uid
+from pydicom.pixels import apply_color_lut, apply_modality_lut, apply_voi, pixel_array
+
+from curbside.cases.pixels import Picture, check_size, stretch, to_image
+
+_MODALITIES = {"CR", "DX", "CT", "MR", "US", "MG", "NM", "PT", "XA", "RF", "XC", "DMS", "OP", "PX", "IO", "ES", "SM"}
+_VIEWS = {"AP", "PA", "LL", "RL", "RLD", "LLD", "RLO", "LLO", "LAT", "LATERAL", "CC", "MLO"}
+_REGIONS = {
+    "chest": "CHEST|THORAX|LUNG|HEART|RIB|MEDIASTINUM",
+    "head": "HEAD|BRAIN|SKULL|ORBIT|SINUS|FACE",
+    "abdomen": "ABDOMEN|PELVIS|ABDOMENPELVIS|LIVER|KIDNEY|PANCREAS|SPLEEN|COLON|BLADDER|GALLBLADDER",
+    "spine": "[CTLS]?SPINE",
+    "neck": "NECK|THYROID",
+    "breast": "BREAST",
+    "arm": "ARM|HAND|WRIST|ELBOW|SHOULDER|FOREARM|HUMERUS|FINGER",
+    "leg": "LEG|KNEE|FOOT|ANKLE|HIP|FEMUR|THIGH|TOE",
+    "skin": "SKIN",
+}
+
+
+def looks_like_dicom(head: bytes) -> bool:
+    """True with the marker, or for a bare data set that starts in one of the first groups."""
+    return head[128:132] == b"DICM" or head[:2] in (b"\x02\x00", b"\x08\x00", b"\x00\x08")
+
+
+def read_dicom(path: Path) -> Picture:
+    data = pydicom.dcmread(path, force=True)
+    if not any(name in data for name in ("PixelData", "FloatPixelData", "DoubleFloatPixelData")):
+        raise ValueError("this DICOM file holds no pixels; it is cut short, or a report or an index")
+    check_size(int(data.Columns), int(data.Rows))
+    if "TransferSyntaxUID" not in data.file_meta:
+        implicit, little = data.original_encoding
+        explicit = uid.ExplicitVRLittleEndian if little else uid.ExplicitVRBigEndian
+        data.file_meta.TransferSyntaxUID = uid.ImplicitVRLittleEndian if implicit else explicit
+
+    frames = int(data.get("NumberOfFrames") or 1)
+    frame = frames // 2
+    values = _decode(data, frame)
+    if data.PhotometricInterpretation == "PALETTE COLOR":
+        colours = apply_color_lut(values, data)[..., :3]
+        unit = colours / (255 if colours.max() <= 255 else 65535)
+    elif values.ndim == 3:  # pydicom has already turned YBR into RGB
+        unit = values / (2 ** int(data.BitsStored) - 1)
+    else:
+        unit = _grey(values, data, frame)
+
+    part = str(data.get("BodyPartExamined", "")).upper().replace(" ", "")
+    return Picture.of(
+        to_image(unit),
+        "DICOM",
+        [f"frame {frame + 1} of {frames} was read"] if frames > 1 else [],
+        modality=_known(data.get("Modality"), _MODALITIES),
+        view=_known(data.get("ViewPosition"), _VIEWS),
+        region=next((name for name, codes in _REGIONS.items() if re.fullmatch(codes, part)), None),
+    )
+
+
+def _known(value: Any, codes: set[str]) -> str | None:
+    return str(value).upper() if str(value).upper() in codes else None
+
+
+def _decode(data: Dataset, frame: int) -> np.ndarray:
+    syntax = data.file_meta.TransferSyntaxUID
+    try:
+        return pixel_array(data, index=frame)
+    except (RuntimeError, NotImplementedError) as error:
+        remedy = "it may be damaged"
+        if syntax == uid.JPEGExtended12Bit:
+            remedy = "it needs pylibjpeg-libjpeg, which is GPL and so is yours to install"
+        raise ValueError(f"no installed decoder could read its {syntax.name} pixels; {remedy}") from error
+
+
+def _grey(stored: np.ndarray, data: Dataset, frame: int) -> np.ndarray:
+    """Rescale, window, and invert at most once."""
+    values = apply_modality_lut(stored, _for_frame(data, frame, "PixelValueTransformationSequence"))
+    voi = _for_frame(data, frame, "FrameVOILUTSequence")
+    centre, width = _first(voi.get("WindowCenter")), _first(voi.get("WindowWidth"))
+    if centre is not None and width is not None and width > 0:
+        unit = _window(values.astype(np.float32), centre, width, voi.get("VOILUTFunction"))
+    elif data.get("VOILUTSequence"):
+        unit = apply_voi(np.rint(values).astype(np.int64), data) / (2 ** data.VOILUTSequence[0].LUTDescriptor[2] - 1)
+    elif values.dtype == np.uint8 and data.BitsStored == 8:
+        unit = values / 255
+    else:
+        padding = data.get("PixelPaddingValue")
+        unit = stretch(values, stored == padding if isinstance(padding, int) else None)
+    inverted = data.PhotometricInterpretation == "MONOCHROME1" or data.get("PresentationLUTShape") == "INVERSE"
+    return 1 - unit if inverted else unit
+
+
+def _window(values: np.ndarray, centre: float, width: float, function: str | None) -> np.ndarray:
+    """The standard's three window functions, onto 0..1. pydicom's own output range depends on the header."""
+    if function == "SIGMOID":
+        return 0.5 + 0.5 * np.tanh(2 * (values - centre) / width)
+    if function == "LINEAR_EXACT":
+        return (values - centre) / width + 0.5
+    return (values - (centre - 0.5)) / max(width - 1, 1e-6) + 0.5
+
+
+def _for_frame(data: Dataset, frame: int, sequence: str) -> Dataset:
+    """Enhanced multi-frame files keep rescale and window values in functional groups."""
+    for name, index in (("PerFrameFunctionalGroupsSequence", frame), ("SharedFunctionalGroupsSequence", 0)):
+        groups = data.get(name) or []
+        if index < len(groups) and groups[index].get(sequence):
+            return groups[index][sequence][0]
+    return data
+
+
+def _first(value: Any) -> float | None:
+    if isinstance(value, pydicom.multival.MultiValue):
+        value = value[0] if value else None
+    return None if value in (None, "") else float(value)

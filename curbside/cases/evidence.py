@@ -1,0 +1,167 @@
+"""What the agents hand each other. All of it is plain JSON, and none of it holds a gold label."""
+
+from typing import Literal
+
+from pydantic import BaseModel
+
+from curbside.cases.case import NOT_MENTIONED, EvidenceKind, Prior, is_yes_no
+from curbside.cases.results import (
+    Citation,
+    Conflict,
+    Finding,
+    ImageInfo,
+    PriorDecision,
+    Probabilities,
+    Reading,
+    Trial,
+    Vote,
+)
+
+
+class Query(BaseModel):
+    """A question made ready for the agents. With no options it is open-ended."""
+
+    id: str
+    text: str
+    options: list[str] = []
+    max_answers: int = 1
+    evidence: EvidenceKind = "image"
+    template: str | None = None
+    option_prompt: str | None = None
+
+    @property
+    def multi(self) -> bool:
+        return self.max_answers > 1
+
+    @property
+    def yes_no(self) -> bool:
+        return is_yes_no(self.options)
+
+    @property
+    def silent_option(self) -> str | None:
+        return next((option for option in self.options if option.casefold() == NOT_MENTIONED), None)
+
+    @property
+    def real_options(self) -> list[str]:
+        """The options that say something: an image cannot "not mention" a thing."""
+        return [option for option in self.options if option.casefold() != NOT_MENTIONED]
+
+    def option(self, label: str) -> str | None:
+        """This question's own spelling of a label."""
+        return next((option for option in self.options if option.casefold() == label.casefold()), None)
+
+    def pick(self, probabilities: Probabilities) -> list[str]:
+        """The best reading. Ties go by the alphabet, so the order of the options cannot decide."""
+        ranked = sorted(probabilities, key=lambda option: (-probabilities[option], option.casefold()))
+        if not self.multi:
+            return ranked[:1]
+        likely = [option for option in ranked if probabilities[option] > 0.5 and option != self.silent_option]
+        return likely[: self.max_answers] or ranked[:1]
+
+    def confidence(self, probabilities: Probabilities) -> float:
+        """The probability of the reading; with several answers, that of the least likely one."""
+        return min((probabilities[option] for option in self.pick(probabilities)), default=0.0)
+
+    def reading(self, probabilities: Probabilities) -> Reading:
+        return Reading(leaning=self.pick(probabilities), probabilities=probabilities)
+
+
+class Study(BaseModel):
+    """The side of a case that the blind read may see."""
+
+    specialty: str
+    region: str | None = None
+    images: list[ImageInfo] = []
+    queries: list[Query] = []
+    mismatch: str | None = None
+
+    @property
+    def usable(self) -> list[str]:
+        return [image.id for image in self.images if not image.unusable]
+
+
+class Notes(BaseModel):
+    """The side of a case that the blind read never sees."""
+
+    history: str = ""
+    priors: list[Prior] = []
+
+    def as_text(self) -> str:
+        """Everything, unscreened, as an unguarded model would be given it."""
+        reports = [
+            " ".join(filter(None, ["Prior report", prior.date and prior.date.isoformat(), prior.title])) + f": {prior.text}"
+            for prior in self.priors
+        ]
+        return "\n\n".join(filter(None, [*reports, self.history]))
+
+
+class Read(BaseModel):
+    """One source's probabilities for a question. In a multi-answer question each option has its own."""
+
+    probabilities: Probabilities = {}
+    source: str = "panel"
+    votes: list[Vote] = []
+    error: str | None = None
+    ceiling: float = 1.0
+    warnings: list[str] = []
+
+
+class ImageEvidence(BaseModel):
+    form: dict[str, Reading] = {}
+    reads: dict[str, Read] = {}
+
+
+class Stance(BaseModel):
+    """What one passage of text says about one question."""
+
+    quote: str
+    origin: Literal["fact", "claim", "prior"]
+    affirms: list[str] = []
+    denies: list[str] = []
+    certain: bool = True
+
+
+class TextEvidence(BaseModel):
+    form: list[Finding] = []
+    red_flags: list[Finding] = []
+    claims: list[str] = []
+    unread: list[str] = []
+    priors: list[PriorDecision] = []
+    pasted_reports: list[PriorDecision] = []
+    prior_sentences: list[str] = []
+    stances: dict[str, list[Stance]] = {}
+    warnings: list[str] = []
+
+
+class Literature(BaseModel):
+    """What retrieval found for one question, and the options that it describes."""
+
+    citations: list[Citation] = []
+    supports: list[str] = []
+
+
+class Integrated(BaseModel):
+    """One question's evidence after the guard. `shift` is the pull of all text before the cap, in log-odds."""
+
+    probabilities: Probabilities = {}
+    source: str = ""
+    shift: Probabilities = {}
+    cap: float = 0.0
+    conflicts: list[Conflict] = []
+    quotes: list[str] = []
+    remarks: list[str] = []
+    error: str | None = None
+    doubt: str | None = None
+    warnings: list[str] = []
+
+
+class Reflection(BaseModel):
+    """`unstable` means that the answer moved in a trial that used none of the case's text."""
+
+    trials: list[Trial] = []
+    unstable: bool = False
+    unused: list[str] = []
+
+    @property
+    def found_something(self) -> bool:
+        return bool(self.unused) or any(trial.moved for trial in self.trials)

@@ -1,0 +1,67 @@
+"""Reading any supported image file, told by its bytes and not by its name."""
+
+import io
+import warnings
+from pathlib import Path
+
+import numpy as np
+import pi_heif
+from PIL import Image, ImageCms, ImageOps, UnidentifiedImageError
+
+from curbside.cases.dicom import looks_like_dicom, read_dicom
+from curbside.cases.pixels import Picture, check_size, stretch, to_image
+from curbside.errors import InputError
+
+pi_heif.register_heif_opener()
+
+MAX_FILE_BYTES = 2 * 2**30
+_FORMATS = ["JPEG", "PNG", "TIFF", "WEBP", "HEIF", "BMP"]
+_PHOTOMETRIC_TAG, _WHITE_IS_ZERO = 262, 0
+
+
+def read_image(path: Path | str) -> Picture:
+    """Decode a file into the pixels that the models get. Anything unreadable is an `InputError` that names it."""
+    path = Path(path)
+    try:
+        with path.open("rb") as file:
+            head = file.read(132)
+    except OSError as error:
+        raise InputError(f"{path}: cannot be opened ({error.strerror}). Check the path.") from None
+    if path.stat().st_size > MAX_FILE_BYTES:
+        raise InputError(f"{path}: is over the limit of {MAX_FILE_BYTES // 2**30} GiB. Export the frames that matter.")
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # the decoders' warnings quote header values
+            return read_dicom(path) if looks_like_dicom(head) else _read_raster(path)
+    except UnidentifiedImageError:
+        raise InputError(f"{path}: not an image, or a damaged one. Give JPEG, PNG, TIFF, WebP, HEIC or DICOM.") from None
+    except Exception as error:  # decoders raise every kind of error on damaged files
+        cause = str(error).split("\n")[0] or type(error).__name__
+        raise InputError(f"{path}: cannot be decoded ({cause}). Export or copy it again.") from None
+
+
+def _read_raster(path: Path) -> Picture:
+    with Image.open(path, formats=_FORMATS) as source:
+        check_size(*source.size)
+        frames = getattr(source, "n_frames", 1)
+        notes = [f"frame {source.tell() + 1} of {frames} was read"] if frames > 1 else []
+        source.load()
+        image = ImageOps.exif_transpose(source)
+        if image.mode.startswith(("I", "F")):  # `convert` would clip these to white
+            unit = stretch(np.asarray(image))
+            negative = getattr(source, "tag_v2", {}).get(_PHOTOMETRIC_TAG) == _WHITE_IS_ZERO
+            image = to_image(1 - unit if negative else unit)
+        return Picture.of(_to_srgb(image), source.format or "image", notes)
+
+
+def _to_srgb(image: Image.Image) -> Image.Image:
+    profile = image.info.get("icc_profile")
+    if image.has_transparency_data:
+        image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA")).convert("RGB")
+    if profile and image.mode in ("RGB", "CMYK"):  # phones shoot in Display P3, and colour is evidence
+        try:
+            source = ImageCms.ImageCmsProfile(io.BytesIO(profile))
+            return ImageCms.profileToProfile(image, source, ImageCms.createProfile("sRGB"), outputMode="RGB") or image
+        except (ImageCms.PyCMSError, OSError):
+            pass  # a broken profile leaves the colours as stored
+    return image.convert("L" if image.mode in ("1", "L") else "RGB")

@@ -1,0 +1,73 @@
+"""Decoded pixels, and the arithmetic that all formats share."""
+
+import hashlib
+from dataclasses import dataclass
+
+import numpy as np
+from PIL import Image
+
+from curbside.cases.results import ImageInfo
+
+MAX_PIXELS = 120_000_000
+
+
+@dataclass(frozen=True)
+class Picture:
+    """8-bit pixels, grey or RGB, upright and with no metadata."""
+
+    image: Image.Image
+    info: ImageInfo
+
+    @classmethod
+    def of(cls, image: Image.Image, format: str, notes: list[str] | None = None, **header: str | None) -> "Picture":
+        raw = image.tobytes()
+        info = ImageInfo(
+            id=hashlib.sha256(f"{image.mode}{image.size}".encode() + raw).hexdigest()[:32],
+            width=image.width,
+            height=image.height,
+            format=format,
+            notes=notes or [],
+            unusable=_why_unusable(image),
+            modality=header.get("modality"),
+            region=header.get("region"),
+            view=header.get("view"),
+        )
+        # A fresh image carries none of the source's EXIF, comments or profile.
+        return cls(Image.frombytes(image.mode, image.size, raw), info)
+
+    def closer(self, share: float = 0.75) -> "Picture":
+        """The middle of the picture."""
+        width, height = self.image.size
+        left, top = int(width * (1 - share) / 2), int(height * (1 - share) / 2)
+        return Picture.of(self.image.crop((left, top, width - left, height - top)), "crop")
+
+
+def check_size(width: int, height: int) -> None:
+    if width * height > MAX_PIXELS:
+        raise ValueError(f"{width} x {height} pixels is over the limit of {MAX_PIXELS // 10**6} megapixels")
+
+
+def stretch(values: np.ndarray, ignore: np.ndarray | None = None) -> np.ndarray:
+    """Map the values' own range onto 0..1."""
+    valid = np.isfinite(values) if ignore is None else np.isfinite(values) & ~ignore
+    if not valid.any():
+        return np.zeros(values.shape, np.float32)
+    low, high = float(values[valid].min()), float(values[valid].max())
+    return np.nan_to_num((values.astype(np.float32) - low) / ((high - low) or 1))
+
+
+def to_image(unit: np.ndarray) -> Image.Image:
+    return Image.fromarray(np.rint(np.clip(unit, 0, 1) * 255).astype(np.uint8))
+
+
+def _why_unusable(image: Image.Image) -> str | None:
+    if min(image.size) < 16:
+        return "it is too small to read"
+    # Averaging removes sensor noise, so a blank frame is flat and pure noise nearly so. A small mole still shows.
+    coarse = np.asarray(image.resize((min(32, image.width // 8), min(32, image.height // 8)), Image.Resampling.BOX), float)
+    if np.ptp(coarse, axis=(0, 1)).max() < 4:
+        return "it is blank"
+    fine = np.asarray(image.crop((0, 0, min(image.width, 2048), min(image.height, 2048))).convert("L"), np.float32)
+    if fine.std() > 0 and np.diff(fine, axis=0).var() > 1.8 * fine.var() < np.diff(fine, axis=1).var():
+        return "it holds only noise"
+    return None

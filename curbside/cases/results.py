@@ -1,0 +1,137 @@
+"""What a consult returns."""
+
+from typing import Literal
+
+from pydantic import BaseModel
+
+from curbside.cases.case import EvidenceKind
+
+Status = Literal["answered", "abstained", "failed"]
+Outcome = Literal["ok", "blocked", "refused", "truncated", "unparsed", "errored"]
+Probabilities = dict[str, float]
+
+
+class ImageInfo(BaseModel):
+    """An image by its content hash. No file name or identifying header is kept."""
+
+    id: str
+    width: int
+    height: int
+    format: str
+    modality: str | None = None
+    region: str | None = None
+    view: str | None = None
+    notes: list[str] = []
+    unusable: str | None = None
+
+
+class Vote(BaseModel):
+    """One model's answer, merged across images. A failed model has an outcome and no answer."""
+
+    model: str
+    outcome: Outcome = "ok"
+    answer: list[str] = []
+    probabilities: Probabilities = {}
+    error: str | None = None
+
+
+class Reading(BaseModel):
+    leaning: list[str] = []
+    probabilities: Probabilities = {}
+
+
+class Conflict(BaseModel):
+    """Text that disagrees with the image, in its own words."""
+
+    kind: Literal["claim", "pull"]
+    quote: str
+    detail: str
+
+
+class Citation(BaseModel):
+    source: str
+    quote: str
+    title: str = ""
+    passage_id: str = ""
+
+
+class PriorDecision(BaseModel):
+    index: int
+    used: bool
+    reason: str
+    title: str = ""
+    date: str | None = None
+
+
+class Finding(BaseModel):
+    """One value of the history form, with the words behind it."""
+
+    field: str
+    value: str
+    quote: str
+    certain: bool = True
+
+
+class Hypothesis(BaseModel):
+    name: str
+    source: Literal["image", "history", "claim", "prior"]
+    score: float
+    quote: str = ""
+
+
+class Trial(BaseModel):
+    """One of self-reflection's experiments."""
+
+    name: str
+    leaning: list[str]
+    moved: bool
+
+
+class Answer(BaseModel):
+    """`answer` is empty unless answered; `leaning` is the best reading even on an abstention."""
+
+    question_id: str
+    status: Status
+    answer: list[str] = []
+    leaning: list[str] = []
+    probabilities: Probabilities = {}
+    confidence: float = 0.0
+    calibrated: bool = False
+    image_only: Reading = Reading()
+    conflict: bool = False
+    reflected: bool = False
+    explanation: str = ""
+    citations: list[Citation] = []
+
+    question: str = ""
+    evidence: EvidenceKind = "image"
+    confidence_source: str = ""
+    reason: str | None = None
+    needs_review: bool = False
+    reanalysed: bool = False
+    conflicts: list[Conflict] = []
+    quotes: list[str] = []
+    votes: list[Vote] = []
+    trials: list[Trial] = []
+
+
+class Result(BaseModel):
+    format_version: Literal[1] = 1
+    case_id: str
+    trace_id: str = ""
+    warnings: list[str] = []
+    priors: list[PriorDecision] = []
+    answers: list[Answer] = []
+
+    specialty: str = ""
+    region: str | None = None
+    images: list[ImageInfo] = []
+    image_form: dict[str, Reading] = {}
+    history_form: list[Finding] = []
+    claims: list[str] = []
+    red_flags: list[Finding] = []
+    pasted_reports: list[PriorDecision] = []
+    hypotheses: list[Hypothesis] = []
+
+    def answer_to(self, question_id: str) -> Answer:
+        return {answer.question_id: answer for answer in self.answers}[question_id]

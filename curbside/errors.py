@@ -1,0 +1,31 @@
+"""Errors that are shown to the user as one message, without a traceback."""
+
+from pydantic import ValidationError
+
+
+class CurbsideError(Exception):
+    """A run could not finish. The command line exits with 1."""
+
+    exit_code = 1
+
+
+class InputError(CurbsideError, ValueError):
+    """Something that the user gave is wrong. The command line exits with 2."""
+
+    exit_code = 2
+
+
+class ModelError(CurbsideError):
+    """A model could not be loaded or gave no usable output."""
+
+
+def invalid(where: object, error: ValidationError) -> InputError:
+    """Word a validation error by field, leaving out the values: they may be patient data."""
+    problems = []
+    for item in error.errors()[:5]:
+        field = ".".join(str(part) for part in item["loc"])
+        cause = item["msg"].removeprefix("Value error, ")
+        if item["type"] == "extra_forbidden":
+            cause = "unknown key; check its spelling or remove it"
+        problems.append(f"{field}: {cause}" if field else cause)
+    return InputError(f"{where}: {'; '.join(problems)}")

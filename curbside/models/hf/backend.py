@@ -1,0 +1,94 @@
+"""Loading a transformers model, and reading choices and text from it."""
+
+import json
+import threading
+from collections.abc import Sequence
+from functools import cached_property
+
+import torch
+from transformers import AutoModelForImageTextToText, AutoProcessor
+
+from curbside.cases.pixels import Picture
+from curbside.errors import ModelError
+from curbside.models.hardware import choose_device, choose_dtype, quieten_transformers
+from curbside.models.hf.prompting import Prompter
+from curbside.models.hf.runners import PlainRunner, Scored, SharedRunner
+from curbside.models.hub import Snapshot, locate
+from curbside.models.interface import Ask, Backend, Choice, Reply, Request
+
+# Names the way pixels are prepared. Change it with them, so that caches and probes notice.
+PREPROCESSING = "rgb, longest edge 1024, one tile"
+
+
+class TransformersBackend(Backend):
+    """`share_prefix=False` forces the plain path."""
+
+    def __init__(self, name: str, device: str = "auto", dtype: str = "auto", share_prefix: bool = True) -> None:
+        self.name, self.share_prefix = name, share_prefix
+        self.device = choose_device(device)
+        self.dtype = choose_dtype(dtype, self.device)
+        self._lock = threading.RLock()
+
+    @cached_property
+    def snapshot(self) -> Snapshot:
+        return locate(self.name)
+
+    @cached_property
+    def runner(self) -> PlainRunner:
+        quieten_transformers()
+        folder = self.snapshot.folder
+        try:
+            processor = AutoProcessor.from_pretrained(folder)
+            model = AutoModelForImageTextToText.from_pretrained(folder, dtype=getattr(torch, self.dtype))
+        except (OSError, ValueError, ImportError) as error:
+            cause = str(error).strip().split("\n")[0]
+            raise ModelError(f"{self.name} cannot be loaded as an image-text-to-text model ({cause})") from None
+        model = model.to(self.device).eval()
+        prompter = Prompter(processor, getattr(model.config.get_text_config(), "max_position_embeddings", 4096))
+        shared = self.share_prefix and SharedRunner.suits(model, prompter)
+        return (SharedRunner if shared else PlainRunner)(model, prompter)
+
+    def identity(self) -> dict[str, str]:
+        with self._lock:
+            revision = self.snapshot.revision
+        return {"model": f"hf:{self.name}", "revision": revision, "dtype": self.dtype, "preprocessing": PREPROCESSING}
+
+    def choose(self, picture: Picture | None, asks: Sequence[Ask]) -> list[Choice]:
+        return [choice for choice, _ in self._score(picture, asks)]
+
+    def _score(self, picture: Picture | None, asks: Sequence[Ask], states: bool = False) -> list[tuple[Choice, Scored]]:
+        with self._lock, torch.inference_mode():
+            prompter = self.runner.prompter
+            rendered = [
+                prompter.render(ask.context, ask.instruction, picture is not None, "Answer:" if ask.lettered else "")
+                for ask in asks
+            ]
+            tokens = {label: prompter.label_tokens(label) for label in {label for ask in asks for label in ask.labels}}
+            wanted = sorted({token for group in tokens.values() for token in group})
+            scores = self.runner.score(picture, [prompt for prompt, _ in rendered], wanted, states)
+        columns = {label: [wanted.index(token) for token in group] for label, group in tokens.items()}
+        results = []
+        for ask, (_, warnings), scored in zip(asks, rendered, scores, strict=True):
+            logits = torch.stack([scored.logits[columns[label]].logsumexp(0) for label in ask.labels])
+            probabilities = dict(zip(ask.labels.values(), logits.double().softmax(0).tolist(), strict=True))
+            results.append((Choice(probabilities=probabilities, warnings=warnings, input_tokens=scored.tokens), scored))
+        return results
+
+    def write(self, picture: Picture | None, requests: Sequence[Request]) -> list[Reply]:
+        with self._lock, torch.inference_mode():
+            return [self._write(picture, request) for request in requests]
+
+    def _write(self, picture: Picture | None, request: Request) -> Reply:
+        instruction = request.instruction
+        if request.json_schema:
+            instruction += f"\nReply with JSON alone, to this schema: {json.dumps(request.json_schema)}"
+        prompt, warnings = self.runner.prompter.render(request.context, instruction, picture is not None)
+        written = self.runner.generate(picture, prompt, request)
+        text = self.runner.prompter.tokenizer.decode(written.ids, skip_special_tokens=True).strip()
+        return Reply(
+            outcome="truncated" if not written.finished else "ok" if text else "unparsed",
+            text=text,
+            warnings=warnings,
+            input_tokens=written.tokens,
+            output_tokens=len(written.ids),
+        )

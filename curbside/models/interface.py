@@ -1,0 +1,101 @@
+"""What a back end must do."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from string import ascii_uppercase
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from curbside.cases.case import is_yes_no
+from curbside.cases.pixels import Picture
+from curbside.cases.results import Outcome, Probabilities
+
+MAX_OPTIONS = len(ascii_uppercase)
+
+
+class Ask(BaseModel):
+    """A closed question. Options are shown sorted, unless an experiment on their order sets `keep_order`."""
+
+    model_config = ConfigDict(frozen=True)
+
+    question: str
+    options: tuple[str, ...] = Field(min_length=2, max_length=MAX_OPTIONS)
+    context: str = ""
+    keep_order: bool = False
+
+    @property
+    def lettered(self) -> bool:
+        return len(self.options) > 2 or not is_yes_no(self.options)
+
+    @property
+    def labels(self) -> dict[str, str]:
+        """Each option under the one word that selects it, in the order shown."""
+        # Reversed for yes and no: "yes or no" is how the question is usually put.
+        shown = self.options if self.keep_order else sorted(self.options, key=str.casefold, reverse=not self.lettered)
+        return dict(zip(ascii_uppercase, shown, strict=False)) if self.lettered else {o.lower(): o for o in shown}
+
+    @property
+    def instruction(self) -> str:
+        """The prompt without its context, which is the only part that may be cut."""
+        if not self.lettered:
+            return f"{self.question}\nAnswer {' or '.join(self.labels)}."
+        choices = "\n".join(f"{letter}. {option}" for letter, option in self.labels.items())
+        return f"Question: {self.question}\nChoices:\n{choices}\nAnswer with the letter."
+
+    @property
+    def prompt(self) -> str:
+        return with_context(self.context, self.instruction)
+
+
+class Request(BaseModel):
+    """A request for text. With `json_schema`, the text is to be JSON of that shape."""
+
+    model_config = ConfigDict(frozen=True)
+
+    instruction: str
+    context: str = ""
+    max_tokens: int = 32
+    temperature: float = 0.0
+    seed: int = 0
+    json_schema: dict[str, Any] | None = None
+
+    @property
+    def prompt(self) -> str:
+        return with_context(self.context, self.instruction)
+
+
+def with_context(context: str, instruction: str) -> str:
+    return f"{context}\n{instruction}" if context else instruction
+
+
+class Response(BaseModel):
+    outcome: Outcome = "ok"
+    error: str | None = None
+    warnings: list[str] = []
+    input_tokens: int = 0
+    output_tokens: int = 0
+
+
+class Choice(Response):
+    probabilities: Probabilities = {}
+
+
+class Reply(Response):
+    text: str = ""
+
+
+class Backend(ABC):
+    """A model. It may raise: `Model` turns an error into an `errored` outcome."""
+
+    @abstractmethod
+    def identity(self) -> dict[str, str]:
+        """Everything besides the input that decides the output: model, revision, precision, preprocessing."""
+
+    @abstractmethod
+    def choose(self, picture: Picture | None, asks: Sequence[Ask]) -> list[Choice]:
+        """Probabilities over each question's options."""
+
+    @abstractmethod
+    def write(self, picture: Picture | None, requests: Sequence[Request]) -> list[Reply]:
+        """A reply to each request."""

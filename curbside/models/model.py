@@ -1,0 +1,99 @@
+"""The boundary that every model call crosses: cached, traced, and never raising for a model's fault."""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
+
+from langchain_core.outputs import Generation, LLMResult
+from langchain_core.runnables.config import ensure_config, get_callback_manager_for_config
+from pydantic import BaseModel, ValidationError
+
+from curbside.cases.pixels import Picture
+from curbside.errors import CurbsideError
+from curbside.models.cache import Cache
+from curbside.models.interface import Ask, Backend, Choice, Reply, Request, Response
+from curbside.storage import digest
+from curbside.tracing.privacy import no_upload
+
+In = TypeVar("In", Ask, Request)
+Out = TypeVar("Out", bound=Response)
+Form = TypeVar("Form", bound=BaseModel)
+
+
+class Model:
+    def __init__(self, name: str, backend: Backend, cache: Cache | None) -> None:
+        self.name, self.backend, self.cache = name, backend, cache
+
+    def choose(self, picture: Picture | None, asks: Sequence[Ask]) -> list[Choice]:
+        """Score all of an image's questions together."""
+        return self._call(picture, asks, self._checked_choices, Choice)
+
+    def write(self, picture: Picture | None, requests: Sequence[Request]) -> list[Reply]:
+        return self._call(picture, requests, self.backend.write, Reply)
+
+    def fill(self, picture: Picture | None, request: Request, schema: type[Form]) -> tuple[Form | None, Reply]:
+        """Write to a schema. A reply that does not fit it is `unparsed`, and nothing is guessed."""
+        (reply,) = self.write(picture, [request.model_copy(update={"json_schema": schema.model_json_schema()})])
+        if reply.outcome != "ok":
+            return None, reply
+        try:
+            return schema.model_validate_json(reply.text[reply.text.find("{") : reply.text.rfind("}") + 1]), reply
+        except ValidationError:
+            return None, reply.model_copy(update={"outcome": "unparsed", "error": "the reply does not fit the schema"})
+
+    def _checked_choices(self, picture: Picture | None, asks: Sequence[Ask]) -> list[Choice]:
+        broken = Choice(outcome="errored", error="the model's scores are not finite; try dtype bfloat16 or float32")
+        choices = self.backend.choose(picture, asks)
+        return [choice if all(map(math.isfinite, choice.probabilities.values())) else broken for choice in choices]
+
+    def _call(
+        self,
+        picture: Picture | None,
+        items: Sequence[In],
+        compute: Callable[[Picture | None, Sequence[In]], list[Out]],
+        kind: type[Out],
+    ) -> list[Out]:
+        if not items:
+            return []
+        image = picture.info.id if picture else None
+        with no_upload():
+            runs = get_callback_manager_for_config(ensure_config()).on_llm_start(
+                {}, [items[0].prompt], name=self.name, inputs={"prompts": [item.prompt for item in items], "image": image}
+            )
+        try:
+            outputs, fresh = self._cached(picture, items, compute, kind)
+        except Exception as error:  # one model's fault, whatever it is, must not end the consult
+            runs[0].on_llm_error(error)
+            cause = str(error) if isinstance(error, CurbsideError) else f"{type(error).__name__}: {error}"
+            return [kind(outcome="errored", error=cause) for _ in items]
+        usage = {
+            "prompt_tokens": sum(output.input_tokens for output in fresh),
+            "completion_tokens": sum(output.output_tokens for output in fresh),
+        }
+        generations: list[Any] = [[Generation(text=output.model_dump_json(exclude_defaults=True)) for output in outputs]]
+        details = {"token_usage": usage, "computed": len(fresh), "cached": len(items) - len(fresh)}
+        runs[0].on_llm_end(LLMResult(generations=generations, llm_output=details))
+        return outputs
+
+    def _cached(
+        self,
+        picture: Picture | None,
+        items: Sequence[In],
+        compute: Callable[[Picture | None, Sequence[In]], list[Out]],
+        kind: type[Out],
+    ) -> tuple[list[Out], list[Out]]:
+        """Every output, and those of them that had to be computed."""
+        image, identity = picture.info.id if picture else None, self.backend.identity()
+        keys = [digest([identity, image, _key(item)]) for item in items]
+        stored = {key: self.cache.get(key) for key in keys} if self.cache else {}
+        found = {key: kind.model_validate_json(value) for key, value in stored.items() if value}
+        missing = {key: item for key, item in zip(keys, items, strict=True) if key not in found}
+        fresh = dict(zip(missing, compute(picture, list(missing.values())), strict=True)) if missing else {}
+        if self.cache and fresh:
+            self.cache.put(image, [(k, o.model_dump_json().encode()) for k, o in fresh.items() if o.outcome != "errored"])
+        outputs = found | fresh
+        return [outputs[key] for key in keys], list(fresh.values())
+
+
+def _key(item: Ask | Request) -> Any:
+    return [item.prompt, item.labels] if isinstance(item, Ask) else item.model_dump()

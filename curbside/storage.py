@@ -1,0 +1,89 @@
+"""Where state lives, and how it is written so that a crash loses nothing."""
+
+import hashlib
+import json
+import os
+import sqlite3
+import tempfile
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock
+from platformdirs import user_data_path
+
+from curbside.errors import InputError
+
+
+def default_home() -> Path:
+    return Path(os.environ.get("CURBSIDE_HOME") or user_data_path("curbside", appauthor=False)).expanduser().absolute()
+
+
+def private_dir(path: Path) -> Path:
+    """Make a folder that only its owner can enter."""
+    try:
+        path.mkdir(mode=0o700, parents=True, exist_ok=True)
+        if path.stat().st_mode & 0o077:
+            path.chmod(0o700)
+    except OSError as error:
+        raise InputError(f"{path}: cannot keep private data here ({error.strerror}). Choose another folder.") from None
+    return path
+
+
+def write_atomically(path: Path, content: bytes | str) -> None:
+    """Replace a file in one step. It is readable by its owner only, as it may hold patient data."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    handle, name = tempfile.mkstemp(dir=path.parent, prefix=".writing-")
+    try:
+        with os.fdopen(handle, "wb") as file:
+            file.write(content.encode() if isinstance(content, str) else content)
+        Path(name).replace(path)
+    finally:
+        Path(name).unlink(missing_ok=True)
+
+
+def digest(value: Any) -> str:
+    """A stable hash of anything that JSON can hold."""
+    return hashlib.sha256(json.dumps(value, sort_keys=True, default=str).encode()).hexdigest()
+
+
+def check_format(where: object, found: int, supported: int) -> None:
+    if found > supported:
+        raise InputError(f"{where}: written in format {found}, and this release reads up to {supported}. Upgrade Curbside.")
+
+
+def connect(path: Path) -> sqlite3.Connection:
+    """Open a private SQLite file that several threads and processes may share."""
+    private_dir(path.parent)
+    path.touch(mode=0o600)
+    connection = sqlite3.connect(path, timeout=60, check_same_thread=False)
+    # Switching to WAL ignores the busy timeout, so two first openers must take turns.
+    with FileLock(path.with_suffix(".lock"), mode=0o600):
+        connection.execute("PRAGMA journal_mode=WAL")
+    connection.execute("PRAGMA synchronous=NORMAL")
+    connection.execute("PRAGMA secure_delete=ON")
+    return connection
+
+
+class Database:
+    """A versioned SQLite file."""
+
+    def __init__(self, path: Path, schema: str, version: int) -> None:
+        self._lock = threading.RLock()
+        self._connection = connect(path)
+        self._connection.row_factory = sqlite3.Row
+        found = self.query("PRAGMA user_version")[0][0]
+        check_format(path, found, version)
+        if not found:
+            self._connection.executescript(f"{schema}; PRAGMA user_version={version}")
+
+    @contextmanager
+    def transaction(self) -> Iterator[sqlite3.Connection]:
+        with self._lock, self._connection:
+            yield self._connection
+
+    def query(self, sql: str, parameters: Sequence[Any] = ()) -> list[sqlite3.Row]:
+        with self.transaction() as connection:
+            return connection.execute(sql, parameters).fetchall()

@@ -1,0 +1,68 @@
+"""A LangChain callback that writes every run as it starts and as it ends, so that a crash leaves a partial trace."""
+
+from typing import Any
+
+from langchain_core.tracers import BaseTracer, Run
+from pydantic_core import to_jsonable_python
+
+from curbside.tracing.store import FORMAT_VERSION, TraceStore, TraceSummary
+
+
+class LocalTracer(BaseTracer):
+    run_inline = True
+
+    def __init__(self, store: TraceStore) -> None:
+        super().__init__()
+        self.store = store
+
+    def _persist_run(self, run: Run) -> None:
+        """The create and update hooks have written everything by the time the root ends."""
+
+    def _on_run_create(self, run: Run) -> None:
+        self._save(run)
+
+    def _on_run_update(self, run: Run) -> None:
+        self._save(run)
+
+    def _save(self, run: Run) -> None:
+        record = _record(run)
+        self.store.save(record, _summary(run, record) if run.id == run.trace_id else None)
+
+
+def _record(run: Run) -> dict[str, Any]:
+    extra = dict(run.extra or {})
+    extra["metadata"] = {**extra.get("metadata", {}), "format_version": FORMAT_VERSION}
+    record = {
+        "id": run.id,
+        "trace_id": run.trace_id,
+        "parent_run_id": run.parent_run_id,
+        "dotted_order": run.dotted_order,
+        "name": run.name,
+        "run_type": "llm" if run.run_type == "chat_model" else run.run_type,
+        "start_time": run.start_time,
+        "end_time": run.end_time,
+        "status": "error" if run.error else "success" if run.end_time else "pending",
+        "inputs": run.inputs,
+        "outputs": run.outputs,
+        "error": run.error,
+        "tags": run.tags,
+        "extra": extra,
+        "session_name": "curbside",
+    }
+    return to_jsonable_python(record, fallback=repr)
+
+
+def _summary(run: Run, record: dict[str, Any]) -> TraceSummary:
+    result = (record["outputs"] or {}).get("result") or {}
+    answers = result.get("answers", [])
+    statuses = {answer["status"] for answer in answers}
+    worst = next((status for status in ("failed", "abstained", "answered") if status in statuses), "unfinished")
+    return TraceSummary(
+        trace_id=record["id"],
+        case_id=result.get("case_id") or record["extra"]["metadata"].get("case_id", ""),
+        started=record["start_time"],
+        status="error" if run.error else worst,
+        seconds=(run.end_time - run.start_time).total_seconds() if run.end_time else None,
+        conflict=any(answer["conflict"] for answer in answers),
+        reflected=any(answer["reflected"] for answer in answers),
+    )
