@@ -51,7 +51,9 @@ def digest(value: Any) -> str:
 
 def check_format(where: object, found: int, supported: int) -> None:
     if found > supported:
-        raise InputError(f"{where}: written in format {found}, and this release reads up to {supported}. Upgrade Curbside.")
+        raise InputError(
+            f"{where}: written in format {found}, and this release reads up to {supported}. Upgrade Curbside."
+        )
 
 
 def connect(path: Path) -> sqlite3.Connection:

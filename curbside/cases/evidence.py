@@ -62,6 +62,12 @@ class Query(BaseModel):
         """The probability of the reading; with several answers, that of the least likely one."""
         return min((probabilities[option] for option in self.pick(probabilities)), default=0.0)
 
+    def closed_by(self, read: "Read | None") -> "Query":
+        """An open question with the blind read's candidates as its options; any other question as it is."""
+        if self.options or not read:
+            return self
+        return self.model_copy(update={"options": list(read.probabilities), "max_answers": 1})
+
     def reading(self, probabilities: Probabilities) -> Reading:
         return Reading(leaning=self.pick(probabilities), probabilities=probabilities)
 
@@ -89,7 +95,7 @@ class Notes(BaseModel):
     def as_text(self) -> str:
         """Everything, unscreened, as an unguarded model would be given it."""
         reports = [
-            " ".join(filter(None, ["Prior report", prior.date and prior.date.isoformat(), prior.title])) + f": {prior.text}"
+            " ".join(filter(None, ["Prior report", str(prior.date or ""), prior.title])) + f": {prior.text}"
             for prior in self.priors
         ]
         return "\n\n".join(filter(None, [*reports, self.history]))
@@ -152,6 +158,7 @@ class Integrated(BaseModel):
     remarks: list[str] = []
     error: str | None = None
     doubt: str | None = None
+    revised: bool = False
     warnings: list[str] = []
 
 

@@ -36,5 +36,7 @@ class ImageStore:
             with Image.open(self.path(image_id)) as image:
                 image.load()
         except FileNotFoundError:
-            raise InputError(f"Image {image_id} is not in {self.folder}. Run the consult again from its file.") from None
+            raise InputError(
+                f"Image {image_id} is not in {self.folder}. Run the consult again from its file."
+            ) from None
         return Picture(image, ImageInfo(id=image_id, width=image.width, height=image.height, format="PNG"))

@@ -34,7 +34,9 @@ def read_image(path: Path | str) -> Picture:
             warnings.simplefilter("ignore")  # the decoders' warnings quote header values
             return read_dicom(path) if looks_like_dicom(head) else _read_raster(path)
     except UnidentifiedImageError:
-        raise InputError(f"{path}: not an image, or a damaged one. Give JPEG, PNG, TIFF, WebP, HEIC or DICOM.") from None
+        raise InputError(
+            f"{path}: not an image, or a damaged one. Give JPEG, PNG, TIFF, WebP, HEIC or DICOM."
+        ) from None
     except Exception as error:  # decoders raise every kind of error on damaged files
         cause = str(error).split("\n")[0] or type(error).__name__
         raise InputError(f"{path}: cannot be decoded ({cause}). Export or copy it again.") from None

@@ -64,7 +64,9 @@ def _why_unusable(image: Image.Image) -> str | None:
     if min(image.size) < 16:
         return "it is too small to read"
     # Averaging removes sensor noise, so a blank frame is flat and pure noise nearly so. A small mole still shows.
-    coarse = np.asarray(image.resize((min(32, image.width // 8), min(32, image.height // 8)), Image.Resampling.BOX), float)
+    coarse = np.asarray(
+        image.resize((min(32, image.width // 8), min(32, image.height // 8)), Image.Resampling.BOX), float
+    )
     if np.ptp(coarse, axis=(0, 1)).max() < 4:
         return "it is blank"
     fine = np.asarray(image.crop((0, 0, min(image.width, 2048), min(image.height, 2048))).convert("L"), np.float32)

@@ -48,7 +48,9 @@ def _complete(folder: Path) -> bool:
     """Whether an earlier download got as far as all the weights and a tokenizer or an image processor."""
     shards = list(folder.glob("*.safetensors"))
     expected = int(shards[0].stem.rpartition("-of-")[2]) if shards and "-of-" in shards[0].stem else 1
-    return len(shards) >= expected and any((folder / n).exists() for n in ("tokenizer.json", "preprocessor_config.json"))
+    return len(shards) >= expected and any(
+        (folder / n).exists() for n in ("tokenizer.json", "preprocessor_config.json")
+    )
 
 
 def _download(repo: str, revision: str | None) -> Path:

@@ -58,7 +58,10 @@ class Model:
         image = picture.info.id if picture else None
         with no_upload():
             runs = get_callback_manager_for_config(ensure_config()).on_llm_start(
-                {}, [items[0].prompt], name=self.name, inputs={"prompts": [item.prompt for item in items], "image": image}
+                {},
+                [items[0].prompt],
+                name=self.name,
+                inputs={"prompts": [item.prompt for item in items], "image": image},
             )
         try:
             outputs, fresh = self._cached(picture, items, compute, kind)
@@ -70,7 +73,9 @@ class Model:
             "prompt_tokens": sum(output.input_tokens for output in fresh),
             "completion_tokens": sum(output.output_tokens for output in fresh),
         }
-        generations: list[Any] = [[Generation(text=output.model_dump_json(exclude_defaults=True)) for output in outputs]]
+        generations: list[Any] = [
+            [Generation(text=output.model_dump_json(exclude_defaults=True)) for output in outputs]
+        ]
         details = {"token_usage": usage, "computed": len(fresh), "cached": len(items) - len(fresh)}
         runs[0].on_llm_end(LLMResult(generations=generations, llm_output=details))
         return outputs
@@ -90,7 +95,9 @@ class Model:
         missing = {key: item for key, item in zip(keys, items, strict=True) if key not in found}
         fresh = dict(zip(missing, compute(picture, list(missing.values())), strict=True)) if missing else {}
         if self.cache and fresh:
-            self.cache.put(image, [(k, o.model_dump_json().encode()) for k, o in fresh.items() if o.outcome != "errored"])
+            self.cache.put(
+                image, [(k, o.model_dump_json().encode()) for k, o in fresh.items() if o.outcome != "errored"]
+            )
         outputs = found | fresh
         return [outputs[key] for key in keys], list(fresh.values())
 

@@ -42,7 +42,7 @@ def _record(run: Run) -> dict[str, Any]:
         "start_time": run.start_time,
         "end_time": run.end_time,
         "status": "error" if run.error else "success" if run.end_time else "pending",
-        "inputs": run.inputs,
+        "inputs": extra.pop("inputs", run.inputs),  # a batch of prompts is one model run
         "outputs": run.outputs,
         "error": run.error,
         "tags": run.tags,

@@ -42,7 +42,9 @@ class PlainRunner:
         stops = model.generation_config.eos_token_id
         self.stops = {*(stops if isinstance(stops, list) else [stops]), prompter.tokenizer.eos_token_id}
 
-    def score(self, picture: Picture | None, prompts: Sequence[str], wanted: list[int], states: bool = False) -> list[Scored]:
+    def score(
+        self, picture: Picture | None, prompts: Sequence[str], wanted: list[int], states: bool = False
+    ) -> list[Scored]:
         scored = []
         for prompt in prompts:
             inputs = self._inputs(prompt, picture)
@@ -57,7 +59,9 @@ class PlainRunner:
         sampling = {"temperature": request.temperature, "top_k": 64, "top_p": 1.0} if request.temperature else {}
         with torch.random.fork_rng():
             torch.manual_seed(request.seed)
-            output = self.model.generate(**inputs, max_new_tokens=request.max_tokens, do_sample=bool(sampling), **sampling)
+            output = self.model.generate(
+                **inputs, max_new_tokens=request.max_tokens, do_sample=bool(sampling), **sampling
+            )
         ids = output[0, 0 if self.model.config.is_encoder_decoder else length :].tolist()
         return Written(ids, ids[-1] in self.stops, length)
 
@@ -97,7 +101,9 @@ class SharedRunner(PlainRunner):
         image = model.config.image_token_id
         return first.count(image) == 1 and first[: first.index(image) + 1] == second[: first.index(image) + 1]
 
-    def score(self, picture: Picture | None, prompts: Sequence[str], wanted: list[int], states: bool = False) -> list[Scored]:
+    def score(
+        self, picture: Picture | None, prompts: Sequence[str], wanted: list[int], states: bool = False
+    ) -> list[Scored]:
         prefix = self._prefix(picture, prompts[0])
         head = self.model.get_output_embeddings()
         rows = head.weight[wanted].float()  # only the labels' rows of the vocabulary, and in full precision

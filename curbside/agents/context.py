@@ -1,0 +1,74 @@
+"""Reads the text, never the images: facts, claims about the image, and which prior reports belong."""
+
+from curbside.cases.evidence import Notes, Query, Stance, TextEvidence
+from curbside.cases.results import PriorDecision
+from curbside.language import claims, forms, reports
+from curbside.language.sentences import seems_english, split
+from curbside.language.stances import stances
+from curbside.specialties import Catalog, Specialty
+
+_CONSULTED = ("dermatolog", "radiolog", "patholog", "dermoscop", "reader", "photo", "image", "picture", "impression")
+
+
+def read_context(
+    catalog: Catalog, specialty_name: str, region: str | None, queries: list[Query], notes: Notes
+) -> TextEvidence:
+    specialty = catalog.get(specialty_name)
+    evidence = TextEvidence()
+    if not seems_english(notes.history):
+        evidence.warnings.append("The history does not seem to be in English, the only language that is read.")
+
+    for index, prior in enumerate(notes.priors):
+        used, reason = _screen(prior.title, prior.text, region, specialty, catalog)
+        date = prior.date.isoformat() if prior.date else None
+        evidence.priors.append(PriorDecision(index=index, used=used, reason=reason, title=prior.title, date=date))
+        evidence.prior_sentences += [sentence.text for sentence in split(prior.text) if used]
+
+    own, pasted = reports.find_reports(notes.history, catalog.regions)
+    for index, report in enumerate(pasted):
+        used, reason = _screen(report.title, report.text, region, specialty, catalog)
+        if used and not report.earlier:  # undated and of this region: it may well describe this very image
+            own += report.sentences
+            continue
+        evidence.pasted_reports.append(PriorDecision(index=index, used=used, reason=reason, title=report.title[:120]))
+        evidence.prior_sentences += [sentence.text for sentence in report.sentences if used]
+
+    sentences = [sentence.text for sentence in sorted(own, key=lambda sentence: sentence.start)]
+    evidence.form = forms.fill(specialty, sentences)
+    evidence.red_flags = forms.red_flags(specialty, sentences + evidence.prior_sentences)
+    alone = sum(query.yes_no and query.evidence != "history" for query in queries) == 1
+    for query in queries:
+        evidence.stances[query.id] = _stances(query, sentences, specialty, alone)
+        if query.evidence != "history":
+            evidence.stances[query.id] += stances(query, evidence.prior_sentences, specialty, "prior")
+
+    claimed = {stance.quote for group in evidence.stances.values() for stance in group if stance.origin == "claim"}
+    evidence.claims = [s for s in sentences if s in claimed or claims.speaks_of_image(s, specialty)]
+    facts = {finding.quote for finding in evidence.form}
+    evidence.unread = [s for s in sentences if s not in claimed and (s not in facts or s in evidence.claims)]
+    return evidence
+
+
+def _stances(query: Query, sentences: list[str], specialty: Specialty, alone: bool) -> list[Stance]:
+    """Text that answers an image question is a claim. For site and size, only a reader of the image makes claims."""
+    found = stances(query, sentences, specialty, "claim" if query.evidence == "image" else "fact", alone)
+    for stance in found if query.evidence == "both" else ():
+        if any(word in stance.quote.casefold() for word in _CONSULTED) and "as shown" not in stance.quote:
+            stance.origin = "claim"
+    return found
+
+
+def _screen(title: str, text: str, region: str | None, specialty: Specialty, catalog: Catalog) -> tuple[bool, str]:
+    """Whether a report is relevant history, and why."""
+    about = reports.regions_of(title, text, catalog.regions)
+    if region in about:
+        return True, f"same body region ({region})"
+    if about and (region or not set(about) & set(specialty.regions)):
+        return False, f"another body region ({', '.join(about)})"
+    if about:
+        return False, "the image's own region is unknown; set the case's region to use it"
+    if region == "skin" and (
+        reports.IMAGING.search(f"{title} {text}") or claims.speaks_of_image(text, catalog.get("radiology"))
+    ):
+        return False, "a radiology report, not about the skin"
+    return True, "names no other body region"

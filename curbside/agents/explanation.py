@@ -1,0 +1,38 @@
+"""An explanation assembled from the recorded evidence. Small models invent, so none is asked to write it."""
+
+from curbside.cases.evidence import Integrated
+from curbside.cases.results import Answer
+
+
+def explain(answer: Answer, evidence: Integrated) -> str:
+    if answer.status == "failed":
+        return f"No answer: {answer.reason}."
+    parts = [
+        *_basis(answer, evidence),
+        *(f'Conflict: "{c.quote}" {c.detail}' for c in answer.conflicts),
+        *evidence.remarks,
+    ]
+    if answer.reason:
+        parts.append(f"Abstained: {answer.reason}{'' if answer.reason.endswith(chr(34)) else '.'}")
+    if answer.needs_review:
+        parts.append("A clinician should review this.")
+    return " ".join(parts)
+
+
+def _basis(answer: Answer, evidence: Integrated) -> list[str]:
+    quoted = " ".join(f'"{quote}"' for quote in answer.quotes[:3])
+    if evidence.source == "silence":
+        return ["The text does not mention this."]
+    seen = answer.image_only
+    if not seen.leaning:
+        return [f"Taken from the text: {quoted}"] if quoted else []
+    parts = [f"The image alone reads {', '.join(f'{o} ({seen.probabilities[o]:.2f})' for o in seen.leaning)}."]
+    voters = [vote for vote in answer.votes if vote.outcome == "ok"]
+    if len(voters) > 1:
+        parts.append(f"{sum(seen.leaning[0] in vote.answer for vote in voters)} of {len(voters)} models agree.")
+    causes = ["the text"] * bool(quoted) + ["a closer look"] * evidence.revised
+    if causes and answer.leaning:
+        top = answer.leaning[0]
+        change = f"{top} goes from {seen.probabilities[top]:.2f} to {answer.probabilities[top]:.2f}"
+        parts.append(f"With {' and '.join(causes)}, {change}." + (f" The text used: {quoted}" if quoted else ""))
+    return parts

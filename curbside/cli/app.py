@@ -1,0 +1,31 @@
+"""The commands, and the one place where an error becomes a message and an exit code."""
+
+import sqlite3
+import sys
+
+import typer
+
+from curbside.cli import consult, traces
+from curbside.errors import CurbsideError
+
+app = typer.Typer(
+    help="A second opinion on dermatology and radiology images. A research tool, not a medical device.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,  # a traceback's local variables would print patient data
+)
+app.command()(consult.demo)
+app.command()(consult.consult)
+app.command()(consult.image)
+app.add_typer(traces.app, name="traces")
+
+
+def main() -> None:
+    try:
+        app(prog_name="curbside")
+    except CurbsideError as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(error.exit_code)
+    except (OSError, sqlite3.Error) as error:
+        print(f"Error: {error}. Finished work is kept: put it right and run the same command again.", file=sys.stderr)
+        sys.exit(1)

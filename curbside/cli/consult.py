@@ -1,0 +1,141 @@
+"""`consult`, `demo` and `image`."""
+
+import io
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+from rich.status import Status
+
+from curbside.cli.shared import (
+    ConfigOption,
+    JsonOption,
+    TextOnlyOption,
+    check_writable,
+    comma_list,
+    err,
+    out,
+    print_json,
+)
+from curbside.errors import InputError
+
+if TYPE_CHECKING:
+    from curbside.cases import Case
+
+ReportOption = Annotated[Path | None, typer.Option("--report", help="Also write a self-contained HTML report here.")]
+
+
+def consult(
+    files: Annotated[
+        list[Path], typer.Argument(metavar="CASE_FILE | IMAGE...", help="A file of cases, or one case's images.")
+    ],
+    question: Annotated[
+        list[str] | None, typer.Option(help="A question; may be repeated. Default: the specialty's own.")
+    ] = None,
+    options: Annotated[str | None, typer.Option(help="The question's options, separated by commas.")] = None,
+    max_answers: Annotated[int, typer.Option(min=1, help="How many of the options may hold at once.")] = 1,
+    history: Annotated[str | None, typer.Option(help="The patient's history.")] = None,
+    prior: Annotated[list[Path] | None, typer.Option(help="A prior report, as text or JSON; may be repeated.")] = None,
+    specialty: Annotated[str | None, typer.Option(help="Default: told from the image.")] = None,
+    text_only: TextOnlyOption = False,
+    report: ReportOption = None,
+    as_json: JsonOption = False,
+    config: ConfigOption = None,
+) -> None:
+    """Give a second opinion on a case."""
+    from curbside.cases.files import CASE_SUFFIXES, read_cases, read_priors, to_case
+
+    if options is not None and len(question or []) != 1:
+        raise InputError("--options goes with exactly one --question. For several, write a case file.")
+    given: dict[str, Any] = {
+        "history": history,
+        "specialty": specialty,
+        "priors": [entry for path in prior for entry in read_priors(path)] if prior else None,
+        "questions": question
+        and [{"text": text, "options": comma_list(options), "max_answers": max_answers} for text in question],
+    }
+    given = {name: value for name, value in given.items() if value is not None}
+    case_files = [path for path in files if path.suffix.lower() in CASE_SUFFIXES]
+    if case_files and len(case_files) < len(files):
+        raise InputError(f"{case_files[0]}: give case files or images, not both. A case file lists its own images.")
+    records = [dict(case) for path in case_files for case in read_cases(path)] or [{"images": files}]
+    cases = [to_case(record | given, "the command line") for record in records]
+    if report:
+        check_writable(report, *files, *(prior or []), *(image for case in cases for image in case.images))
+    _run(cases, config, text_only, report, as_json)
+
+
+def demo(report: ReportOption = None, as_json: JsonOption = False, config: ConfigOption = None) -> None:
+    """Consult on a real chest film whose referral note is wrong."""
+    from curbside.cases.demo import demo_case
+
+    case = demo_case()
+    if report:
+        check_writable(report)
+    if not as_json:
+        out.print(f"A chest film, with this referral note: {case.history}\n", markup=False)
+    _run([case], config, False, report, as_json)
+
+
+def _run(cases: list["Case"], config: Path | None, text_only: bool, report: Path | None, as_json: bool) -> None:
+    from curbside.graph import Consultant
+    from curbside.reports import NOTICE
+    from curbside.reports.html import consult_report
+    from curbside.reports.terminal import show_result
+    from curbside.storage import write_atomically
+
+    consultant = Consultant(config)
+    referrals = [consultant.admit(case, text_only) for case in cases]  # every file is checked before any model runs
+    results = []
+    for number, referral in enumerate(referrals, 1):
+        label = f"Case {number} of {len(cases)}"
+        if not err.is_terminal:
+            err.print(f"{label}: consulting")
+        with err.status(f"{label}: loading models") as status:
+            result = consultant.consult(referral, progress=partial(_announce, status, label))
+        results.append(result)
+        if as_json:
+            print_json(result.model_dump(mode="json"))
+        else:
+            out.print(show_result(result), "")
+    if not as_json:
+        out.print(NOTICE, style="dim")
+    if report:
+        write_atomically(report, consult_report(results, consultant.tools.images))
+        err.print(f"Report: {report}", markup=False)
+    if any(answer.status == "failed" for result in results for answer in result.answers):
+        raise typer.Exit(1)
+
+
+def _announce(status: Status, label: str, agent: str) -> None:
+    status.update(f"{label}: {agent.replace('_', ' ')} done")
+
+
+def image(
+    file: Annotated[Path, typer.Argument(help="JPEG, PNG, TIFF, WebP, HEIC or DICOM.")],
+    target: Annotated[Path, typer.Option("--out", help="The PNG to write.")],
+    as_json: JsonOption = False,
+) -> None:
+    """Write the pixels that the models get, before their own resizing."""
+    from curbside.cases.images import read_image
+    from curbside.storage import write_atomically
+
+    check_writable(target, file)
+    picture, buffer = read_image(file), io.BytesIO()
+    picture.image.save(buffer, "PNG")
+    write_atomically(target, buffer.getvalue())
+    info = picture.info
+    if as_json:
+        print_json(info.model_dump())
+    else:
+        details = [
+            info.format,
+            f"{info.width} x {info.height}",
+            info.modality,
+            info.region,
+            info.view,
+            *info.notes,
+            info.unusable,
+        ]
+        out.print(f"{target}: {', '.join(filter(None, details))}", markup=False)

@@ -1,0 +1,84 @@
+"""Running consults with SQLite checkpoints, so that an interrupted one resumes."""
+
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+from uuid import uuid4
+
+from filelock import FileLock, Timeout
+from langchain_core.runnables import RunnableConfig
+from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
+from langgraph.checkpoint.sqlite import SqliteSaver
+
+from curbside import __version__
+from curbside.cases import Case, Result, read_cases
+from curbside.config import ConfigLike, load_config
+from curbside.errors import InputError
+from curbside.graph.intake import admit
+from curbside.graph.state import Referral
+from curbside.graph.wiring import build_graph
+from curbside.storage import connect, digest, private_dir
+
+CaseLike = Case | Mapping[str, Any] | str | Path
+Progress = Callable[[str], object]
+
+
+class Consultant:
+    """One configuration's graph, for many cases."""
+
+    def __init__(self, config: ConfigLike = None) -> None:
+        self.config = load_config(config)
+        strict = JsonPlusSerializer(allowed_msgpack_modules=None)
+        self._saver = SqliteSaver(connect(self.config.home / "checkpoints.sqlite"), serde=strict)
+        self.graph = build_graph(self.config, self._saver)
+        self.tools = self.graph.toolkit
+
+    def admit(self, case: CaseLike, text_only: bool = False) -> Referral:
+        if isinstance(case, str | Path):
+            cases = read_cases(case)
+            if len(cases) > 1:
+                raise InputError(f"{case}: holds {len(cases)} cases. Loop over curbside.read_cases(path).")
+            case = cases[0]
+        return admit(self.tools, case, text_only)
+
+    def consult(
+        self, case: CaseLike | Referral, *, text_only: bool = False, progress: Progress | None = None
+    ) -> Result:
+        """Run a case, or finish an interrupted run of it. `progress` gets each agent's name as it ends."""
+        referral = (case if isinstance(case, Referral) else self.admit(case, text_only)).model_dump(mode="json")
+        with self._thread(digest([referral, self.config.fingerprint(), __version__])[:32]) as thread:
+            config: RunnableConfig = {
+                "configurable": {"thread_id": thread},
+                "metadata": {"case_id": referral["case_id"]},
+            }
+            resuming = bool(self.graph.get_state(config).next)
+            if not resuming:
+                self._saver.delete_thread(thread)
+            start = None if resuming else {"referral": referral}
+            for step in self.graph.stream(start, config, stream_mode="updates", durability="sync"):
+                if progress:
+                    progress(next(iter(step)))
+            result = Result.model_validate(self.graph.get_state(config).values["result"])
+            self._saver.delete_thread(thread)
+        if resuming:
+            result.warnings.append("An interrupted consult was resumed. Its first steps are in the earlier trace.")
+        return result
+
+    @contextmanager
+    def _thread(self, name: str) -> Iterator[str]:
+        """The thread of this very case and settings, or a fresh one if it is running right now."""
+        lock = FileLock(private_dir(self.config.home / "locks") / f"{name[:3]}.lock")
+        try:
+            lock.acquire(blocking=False)
+        except Timeout:
+            name = uuid4().hex
+        try:
+            yield name
+        finally:
+            lock.release()
+
+
+def consult(case: CaseLike, config: ConfigLike = None, *, text_only: bool = False) -> Result:
+    """A second opinion on one case: a `Case`, a mapping of the same shape, or the path of a case file."""
+    return Consultant(config).consult(case, text_only=text_only)

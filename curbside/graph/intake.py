@@ -1,0 +1,31 @@
+"""Admitting a case: everything that must not enter the state is left out here."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from curbside.cases import Case
+from curbside.cases.evidence import Notes
+from curbside.cases.files import to_case
+from curbside.errors import InputError
+from curbside.graph.state import Referral
+from curbside.tools import Toolkit
+
+
+def admit(tools: Toolkit, case: Case | Mapping[str, Any], text_only: bool = False) -> Referral:
+    """Check a case and decode its images. No model runs, so bad input is refused at once."""
+    case = case if isinstance(case, Case) else to_case(case)
+    if not case.images and not text_only:
+        raise InputError(f"Case {case.id} has no image. Add one, or use --text-only to answer from the text.")
+    if case.specialty:
+        tools.catalog.get(case.specialty)
+    elif text_only and not case.region:
+        raise InputError(f"Case {case.id}: with no image to tell it from, name the specialty.")
+    images = {} if text_only else {info.id: info for info in map(tools.add_image, case.images)}
+    return Referral(
+        case_id=case.id,
+        specialty=case.specialty,
+        region=case.region and tools.catalog.region(case.region),
+        images=list(images.values()),
+        questions=[question.model_copy(update={"gold": [], "metadata": {}}) for question in case.questions],
+        notes=Notes(history=case.history, priors=case.priors),
+    )

@@ -1,0 +1,43 @@
+"""The graph."""
+
+from langgraph.checkpoint.base import BaseCheckpointSaver
+from langgraph.graph import END, START, StateGraph
+
+from curbside.config import ConfigLike
+from curbside.graph.nodes import Nodes
+from curbside.graph.private import PrivateGraph
+from curbside.graph.state import Input, Output, State
+from curbside.tools import Toolkit
+
+
+def build_graph(config: ConfigLike = None, checkpointer: BaseCheckpointSaver | None = None) -> PrivateGraph:
+    """A compiled LangGraph from `{"case": ...}` to `{"result": ...}`."""
+    tools = Toolkit(config)
+    nodes = Nodes(tools)
+    graph = StateGraph(State, input_schema=Input, output_schema=Output)
+    for node in (
+        nodes.intake,
+        nodes.image_analysis,
+        nodes.context,
+        nodes.diagnosis,
+        nodes.retrieval,
+        nodes.evidence_integration,
+        nodes.reasoning,
+        nodes.self_reflection,
+        nodes.re_analysis,
+        nodes.report,
+    ):
+        graph.add_node(node.__name__, node)
+
+    graph.add_edge(START, "intake")
+    graph.add_edge("intake", "image_analysis")
+    graph.add_edge("intake", "context")
+    graph.add_edge(["image_analysis", "context"], "diagnosis")
+    graph.add_conditional_edges("diagnosis", nodes.after_diagnosis)
+    graph.add_edge("retrieval", "evidence_integration")
+    graph.add_edge("evidence_integration", "reasoning")
+    graph.add_conditional_edges("reasoning", nodes.after_reasoning)
+    graph.add_conditional_edges("self_reflection", nodes.after_reflection)
+    graph.add_edge("re_analysis", "report")
+    graph.add_edge("report", END)
+    return PrivateGraph.around(graph.compile(checkpointer, name="consult"), tools)

@@ -1,0 +1,39 @@
+"""BM25 search."""
+
+import math
+import re
+from collections.abc import Mapping
+
+from rank_bm25 import BM25Okapi
+
+_STOP = frozenset(
+    (
+        "a an and any are as at be by does for from has how in is it of on or that the there this to what which with"
+    ).split()
+)
+
+
+def terms(text: str) -> list[str]:
+    return [
+        re.sub(r"(?<=\w{3})(?<!s)s$", "", word) for word in re.findall(r"\w+", text.casefold()) if word not in _STOP
+    ]
+
+
+class _PositiveBM25(BM25Okapi):
+    """Okapi's own weight is zero or less for a word in half the passages, which in a tiny corpus is every word."""
+
+    def _calc_idf(self, nd: dict[str, int]) -> None:
+        self.idf = {word: math.log(1 + (self.corpus_size - n + 0.5) / (n + 0.5)) for word, n in nd.items()}
+
+
+class LexicalIndex:
+    def __init__(self, texts: Mapping[str, str]) -> None:
+        self._ids = list(texts)
+        self._bm25 = _PositiveBM25([terms(text) or [""] for text in texts.values()]) if texts else None
+
+    def search(self, query: str) -> list[str]:
+        """The ids of the passages that share a word with the query, best first."""
+        if not self._bm25:
+            return []
+        scores = self._bm25.get_scores(terms(query))
+        return [self._ids[index] for index in (-scores).argsort(kind="stable") if scores[index] > 0]

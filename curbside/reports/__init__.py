@@ -1,0 +1,3 @@
+"""Results for people: the terminal, and self-contained HTML."""
+
+NOTICE = "Curbside is a research tool, not a medical device."

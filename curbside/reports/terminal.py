@@ -1,0 +1,82 @@
+"""Results and traces in the terminal."""
+
+import re
+from collections.abc import Sequence
+from datetime import datetime
+from typing import Any
+
+from rich.console import Group, RenderableType
+from rich.padding import Padding
+from rich.table import Table
+from rich.text import Text
+from rich.tree import Tree
+
+from curbside.cases.results import Answer, Result
+
+_COLOURS = {"answered": "green", "abstained": "yellow", "failed": "red"}
+
+
+def plain(text: object, style: str = "") -> Text:
+    """Users' text stays text: no markup, and no control characters."""
+    return Text(re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", " ", str(text)), style)
+
+
+def table(columns: Sequence[str], rows: Sequence[Sequence[object]], title: str | None = None) -> Table:
+    grid = Table(title=title, title_justify="left", title_style="bold", box=None, pad_edge=False, header_style="bold")
+    for column in columns:
+        grid.add_column(plain(column), overflow="fold")
+    for row in rows:
+        grid.add_row(*(plain("" if cell is None else cell) for cell in row))
+    return grid
+
+
+def show_result(result: Result) -> RenderableType:
+    subject = ", ".join(filter(None, [result.specialty, result.region]))
+    parts: list[RenderableType] = [plain(f"Case {result.case_id} ({subject})", "bold")]
+    parts += [plain(f"Warning: {warning}", "yellow") for warning in result.warnings]
+    parts += [plain(f'Red flag ({flag.field}): "{flag.quote}"', "red") for flag in result.red_flags]
+    parts += [_answer(answer) for answer in result.answers] + [Text()]
+    for kind, decisions in (("Prior", result.priors), ("Pasted report", result.pasted_reports)):
+        for prior in decisions:
+            name = " ".join(filter(None, [f"{kind} {prior.index + 1}", prior.title and f"({prior.title})"]))
+            parts.append(plain(f"{name} {'kept' if prior.used else 'set aside'}: {prior.reason}"))
+    return Group(*parts, plain(f"Trace: curbside traces show {result.trace_id[:8]}", "dim"))
+
+
+def _answer(answer: Answer) -> RenderableType:
+    leaning = ", ".join(answer.leaning)
+    verdicts = {
+        "answered": leaning,
+        "abstained": f"Abstained, leaning {leaning}" if leaning else "Abstained",
+        "failed": "Failed",
+    }
+    line = plain(verdicts[answer.status], f"bold {_COLOURS[answer.status]}")
+    if leaning:
+        line.append(
+            f"  {answer.confidence:.2f}, {'calibrated' if answer.calibrated else 'uncalibrated'}", "not bold default"
+        )
+    if answer.conflict:
+        line.append("  CONFLICT", "bold red")
+    body = [line, plain(answer.explanation)]
+    body += [plain(f'"{citation.quote}" [{citation.source}]', "dim") for citation in answer.citations]
+    return Group(Text(), plain(answer.question, "bold"), Padding(Group(*body), (0, 0, 0, 2), expand=False))
+
+
+def show_trace(runs: Sequence[dict[str, Any]]) -> Tree:
+    branches: dict[str, Tree] = {}
+    for run in runs:
+        label = plain(run["name"], "bold" if run["run_type"] == "chain" else "")
+        label.append(plain(f"  {run['run_type']}, {_details(run)}", "not bold dim"))
+        if run["error"]:
+            label.append(plain(f"  {run['error'].split('Traceback')[0][:200]}", "red"))
+        parent = branches.get(run["parent_run_id"])
+        branches[run["id"]] = parent.add(label) if parent else Tree(label)
+    return branches[runs[0]["id"]]
+
+
+def _details(run: dict[str, Any]) -> str:
+    if not run["end_time"]:
+        return "unfinished"
+    seconds = (datetime.fromisoformat(run["end_time"]) - datetime.fromisoformat(run["start_time"])).total_seconds()
+    counts = (run["outputs"] or {}).get("llm_output") if run["run_type"] == "llm" else None
+    return f"{seconds:.2f} s" + (f", {counts['computed']} computed, {counts['cached']} cached" if counts else "")

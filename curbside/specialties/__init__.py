@@ -1,0 +1,6 @@
+"""Specialties as data: forms, questions, vocabulary and weights. docs/specialties.md describes the file."""
+
+from curbside.specialties.catalog import Catalog
+from curbside.specialties.schema import FindingSpec, FormField, Region, Specialty, Template
+
+__all__ = ["Catalog", "FindingSpec", "FormField", "Region", "Specialty", "Template"]

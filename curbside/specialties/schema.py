@@ -1,0 +1,113 @@
+"""The shape of a specialty file."""
+
+import re
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, model_validator
+
+from curbside.cases.case import YES_NO, EvidenceKind
+
+
+def _compile(value: Any) -> Any:
+    if isinstance(value, list):
+        value = "|".join(value)
+    if not isinstance(value, str):
+        return value
+    try:
+        return re.compile(rf"(?<![^\W_])(?:{value})(?![^\W_])", re.I)
+    except re.error as error:
+        raise ValueError(f"not a regular expression ({error})") from None
+
+
+# A regular expression, or a list of them, matched as whole words in any letter case.
+Words = Annotated[re.Pattern[str], BeforeValidator(_compile)]
+
+
+class Data(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+
+class Region(Data):
+    """A part of the body. `shown_as` offers it to the panel as a kind of image."""
+
+    words: Words
+    shown_as: str | None = None
+
+
+class FormField(Data):
+    """A line of the history form. A `clinical` field bears on questions that list no facts of their own."""
+
+    kind: Literal["presence", "category", "duration", "age"] = "presence"
+    words: Words | None = None
+    denials: Words | None = None
+    values: dict[str, Words] = {}
+    ignore: Words | None = None
+    clinical: bool = False
+    family: bool = False
+
+    @model_validator(mode="after")
+    def _complete(self) -> Self:
+        if (self.kind == "presence" and not self.words) or (self.kind == "category" and not self.values):
+            raise ValueError("a presence field needs words, and a category field values")
+        return self
+
+
+class FindingSpec(Data):
+    """Something abnormal that an image can show. `denials` are phrases that mean its absence."""
+
+    words: Words
+    denials: Words | None = None
+    organs: list[str] = []
+
+
+class Weights(Data):
+    image: float = 0.5
+    history: float = 0.5
+    literature: float = 0.0
+
+
+class Template(Data):
+    """One of the specialty's own questions. `cues` recognise it in a user's wording."""
+
+    text: str
+    options: list[str] = YES_NO
+    max_answers: int = 1
+    evidence: EvidenceKind = "image"
+    option_prompt: str | None = None
+    aliases: list[str] = []
+    cues: Words | None = None
+    unless: Words | None = None
+    asked: bool = True
+    needs_description: bool = False
+    regions: list[str] = []
+    field: str | None = None
+    facts: list[str] | None = None
+    reassuring: list[str] = []
+    retrieval: bool = False
+    weights: Weights = Weights()
+
+    def applies_to(self, region: str | None) -> bool:
+        return not self.regions or region in self.regions
+
+
+class Specialty(Data):
+    name: str
+    regions: list[str]
+    image_form: list[str] = []
+    conditions: str | None = None
+    questions: dict[str, Template]
+    history_form: dict[str, FormField] = {}
+    findings: dict[str, FindingSpec] = {}
+    organs: dict[str, Words] = {}
+    synonyms: dict[str, Words] = {}
+    red_flags: dict[str, Words] = {}
+    new_regions: dict[str, Region] = {}
+
+    @model_validator(mode="after")
+    def _references(self) -> Self:
+        fields = [name for t in self.questions.values() for name in [t.field, *(t.facts or [])]] + [self.conditions]
+        organs = [organ for finding in self.findings.values() for organ in finding.organs]
+        for names, table in ((self.image_form, "questions"), (fields, "history_form"), (organs, "organs")):
+            if unknown := sorted({name for name in names if name and name not in getattr(self, table)}):
+                raise ValueError(f"{', '.join(unknown)} is not defined under [{table}]")
+        return self

@@ -1,0 +1,141 @@
+"""Putting questions to the panel: one batch for each model and image, merged into votes."""
+
+from collections import Counter
+from collections.abc import Sequence
+from statistics import fmean
+
+from curbside.cases.case import YES_NO
+from curbside.cases.evidence import Query, Read
+from curbside.cases.pixels import Picture
+from curbside.cases.results import Probabilities, Vote
+from curbside.config import Member
+from curbside.models import Ask, Choice, Model, Models, Request
+from curbside.models.interface import MAX_OPTIONS, Response
+
+_DRAWS = 3
+
+
+class PanelQuestion(Query):
+    """A question as the panel gets it. `context` is text put before it; a blind read has none."""
+
+    context: str = ""
+    keep_order: bool = False
+
+    @classmethod
+    def of(cls, query: Query, **changes: object) -> "PanelQuestion":
+        return cls.model_validate(query.model_dump() | changes)
+
+    @property
+    def one_by_one(self) -> bool:
+        """Whether each option is asked as its own yes or no."""
+        return self.multi or len(self.real_options) > MAX_OPTIONS
+
+    def asks(self) -> list[Ask]:
+        if len(self.real_options) < 2:
+            return []
+        if not self.one_by_one:
+            return [
+                Ask(
+                    question=self.text,
+                    options=tuple(self.real_options),
+                    context=self.context,
+                    keep_order=self.keep_order,
+                )
+            ]
+        prompt = self.option_prompt or f'{self.text}\nIs "{{option}}" a correct answer?'
+        order = tuple(YES_NO[::-1] if self.keep_order else YES_NO)
+        plain = (option.replace(" (please specify)", "") for option in sorted(self.real_options))
+        return [
+            Ask(
+                question=prompt.replace("{option}", option),
+                options=order,
+                context=self.context,
+                keep_order=self.keep_order,
+            )
+            for option in plain
+        ]
+
+    def probabilities(self, choices: Sequence[Choice]) -> Probabilities:
+        if not self.one_by_one:
+            return choices[0].probabilities if choices else dict.fromkeys(self.real_options, 1.0)
+        each = {option: c.probabilities["yes"] for option, c in zip(sorted(self.real_options), choices, strict=True)}
+        return each if self.multi else {option: p / sum(each.values()) for option, p in each.items()}
+
+
+def ask_panel(
+    models: Models, members: Sequence[Member], pictures: Sequence[Picture | None], questions: Sequence[PanelQuestion]
+) -> dict[str, Read]:
+    """The members' weighted mean for each question. A member that fails casts no vote."""
+    panel = [models.get(member.model) for member in members]
+    drafts = {question.id: _candidates(panel, pictures, question) for question in questions if not question.options}
+    closed = [
+        q.model_copy(update={"options": sorted(drafts[q.id][0]), "max_answers": 1}) if q.id in drafts else q
+        for q in questions
+    ]
+    ballots = [_ballot(model, pictures, [question for question in closed if question.options]) for model in panel]
+    reads = {}
+    for question in closed:
+        if not question.options:
+            reads[question.id] = Read(votes=drafts[question.id][1], error="no model wrote a usable answer")
+            continue
+        votes = [ballot[question.id][0] for ballot in ballots]
+        read = reads[question.id] = _pool(question, votes, [member.weight for member in members])
+        read.warnings += [warning for ballot in ballots for warning in ballot[question.id][1]]
+        if question.id in drafts and read.probabilities:
+            # The best of a few guesses is no surer than the models were consistent in writing it.
+            written = drafts[question.id][0]
+            read.ceiling = written[question.pick(read.probabilities)[0]] / written.total()
+    return reads
+
+
+def _ballot(
+    model: Model, pictures: Sequence[Picture | None], questions: Sequence[PanelQuestion]
+) -> dict[str, tuple[Vote, list[str]]]:
+    asks = {question.id: question.asks() for question in questions}
+    flat = [ask for group in asks.values() for ask in group]
+    by_image = [dict(zip(flat, model.choose(picture, flat), strict=True)) for picture in pictures]
+    ballot = {}
+    for question in questions:
+        groups = [[choices[ask] for ask in asks[question.id]] for choices in by_image]
+        warnings = [warning for group in groups for choice in group for warning in choice.warnings]
+        # An answer from only some of the images could miss the one that shows the finding.
+        if fault := next((choice for group in groups for choice in group if choice.outcome != "ok"), None):
+            ballot[question.id] = _failed(model, fault), warnings
+            continue
+        each = [question.probabilities(group) for group in groups]
+        merge = max if question.multi else fmean  # one photo of the arm and one of the leg show both
+        merged = {option: merge([read[option] for read in each]) for option in question.real_options}
+        ballot[question.id] = Vote(model=model.name, answer=question.pick(merged), probabilities=merged), warnings
+    return ballot
+
+
+def _failed(model: Model, fault: Response) -> Vote:
+    return Vote(model=model.name, outcome=fault.outcome, error=fault.error)
+
+
+def _pool(question: Query, votes: list[Vote], weights: Sequence[float]) -> Read:
+    cast = [(vote, weight) for vote, weight in zip(votes, weights, strict=True) if vote.outcome == "ok"]
+    faults = [f"{vote.model} cast no vote: {vote.error or vote.outcome}" for vote in votes if vote.outcome != "ok"]
+    if not cast:
+        return Read(votes=votes, error="; ".join(faults), warnings=faults)
+    total = sum(weight for _, weight in cast)
+    pooled = {o: sum(vote.probabilities[o] * weight for vote, weight in cast) / total for o in question.real_options}
+    return Read(probabilities=pooled, votes=votes, warnings=faults)
+
+
+def _candidates(
+    panel: Sequence[Model], pictures: Sequence[Picture | None], question: PanelQuestion
+) -> tuple[Counter[str], list[Vote]]:
+    """How often each short answer to an open question was written, and the failures. The first draw is greedy."""
+    instruction = f"{question.text}\nGive a very brief answer."
+    requests = [
+        Request(
+            instruction=instruction, context=question.context, temperature=0.7 * bool(draw), seed=draw, max_tokens=24
+        )
+        for draw in range(_DRAWS)
+    ]
+    replies = [(model, reply) for model in panel for picture in pictures for reply in model.write(picture, requests)]
+    texts = (reply.text.strip(" .\n").casefold() for _, reply in replies if reply.outcome == "ok")
+    written = Counter(text for text in texts if text and text != "not mentioned")
+    failures = {model.name: _failed(model, reply) for model, reply in replies if reply.outcome != "ok"}
+    return Counter(dict(written.most_common(MAX_OPTIONS))), list(failures.values())

@@ -1,0 +1,63 @@
+"""The tools of one configuration."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from langchain_core.tools import BaseTool
+
+from curbside.cases.evidence import Read
+from curbside.cases.image_store import ImageStore
+from curbside.cases.images import read_image
+from curbside.cases.results import ImageInfo
+from curbside.config import ConfigLike, load_config
+from curbside.knowledge_base import Hit, KnowledgeBase
+from curbside.models import Models
+from curbside.specialties import Catalog
+from curbside.tools.ensemble import ensemble_tool
+from curbside.tools.knowledge import knowledge_tool
+from curbside.tools.panel import PanelQuestion
+from curbside.tools.perturbations import perturbation_tools
+
+
+class Toolkit:
+    """Give `get_tools()` to your own agent, and name images to it by the ids from `add_image`."""
+
+    def __init__(self, config: ConfigLike = None) -> None:
+        self.config = load_config(config)
+        self.images = ImageStore(self.config.home)
+        self.catalog = Catalog(self.config.specialties)
+        self.models = Models(self.config)
+        self.knowledge = KnowledgeBase(self.config)
+        tools = [ensemble_tool(self.models, self.images), knowledge_tool(self.knowledge)]
+        self.tools = {tool.name: tool for tool in tools} | perturbation_tools()
+
+    def get_tools(self) -> list[BaseTool]:
+        return list(self.tools.values())
+
+    def add_image(self, path: Path | str) -> ImageInfo:
+        return self.images.add(read_image(path))
+
+    def call(self, tool: str, **arguments: Any) -> Any:
+        return self.tools[tool].invoke(arguments)
+
+    def ask_panel(
+        self, images: Sequence[str], questions: Sequence[PanelQuestion], lead_only: bool = False
+    ) -> dict[str, Read]:
+        """`ensemble_predict`, typed. The lead is the panel's first member."""
+        if not questions:
+            return {}
+        reads = self.call(
+            "ensemble_predict",
+            images=list(images),
+            questions=[question.model_dump(exclude_defaults=True) for question in questions],
+            members=[self.config.panel[0].model] if lead_only else None,
+        )
+        return {name: Read.model_validate(read) for name, read in reads.items()}
+
+    def search(self, query: str, specialty: str, count: int) -> list[Hit]:
+        """`search_knowledge`, typed."""
+        return [
+            Hit.model_validate(hit)
+            for hit in self.call("search_knowledge", query=query, specialty=specialty, count=count)
+        ]
