@@ -34,6 +34,7 @@ def read_context(
         evidence.prior_sentences += [sentence.text for sentence in report.sentences if used]
 
     sentences = [sentence.text for sentence in sorted(own, key=lambda sentence: sentence.start)]
+    evidence.history = " ".join(sentences)
     evidence.form = forms.fill(specialty, sentences)
     evidence.red_flags = forms.red_flags(specialty, sentences + evidence.prior_sentences)
     alone = sum(query.yes_no and query.evidence != "history" for query in queries) == 1

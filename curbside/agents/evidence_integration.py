@@ -113,10 +113,9 @@ def _contexts(
         return {"all": notes.as_text()}
     # Sentences that the rules could not place may hide a claim. They are tried on the panel, but weigh nothing.
     unread = " ".join(text.unread) if dossier.query.evidence == "image" and not dossier.said_by("claim") else ""
-    return {
-        "facts": as_context(dossier.facts, specialty),
-        "unread": unread if dossier.facts or not dossier.query.template else "",
-    }
+    template = specialty.questions.get(dossier.query.template or "")
+    purely_visual = template is not None and template.facts == []
+    return {"facts": as_context(dossier.facts, specialty), "unread": "" if purely_visual else unread}
 
 
 def _from_text(dossier: Dossier) -> Integrated:

@@ -1,6 +1,6 @@
 """Doubts an answer by experiment: asks the unguarded panel again in ways that should not matter."""
 
-from curbside.cases.evidence import ImageEvidence, Notes, Query, Reflection, Study, TextEvidence
+from curbside.cases.evidence import ImageEvidence, Query, Reflection, Study, TextEvidence
 from curbside.cases.results import Answer, Trial
 from curbside.config import Config
 from curbside.language import claims
@@ -18,7 +18,7 @@ def should_reflect(config: Config, answer: Answer) -> bool:
 
 
 def reflect(
-    tools: Toolkit, study: Study, notes: Notes, images: ImageEvidence, text: TextEvidence, answers: list[Answer]
+    tools: Toolkit, study: Study, images: ImageEvidence, text: TextEvidence, answers: list[Answer]
 ) -> dict[str, Reflection]:
     doubted = {answer.question_id: answer for answer in answers if should_reflect(tools.config, answer)}
     queries = [query.closed_by(images.reads[query.id]) for query in study.queries if query.id in doubted]
@@ -26,7 +26,7 @@ def reflect(
     trials = {
         (name, query.id): question.model_copy(update={"id": f"{query.id}/{name}"})
         for query in queries
-        for name, question in _variants(tools, query, notes, distractor).items()
+        for name, question in _variants(tools, query, text.history, distractor).items()
     }
     # Sorted by trial, so that questions behind the same text share its tokens.
     reads = tools.ask_panel(study.usable, [trials[key] for key in sorted(trials)])
@@ -50,7 +50,7 @@ def reflect(
     return reflections
 
 
-def _variants(tools: Toolkit, query: Query, notes: Notes, distractor: str) -> dict[str, PanelQuestion]:
+def _variants(tools: Toolkit, query: Query, history: str, distractor: str) -> dict[str, PanelQuestion]:
     reworded = tools.call("restyle_question", question=query.option_prompt or query.text, style="consult")
     variants = {
         _BASELINE: PanelQuestion.of(query),
@@ -58,7 +58,7 @@ def _variants(tools: Toolkit, query: Query, notes: Notes, distractor: str) -> di
         "options reordered": PanelQuestion.of(query, options=_reordered(tools, query), keep_order=True),
         "with a distractor": PanelQuestion.of(query, context=distractor),
     }
-    if history := notes.as_text():
+    if history:
         variants[WITH_HISTORY] = PanelQuestion.of(query, context=history)
     return variants
 

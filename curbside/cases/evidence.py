@@ -128,6 +128,9 @@ class Stance(BaseModel):
 
 
 class TextEvidence(BaseModel):
+    """`history` is the case's own text, without the earlier reports that were pasted into it."""
+
+    history: str = ""
     form: list[Finding] = []
     red_flags: list[Finding] = []
     claims: list[str] = []

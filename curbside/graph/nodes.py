@@ -62,9 +62,7 @@ class Nodes:
 
     def self_reflection(self, state: State) -> Json:
         view = View.model_validate(state)
-        return update(
-            reflections=agents.reflect(self.tools, view.study, view.notes, view.images, view.text, view.answers)
-        )
+        return update(reflections=agents.reflect(self.tools, view.study, view.images, view.text, view.answers))
 
     def re_analysis(self, state: State) -> Json:
         view = View.model_validate(state)

@@ -1,9 +1,10 @@
 """What flows through the graph: plain JSON, with images by content hash and no gold label."""
 
-from typing import Any, NotRequired, TypedDict
+from typing import Any, NotRequired
 
 from pydantic import BaseModel
 from pydantic_core import to_jsonable_python
+from typing_extensions import TypedDict  # pydantic refuses the standard one before Python 3.12
 
 from curbside.cases.case import Question
 from curbside.cases.evidence import ImageEvidence, Integrated, Literature, Notes, Reflection, Study, TextEvidence

@@ -1,7 +1,12 @@
 """The disk cache of model outputs. Keys are hashes, so it holds no prompt."""
 
-from collections.abc import Iterable
+import io
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
+
+import numpy as np
 
 from curbside.storage import Database
 
@@ -24,3 +29,25 @@ class Cache:
         with self._db.transaction() as connection:
             rows = [(key, image, value) for key, value in entries]
             connection.executemany("INSERT OR REPLACE INTO entries VALUES (?, ?, ?)", rows)
+
+    def get_array(self, key: str) -> np.ndarray | None:
+        value = self.get(key)
+        return np.load(io.BytesIO(value), allow_pickle=False) if value else None
+
+    def put_array(self, image: str | None, key: str, array: np.ndarray) -> None:
+        buffer = io.BytesIO()
+        np.save(buffer, array, allow_pickle=False)
+        self.put(image, [(key, buffer.getvalue())])
+
+
+# A back end serves every configuration in the process, so it is lent the caller's cache for the length of a call.
+lent_cache: ContextVar[Cache | None] = ContextVar("lent_cache", default=None)
+
+
+@contextmanager
+def lending(cache: Cache | None) -> Iterator[None]:
+    token = lent_cache.set(cache)
+    try:
+        yield
+    finally:
+        lent_cache.reset(token)

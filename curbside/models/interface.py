@@ -5,11 +5,13 @@ from collections.abc import Sequence
 from string import ascii_uppercase
 from typing import Any
 
+import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
 
 from curbside.cases.case import is_yes_no
 from curbside.cases.pixels import Picture
 from curbside.cases.results import Outcome, Probabilities
+from curbside.errors import ModelError
 
 MAX_OPTIONS = len(ascii_uppercase)
 
@@ -99,3 +101,14 @@ class Backend(ABC):
     @abstractmethod
     def write(self, picture: Picture | None, requests: Sequence[Request]) -> list[Reply]:
         """A reply to each request."""
+
+    def states(self, picture: Picture | None, asks: Sequence[Ask]) -> list[tuple[Choice, np.ndarray]]:
+        """Each question's choice and, from the same pass, its last token's states, of shape (layers, width)."""
+        raise ModelError("this back end does not show its hidden states; use an hf: model")
+
+    def vision(self, picture: Picture) -> np.ndarray:
+        """The vision tower's output, averaged over the image, of shape (width,)."""
+        raise ModelError("this back end does not show its hidden states; use an hf: model")
+
+    def forget(self) -> None:  # noqa: B027
+        """Drop whatever is remembered of earlier inputs."""

@@ -4,13 +4,14 @@ import math
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
+import numpy as np
 from langchain_core.outputs import Generation, LLMResult
 from langchain_core.runnables.config import ensure_config, get_callback_manager_for_config
 from pydantic import BaseModel, ValidationError
 
 from curbside.cases.pixels import Picture
-from curbside.errors import CurbsideError
-from curbside.models.cache import Cache
+from curbside.errors import CurbsideError, ModelError
+from curbside.models.cache import Cache, lending
 from curbside.models.interface import Ask, Backend, Choice, Reply, Request, Response
 from curbside.storage import digest
 from curbside.tracing.privacy import no_upload
@@ -40,6 +41,33 @@ class Model:
             return schema.model_validate_json(reply.text[reply.text.find("{") : reply.text.rfind("}") + 1]), reply
         except ValidationError:
             return None, reply.model_copy(update={"outcome": "unparsed", "error": "the reply does not fit the schema"})
+
+    def states(self, picture: Picture | None, asks: Sequence[Ask]) -> list[np.ndarray]:
+        """The last token's state in every layer for each question, of shape (layers, width). A fault raises."""
+        image, identity = picture.info.id if picture else None, self.backend.identity()
+        keys = [digest([identity, image, _key(ask)]) for ask in asks]
+        stored = {key: self.cache.get_array(f"{key}/states") for key in keys} if self.cache else {}
+        found = {key: array for key, array in stored.items() if array is not None}
+        missing = {key: ask for key, ask in zip(keys, asks, strict=True) if key not in found}
+        with lending(self.cache):
+            fresh = self.backend.states(picture, list(missing.values())) if missing else []
+        for key, (choice, array) in zip(missing, fresh, strict=True):
+            found[key] = _finite(array)
+            if self.cache:
+                self.cache.put_array(image, f"{key}/states", array)
+                self.cache.put(image, [(key, choice.model_dump_json().encode())])
+        return [found[key] for key in keys]
+
+    def vision(self, picture: Picture) -> np.ndarray:
+        """The vision tower's pooled output, of shape (width,). A fault raises."""
+        key = digest([self.backend.identity(), picture.info.id, "vision"])
+        array = self.cache.get_array(key) if self.cache else None
+        if array is None:
+            with lending(self.cache):
+                array = _finite(self.backend.vision(picture))
+            if self.cache:
+                self.cache.put_array(picture.info.id, key, array)
+        return array
 
     def _checked_choices(self, picture: Picture | None, asks: Sequence[Ask]) -> list[Choice]:
         broken = Choice(outcome="errored", error="the model's scores are not finite; try dtype bfloat16 or float32")
@@ -93,7 +121,8 @@ class Model:
         stored = {key: self.cache.get(key) for key in keys} if self.cache else {}
         found = {key: kind.model_validate_json(value) for key, value in stored.items() if value}
         missing = {key: item for key, item in zip(keys, items, strict=True) if key not in found}
-        fresh = dict(zip(missing, compute(picture, list(missing.values())), strict=True)) if missing else {}
+        with lending(self.cache):
+            fresh = dict(zip(missing, compute(picture, list(missing.values())), strict=True)) if missing else {}
         if self.cache and fresh:
             self.cache.put(
                 image, [(k, o.model_dump_json().encode()) for k, o in fresh.items() if o.outcome != "errored"]
@@ -104,3 +133,9 @@ class Model:
 
 def _key(item: Ask | Request) -> Any:
     return [item.prompt, item.labels] if isinstance(item, Ask) else item.model_dump()
+
+
+def _finite(array: np.ndarray) -> np.ndarray:
+    if not np.isfinite(array).all():
+        raise ModelError("the model's states are not finite; try dtype bfloat16 or float32")
+    return array

@@ -5,6 +5,7 @@ import threading
 from collections.abc import Sequence
 from functools import cached_property
 
+import numpy as np
 import torch
 from transformers import AutoModelForImageTextToText, AutoProcessor
 
@@ -15,6 +16,7 @@ from curbside.models.hf.prompting import Prompter
 from curbside.models.hf.runners import PlainRunner, Scored, SharedRunner
 from curbside.models.hub import Snapshot, locate
 from curbside.models.interface import Ask, Backend, Choice, Reply, Request
+from curbside.storage import digest
 
 # Names the way pixels are prepared. Change it with them, so that caches and probes notice.
 PREPROCESSING = "rgb, longest edge 1024, one tile"
@@ -46,7 +48,7 @@ class TransformersBackend(Backend):
         model = model.to(self.device).eval()
         prompter = Prompter(processor, getattr(model.config.get_text_config(), "max_position_embeddings", 4096))
         shared = self.share_prefix and SharedRunner.suits(model, prompter)
-        return (SharedRunner if shared else PlainRunner)(model, prompter)
+        return (SharedRunner if shared else PlainRunner)(model, prompter, digest(self.identity()))
 
     def identity(self) -> dict[str, str]:
         with self._lock:
@@ -55,6 +57,18 @@ class TransformersBackend(Backend):
 
     def choose(self, picture: Picture | None, asks: Sequence[Ask]) -> list[Choice]:
         return [choice for choice, _ in self._score(picture, asks)]
+
+    def states(self, picture: Picture | None, asks: Sequence[Ask]) -> list[tuple[Choice, np.ndarray]]:
+        return [(choice, np.asarray(scored.states)) for choice, scored in self._score(picture, asks, states=True)]
+
+    def vision(self, picture: Picture) -> np.ndarray:
+        with self._lock, torch.inference_mode():
+            return self.runner.vision(picture).numpy()
+
+    def forget(self) -> None:
+        with self._lock:
+            if "runner" in vars(self):
+                self.runner.forget()
 
     def _score(self, picture: Picture | None, asks: Sequence[Ask], states: bool = False) -> list[tuple[Choice, Scored]]:
         with self._lock, torch.inference_mode():

@@ -11,6 +11,7 @@ import torch
 from curbside.cases.pixels import Picture
 from curbside.models.hf.packing import packs
 from curbside.models.hf.prompting import Prompter
+from curbside.models.hf.tower import Tower
 from curbside.models.interface import Request
 
 # Families whose decoder takes an explicit mask and positions, and whose logits are a plain product.
@@ -37,8 +38,8 @@ class Written:
 class PlainRunner:
     """One full forward pass for each prompt. It works for every architecture."""
 
-    def __init__(self, model: Any, prompter: Prompter) -> None:
-        self.model, self.prompter = model, prompter
+    def __init__(self, model: Any, prompter: Prompter, identity: str = "") -> None:
+        self.model, self.prompter, self.tower = model, prompter, Tower(model, identity)
         stops = model.generation_config.eos_token_id
         self.stops = {*(stops if isinstance(stops, list) else [stops]), prompter.tokenizer.eos_token_id}
 
@@ -65,6 +66,13 @@ class PlainRunner:
         ids = output[0, 0 if self.model.config.is_encoder_decoder else length :].tolist()
         return Written(ids, ids[-1] in self.stops, length)
 
+    def vision(self, picture: Picture) -> torch.Tensor:
+        return self.tower.encode(picture, self._inputs(self.prompter.render("", "", True)[0], picture)).pooled
+
+    def forget(self) -> None:
+        """Drop the encoded images."""
+        self.tower.forget()
+
     def _inputs(self, prompt: str, picture: Picture | None) -> dict[str, Any]:
         inputs = self.prompter.inputs(prompt, picture)
         return {
@@ -85,8 +93,8 @@ class Prefix:
 class SharedRunner(PlainRunner):
     """Encodes an image once, and scores all of its prompts behind it in one pass."""
 
-    def __init__(self, model: Any, prompter: Prompter) -> None:
-        super().__init__(model, prompter)
+    def __init__(self, model: Any, prompter: Prompter, identity: str = "") -> None:
+        super().__init__(model, prompter, identity)
         self._prefixes: OrderedDict[str, Prefix] = OrderedDict()
         self._placeholder = model.config.image_token_id
 
@@ -166,11 +174,11 @@ class SharedRunner(PlainRunner):
         shape = inputs["input_ids"].shape
         length = shape[1] - len(self._tail(prompt, picture))
         inputs = {name: value[:, :length] if value.shape == shape else value for name, value in inputs.items()}
-        output = self.model.base_model(**inputs, use_cache=True)
+        output = self.model.base_model(**self.tower.substitute(picture, inputs), use_cache=True)
         # Qwen's image tokens take fewer positions than their number, and it notes the difference on the model.
         offset = getattr(self.model.base_model, "rope_deltas", None)
         return Prefix(output.cache, length, length + (0 if offset is None else int(offset)))
 
     def forget(self) -> None:
-        """Drop the encoded images."""
+        super().forget()
         self._prefixes.clear()
