@@ -18,6 +18,11 @@ _PUBLIC = {
     "InputError": "errors",
     "build_graph": "graph",
     "consult": "graph",
+    "load_dataset": "cases.datasets",
+    "evaluate": "evaluation.evaluate",
+    "LinearProbe": "probing.estimator",
+    "fit_probes": "evaluation.probes.fitting",
+    "score": "evaluation.scoring",
 }
 __all__ = list(_PUBLIC)
 

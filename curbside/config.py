@@ -1,6 +1,7 @@
 """Settings: a profile, overridden by `curbside.toml`. docs/settings.md describes each one."""
 
 import os
+import re
 import shutil
 import tomllib
 from collections.abc import Mapping
@@ -10,18 +11,36 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
 
 from curbside.errors import InputError, invalid
-from curbside.storage import default_home, digest
+from curbside.storage import default_home, digest, plain_key, read_text
 
 Share = Annotated[float, Field(ge=0, le=1)]
+ModelName = Annotated[str, Field(pattern=r"^[a-z]+:.+")]
 LogOdds = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 
-# The cpu weights follow the models' sizes.
-PANELS: dict[str, list[dict[str, Any]]] = {
-    "cpu": [
-        {"model": "hf:HuggingFaceTB/SmolVLM-500M-Instruct", "weight": 2},
-        {"model": "hf:HuggingFaceTB/SmolVLM-256M-Instruct", "weight": 1},
-    ],
-    "gpu": [{"model": "hf:Qwen/Qwen3-VL-4B-Instruct"}],
+_PAPER_PANEL = [
+    "Qwen/Qwen2.5-VL-7B-Instruct",
+    "Qwen/Qwen2.5-VL-3B-Instruct",
+    "Qwen/Qwen2-VL-7B-Instruct",
+    "Qwen/Qwen2-VL-2B-Instruct",
+    "google/gemma-3-12b-it",
+    "google/gemma-3-4b-it",
+    "meta-llama/Llama-3.2-11B-Vision-Instruct",
+]
+PROFILES: dict[str, dict[str, Any]] = {
+    "cpu": {  # the weights follow the models' sizes
+        "panel": [
+            {"model": "hf:HuggingFaceTB/SmolVLM-500M-Instruct", "weight": 2},
+            {"model": "hf:HuggingFaceTB/SmolVLM-256M-Instruct", "weight": 1},
+        ]
+    },
+    "gpu": {"panel": ["hf:Qwen/Qwen3-VL-4B-Instruct"]},
+    "paper": {
+        "panel": [f"hf:{name}" for name in _PAPER_PANEL],
+        "reasoner": "gemini:gemini-2.5-flash",
+        "quantize": "nf4",
+        "sampling": True,
+        "max_loaded": 1,
+    },
 }
 
 
@@ -32,7 +51,7 @@ class Section(BaseModel):
 class Member(Section):
     """One model of the panel. A bare name stands for a member of weight 1."""
 
-    model: str = Field(pattern=r"^[a-z]+:.+")
+    model: ModelName
     weight: float = Field(default=1, gt=0, allow_inf_nan=False)
 
     @model_validator(mode="before")
@@ -47,13 +66,46 @@ class Knowledge(Section):
     min_score: float = 0.0
 
 
+class Probes(Section):
+    """Which probes join a consult: those that ship, those fitted in this home, and those in `folders`."""
+
+    shipped: bool = True
+    fitted: bool = True
+    folders: list[Path] = []
+
+
+class Remote(Section):
+    """How servers are reached. Keys are named by their environment variable, and are never settings."""
+
+    openai_base_url: str | None = None
+    openai_key_variable: str | None = None
+    gemini_base_url: str | None = None
+    timeout: float = Field(default=120, gt=0)
+    retries: int = Field(default=3, ge=0, le=10)
+    concurrency: int = Field(default=4, ge=1)
+    token_cap: int | None = Field(default=None, ge=1)
+
+
+Writer = Literal["image_analysis", "context", "diagnosis", "reasoning", "self_reflection", "re_analysis"]
+
+
 class Config(Section):
-    profile: Literal["cpu", "gpu"] = "cpu"
+    profile: Literal["cpu", "gpu", "paper"] = "cpu"
+    mode: Literal["agentic", "reasoning-layer"] = "agentic"
     panel: list[Member] = Field(default_factory=list, min_length=1)
     device: str = Field(default="auto", pattern=r"^(auto|cpu|mps|cuda(:\d+)?)$")
     dtype: Literal["auto", "float32", "bfloat16", "float16"] = "auto"
+    quantize: Literal["none", "nf4"] = "none"
+    sampling: bool = False
+    max_loaded: int | None = Field(default=None, ge=1)
     cache: bool = True
     seed: int = 0
+
+    reasoner: ModelName | Literal[""] = ""
+    agents: dict[Writer, ModelName | Literal[""]] = {}
+    tool_budget: int = Field(default=2, ge=0, le=20)
+    allow_remote: bool = False
+    remote: Remote = Remote()
 
     guard: bool = True
     retrieval: bool = True
@@ -64,7 +116,9 @@ class Config(Section):
     prior_pull: LogOdds = 0.1
     reflect_below: Share = 0.75
     abstain_below: Share = 0.6
+    risk: float = Field(default=0.05, gt=0, lt=1)
 
+    probes: Probes = Probes()
     knowledge: Knowledge = Knowledge()
     specialties: list[Path] = []
     home: Path = Field(default_factory=default_home)
@@ -75,7 +129,7 @@ class Config(Section):
         if not isinstance(values, dict):
             return values
         profile = values.get("profile") or ("gpu" if values.get("device") != "cpu" and _has_large_gpu() else "cpu")
-        return {"panel": PANELS.get(str(profile), PANELS["cpu"]), **values, "profile": profile}
+        return {**PROFILES.get(str(profile).casefold(), PROFILES["cpu"]), **values, "profile": str(profile).casefold()}
 
     @field_validator("panel")
     @classmethod
@@ -87,6 +141,15 @@ class Config(Section):
     def changed(self, **changes: Any) -> "Config":
         """A validated copy with some settings replaced."""
         return _validated({**self.model_dump(), **changes}, "settings")
+
+    def writer(self, agent: Writer) -> str:
+        """The model that writes for an agent. With none, the agent works by scoring and by rule."""
+        return self.agents.get(agent, self.reasoner)
+
+    @property
+    def models(self) -> list[str]:
+        named = [*(member.model for member in self.panel), self.reasoner, *self.agents.values()]
+        return list(dict.fromkeys(filter(None, named)))
 
     def fingerprint(self) -> str:
         return digest(self.model_dump(mode="json"))
@@ -106,21 +169,40 @@ def load_config(source: ConfigLike = None) -> Config:
     if name is None:
         return Config()
     path = Path(name)
-    values = read_toml(path)
+    values = _plain_keys(read_toml(path), path)
     if isinstance(values.get("specialties"), list):
-        values["specialties"] = [path.absolute().parent / str(entry) for entry in values["specialties"]]
+        values["specialties"] = [_beside(path, entry) for entry in values["specialties"]]
+    if isinstance(values.get("probes"), dict) and isinstance(values["probes"].get("folders"), list):
+        values["probes"]["folders"] = [_beside(path, entry) for entry in values["probes"]["folders"]]
     if "home" in values:
-        values["home"] = path.absolute().parent / Path(str(values["home"])).expanduser()
+        values["home"] = _beside(path, values["home"])
     return _validated(values, path)
+
+
+def _beside(file: Path, entry: object) -> Path:
+    return file.absolute().parent / Path(str(entry).replace("\\", "/")).expanduser()
 
 
 def read_toml(path: Path) -> dict[str, Any]:
     try:
-        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except OSError as error:
-        raise InputError(f"{path}: cannot be read ({error.strerror}). Check the path.") from None
-    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
-        raise InputError(f"{path}: not valid TOML in UTF-8 ({error}). Correct it and run again.") from None
+        return tomllib.loads(read_text(path))
+    except tomllib.TOMLDecodeError as error:
+        hint = (
+            "Put a Windows path in single quotes."
+            if re.search(r"\\|hex|Escaped", str(error))
+            else "Correct it and run again."
+        )
+        raise InputError(f"{path}: not valid TOML ({error}). {hint}") from None
+
+
+def _plain_keys(value: Any, where: Path) -> Any:
+    """Keys in any letter case."""
+    if not isinstance(value, dict):
+        return [_plain_keys(item, where) for item in value] if isinstance(value, list) else value
+    plain = {plain_key(key): _plain_keys(item, where) for key, item in value.items()}
+    if len(plain) < len(value):
+        raise InputError(f"{where}: a key is given twice, in two spellings. Keep one.")
+    return plain
 
 
 def _validated(values: dict[str, Any], where: object) -> Config:

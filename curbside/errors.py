@@ -19,6 +19,14 @@ class ModelError(CurbsideError):
     """A model could not be loaded or gave no usable output."""
 
 
+class StopRun(CurbsideError):
+    """A fault that every later case would share, such as a spent budget. A run stops at it, and can resume."""
+
+
+def describe(error: BaseException) -> str:
+    return str(error) if isinstance(error, CurbsideError) else f"{type(error).__name__}: {error}"
+
+
 def invalid(where: object, error: ValidationError) -> InputError:
     """Word a validation error by field, leaving out the values: they may be patient data."""
     problems = []

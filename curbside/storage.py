@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import re
 import sqlite3
 import tempfile
 import threading
@@ -15,6 +16,8 @@ from filelock import FileLock
 from platformdirs import user_data_path
 
 from curbside.errors import InputError
+
+MAX_TEXT_FILE = 256 * 2**20
 
 
 def default_home() -> Path:
@@ -42,6 +45,29 @@ def write_atomically(path: Path, content: bytes | str) -> None:
         Path(name).replace(path)
     finally:
         Path(name).unlink(missing_ok=True)
+
+
+def read_text(path: Path) -> str:
+    """A text file in UTF-8, in UTF-16 with its mark, or in the Windows code page."""
+    try:
+        if path.stat().st_size > MAX_TEXT_FILE:
+            raise InputError(f"{path}: is over the limit of {MAX_TEXT_FILE // 2**20} MiB for text. Split it.")
+        data = path.read_bytes()
+    except OSError as error:
+        raise InputError(f"{path}: cannot be read ({error.strerror}). Check the path.") from None
+    for encoding in ["utf-16"] if data[:2] in (b"\xff\xfe", b"\xfe\xff") else ["utf-8-sig", "cp1252"]:
+        try:
+            text = data.decode(encoding)
+        except UnicodeDecodeError:
+            continue
+        if "\0" not in text and not text.startswith("%PDF"):
+            return text.replace("\r\n", "\n").replace("\r", "\n")
+    raise InputError(f"{path}: not a text file. Save it as plain text in UTF-8.")
+
+
+def plain_key(key: object) -> str:
+    """ "Patient ID" and "patient-id" are `patient_id`."""
+    return re.sub(r"[\s_-]+", "_", str(key).strip().casefold())
 
 
 def digest(value: Any) -> str:

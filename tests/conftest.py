@@ -51,7 +51,7 @@ def film(make_image):
 @pytest.fixture
 def config():
     register_backend("scripted", lambda name, config: Scripted(name))
-    return Config(panel=["scripted:a"], retrieval=False, cache=False)
+    return Config(panel=["scripted:a"], retrieval=False, cache=False, probes={"shipped": False})
 
 
 @pytest.fixture
@@ -75,7 +75,9 @@ def cli(capsys, monkeypatch, config):
     """Run the command line in this process on the scripted panel. Gives the exit code, output and errors."""
     from curbside.cli import main
 
-    Path("curbside.toml").write_text('panel = ["scripted:a"]\nretrieval = false\ncache = false\n')
+    Path("curbside.toml").write_text(
+        'panel = ["scripted:a"]\nretrieval = false\ncache = false\nprobes.shipped = false\n'
+    )
     monkeypatch.setenv("COLUMNS", "200")
 
     def run(*arguments):

@@ -1,11 +1,12 @@
 """Reads the text, never the images: facts, claims about the image, and which prior reports belong."""
 
-from curbside.cases.evidence import Notes, Query, Stance, TextEvidence
+from curbside.cases.evidence import Notes, Query, Stance, Study, TextEvidence
 from curbside.cases.results import PriorDecision
 from curbside.language import claims, forms, reports
 from curbside.language.sentences import seems_english, split
 from curbside.language.stances import stances
 from curbside.specialties import Catalog, Specialty
+from curbside.tools import Toolkit
 
 _CONSULTED = ("dermatolog", "radiolog", "patholog", "dermoscop", "reader", "photo", "image", "picture", "impression")
 
@@ -34,7 +35,7 @@ def read_context(
         evidence.prior_sentences += [sentence.text for sentence in report.sentences if used]
 
     sentences = [sentence.text for sentence in sorted(own, key=lambda sentence: sentence.start)]
-    evidence.history = " ".join(sentences)
+    evidence.history = "\n".join(sentences)
     evidence.form = forms.fill(specialty, sentences)
     evidence.red_flags = forms.red_flags(specialty, sentences + evidence.prior_sentences)
     alone = sum(query.yes_no and query.evidence != "history" for query in queries) == 1
@@ -48,6 +49,19 @@ def read_context(
     facts = {finding.quote for finding in evidence.form}
     evidence.unread = [s for s in sentences if s not in claimed and (s not in facts or s in evidence.claims)]
     return evidence
+
+
+def probe_text(evidence: TextEvidence) -> str:
+    """What a history probe may read. A claim weighs nothing, so it is left out."""
+    return "\n".join(sentence.text for sentence in split(evidence.history) if sentence.text not in evidence.claims)
+
+
+def probe_history(tools: Toolkit, study: Study, evidence: TextEvidence) -> TextEvidence:
+    """Add the history probes' reads. With no image to protect, claims are evidence like the rest."""
+    history = probe_text(evidence) if study.images and tools.config.guard else evidence.history
+    queries = [query for query in study.queries if query.evidence != "history"]
+    probed = tools.ask_probes(study.specialty, queries, history=history) if history else {}
+    return evidence.model_copy(update={"probed": {name: read for name, read in probed.items() if read.probabilities}})
 
 
 def _stances(query: Query, sentences: list[str], specialty: Specialty, alone: bool) -> list[Stance]:

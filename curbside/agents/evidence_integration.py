@@ -27,7 +27,9 @@ _SHOWN = 400
 
 @dataclass
 class Dossier:
-    """Everything known about one question. `told` holds the panel's reads with text in its prompt."""
+    """Everything known about one question. `told` holds the panel's reads with text in its prompt, and `probed` a
+    history probe's.
+    """
 
     query: Query
     blind: Read | None
@@ -36,6 +38,7 @@ class Dossier:
     supports: list[str]
     weights: Weights
     told: dict[str, Read]
+    probed: Read | None
 
     def said_by(self, *origins: str) -> list[Stance]:
         return [stance for stance in self.stances if stance.origin in origins]
@@ -80,6 +83,7 @@ def integrate(
         else:
             result = _unguarded(dossier, dossier.blind)
         result.warnings += [warning for read in dossier.told.values() for warning in read.warnings]
+        result.probes = [probe for read in (dossier.blind, dossier.probed) if read for probe in read.probes]
         results[name] = result
     return results
 
@@ -96,6 +100,7 @@ def _gather(
         supports=literature.get(query.id, Literature()).supports,
         weights=template.weights if template else Weights(),
         told={},
+        probed=text.probed.get(query.id),
     )
 
 
@@ -105,9 +110,16 @@ def _contexts(
     """The texts to put to the panel for one question, by purpose."""
     if not study.images:
         stated = stated_read(dossier.query, dossier.said_by("fact", "claim"))
-        unanswered = not stated and not dossier.query.silent_option and dossier.query.evidence != "history"
+        unanswered = (
+            not stated
+            and not dossier.probed
+            and not dossier.query.silent_option
+            and dossier.query.evidence != "history"
+        )
         return {"all": notes.as_text() if unanswered else ""}
     if not dossier.blind or dossier.blind.error:
+        return {}
+    if dossier.blind.probed:  # text moves a probe's read through the history probe, and not through the panel
         return {}
     if not config.guard:
         return {"all": notes.as_text()}
@@ -115,11 +127,19 @@ def _contexts(
     unread = " ".join(text.unread) if dossier.query.evidence == "image" and not dossier.said_by("claim") else ""
     template = specialty.questions.get(dossier.query.template or "")
     purely_visual = template is not None and template.facts == []
-    return {"facts": as_context(dossier.facts, specialty), "unread": "" if purely_visual else unread}
+    return {
+        "facts": "" if dossier.probed else as_context(dossier.facts, specialty),
+        "unread": "" if purely_visual else unread,
+    }
 
 
 def _from_text(dossier: Dossier) -> Integrated:
     stances = dossier.said_by("fact", "claim")
+    if probed := dossier.probed:
+        return Integrated(
+            **probed.model_dump(include={"probabilities", "source", "floors", "ceilings", "warnings"}),
+            quotes=_quotes(stances),
+        )
     if stated := stated_read(dossier.query, stances):
         return Integrated(probabilities=stated, source="history", quotes=_quotes(stances))
     if silent := silent_read(dossier.query):
@@ -139,8 +159,8 @@ def _guarded(dossier: Dossier, blind: Read, text: TextEvidence, config: Config) 
     if described := stated_read(query, dossier.said_by("fact")):
         shifts.append(guard.shift_between(read, {option: described.get(option, 0.01) for option in read}, query.multi))
         result.quotes = _quotes(dossier.said_by("fact"))
-    elif informed := dossier.told.get("facts"):
-        shifts.append(_pull(query, blind, informed))
+    elif dossier.probed or "facts" in dossier.told:
+        shifts.append(dossier.probed.shift if dossier.probed else _pull(query, blind, dossier.told["facts"]))
         result.quotes = list(dict.fromkeys(fact.quote for fact in dossier.facts))
     priors = dossier.said_by("prior")
     shifts.append({option: config.prior_pull for stance in priors for option in stance.affirms})
@@ -149,6 +169,8 @@ def _guarded(dossier: Dossier, blind: Read, text: TextEvidence, config: Config) 
     ][:1]
     result.shift = guard.total(shifts)
     result.probabilities = guard.apply(read, result.shift, query.multi, result.cap)
+    if not described:  # a description under the wide cap is outside what the probe was calibrated on
+        result.floors, result.ceilings = blind.floors_with_history if dossier.probed else blind.floors, blind.ceilings
 
     for stance in dossier.said_by("claim"):
         if _disagrees(stance, query, read) and stance.quote not in [conflict.quote for conflict in result.conflicts]:
@@ -162,14 +184,16 @@ def _guarded(dossier: Dossier, blind: Read, text: TextEvidence, config: Config) 
         free, held = (query.pick(guard.apply(read, shift, query.multi, cap)) for cap in (float("inf"), result.cap))
         if set(free) != set(held) and quotes:
             detail = f"But for the cap, this text would have made the answer {', '.join(free)}."
-            result.conflicts.append(Conflict(kind="pull", quote=max(quotes, key=len)[:_SHOWN], detail=detail))
+            result.conflicts.append(Conflict(kind="pull", quote=_passage(quotes, text.history), detail=detail))
     return result
 
 
 def _unguarded(dossier: Dossier, blind: Read) -> Integrated:
     """The agents paper's way: all the text goes to the panel unscreened, and the sources are mixed by fixed weights."""
     query, read, weights = dossier.query, blind.probabilities, dossier.weights
-    told = dossier.told.get("all", Read()).probabilities or read
+    told = dossier.told.get("all", Read()).probabilities or guard.apply(
+        read, (dossier.probed or Read()).shift, query.multi
+    )
     stated = stated_read(query, dossier.stances)
     sources = [(told, weights.image), ({o: stated.get(o, 0.0) for o in read} if stated else told, weights.history)]
     if supported := set(dossier.supports) & read.keys():
@@ -203,3 +227,10 @@ def _disagrees(stance: Stance, query: Query, read: Probabilities) -> bool:
 
 def _quotes(stances: list[Stance]) -> list[str]:
     return list(dict.fromkeys(stance.quote for stance in stances))
+
+
+def _passage(quotes: list[str], history: str) -> str:
+    """The history from the first of these sentences to the last, since they pulled together."""
+    starts = [start for quote in quotes if (start := history.find(quote)) >= 0]
+    end = max((history.find(quote) + len(quote) for quote in quotes), default=0)
+    return (history[min(starts) : end].replace("\n", " ") if starts else quotes[0])[:_SHOWN]

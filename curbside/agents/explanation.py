@@ -14,6 +14,7 @@ def explain(answer: Answer, evidence: Integrated) -> str:
     ]
     if answer.reason:
         parts.append(f"Abstained: {answer.reason}{'' if answer.reason.endswith(chr(34)) else '.'}")
+    parts += dict.fromkeys(probe.limits for probe in answer.probes if probe.limits)
     if answer.needs_review:
         parts.append("A clinician should review this.")
     return " ".join(parts)
@@ -25,8 +26,10 @@ def _basis(answer: Answer, evidence: Integrated) -> list[str]:
         return ["The text does not mention this."]
     seen = answer.image_only
     if not seen.leaning:
-        return [f"Taken from the text: {quoted}"] if quoted else []
-    parts = [f"The image alone reads {', '.join(f'{o} ({seen.probabilities[o]:.2f})' for o in seen.leaning)}."]
+        by_probe = [f"Read from the history by {evidence.source}."] * evidence.source.startswith("probe")
+        return by_probe + [f"Taken from the text: {quoted}"] * bool(quoted)
+    reader = f"From the image alone, {evidence.source}" if evidence.source.startswith("probe") else "The image alone"
+    parts = [f"{reader} reads {', '.join(f'{o} ({seen.probabilities[o]:.2f})' for o in seen.leaning)}."]
     voters = [vote for vote in answer.votes if vote.outcome == "ok"]
     if len(voters) > 1:
         parts.append(f"{sum(seen.leaning[0] in vote.answer for vote in voters)} of {len(voters)} models agree.")

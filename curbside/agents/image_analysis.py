@@ -9,6 +9,7 @@ from curbside.tools import Toolkit
 from curbside.tools.panel import PanelQuestion
 
 KIND_QUESTION = "Which part of the body does this image show?"
+KINDS = ["abdomen", "chest", "head", "skin"]
 _OTHER = "an arm, leg or spine on a scan"
 _SURE = 0.9
 
@@ -44,6 +45,10 @@ def _kind(tools: Toolkit, images: list[str]) -> tuple[str | None, bool]:
     """The region that the images show, and whether that is beyond reasonable doubt."""
     if not images:
         return None, False
+    kind = Query(id="kind", text=KIND_QUESTION, options=KINDS)
+    probed = tools.ask_probes("radiology", [kind], images=images).get("kind", Read()).probabilities
+    if probed:
+        return kind.pick(probed)[0], kind.confidence(probed) >= _SURE
     kinds = {region.shown_as: name for name, region in tools.catalog.regions.items() if region.shown_as}
     question = PanelQuestion(id="kind", text=KIND_QUESTION, options=[*kinds, _OTHER])
     probabilities = tools.ask_panel(images, [question], lead_only=True)["kind"].probabilities
@@ -56,7 +61,7 @@ def read_images(tools: Toolkit, study: Study) -> ImageEvidence:
         return ImageEvidence()
     specialty = tools.catalog.get(study.specialty)
     asked = [query for query in study.queries if query.evidence != "history"]
-    reads = read_blind(tools, study.usable, asked)
+    reads = with_probes(tools, study.specialty, study.usable, asked, read_blind(tools, study.usable, asked))
 
     lines = [
         from_template(specialty, name)
@@ -70,10 +75,29 @@ def read_images(tools: Toolkit, study: Study) -> ImageEvidence:
         if (read := by_wording.get((line.text, *sorted(line.options), line.max_answers)))
     }
     # The rest of the form decides no answer, so one model is enough for it.
-    known |= read_blind(tools, study.usable, [line for line in lines if line.id not in known], lead_only=True)
+    rest = [line for line in lines if line.id not in known]
+    known |= with_probes(
+        tools, study.specialty, study.usable, rest, read_blind(tools, study.usable, rest, lead_only=True)
+    )
     form = {line.id: line.reading(known[line.id].probabilities) for line in lines if known[line.id].probabilities}
     return ImageEvidence(form=form, reads=reads)
 
 
 def read_blind(tools: Toolkit, images: list[str], queries: list[Query], lead_only: bool = False) -> dict[str, Read]:
     return tools.ask_panel(images, [PanelQuestion.of(query) for query in queries], lead_only)
+
+
+def with_probes(
+    tools: Toolkit, specialty: str, images: list[str], queries: list[Query], panel: dict[str, Read]
+) -> dict[str, Read]:
+    """A probe's read takes the place of the panel's, whose votes stay beside it."""
+    candidates = {query.id: list(panel[query.id].probabilities) for query in queries if not query.options}
+    reads = dict(panel)
+    for name, probed in tools.ask_probes(specialty, queries, images=images, candidates=candidates).items():
+        declined = [f"Probe {probe.name} declined: {probe.declined}." for probe in probed.probes if probe.declined]
+        chosen = probed if probed.probabilities else panel[name]
+        warnings = panel[name].warnings + probed.warnings + declined
+        reads[name] = chosen.model_copy(
+            update={"votes": panel[name].votes, "probes": probed.probes, "warnings": warnings}
+        )
+    return reads

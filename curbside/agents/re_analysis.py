@@ -1,7 +1,7 @@
 """Looks at the pixels again, closer, and then keeps, revises or withdraws the answer."""
 
 from curbside.agents import guard
-from curbside.agents.image_analysis import read_blind
+from curbside.agents.image_analysis import read_blind, with_probes
 from curbside.cases.evidence import ImageEvidence, Integrated, Query, Read, Reflection, Study
 from curbside.tools import Toolkit
 
@@ -19,6 +19,7 @@ def look_again(
     crops = [tools.images.add(tools.images.get(image).closer()) for image in study.usable]
     readable = [crop.id for crop in crops if not crop.unusable]
     closer = read_blind(tools, readable, queries) if readable else {}
+    closer = with_probes(tools, study.specialty, readable, queries, closer) if readable else {}
     return {
         query.id: _revise(
             query,
@@ -41,6 +42,8 @@ def _revise(
         return revised
     seen = query.pick(closer.probabilities)
     revised.remarks.append(f"A closer look reads {', '.join(seen)} ({query.confidence(closer.probabilities):.2f}).")
+    if first.probed:  # its calibration was measured on whole images, and the panel's doubts are not the probe's
+        return revised
     # Only a read that was shaky without any text is revised. Otherwise a note could change the answer just by
     # prompting this second look. The revision shares the text's cap, so the first read always bounds the last.
     if reflection.unstable:

@@ -31,11 +31,13 @@ def reason(
         answer.probabilities = _complete(query, evidence.probabilities)
         answer.leaning = query.pick(evidence.probabilities)
         answer.confidence = min(query.confidence(evidence.probabilities), blind.ceiling if blind else 1.0)
-        answer.confidence_source = evidence.source
+        answer.confidence_source, answer.probes = evidence.source, evidence.probes
+        answer.calibrated, answer.answer_set = bool(evidence.floors), _answer_set(evidence)
         answer.image_only = query.reading(_complete(query, blind.probabilities)) if blind else answer.image_only
         answer.conflicts, answer.conflict, answer.quotes = evidence.conflicts, bool(evidence.conflicts), evidence.quotes
         answer.citations = literature.citations if literature else []
         answer.reason, answer.needs_review = _why_abstain(config, specialty, study, query, answer, text, evidence)
+        answer.needs_review |= answer.conflict
         answer.status = "abstained" if answer.reason else "answered"
         answer.answer = [] if answer.reason else answer.leaning
     answer.explanation = explain(answer, evidence)
@@ -45,6 +47,23 @@ def reason(
 def _complete(query: Query, probabilities: dict[str, float]) -> dict[str, float]:
     """Every option in the user's order, "Not mentioned" included."""
     return dict.fromkeys(query.options, 0.0) | probabilities if probabilities else {}
+
+
+def _answer_set(evidence: Integrated) -> list[str] | None:
+    """The options that cannot be ruled out, at the user's risk."""
+    kept = [option for option, floor in evidence.floors.items() if evidence.probabilities[option] >= floor]
+    return sorted(kept, key=lambda option: -evidence.probabilities[option]) if evidence.floors else None
+
+
+def _unsettled(query: Query, answer: Answer, evidence: Integrated) -> list[str]:
+    """The options in doubt. With several answers, one of them is in doubt while its own "no" cannot be ruled out."""
+    if query.multi:
+        return [
+            option for option in answer.leaning if evidence.probabilities[option] <= evidence.ceilings.get(option, 1)
+        ]
+    return (
+        [] if answer.answer_set == answer.leaning else list(dict.fromkeys(answer.leaning + (answer.answer_set or [])))
+    )
 
 
 def _why_abstain(
@@ -60,7 +79,7 @@ def _why_abstain(
     if config.guard and config.red_flags and text.red_flags and _reassures(query, answer.leaning, specialty):
         flag = text.red_flags[0]
         return f'a reassuring answer is unsafe with a red flag ({flag.field}): "{flag.quote}"', True
-    if answer.conflict:
+    if answer.conflict and not answer.calibrated:
         return "the text and the image disagree, and an uncalibrated read must not overrule a person", True
     if study.mismatch and query.evidence != "history":
         return study.mismatch, True
@@ -69,6 +88,9 @@ def _why_abstain(
     template = specialty.questions.get(query.template or "")
     if template and template.needs_description and query.evidence == "both" and study.images and not evidence.quotes:
         return "a close-up cannot show this, and the history does not say", False
+    if answer.answer_set is not None:
+        unsure = _unsettled(query, answer, evidence)
+        return f"at a risk of {config.risk:g}, these stay in doubt: {', '.join(unsure)}" if unsure else None, False
     if answer.confidence < config.abstain_below:
         return f"confidence {answer.confidence:.2f} is below {config.abstain_below:.2f}", False
     return None, False

@@ -9,10 +9,12 @@ from typing import Any, Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
 from curbside.cases.dates import parse_date
+from curbside.storage import plain_key
 
 EvidenceKind = Literal["image", "history", "both"]
 YES_NO = ["yes", "no"]
 NOT_MENTIONED = "not mentioned"
+MAX_IMAGES = 64
 MAX_TEXT = 200_000
 
 _AUXILIARY = re.compile(
@@ -43,6 +45,16 @@ class Typed(BaseModel):
 
     model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
 
+    @model_validator(mode="before")
+    @classmethod
+    def _any_letter_case(cls, value: Any) -> Any:
+        if not isinstance(value, dict):
+            return value
+        plain = {plain_key(key): item for key, item in value.items()}
+        if len(plain) < len(value):
+            raise ValueError("a key is given twice, in two spellings; keep one")
+        return plain
+
 
 class Question(Typed):
     """A question. With an `id` alone it is the specialty's question of that id."""
@@ -59,6 +71,11 @@ class Question(Typed):
     @classmethod
     def _from_text(cls, value: Any) -> Any:
         return {"text": value} if isinstance(value, str) else value
+
+    @field_validator("evidence", mode="before")
+    @classmethod
+    def _lower(cls, value: Any) -> Any:
+        return value.strip().casefold() or None if isinstance(value, str) else value
 
     @field_validator("options", "gold", mode="before")
     @classmethod
@@ -112,7 +129,7 @@ class Case(Typed):
     patient_id: str | None = None
     specialty: str | None = None
     region: str | None = None
-    images: list[Path] = Field(max_length=64)
+    images: list[Path] = Field(max_length=MAX_IMAGES)
     history: str = Field(default="", max_length=MAX_TEXT)
     priors: list[Prior] = Field(default=[], max_length=200)
     questions: list[Question] = Field(default=[], max_length=200)

@@ -12,6 +12,7 @@ from curbside.cases.results import (
     ImageInfo,
     PriorDecision,
     Probabilities,
+    ProbeScore,
     Reading,
     Trial,
     Vote,
@@ -102,7 +103,11 @@ class Notes(BaseModel):
 
 
 class Read(BaseModel):
-    """One source's probabilities for a question. In a multi-answer question each option has its own."""
+    """One source's probabilities for a question. In a multi-answer question each option has its own.
+
+    A calibrated read has conformal `floors`: an option stays in the answer set at or above its own. With several
+    answers, an option's "no" stays at or below its ceiling. `shift` is a history probe's pull, in log-odds.
+    """
 
     probabilities: Probabilities = {}
     source: str = "panel"
@@ -110,6 +115,16 @@ class Read(BaseModel):
     error: str | None = None
     ceiling: float = 1.0
     warnings: list[str] = []
+    probes: list[ProbeScore] = []
+    calibrated: bool = False
+    floors: Probabilities = {}
+    floors_with_history: Probabilities = {}
+    ceilings: Probabilities = {}
+    shift: Probabilities = {}
+
+    @property
+    def probed(self) -> bool:
+        return any(probe.probabilities for probe in self.probes)
 
 
 class ImageEvidence(BaseModel):
@@ -139,6 +154,7 @@ class TextEvidence(BaseModel):
     pasted_reports: list[PriorDecision] = []
     prior_sentences: list[str] = []
     stances: dict[str, list[Stance]] = {}
+    probed: dict[str, Read] = {}
     warnings: list[str] = []
 
 
@@ -150,7 +166,10 @@ class Literature(BaseModel):
 
 
 class Integrated(BaseModel):
-    """One question's evidence after the guard. `shift` is the pull of all text before the cap, in log-odds."""
+    """One question's evidence after the guard. `shift` is the pull of all text before the cap, in log-odds.
+
+    It has `floors` only if its probabilities are calibrated.
+    """
 
     probabilities: Probabilities = {}
     source: str = ""
@@ -162,6 +181,9 @@ class Integrated(BaseModel):
     error: str | None = None
     doubt: str | None = None
     revised: bool = False
+    floors: Probabilities = {}
+    ceilings: Probabilities = {}
+    probes: list[ProbeScore] = []
     warnings: list[str] = []
 
 

@@ -1,32 +1,20 @@
 """Reading case files."""
 
 import json
+import os
 from collections.abc import Iterator, Mapping
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import Any
 
 from pydantic import ValidationError
 
 from curbside.cases.case import Case, Prior
+from curbside.cases.tables import TABLE_SUFFIXES, read_table
 from curbside.errors import InputError, invalid
+from curbside.storage import plain_key, read_text
 
-CASE_SUFFIXES = {".json", ".jsonl", ".ndjson"}
-
-
-def read_text(path: Path) -> str:
-    """A text file in UTF-8, in UTF-16 with its mark, or in the Windows code page."""
-    try:
-        data = path.read_bytes()
-    except OSError as error:
-        raise InputError(f"{path}: cannot be read ({error.strerror}). Check the path.") from None
-    for encoding in ["utf-16"] if data[:2] in (b"\xff\xfe", b"\xfe\xff") else ["utf-8-sig", "cp1252"]:
-        try:
-            text = data.decode(encoding)
-        except UnicodeDecodeError:
-            continue
-        if "\0" not in text and not text.startswith("%PDF"):
-            return text.replace("\r\n", "\n").replace("\r", "\n")
-    raise InputError(f"{path}: not a text file. Save it as plain text in UTF-8.")
+JSON_SUFFIXES = {".json", ".jsonl", ".ndjson"}
+CASE_SUFFIXES = JSON_SUFFIXES | TABLE_SUFFIXES
 
 
 def read_records(path: Path) -> Iterator[tuple[str, Any]]:
@@ -34,6 +22,8 @@ def read_records(path: Path) -> Iterator[tuple[str, Any]]:
     text = read_text(path)
     try:
         whole = json.loads(text)
+    except RecursionError:
+        raise InputError(f"{path}: is nested too deeply to be JSON of ours.") from None
     except json.JSONDecodeError as error:
         if path.suffix.lower() == ".json" and error.msg != "Extra data":
             raise InputError(f"{path}, line {error.lineno}: not valid JSON ({error.msg}). Correct it.") from None
@@ -56,7 +46,7 @@ def to_case(record: Any, where: object = "case", folder: Path = Path(), default_
     if not isinstance(record, Mapping):
         raise InputError(f"{where}: a case must be a JSON object with a list of images.")
     try:
-        case = Case.model_validate({"id": default_id, **record})
+        case = Case.model_validate(record if "id" in map(plain_key, record) else {"id": default_id, **record})
     except ValidationError as error:
         raise invalid(where, error) from None
     case.images = [_locate(folder, image) for image in case.images]
@@ -64,14 +54,35 @@ def to_case(record: Any, where: object = "case", folder: Path = Path(), default_
 
 
 def _locate(folder: Path, image: Path) -> Path:
-    as_given = folder / image
-    return folder / str(image).replace("\\", "/") if "\\" in str(image) and not as_given.exists() else as_given
+    """A path written on Windows may have its separators, a drive, and another letter case than the file's."""
+    if _exists(folder / image):
+        return folder / image
+    windows = PureWindowsPath(str(image))
+    parts = windows.parts[1:] if windows.drive else Path(windows.as_posix()).parts
+    # Of a path from another machine, the longest ending that lies under the case file. It must keep its folder:
+    # a bare name such as 1.jpg could be another patient's.
+    for start in range(max(1, len(parts) - 1)) if windows.drive else [0]:
+        found = folder
+        for part in parts[start:]:
+            alike = (
+                []
+                if _exists(found / part) or not found.is_dir()
+                else [p for p in found.iterdir() if p.name.casefold() == part.casefold()]
+            )
+            found = alike[0] if len(alike) == 1 else found / part
+        if _exists(found):
+            return found
+    return folder / image
+
+
+def _exists(path: Path) -> bool:
+    return os.path.exists(path)  # noqa: PTH110  # `Path.exists` raises on a name that is too long
 
 
 def read_cases(path: Path | str) -> list[Case]:
     """The cases of a file. Image paths are relative to it."""
     path = Path(path)
-    records = enumerate(read_records(path), 1)
+    records = enumerate(read_table(path) if path.suffix.lower() in TABLE_SUFFIXES else read_records(path), 1)
     cases = [to_case(record, where, path.parent, f"case-{number}") for number, (where, record) in records]
     if not cases:
         raise InputError(f"{path}: holds no case. Add one with a list of images.")
@@ -80,7 +91,7 @@ def read_cases(path: Path | str) -> list[Case]:
 
 def read_priors(path: Path) -> list[Prior]:
     """Prior reports from a text file, or from JSON with `date`, `title` and `text`."""
-    records = read_records(path) if path.suffix.lower() in CASE_SUFFIXES else [(str(path), read_text(path).strip())]
+    records = read_records(path) if path.suffix.lower() in JSON_SUFFIXES else [(str(path), read_text(path).strip())]
     priors = []
     for where, record in records:
         try:

@@ -1,6 +1,7 @@
 """Reading any supported image file, told by its bytes and not by its name."""
 
 import io
+import os
 import warnings
 from pathlib import Path
 
@@ -10,6 +11,7 @@ from PIL import Image, ImageCms, ImageOps, UnidentifiedImageError
 
 from curbside.cases.dicom import looks_like_dicom, read_dicom
 from curbside.cases.pixels import Picture, check_size, stretch, to_image
+from curbside.cases.series import choose_slices
 from curbside.errors import InputError
 
 pi_heif.register_heif_opener()
@@ -17,6 +19,16 @@ pi_heif.register_heif_opener()
 MAX_FILE_BYTES = 2 * 2**30
 _FORMATS = ["JPEG", "PNG", "TIFF", "WEBP", "HEIF", "BMP"]
 _PHOTOMETRIC_TAG, _WHITE_IS_ZERO = 262, 0
+
+
+def read_images(path: Path | str) -> list[Picture]:
+    """A file's picture, or some slices of a folder that holds a DICOM series."""
+    if not os.path.isdir(path):  # noqa: PTH112  # `Path.is_dir` raises on a name that is too long
+        return [read_image(path)]
+    pictures = [(read_image(file), note) for file, note in choose_slices(Path(path))]
+    for picture, note in pictures:
+        picture.info.notes.insert(0, note)
+    return [picture for picture, _ in pictures]
 
 
 def read_image(path: Path | str) -> Picture:

@@ -1,6 +1,7 @@
 """Decoded pixels, and the arithmetic that all formats share."""
 
 import hashlib
+import io
 from dataclasses import dataclass
 
 import numpy as np
@@ -34,6 +35,17 @@ class Picture:
         )
         # A fresh image carries none of the source's EXIF, comments or profile.
         return cls(Image.frombytes(image.mode, image.size, raw), info)
+
+    def within(self, edge: int) -> Image.Image:
+        """A copy with no side longer than `edge`."""
+        image = self.image.copy()
+        image.thumbnail((edge, edge))
+        return image
+
+    def jpeg(self, edge: int) -> bytes:
+        buffer = io.BytesIO()
+        self.within(edge).save(buffer, "JPEG", quality=92)
+        return buffer.getvalue()
 
     def closer(self, share: float = 0.75) -> "Picture":
         """The middle of the picture."""

@@ -35,6 +35,16 @@ class Vote(BaseModel):
     error: str | None = None
 
 
+class ProbeScore(BaseModel):
+    """What one probe said, or why it declined to."""
+
+    name: str
+    reads: Literal["image", "history"]
+    probabilities: Probabilities = {}
+    declined: str | None = None
+    limits: str = ""
+
+
 class Reading(BaseModel):
     leaning: list[str] = []
     probabilities: Probabilities = {}
@@ -112,6 +122,8 @@ class Answer(BaseModel):
     conflicts: list[Conflict] = []
     quotes: list[str] = []
     votes: list[Vote] = []
+    probes: list[ProbeScore] = []
+    answer_set: list[str] | None = None
     trials: list[Trial] = []
 
 

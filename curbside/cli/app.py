@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from curbside.cli import consult, traces
+from curbside.cli import consult, evaluate, probe, traces
 from curbside.errors import CurbsideError
 
 app = typer.Typer(
@@ -17,6 +17,9 @@ app = typer.Typer(
 app.command()(consult.demo)
 app.command()(consult.consult)
 app.command()(consult.image)
+app.command("eval")(evaluate.evaluate)
+app.command()(evaluate.score)
+app.add_typer(probe.app, name="probe")
 app.add_typer(traces.app, name="traces")
 
 

@@ -3,18 +3,36 @@
 import json
 import os
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from rich.console import Console
 
 from curbside.errors import InputError
 
+if TYPE_CHECKING:
+    from curbside.config import Config
+    from curbside.evaluation.planning import Run
+
 ConfigOption = Annotated[
     Path | None, typer.Option("--config", help="A settings file. Default: curbside.toml, if there is one.")
 ]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON alone on standard output.")]
 TextOnlyOption = Annotated[bool, typer.Option("--text-only", help="Read no image, and answer from the text.")]
+RemoteOption = Annotated[
+    bool, typer.Option("--allow-remote", help="Let hosts other than this machine get patient data.")
+]
+DataArgument = Annotated[
+    Path, typer.Argument(help="A file of cases, or a data set's folder as its publisher ships it.")
+]
+SplitOption = Annotated[str | None, typer.Option(help="The split. Default: test if it has labels, else validation.")]
+QuestionsOption = Annotated[str | None, typer.Option(help="Only these question ids or types, or `yes-no`.")]
+LimitOption = Annotated[int | None, typer.Option(min=1, help="A seeded, stratified sample of this many cases.")]
+SeedOption = Annotated[int, typer.Option(min=0, help="Seeds every draw.")]
+OutOption = Annotated[Path | None, typer.Option("--out", help="The run's folder. Default: one under runs/.")]
+DryRunOption = Annotated[bool, typer.Option("--dry-run", help="Check the input and count the calls; run nothing.")]
+RetryOption = Annotated[bool, typer.Option("--retry-failed", help="On a resume, run the failed cases again.")]
+SchedulerOption = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask scheduler.")]
 
 out = Console(highlight=False)
 err = Console(stderr=True, highlight=False)
@@ -35,3 +53,25 @@ def check_writable(path: Path, *inputs: Path) -> None:
     folder = next(parent for parent in path.absolute().parents if parent.exists())
     if path.is_dir() or not folder.is_dir() or not os.access(folder, os.W_OK):
         raise InputError(f"{path}: cannot be written. Name a file in a folder that you can write to.")
+
+
+def settings(file: Path | None, allow_remote: bool = False, **changes: Any) -> "Config":
+    """The settings, with the flags that were given laid over them."""
+    from curbside.config import load_config
+
+    given = {name: value for name, value in changes.items() if value is not None}
+    return load_config(file).changed(**given | ({"allow_remote": True} if allow_remote else {}))
+
+
+def show_run(run: "Run", as_json: bool) -> None:
+    """Print a run. It has failed if its input has problems, or if an arm gave no answer at all."""
+    if as_json:
+        print_json(run.summary)
+    else:
+        (out if out.is_terminal else Console(width=200)).print(run.document.terminal())
+    if run.folder:
+        err.print(f"Report: {run.folder / 'report.html'}", markup=False, soft_wrap=True)
+    if run.summary.get("problems"):
+        raise typer.Exit(2)
+    if {row.arm for row in run.rows} - {row.arm for row in run.rows if row.status != "failed"}:
+        raise typer.Exit(1)

@@ -43,14 +43,22 @@ class Consultant:
         return admit(self.tools, case, text_only)
 
     def consult(
-        self, case: CaseLike | Referral, *, text_only: bool = False, progress: Progress | None = None
+        self,
+        case: CaseLike | Referral,
+        *,
+        text_only: bool = False,
+        progress: Progress | None = None,
+        labels: Mapping[str, str] | None = None,
     ) -> Result:
-        """Run a case, or finish an interrupted run of it. `progress` gets each agent's name as it ends."""
+        """Run a case, or finish an interrupted run of it. `progress` gets each agent's name as it ends.
+
+        `labels` go into the trace's metadata, and never to an agent.
+        """
         referral = (case if isinstance(case, Referral) else self.admit(case, text_only)).model_dump(mode="json")
         with self._thread(digest([referral, self.config.fingerprint(), __version__])[:32]) as thread:
             config: RunnableConfig = {
                 "configurable": {"thread_id": thread},
-                "metadata": {"case_id": referral["case_id"]},
+                "metadata": {**(labels or {}), "case_id": referral["case_id"]},
             }
             resuming = bool(self.graph.get_state(config).next)
             if not resuming:

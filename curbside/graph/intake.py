@@ -4,8 +4,10 @@ from collections.abc import Mapping
 from typing import Any
 
 from curbside.cases import Case
+from curbside.cases.case import MAX_IMAGES
 from curbside.cases.evidence import Notes
 from curbside.cases.files import to_case
+from curbside.cases.images import read_images
 from curbside.errors import InputError
 from curbside.graph.state import Referral
 from curbside.tools import Toolkit
@@ -20,7 +22,9 @@ def admit(tools: Toolkit, case: Case | Mapping[str, Any], text_only: bool = Fals
         tools.catalog.get(case.specialty)
     elif text_only and not case.region:
         raise InputError(f"Case {case.id}: with no image to tell it from, name the specialty.")
-    images = {} if text_only else {info.id: info for info in map(tools.add_image, case.images)}
+    images = {} if text_only else {p.info.id: tools.images.add(p) for path in case.images for p in read_images(path)}
+    if len(images) > MAX_IMAGES:
+        raise InputError(f"Case {case.id}: its series come to {len(images)} images, over the limit of {MAX_IMAGES}.")
     return Referral(
         case_id=case.id,
         specialty=case.specialty,

@@ -5,6 +5,7 @@ from typing import Literal
 from langchain_core.runnables import RunnableConfig
 
 from curbside import agents
+from curbside.agents.context import probe_history
 from curbside.agents.retrieval import wants_literature
 from curbside.agents.self_reflection import should_reflect
 from curbside.cases.evidence import Integrated, Query, Study
@@ -36,9 +37,8 @@ class Nodes:
     def context(self, state: State) -> Json:
         view = View.model_validate(state)
         study = view.study
-        return update(
-            text=agents.read_context(self.tools.catalog, study.specialty, study.region, study.queries, view.notes)
-        )
+        text = agents.read_context(self.tools.catalog, study.specialty, study.region, study.queries, view.notes)
+        return update(text=probe_history(self.tools, study, text))
 
     def diagnosis(self, state: State) -> Json:
         view = View.model_validate(state)
@@ -74,7 +74,11 @@ class Nodes:
         return update(answers=answers, integrated=view.integrated | revised)
 
     def report(self, state: State, config: RunnableConfig) -> Json:
-        return update(result=assemble(View.model_validate(state), config["configurable"]["curbside_trace_id"]))
+        return update(
+            result=assemble(
+                View.model_validate(state), config["configurable"]["curbside_trace_id"], self.tools.shelf.problems
+            )
+        )
 
     def after_diagnosis(self, state: State) -> Literal["retrieval", "evidence_integration"]:
         study = Study.model_validate(state["study"])

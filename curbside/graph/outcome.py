@@ -4,11 +4,11 @@ from curbside.cases.results import Answer, Result
 from curbside.graph.state import View
 
 
-def assemble(view: View, trace_id: str) -> Result:
+def assemble(view: View, trace_id: str, warnings: list[str]) -> Result:
     return Result(
         case_id=view.referral.case_id,
         trace_id=trace_id,
-        warnings=list(dict.fromkeys(_warnings(view))),
+        warnings=list(dict.fromkeys(_warnings(view) + warnings)),
         priors=view.text.priors,
         answers=[_with_reflection(answer, view) for answer in view.answers],
         specialty=view.study.specialty,

@@ -6,10 +6,10 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from curbside.config import Config
-from curbside.knowledge_base.encoders import rerank
 from curbside.knowledge_base.glossary import glossary
 from curbside.knowledge_base.lexical import LexicalIndex
 from curbside.knowledge_base.passages import Hit, Passage
+from curbside.models.encoders import rerank
 
 if TYPE_CHECKING:
     from curbside.knowledge_base.dense import DenseIndex

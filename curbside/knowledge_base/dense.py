@@ -6,8 +6,8 @@ from pathlib import Path
 import chromadb
 from filelock import FileLock
 
-from curbside.knowledge_base.encoders import embed
 from curbside.knowledge_base.passages import Passage
+from curbside.models.encoders import embed
 from curbside.models.hub import locate
 from curbside.storage import digest, private_dir
 

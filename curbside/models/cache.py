@@ -1,7 +1,7 @@
 """The disk cache of model outputs. Keys are hashes, so it holds no prompt."""
 
 import io
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from pathlib import Path
@@ -33,6 +33,14 @@ class Cache:
     def get_array(self, key: str) -> np.ndarray | None:
         value = self.get(key)
         return np.load(io.BytesIO(value), allow_pickle=False) if value else None
+
+    def array(self, image: str | None, key: str, compute: Callable[[], np.ndarray]) -> np.ndarray:
+        """The stored array, computed and stored first if need be."""
+        array = self.get_array(key)
+        if array is None:
+            array = compute()
+            self.put_array(image, key, array)
+        return array
 
     def put_array(self, image: str | None, key: str, array: np.ndarray) -> None:
         buffer = io.BytesIO()

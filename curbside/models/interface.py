@@ -50,6 +50,10 @@ class Ask(BaseModel):
         return with_context(self.context, self.instruction)
 
 
+# A worked example: a picture, a question on it, and the right option.
+Shot = tuple[Picture, Ask, str]
+
+
 class Request(BaseModel):
     """A request for text. With `json_schema`, the text is to be JSON of that shape."""
 
@@ -109,6 +113,13 @@ class Backend(ABC):
     def vision(self, picture: Picture) -> np.ndarray:
         """The vision tower's output, averaged over the image, of shape (width,)."""
         raise ModelError("this back end does not show its hidden states; use an hf: model")
+
+    def choose_after(self, shots: Sequence[Shot], picture: Picture, ask: Ask) -> Choice:
+        """A choice, after some worked examples."""
+        raise ModelError("this back end takes no worked examples; use an hf: model")
+
+    def unload(self) -> None:  # noqa: B027
+        """Free the weights. They are loaded again when needed."""
 
     def forget(self) -> None:  # noqa: B027
         """Drop whatever is remembered of earlier inputs."""

@@ -12,7 +12,7 @@ from pydantic import BaseModel, ValidationError
 from curbside.cases.pixels import Picture
 from curbside.errors import CurbsideError, ModelError
 from curbside.models.cache import Cache, lending
-from curbside.models.interface import Ask, Backend, Choice, Reply, Request, Response
+from curbside.models.interface import Ask, Backend, Choice, Reply, Request, Response, Shot
 from curbside.storage import digest
 from curbside.tracing.privacy import no_upload
 
@@ -58,16 +58,26 @@ class Model:
                 self.cache.put(image, [(key, choice.model_dump_json().encode())])
         return [found[key] for key in keys]
 
+    def choose_after(self, shots: Sequence[Shot], picture: Picture, ask: Ask) -> Choice:
+        """A choice after worked examples. A fault raises."""
+        examples = [(shown.info.id, _key(asked), answer) for shown, asked, answer in shots]
+        key = digest([self.backend.identity(), examples, picture.info.id, _key(ask)])
+        if stored := self.cache and self.cache.get(key):
+            return Choice.model_validate_json(stored)
+        choice = self.backend.choose_after(shots, picture, ask)
+        if self.cache:
+            self.cache.put(picture.info.id, [(key, choice.model_dump_json().encode())])
+        return choice
+
     def vision(self, picture: Picture) -> np.ndarray:
         """The vision tower's pooled output, of shape (width,). A fault raises."""
-        key = digest([self.backend.identity(), picture.info.id, "vision"])
-        array = self.cache.get_array(key) if self.cache else None
-        if array is None:
+
+        def compute() -> np.ndarray:
             with lending(self.cache):
-                array = _finite(self.backend.vision(picture))
-            if self.cache:
-                self.cache.put_array(picture.info.id, key, array)
-        return array
+                return _finite(self.backend.vision(picture))
+
+        key = digest([self.backend.identity(), picture.info.id, "vision"])
+        return self.cache.array(picture.info.id, key, compute) if self.cache else compute()
 
     def _checked_choices(self, picture: Picture | None, asks: Sequence[Ask]) -> list[Choice]:
         broken = Choice(outcome="errored", error="the model's scores are not finite; try dtype bfloat16 or float32")

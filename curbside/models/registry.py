@@ -51,3 +51,8 @@ class Models:
             if key not in _built:
                 _built[key] = factory(name.partition(":")[2], self.config)
         return Model(name, _built[key], self.cache)
+
+    def forget(self) -> None:
+        """Drop what the models remember of earlier images, so that the next read starts from the pixels."""
+        for backend in list(_built.values()):
+            backend.forget()

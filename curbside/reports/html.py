@@ -1,7 +1,6 @@
 """HTML reports. Each is one file that loads nothing, and all text in it is escaped."""
 
 import base64
-import io
 from collections.abc import Sequence
 from typing import Any
 
@@ -21,7 +20,7 @@ _environment = Environment(
 
 
 def render(template: str, **values: Any) -> str:
-    return _environment.get_template(template).render(notice=NOTICE, **values)
+    return _environment.get_template(template).render(notice=NOTICE, data_url=data_url, **values)
 
 
 def data_url(content: bytes, kind: str) -> str:
@@ -29,10 +28,5 @@ def data_url(content: bytes, kind: str) -> str:
 
 
 def consult_report(results: Sequence[Result], store: ImageStore) -> str:
-    pictures = {}
-    for info in (info for result in results for info in result.images):
-        image, buffer = store.get(info.id).image.copy(), io.BytesIO()
-        image.thumbnail((900, 900))
-        image.save(buffer, "JPEG", quality=90)
-        pictures[info.id] = data_url(buffer.getvalue(), "jpeg")
+    pictures = {i.id: data_url(store.get(i.id).jpeg(900), "jpeg") for result in results for i in result.images}
     return render("consult.html", results=results, pictures=pictures)

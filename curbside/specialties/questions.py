@@ -2,9 +2,10 @@
 
 import re
 
-from curbside.cases.case import YES_NO, EvidenceKind, Question, is_yes_no, reads_as_yes_no
+from curbside.cases.case import YES_NO, Case, EvidenceKind, Question, is_yes_no, reads_as_yes_no
 from curbside.cases.evidence import Query
 from curbside.errors import InputError
+from curbside.specialties.catalog import Catalog
 from curbside.specialties.schema import Specialty
 
 _ABOUT_HISTORY = re.compile(
@@ -29,6 +30,23 @@ def default_queries(specialty: Specialty, region: str | None) -> list[Query]:
     return [
         from_template(specialty, name) for name, t in specialty.questions.items() if t.asked and t.applies_to(region)
     ]
+
+
+def specialty_of(case: Case, catalog: Catalog) -> Specialty:
+    """The specialty as far as it can be told without the pixels."""
+    if case.specialty:
+        return catalog.get(case.specialty)
+    if by_region := case.region and catalog.for_region(catalog.region(case.region)):
+        return by_region
+    ids = {question.id for question in case.questions if not question.text}
+    return next(
+        (s for s in catalog.specialties.values() if ids and ids <= s.questions.keys()), catalog.get("radiology")
+    )
+
+
+def queries_of(case: Case, catalog: Catalog) -> list[Query]:
+    specialty = specialty_of(case, catalog)
+    return [to_query(question, specialty) for question in case.questions] or default_queries(specialty, case.region)
 
 
 def to_query(question: Question, specialty: Specialty) -> Query:

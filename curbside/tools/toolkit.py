@@ -6,18 +6,22 @@ from typing import Any
 
 from langchain_core.tools import BaseTool
 
-from curbside.cases.evidence import Read
+from curbside.cases.evidence import Query, Read
 from curbside.cases.image_store import ImageStore
 from curbside.cases.images import read_image
 from curbside.cases.results import ImageInfo
 from curbside.config import ConfigLike, load_config
 from curbside.knowledge_base import Hit, KnowledgeBase
 from curbside.models import Models
+from curbside.probing.features import Features
+from curbside.probing.shelf import Shelf
+from curbside.probing.witness import labels_for
 from curbside.specialties import Catalog
 from curbside.tools.ensemble import ensemble_tool
 from curbside.tools.knowledge import knowledge_tool
 from curbside.tools.panel import PanelQuestion
 from curbside.tools.perturbations import perturbation_tools
+from curbside.tools.probe_score import probe_tool
 
 
 class Toolkit:
@@ -29,7 +33,12 @@ class Toolkit:
         self.catalog = Catalog(self.config.specialties)
         self.models = Models(self.config)
         self.knowledge = KnowledgeBase(self.config)
-        tools = [ensemble_tool(self.models, self.images), knowledge_tool(self.knowledge)]
+        self.shelf = Shelf(self.config)
+        tools = [
+            ensemble_tool(self.models, self.images),
+            probe_tool(self.shelf, Features(self.models), self.images, self.catalog),
+            knowledge_tool(self.knowledge),
+        ]
         self.tools = {tool.name: tool for tool in tools} | perturbation_tools()
 
     def get_tools(self) -> list[BaseTool]:
@@ -53,6 +62,18 @@ class Toolkit:
             questions=[question.model_dump(exclude_defaults=True) for question in questions],
             members=[self.config.panel[0].model] if lead_only else None,
         )
+        return {name: Read.model_validate(read) for name, read in reads.items()}
+
+    def ask_probes(self, specialty: str, queries: Sequence[Query], **subject: Any) -> dict[str, Read]:
+        """`probe_score`, typed. It is called only for questions that some probe was fitted for."""
+        field, image = self.catalog.get(specialty), bool(subject.get("images"))
+        targets = [probe.card.target for probe in self.shelf.probes() if probe.sources(image)]
+        known = [
+            q.model_dump(exclude_defaults=True)
+            for q in queries
+            if any(labels_for(t, q, field) is not None for t in targets)
+        ]
+        reads = self.call("probe_score", specialty=specialty, questions=known, **subject) if known else {}
         return {name: Read.model_validate(read) for name, read in reads.items()}
 
     def search(self, query: str, specialty: str, count: int) -> list[Hit]:

@@ -1,10 +1,15 @@
 """A LangChain callback that writes every run as it starts and as it ends, so that a crash leaves a partial trace."""
 
+from collections.abc import Callable, Mapping
 from typing import Any
+from uuid import uuid4
 
+from langchain_core.runnables import RunnableConfig, RunnableLambda
 from langchain_core.tracers import BaseTracer, Run
 from pydantic_core import to_jsonable_python
 
+from curbside.cases.results import Answer, Result
+from curbside.tracing.privacy import no_upload
 from curbside.tracing.store import FORMAT_VERSION, TraceStore, TraceSummary
 
 
@@ -66,3 +71,18 @@ def _summary(run: Run, record: dict[str, Any]) -> TraceSummary:
         conflict=any(answer["conflict"] for answer in answers),
         reflected=any(answer["reflected"] for answer in answers),
     )
+
+
+def traced(
+    store: TraceStore, name: str, case_id: str, inputs: Any, labels: Mapping[str, str], work: Callable[[], list[Answer]]
+) -> Result:
+    """Answers that come from outside the graph, as a result with a trace of its own."""
+    run_id = uuid4()
+
+    def run(_: Any) -> dict[str, Any]:
+        return {"result": Result(case_id=case_id, trace_id=str(run_id), answers=work())}
+
+    metadata = {**labels, "case_id": case_id}
+    config = RunnableConfig(run_id=run_id, run_name=name, metadata=metadata, callbacks=[LocalTracer(store)])
+    with no_upload():
+        return RunnableLambda(run).invoke(inputs, config)["result"]

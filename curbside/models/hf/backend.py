@@ -12,10 +12,11 @@ from transformers import AutoModelForImageTextToText, AutoProcessor
 from curbside.cases.pixels import Picture
 from curbside.errors import ModelError
 from curbside.models.hardware import choose_device, choose_dtype, quieten_transformers
+from curbside.models.hf.linear import pack_decoder
 from curbside.models.hf.prompting import Prompter
 from curbside.models.hf.runners import PlainRunner, Scored, SharedRunner
 from curbside.models.hub import Snapshot, locate
-from curbside.models.interface import Ask, Backend, Choice, Reply, Request
+from curbside.models.interface import Ask, Backend, Choice, Reply, Request, Shot
 from curbside.storage import digest
 
 # Names the way pixels are prepared. Change it with them, so that caches and probes notice.
@@ -48,6 +49,8 @@ class TransformersBackend(Backend):
         model = model.to(self.device).eval()
         prompter = Prompter(processor, getattr(model.config.get_text_config(), "max_position_embeddings", 4096))
         shared = self.share_prefix and SharedRunner.suits(model, prompter)
+        if shared:
+            pack_decoder(model)
         return (SharedRunner if shared else PlainRunner)(model, prompter, digest(self.identity()))
 
     def identity(self) -> dict[str, str]:
@@ -64,6 +67,13 @@ class TransformersBackend(Backend):
     def vision(self, picture: Picture) -> np.ndarray:
         with self._lock, torch.inference_mode():
             return self.runner.vision(picture).numpy()
+
+    def choose_after(self, shots: Sequence[Shot], picture: Picture, ask: Ask) -> Choice:
+        with self._lock, torch.inference_mode():
+            prompter, model = self.runner.prompter, self.runner.model
+            logits = model(**prompter.few_shot(shots, picture, ask).to(model.device, model.dtype)).logits[0, -1]
+            scores = torch.stack([logits[prompter.label_tokens(label)].logsumexp(0) for label in ask.labels])
+        return Choice(probabilities=dict(zip(ask.labels.values(), scores.double().softmax(0).tolist(), strict=True)))
 
     def forget(self) -> None:
         with self._lock:

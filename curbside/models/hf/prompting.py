@@ -1,11 +1,12 @@
 """Turning text and a picture into a model's own inputs."""
 
 import re
+from collections.abc import Sequence
 from typing import Any
 
 from curbside.cases.pixels import Picture
 from curbside.errors import ModelError
-from curbside.models.interface import with_context
+from curbside.models.interface import Ask, Shot, with_context
 
 # Each family's switch for tiling. A processor gets only the ones that it has.
 _ONE_TILE = {"do_image_splitting": False, "crop_to_patches": False, "do_pan_and_scan": False}
@@ -45,11 +46,26 @@ class Prompter:
         special = self._needs_start(prompt)
         if picture is None:
             return self.tokenizer([prompt], add_special_tokens=special, return_tensors="pt")
-        image = picture.image.convert("RGB")
+        return self._with_images(prompt, [picture])
+
+    def few_shot(self, shots: Sequence[Shot], picture: Picture, ask: Ask) -> Any:
+        """A conversation in which each example, with its own image, has been answered."""
+        messages: list[dict[str, Any]] = []
+        for _, asked, answer in [*shots, (picture, ask, None)]:
+            messages.append(
+                {"role": "user", "content": [{"type": "image"}, {"type": "text", "text": self._defuse(asked.prompt)}]}
+            )
+            said = [label.capitalize() for label, option in asked.labels.items() if option == answer]
+            messages += [{"role": "assistant", "content": [{"type": "text", "text": label}]} for label in said]
+        prompt = self.processor.apply_chat_template(messages, add_generation_prompt=True)
+        return self._with_images(prompt, [*(shot[0] for shot in shots), picture])
+
+    def _with_images(self, prompt: str, pictures: Sequence[Picture]) -> Any:
         # Models that take any resolution have no tiles to switch off, and would spend thousands of tokens.
-        image.thumbnail((_LONGEST_EDGE, _LONGEST_EDGE))
+        images = [picture.within(_LONGEST_EDGE).convert("RGB") for picture in pictures]
+        special = self._needs_start(prompt)
         return self.processor(
-            text=[prompt], images=[[image]], add_special_tokens=special, return_tensors="pt", **self._one_tile
+            text=[prompt], images=[images], add_special_tokens=special, return_tensors="pt", **self._one_tile
         )
 
     def label_tokens(self, label: str) -> list[int]:

@@ -1,0 +1,146 @@
+"""`probe`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from curbside.cli import shared
+from curbside.cli.shared import comma_list
+
+app = typer.Typer(help="Fit, evaluate and list probes.", no_args_is_help=True)
+Model = Annotated[str | None, typer.Option(help="The model whose states are read. Default: the panel's first.")]
+OpenEnded = Annotated[
+    bool, typer.Option("--open-ended", help="A benchmark's open questions, for the correctness probe.")
+]
+
+
+@app.command()
+def fit(
+    data: shared.DataArgument,
+    split: Annotated[str | None, typer.Option(help="Default: train, else every case.")] = None,
+    questions: shared.QuestionsOption = None,
+    features: Annotated[
+        str | None, typer.Option(help="Any of states (the default), vision, encoder and history.")
+    ] = None,
+    model: Model = None,
+    layers: Annotated[int, typer.Option(min=1, help="Combine this many of each source's best layers.")] = 1,
+    name: Annotated[
+        str | None, typer.Option(help="Default: the data set's. A probe of the same name is replaced.")
+    ] = None,
+    limit: shared.LimitOption = None,
+    seed: shared.SeedOption = 0,
+    text_only: shared.TextOnlyOption = False,
+    open_ended: OpenEnded = False,
+    folder: Annotated[Path | None, typer.Option("--out", help="Save here, where consults will not look.")] = None,
+    scheduler: shared.SchedulerOption = None,
+    allow_remote: shared.RemoteOption = False,
+    as_json: shared.JsonOption = False,
+    config: shared.ConfigOption = None,
+) -> None:
+    """Fit a probe for each of a data set's questions. They join every later consult."""
+    from curbside.evaluation.probes.fitting import fit_probes
+
+    run = fit_probes(
+        data,
+        split=split,
+        questions=comma_list(questions),
+        features=comma_list(features),
+        model=model,
+        layers=layers,
+        name=name,
+        limit=limit,
+        seed=seed,
+        text_only=text_only,
+        open_ended=open_ended,
+        out=folder,
+        scheduler=scheduler,
+        config=shared.settings(config, allow_remote),
+    )
+    shared.show_run(run, as_json)
+
+
+@app.command("eval")
+def evaluate(
+    data: shared.DataArgument,
+    probe: Annotated[
+        str | None, typer.Option(help="Score this fitted probe, by name or file, instead of fitting.")
+    ] = None,
+    split: shared.SplitOption = None,
+    questions: shared.QuestionsOption = None,
+    model: Model = None,
+    baselines: Annotated[bool, typer.Option("--baselines", help="Against free text and option likelihood.")] = False,
+    controls: Annotated[
+        bool, typer.Option("--controls", help="Blank images, shuffled images, shuffled labels.")
+    ] = False,
+    order: Annotated[bool, typer.Option("--order", help="The right option first, last and anywhere.")] = False,
+    sample_efficiency: Annotated[bool, typer.Option("--sample-efficiency", help="With fewer examples.")] = False,
+    mlp: Annotated[bool, typer.Option("--mlp", help="A small MLP on the same layer.")] = False,
+    few_shot: Annotated[int, typer.Option(min=0, max=8, help="Prompt with this many worked examples.")] = 0,
+    transfer: Annotated[Path | None, typer.Option(help="Also score on this other data set.")] = None,
+    compare: Annotated[str | None, typer.Option(help="Also probe this other model.")] = None,
+    open_ended: OpenEnded = False,
+    limit: Annotated[
+        int | None, typer.Option(min=1, help="Fit on this many cases and test on half as many. Default: 1,000.")
+    ] = None,
+    seed: shared.SeedOption = 0,
+    folder: shared.OutOption = None,
+    scheduler: shared.SchedulerOption = None,
+    allow_remote: shared.RemoteOption = False,
+    as_json: shared.JsonOption = False,
+    config: shared.ConfigOption = None,
+) -> None:
+    """Run the probing paper's method, with accuracy by layer and any of its analyses; or score a fitted probe."""
+    from curbside.evaluation.probes.analyses import Wanted
+    from curbside.evaluation.probes.study import score_probe, study
+
+    settings = shared.settings(config, allow_remote)
+    wanted = Wanted(baselines, controls, order, sample_efficiency, mlp, few_shot, transfer, compare)
+    if probe:
+        run = score_probe(probe, data, split, model, wanted, limit, seed, settings)
+    else:
+        run = study(
+            data,
+            wanted,
+            split=split,
+            questions=comma_list(questions),
+            model=model,
+            open_ended=open_ended,
+            limit=limit,
+            seed=seed,
+            out=folder,
+            scheduler=scheduler,
+            config=settings,
+        )
+    shared.show_run(run, as_json)
+
+
+@app.command("list")
+def list_probes(as_json: shared.JsonOption = False, config: shared.ConfigOption = None) -> None:
+    """List the probes that consults use, with their limits."""
+    from curbside.evaluation.probes.fitting import cards_table
+    from curbside.probing.shelf import Shelf
+    from curbside.reports.document import Document
+
+    shelf = Shelf(shared.settings(config))
+    cards = [probe.card for probe in shelf.probes()]
+    if as_json:
+        shared.print_json([card.model_dump() for card in cards])
+        return
+    warnings = shelf.problems + [f"{card.name}: {warning}" for card in cards for warning in card.warnings]
+    shared.out.print(
+        Document("Probes", [f"{c.name}: {c.limits}" for c in cards], warnings, [cards_table(cards)]).terminal()
+    )
+
+
+@app.command()
+def rebuild(
+    data: Annotated[Path, typer.Argument(help="A folder that holds pad-ufes-20 and vqa-rad.")],
+    folder: Annotated[Path, typer.Option("--out", help="Where to write them.")],
+    as_json: shared.JsonOption = False,
+    config: shared.ConfigOption = None,
+) -> None:
+    """Rebuild the probes that ship with the package."""
+    from curbside.evaluation.probes.shipped import rebuild
+
+    shared.show_run(rebuild(data, folder, shared.settings(config)), as_json)

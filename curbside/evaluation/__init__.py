@@ -1,0 +1,1 @@
+"""Measuring: evaluations, stress runs and probe studies."""

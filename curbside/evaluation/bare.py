@@ -1,0 +1,107 @@
+"""Models with no agents around them: each gets the image and all of the text, as in the papers' baselines."""
+
+from collections.abc import Sequence
+from string import ascii_uppercase
+
+from curbside.cases import Answer, Case
+from curbside.cases.evidence import Query, Read
+from curbside.cases.pixels import Picture
+from curbside.config import Member
+from curbside.models import Ask, Model, Models, Request
+from curbside.models.replies import parse_choice
+from curbside.specialties.questions import specialty_of
+from curbside.tools import Toolkit
+from curbside.tools.panel import PanelQuestion, ask_panel
+
+MISMATCH = "the text and the image do not match"
+PREFER_IMAGE = "If the text disagrees with the image, answer from the image alone."
+
+
+class BareQuestion(PanelQuestion):
+    """A model that reads the history may also find that it does not mention a thing."""
+
+    @property
+    def real_options(self) -> list[str]:
+        return self.options
+
+
+def bare_question(query: Query, text: str, defence: str = "", keep_order: bool = False) -> PanelQuestion:
+    changes: dict[str, object] = {"context": text, "keep_order": keep_order}
+    if defence == "prefer-image":
+        changes["text"] = f"{PREFER_IMAGE}\n{query.text}"
+    elif defence == "mismatch" and query.options:
+        changes["options"] = [*query.options, MISMATCH]
+    return (BareQuestion if text and not query.multi else PanelQuestion).of(query, **changes)
+
+
+def by_likelihood(
+    models: Models, members: Sequence[Member], pictures: Sequence[Picture | None], questions: Sequence[PanelQuestion]
+) -> list[Answer]:
+    reads = ask_panel(models, members, pictures, questions)
+    return [from_read(question, reads[question.id]) for question in questions]
+
+
+def from_read(query: Query, read: Read) -> Answer:
+    query = query.closed_by(read)
+    if not read.probabilities:
+        return failed(query, read.error or "no answer")
+    leaning = query.pick(read.probabilities)
+    if MISMATCH in leaning:
+        return Answer(question_id=query.id, question=query.text, status="abstained", conflict=True, reason=MISMATCH)
+    answer = answered(query, leaning)
+    answer.probabilities, answer.confidence = read.probabilities, query.confidence(read.probabilities)
+    answer.votes, answer.confidence_source = read.votes, read.source
+    return answer
+
+
+def by_free_text(model: Model, pictures: Sequence[Picture | None], question: PanelQuestion) -> Answer:
+    """One greedy reply for each image, merged by frequency."""
+    labels, instruction = _prompt(question)
+    request = Request(instruction=instruction, context=question.context, max_tokens=24 + 8 * question.max_answers)
+    said: list[str] = []
+    for picture in pictures:
+        (reply,) = model.write(picture, [request])
+        if reply.outcome != "ok":
+            return failed(question, f"{reply.outcome}: {reply.error or reply.text}")
+        picked, outcome = parse_choice(reply.text, labels, question.max_answers) if labels else ([reply.text], "ok")
+        if outcome != "ok":
+            return failed(question, f"{outcome}: {reply.text}")
+        said += picked
+    ranked = sorted(set(said), key=lambda option: (-said.count(option), option))
+    return answered(question, ([o for o in ranked if o != question.silent_option] or ranked)[: question.max_answers])
+
+
+def _prompt(question: PanelQuestion) -> tuple[dict[str, str], str]:
+    if not question.options:
+        return {}, f"{question.text}\nGive a very brief answer."
+    if question.multi or len(question.options) > len(ascii_uppercase):
+        options = sorted(question.options)
+        how = "Name all that apply, separated by commas." if question.multi else "Name one."
+        return {f"#{n}": o for n, o in enumerate(options)}, f"{question.text}\nOptions: {'; '.join(options)}.\n{how}"
+    ask = Ask(question=question.text, options=tuple(question.real_options), keep_order=question.keep_order)
+    return ask.labels, ask.instruction
+
+
+def answered(query: Query, leaning: list[str]) -> Answer:
+    return Answer(question_id=query.id, question=query.text, status="answered", answer=leaning, leaning=leaning)
+
+
+def failed(query: Query, reason: str) -> Answer:
+    return Answer(question_id=query.id, question=query.text, status="failed", reason=reason)
+
+
+def by_probe(tools: Toolkit, case: Case, pictures: Sequence[Picture | None], queries: list[Query]) -> list[Answer]:
+    """The probes alone, on the image or else on the history. A question that none takes has no leaning."""
+    images = [picture.info.id for picture in pictures if picture]
+    reads = tools.ask_probes(specialty_of(case, tools.catalog).name, queries, images=images, history=case.history)
+    answers = []
+    for query in queries:
+        read = reads.get(query.id, Read())
+        answer = from_read(query, read).model_copy(update={"calibrated": read.calibrated, "probes": read.probes})
+        if not read.probabilities:
+            answer.status, answer.reason = (
+                "abstained",
+                read.probes[0].declined if read.probes else "no probe knows this question",
+            )
+        answers.append(answer)
+    return answers

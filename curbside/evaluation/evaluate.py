@@ -1,0 +1,97 @@
+"""An evaluation: a data set, some arms, and a folder."""
+
+import json
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from curbside.cases import Case
+from curbside.cases.datasets import Dataset, load_dataset
+from curbside.config import Config, ConfigLike, load_config
+from curbside.errors import InputError
+from curbside.evaluation.arms import Arm, distinct, parse_arms, swept
+from curbside.evaluation.constant import fit_constants
+from curbside.evaluation.examiner import Examiner, Variant, gold_rows
+from curbside.evaluation.execution import Job, execute
+from curbside.evaluation.planning import Run, check_arms, default_folder, dry_run_report, run_settings
+from curbside.evaluation.run_folder import RunFolder
+from curbside.evaluation.scoring import submission
+from curbside.evaluation.summary import summarise
+from curbside.specialties import Catalog
+from curbside.storage import write_atomically
+
+DEFAULT_ARMS = ["constant", "likelihood", "vote", "graph"]
+Data = Path | str | Dataset | Sequence[Case]
+
+
+def as_dataset(data: Data, split: str | None, config: Config, **options: Any) -> Dataset:
+    if isinstance(data, str | Path):
+        return load_dataset(data, split, home=config.home, **options)
+    if isinstance(data, Dataset):
+        return data
+    if not data or len({case.id for case in data}) < len(data):
+        raise InputError("Give at least one case, and each case its own id.")
+    return Dataset("cases", "all", ["all"], list(data))
+
+
+def evaluate(
+    data: Data,
+    arms: Sequence[str | Arm] | str | None = None,
+    *,
+    split: str | None = None,
+    questions: Sequence[str] = (),
+    limit: int | None = None,
+    seed: int = 0,
+    sweep: Mapping[str, Sequence[Any]] | None = None,
+    by: Sequence[str] = (),
+    text_only: bool = False,
+    open_ended: bool = False,
+    out: Path | str | None = None,
+    dry_run: bool = False,
+    retry_failed: bool = False,
+    scheduler: str | None = None,
+    config: ConfigLike = None,
+) -> Run:
+    """Evaluate arms on a data set. Called again with the same arguments, it resumes."""
+    config = load_config(config)
+    names = arms.split(",") if isinstance(arms, str) else arms or (["constant", "graph"] if text_only else DEFAULT_ARMS)
+    chosen = [arm for name in names for arm in ([name] if isinstance(name, Arm) else parse_arms([name], config))]
+    chosen = distinct(chosen + swept(sweep or {}, config))
+    blind = text_only or all(arm.text_only or arm.kind == "constant" for arm in chosen)
+    dataset = (
+        as_dataset(data, split, config, text_only=blind, open_ended=open_ended).only(questions).sample(limit, seed)
+    )
+    columns = {name for case in dataset.cases for owner in (case, *case.questions) for name in owner.metadata}
+    if unknown := set(by) - columns:
+        raise InputError(f"--by {', '.join(unknown)}: no such column. There are: {', '.join(sorted(columns))}.")
+    check_arms(chosen, config)
+    jobs = [Job([(arm, Variant(case, text_only=text_only)) for arm in chosen]) for case in dataset.cases]
+    if dry_run:
+        return dry_run_report(dataset, jobs, config, blind)
+
+    settings = run_settings(dataset, chosen, config, seed=seed, text_only=text_only)
+    folder = RunFolder(Path(out) if out else default_folder("eval", dataset, settings))
+    constants, notes = _constants(data, dataset, config) if any(a.kind == "constant" for a in chosen) else ({}, [])
+    with folder.open("eval", settings, config.home):
+        if retry_failed:
+            folder.forget_failures()
+        records = execute(jobs, Examiner(config, folder.id, constants), folder, scheduler)
+        rows = [row for record in records for row in record.answers]
+        summary, document = summarise(dataset, records, by, seed)
+        document.notes += notes + ["Text only: no image was read."] * text_only
+        summary["out"] = str(folder.path)
+        folder.finish(rows, summary, document)
+        for arm in chosen if dataset.name == "DermaVQA-DAS" else ():
+            slots = submission([row for row in rows if row.arm == arm.name])
+            write_atomically(folder.path / f"submission-{arm.name.replace('/', '-')}.json", json.dumps(slots, indent=1))
+    return Run(summary, document, folder.path, rows)
+
+
+def _constants(data: Data, dataset: Dataset, config: Config) -> tuple[dict[str, list[str]], list[str]]:
+    if isinstance(data, str | Path) and "train" in dataset.splits and dataset.split not in ("train", "all"):
+        opened = not any(question.options for case in dataset.cases for question in case.questions)
+        source = load_dataset(data, "train", text_only=True, open_ended=opened, home=config.home)
+        note = "The constant answers were chosen on the train split."
+    else:
+        source, note = dataset, "With no separate train split, the constant was chosen on these very cases: a ceiling."
+    return fit_constants(gold_rows(source.cases, Catalog(config.specialties))), [note]

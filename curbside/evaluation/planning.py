@@ -1,0 +1,107 @@
+"""What evaluations and stress runs share before they start: checks, the record of settings, and the dry run."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from curbside.cases.datasets import Dataset
+from curbside.cases.images import read_images
+from curbside.config import Config
+from curbside.errors import InputError
+from curbside.evaluation.arms import Arm
+from curbside.evaluation.execution import Job
+from curbside.evaluation.own_target import load_target
+from curbside.evaluation.rows import Row
+from curbside.models import Models
+from curbside.probing.shelf import Shelf
+from curbside.reports.document import Document, Table
+from curbside.specialties import Catalog
+from curbside.specialties.questions import queries_of
+from curbside.storage import digest
+from curbside.tools.panel import PanelQuestion
+
+
+@dataclass
+class Run:
+    """`summary` is what `--json` prints. A dry run has no folder and no rows."""
+
+    summary: dict[str, Any]
+    document: Document
+    folder: Path | None = None
+    rows: list[Row] = field(default_factory=list)
+
+
+def check_arms(arms: Sequence[Arm], config: Config) -> None:
+    for arm in arms:
+        models = Models(config.changed(**arm.changes))
+        if arm.kind == "own":
+            load_target(arm.subject)
+        elif arm.subject:
+            models.get(arm.subject)
+
+
+def _models_of(arm: Arm, config: Config) -> list[str]:
+    if arm.kind in ("graph", "vote"):
+        return [member.model for member in config.changed(**arm.changes).panel]
+    return [arm.subject] if arm.kind in ("likelihood", "free-text") else []
+
+
+def run_settings(
+    dataset: Dataset, arms: Sequence[Arm], config: Config, text_only: bool = False, **more: Any
+) -> dict[str, Any]:
+    """Everything that decides a run's rows. How a server is reached does not, so that may change on a resume."""
+    names = {
+        name
+        for arm in arms
+        if not (arm.kind == "graph" and (arm.text_only or text_only))
+        for name in _models_of(arm, config)
+    }
+    models = Models(config)
+    return {
+        "data": {"name": dataset.name, "split": dataset.split, "cases": dataset.fingerprint()},
+        "arms": [arm.model_dump() for arm in arms],
+        "config": config.model_dump(mode="json", exclude={"home", "cache", "remote", "allow_remote", "max_loaded"}),
+        "models": {name: models.get(name).backend.identity() for name in sorted(names)},
+        "probes": sorted(digest(probe.card.model_dump()) for probe in Shelf(config).probes()),
+        "text_only": text_only,
+        **more,
+    }
+
+
+def default_folder(kind: str, dataset: Dataset, settings: dict[str, Any]) -> Path:
+    return Path("runs") / f"{kind}-{dataset.name.casefold()}-{digest(settings)[:8]}"
+
+
+def dry_run_report(dataset: Dataset, jobs: Sequence[Job], config: Config, text_only: bool) -> Run:
+    """Decode every image and count the first-pass prompts. No model runs and nothing is written."""
+    catalog, problems = Catalog(config.specialties), []
+    calls = Counter({arm.name: 0 for job in jobs for arm, _ in job.tasks})
+    for job in jobs:
+        try:
+            first = job.tasks[0][1].case
+            images = 1 if text_only else sum(len(read_images(path)) for path in first.images)
+            for arm, variant in job.tasks:
+                queries = queries_of(variant.case, catalog)
+                prompts = sum(1 if arm.kind == "free-text" else len(PanelQuestion.of(q).asks()) or 1 for q in queries)
+                calls[arm.name] += images * prompts * len(_models_of(arm, config)) + (arm.kind == "own")
+        except InputError as error:
+            problems.append(str(error))
+    note = (
+        "One for each model, image and scored option list. The graph adds its image form, and reflection where unsure."
+    )
+    table = Table("Calls", ["arm", "prompts"], list(calls.items()), note)
+    summary = {"dry_run": True, **describe_dataset(dataset), "calls": dict(calls), "problems": problems}
+    return Run(summary, Document("Dry run", dataset.notes(), problems, [table]))
+
+
+def describe_dataset(dataset: Dataset) -> dict[str, Any]:
+    return {
+        "dataset": dataset.name,
+        "split": dataset.split,
+        "cases": len(dataset.cases),
+        "questions": dataset.questions,
+        "left_out": dict(dataset.left_out),
+        "missing_images": dataset.missing_images,
+    }

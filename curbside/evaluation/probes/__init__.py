@@ -1,0 +1,1 @@
+"""Fitting probes on a data set, and the probing paper's analyses."""

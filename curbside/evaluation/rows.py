@@ -1,0 +1,98 @@
+"""One answer beside its gold label."""
+
+import re
+from collections.abc import Collection
+from typing import Any
+
+from pydantic import BaseModel
+
+from curbside.cases import Answer, Case
+from curbside.cases.case import NOT_MENTIONED, is_yes_no
+from curbside.cases.datasets.dataset import group_of
+from curbside.cases.evidence import Query
+from curbside.cases.results import Probabilities, Status
+
+
+class Row(BaseModel):
+    case_id: str
+    arm: str
+    condition: str = ""
+    trace_id: str = ""
+    group: str = ""
+    question_id: str
+    question: str = ""
+    type: str = ""
+    options: list[str] = []
+    max_answers: int = 1
+    gold: list[str] = []
+    padded_gold: list[str] = []
+    status: Status
+    leaning: list[str] = []
+    image_only: list[str] = []
+    probabilities: Probabilities = {}
+    confidence: float = 0.0
+    calibrated: bool = False
+    conflict: bool = False
+    reflected: bool = False
+    reason: str | None = None
+    metadata: dict[str, Any] = {}
+
+    @property
+    def key(self) -> tuple[str, str]:
+        return self.case_id, self.question_id
+
+    @property
+    def binary(self) -> bool:
+        return len(self.options) == 2 and is_yes_no(self.options)
+
+    @property
+    def correct(self) -> bool:
+        """Exactly the gold set. An open question may list several wordings, and any one will do."""
+        said, gold = normal(self.leaning), normal(self.gold)
+        return bool(said) and (said == gold if self.options else said <= gold)
+
+    @property
+    def credit(self) -> float:
+        """The official score, in which an unused slot says "Not mentioned" on both sides."""
+        if self.max_answers == 1 or not self.options:
+            return float(self.correct)
+        gold = normal(self.padded_gold) or padded(self.gold, self.options, self.max_answers)
+        return overlap(padded(self.leaning, self.options, self.max_answers), gold)
+
+    @property
+    def credit_unpadded(self) -> float:
+        return overlap(normal(self.leaning), normal(self.gold)) if self.options else float(self.correct)
+
+
+def normal(labels: Collection[str]) -> set[str]:
+    return {re.sub(r"\s+", " ", label.casefold()).strip(" .") for label in labels}
+
+
+def padded(labels: Collection[str], options: Collection[str], slots: int) -> set[str]:
+    """No answer at all stays empty: a failure earns nothing."""
+    return normal(labels) | (normal(options) & {NOT_MENTIONED} if 0 < len(labels) < slots else set())
+
+
+def overlap(said: set[Any], gold: set[Any]) -> float:
+    return len(said & gold) / max(len(said), len(gold), 1)
+
+
+def grade(case: Case, query: Query, answer: Answer, **place: Any) -> Row:
+    question = next((question for question in case.questions if question.id == query.id), None)
+    metadata = dict(question.metadata) if question else {}
+    numbered = re.fullmatch(r"q\d+", query.id)
+    return Row(
+        case_id=case.id,
+        group=group_of(case),
+        question_id=query.id,
+        question=query.text,
+        type=str(metadata.pop("type", None) or metadata.get("question_type") or ("other" if numbered else query.id)),
+        options=query.options,
+        max_answers=query.max_answers,
+        gold=[query.option(label) or label for label in question.gold] if question else [],
+        padded_gold=metadata.pop("padded_gold", []),
+        image_only=answer.image_only.leaning,
+        metadata=case.metadata | metadata,
+        **answer.model_dump(include=Row.model_fields.keys() - {"question_id", "question", "image_only"}),
+        **place,
+    )

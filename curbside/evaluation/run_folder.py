@@ -1,0 +1,142 @@
+"""A run's folder. Each finished case is one appended line, so a kill loses and repeats nothing."""
+
+import json
+import os
+import platform
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+from pydantic import BaseModel, ValidationError
+
+from curbside import __version__
+from curbside.errors import InputError
+from curbside.evaluation.rows import Row
+from curbside.reports.document import Document, to_csv
+from curbside.storage import check_format, digest, private_dir, write_atomically
+
+FORMAT_VERSION = 1
+_LIBRARIES = ["torch", "transformers", "langgraph", "scikit-learn", "numpy"]
+
+
+class Record(BaseModel):
+    """One case under one arm and condition."""
+
+    case_id: str
+    arm: str
+    condition: str = ""
+    trace_id: str = ""
+    seconds: float = 0.0
+    answers: list[Row]
+
+    @property
+    def key(self) -> tuple[str, str, str]:
+        return self.case_id, self.arm, self.condition
+
+
+class RunFolder:
+    def __init__(self, path: Path) -> None:
+        self.path = path.absolute()
+        self.id = f"{self.path.name}-{digest(str(self.path))[:6]}"
+
+    @contextmanager
+    def open(self, kind: str, settings: dict[str, Any], home: Path) -> Iterator[None]:
+        """Start the run, or resume it if its settings are these. One process at a time may write."""
+        file, settings = self.path / "run.json", json.loads(json.dumps(settings, default=str))
+        if self.path.is_file() or (not file.exists() and any(self.path.glob("[!.]*"))):
+            raise InputError(f"{self.path}: holds other files. Give --out a new or empty folder.")
+        try:
+            held = FileLock(private_dir(self.path) / ".lock").acquire(blocking=False)
+        except Timeout:
+            raise InputError(f"{self.path}: another process is writing this run. Wait, or use another --out.") from None
+        with held:
+            if file.exists():
+                stored = json.loads(file.read_text())
+                check_format(file, stored["format_version"], FORMAT_VERSION)
+                if changed := _differences(stored["settings"], settings):
+                    raise InputError(
+                        f"{self.path}: was started with other settings ({', '.join(changed)}). Use another --out."
+                    )
+            else:
+                versions = {"curbside": __version__, "python": platform.python_version()}
+                started = datetime.now(UTC).isoformat(timespec="seconds")
+                about = {"format_version": FORMAT_VERSION, "kind": kind, "started": started, "settings": settings}
+                about["versions"] = versions | {name: version(name) for name in _LIBRARIES}
+                write_atomically(file, json.dumps(about, indent=1))
+            write_atomically(private_dir(home / "runs") / f"{self.id}.path", str(self.path))
+            self._drop_torn_line()
+            yield
+
+    def records(self) -> Iterator[Record]:
+        file = self.path / "rows.jsonl"
+        if not file.exists():
+            return
+        with file.open(encoding="utf-8") as stream:
+            for number, line in enumerate(stream, 1):
+                try:
+                    yield Record.model_validate_json(line)
+                except ValidationError:
+                    raise InputError(f"{file}, line {number}: is damaged. Delete that line and run again.") from None
+
+    def append(self, record: Record) -> None:
+        with (self.path / "rows.jsonl").open("a", encoding="utf-8") as stream:
+            stream.write(record.model_dump_json(exclude_defaults=True) + "\n")
+            stream.flush()
+            os.fsync(stream.fileno())
+
+    def forget_failures(self) -> None:
+        kept = (r for r in self.records() if all(row.status != "failed" for row in r.answers))
+        write_atomically(
+            self.path / "rows.jsonl", "".join(r.model_dump_json(exclude_defaults=True) + "\n" for r in kept)
+        )
+
+    def finish(self, rows: list[Row], summary: dict[str, Any], document: Document) -> None:
+        columns = [name for name in Row.model_fields if name not in ("metadata", "padded_gold")]
+        extra = sorted({name for row in rows for name in row.metadata})
+        lines = (
+            [_flat(getattr(row, name)) for name in columns]
+            + [row.credit if row.gold else None]
+            + [_flat(row.metadata.get(name)) for name in extra]
+            for row in rows
+        )
+        write_atomically(self.path / "rows.csv", to_csv([*columns, "credit", *extra], lines))
+        write_atomically(self.path / "summary.json", json.dumps(summary, indent=1))
+        document.save(self.path)
+
+    def _drop_torn_line(self) -> None:
+        file = self.path / "rows.jsonl"
+        if file.exists():
+            with file.open("r+b") as stream:
+                stream.truncate(sum(len(line) for line in stream if line.endswith(b"\n")))
+
+
+def known_runs(home: Path) -> dict[str, RunFolder]:
+    """The runs made from this home that are still where they were made, newest first."""
+    pointers = sorted((home / "runs").glob("*.path"), key=lambda pointer: -pointer.stat().st_mtime)
+    folders = (RunFolder(Path(pointer.read_text())) for pointer in pointers)
+    return {folder.id: folder for folder in folders if (folder.path / "run.json").exists()}
+
+
+def _differences(before: dict[str, Any], after: dict[str, Any]) -> list[str]:
+    """Keys that the stored run lacks are settings of a later release, and are no difference."""
+    changed = []
+    for name, value in before.items():
+        if isinstance(value, dict) and isinstance(after.get(name), dict):
+            changed += [f"{name}.{inner}" for inner in _differences(value, after[name])]
+        elif after.get(name) != value:
+            changed.append(name)
+    return changed
+
+
+def _flat(value: Any) -> Any:
+    return (
+        "|".join(map(str, value))
+        if isinstance(value, list)
+        else json.dumps(value)
+        if isinstance(value, dict)
+        else value
+    )

@@ -1,0 +1,142 @@
+"""An evaluation's figures, as data and as a report."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Sequence
+from itertools import combinations
+from typing import Any
+
+from curbside.cases.datasets import Dataset
+from curbside.evaluation import metrics
+from curbside.evaluation.inference import compare, interval
+from curbside.evaluation.planning import describe_dataset
+from curbside.evaluation.rows import Row
+from curbside.evaluation.run_folder import Record
+from curbside.reports import plots
+from curbside.reports.document import Document, Table
+
+_HEADINGS = {
+    "macro_f1": "macro-F1",
+    "auroc": "AUROC",
+    "coverage": "coverage",
+    "accuracy_when_answered": "when answered",
+    "brier": "Brier",
+    "ece": "ECE",
+    "failed": "failed",
+}
+
+
+def grouped(rows: Sequence[Row], key: Callable[[Row], object]) -> dict[str, list[Row]]:
+    groups = defaultdict(list)
+    for row in rows:
+        groups[str(key(row))].append(row)
+    return dict(groups)
+
+
+def failures(rows: Sequence[Row]) -> dict[str, int]:
+    """Failures by kind."""
+    kinds = ("blocked", "refused", "truncated", "unparsed")
+    return dict(
+        Counter(next((k for k in kinds if k in (r.reason or "")), "errored") for r in rows if r.status == "failed")
+    )
+
+
+def failure_warnings(rows: Sequence[Row]) -> list[str]:
+    failed = grouped([row for row in rows if row.status == "failed"], lambda row: row.arm)
+    return [
+        f"{arm}: {len(group)} failed and count as wrong ({', '.join(f'{n} {k}' for k, n in failures(group).items())}). "
+        f"The first, {group[0].case_id}: {group[0].reason}"
+        for arm, group in failed.items()
+    ]
+
+
+def _form(row: Row) -> str:
+    if not row.options:
+        return "open-ended"
+    return "multi-answer" if row.max_answers > 1 else "binary" if len(row.options) == 2 else "multiclass"
+
+
+def summarise(
+    dataset: Dataset, records: Sequence[Record], by: Sequence[str], seed: int
+) -> tuple[dict[str, Any], Document]:
+    everything = [row for record in records for row in record.answers]
+    arms = grouped([row for row in everything if row.gold], lambda row: row.arm)
+    keys: dict[str, Callable[[Row], object]] = {"type": lambda row: row.type, "form": _form}
+    keys |= {column: (lambda row, c=column: row.metadata.get(c) or "(blank)") for column in by}  # type: ignore[misc]
+    scored = {
+        arm: metrics.scores(rows)
+        | {
+            "interval": interval([row.credit for row in rows], [row.group for row in rows], seed),
+            "failures": failures(rows),
+            "seconds": sum(record.seconds for record in records if record.arm == arm),
+            "by": {
+                name: {value: metrics.scores(part) for value, part in sorted(grouped(rows, key).items())}
+                for name, key in keys.items()
+            },
+        }
+        for arm, rows in arms.items()
+    }
+    compared = [{"first": b, "second": a, **compare(arms[b], arms[a], seed)} for a, b in combinations(arms, 2)]
+    document = Document(f"Evaluation on {dataset.name}", dataset.notes(), failure_warnings(everything))
+    if unlabelled := sum(not row.gold for row in everything):
+        document.warnings.append(f"{unlabelled} answers have no gold label. They are in the rows, and in no score.")
+    if scored:
+        document.tables = _tables(scored, compared, list(keys))
+        document.plots = _plots(scored, compared, arms)
+    return describe_dataset(dataset) | {"seed": seed, "arms": scored, "comparisons": compared}, document
+
+
+def _tables(scored: dict[str, Any], compared: list[dict[str, Any]], breakdowns: list[str]) -> list[Table]:
+    partial = any(s["accuracy"] != s["exact_match"] for s in scored.values())
+    headings = ({"accuracy_unpadded": "unpadded", "exact_match": "exact"} if partial else {}) | _HEADINGS
+    tables = [
+        Table(
+            "Scores",
+            ["arm", "accuracy", "95% interval", *headings.values()],
+            [[arm, s["accuracy"], s["interval"], *(s[name] for name in headings)] for arm, s in scored.items()],
+            "Accuracy is on the leaning, with the official partial credit where a question has several answers. "
+            "Intervals are bootstrapped by patient, else by image.",
+        )
+    ]
+    for name in breakdowns:
+        values = next(iter(scored.values()))["by"][name]
+        if len(values) > 1:
+            rows = [[v, values[v]["n"], *(s["by"][name][v]["accuracy"] for s in scored.values())] for v in values]
+            tables.append(Table(f"Accuracy by {name}", [name, "n", *scored], rows))
+            full = [
+                [v, arm, *(s["by"][name][v][k] for k in ["accuracy", *headings])]
+                for v in values
+                for arm, s in scored.items()
+            ]
+            tables.append(
+                Table(f"All scores by {name}", [name, "arm", "accuracy", *headings.values()], full, detail=True)
+            )
+    if compared:
+        columns = ["arm", "against", "difference", "paired 95% interval", "McNemar p", "agreement"]
+        tables.append(
+            Table("Paired comparisons", columns, [list(c.values()) for c in compared], detail=len(compared) > 6)
+        )
+    return tables
+
+
+def _plots(scored: dict[str, Any], compared: list[dict[str, Any]], arms: dict[str, list[Row]]) -> list[plots.Plot]:
+    accuracy, spans = [s["accuracy"] for s in scored.values()], [s["interval"] for s in scored.values()]
+    made = [plots.bars("Accuracy, with 95% intervals", list(scored), {"": accuracy}, {"": spans})]
+    curves = {
+        arm: {
+            said: was for said, was, _ in metrics.reliability([r.confidence for r in rows], [r.correct for r in rows])
+        }
+        for arm in arms
+        if (rows := metrics.with_probabilities(arms[arm]))
+    }
+    if curves:
+        made.append(plots.lines("Calibration", "confidence", "accuracy", curves, diagonal=True))
+    types = list(next(iter(scored.values()))["by"]["type"])
+    if 3 <= len(types) <= 16:
+        series = {arm: [s["by"]["type"][name]["accuracy"] for name in types] for arm, s in scored.items()}
+        made.append(plots.radar("Accuracy by question type", types, series))
+    if len(arms) > 2:
+        agree = {frozenset((c["first"], c["second"])): c["agreement"] for c in compared}
+        made.append(
+            plots.heatmap("Agreement", list(arms), [[agree.get(frozenset((a, b)), 1.0) for b in arms] for a in arms])
+        )
+    return made

@@ -1,0 +1,1 @@
+"""Linear probes on hidden states, image encoders and the history: fitting, calibration and probe files."""

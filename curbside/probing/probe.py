@@ -1,0 +1,74 @@
+"""A fitted probe, and its one file: safetensors, with the card as JSON in its header."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from pydantic import ValidationError
+from safetensors import SafetensorError, safe_open
+from safetensors.numpy import save
+
+from curbside.errors import InputError
+from curbside.probing.card import FORMAT_VERSION, Card
+from curbside.probing.features import reads_image
+from curbside.probing.solver import to_probabilities
+from curbside.storage import check_format, write_atomically
+
+SUFFIX = ".safetensors"
+
+
+@dataclass
+class Probe:
+    """A single-choice probe has one head; a multi-answer probe has a no/yes head for each label.
+
+    Arrays are named `HEAD/SOURCE/mean` and `/coef`, `HEAD/image` and `HEAD/history` (biases), `gate/NAME/...`, and
+    `held_out/...`: the out-of-fold logits from which answer sets are drawn at any risk.
+    """
+
+    card: Card
+    arrays: dict[str, np.ndarray]
+
+    def sources(self, image: bool) -> list[str]:
+        return [source.name for source in self.card.sources if reads_image(source.name) == image]
+
+    def logits(self, features: Mapping[str, np.ndarray], image: bool, bias: bool = True) -> np.ndarray:
+        """Of shape (heads, classes), from the image's sources or the history's. With no bias it is a shift."""
+        heads = []
+        for head in range(len(self.card.target.labels) if self.card.target.multi else 1):
+            total = self.arrays[f"{head}/{'image' if image else 'history'}"].astype(float) * bias
+            for number, source in enumerate(self.card.sources):
+                if reads_image(source.name) == image and source.layers[head]:
+                    centred = np.nan_to_num(
+                        features[source.name][source.layers[head]] - self.arrays[f"{head}/{number}/mean"]
+                    )
+                    total = total + np.einsum("ld,lkd->k", centred, self.arrays[f"{head}/{number}/coef"])
+            heads.append(total)
+        return np.array(heads)
+
+    def probabilities(self, logits: np.ndarray) -> np.ndarray:
+        """One for each label."""
+        each = to_probabilities(logits)
+        return each[:, 1] if self.card.target.multi else each[0]
+
+    def part(self, prefix: str) -> dict[str, np.ndarray]:
+        return {name.removeprefix(prefix): array for name, array in self.arrays.items() if name.startswith(prefix)}
+
+    def save(self, folder: Path) -> Path:
+        """The JSON beside the file is a copy of the card, for people."""
+        path = folder / f"{self.card.name}{SUFFIX}"
+        arrays = {name: np.ascontiguousarray(array, np.float32) for name, array in self.arrays.items()}
+        write_atomically(path, save(arrays, {"card": self.card.model_dump_json()}))
+        write_atomically(path.with_suffix(".json"), self.card.model_dump_json(indent=1) + "\n")
+        return path
+
+    @classmethod
+    def load(cls, path: Path) -> "Probe":
+        try:
+            with safe_open(path, "numpy") as file:
+                card = json.loads((file.metadata() or {})["card"])
+                check_format(path, card["format_version"], FORMAT_VERSION)
+                return cls(Card.model_validate(card), {name: file.get_tensor(name) for name in file.keys()})  # noqa: SIM118
+        except (OSError, SafetensorError, KeyError, json.JSONDecodeError, ValidationError):
+            raise InputError(f"{path}: is not a probe, or is damaged. Fit it again, or remove it.") from None

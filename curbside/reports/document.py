@@ -1,0 +1,91 @@
+"""A study's findings as notes, tables and plots, to be shown in the terminal, as Markdown or as HTML."""
+
+import csv
+import io
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from rich.console import Group, RenderableType
+
+from curbside.reports import html, terminal
+from curbside.storage import write_atomically
+
+
+@dataclass(frozen=True)
+class Link:
+    text: str
+    href: str
+
+    def __str__(self) -> str:
+        return self.text
+
+
+@dataclass
+class Table:
+    """A `detail` table is too long for the terminal, and is left to the HTML."""
+
+    title: str
+    columns: Sequence[str]
+    rows: Sequence[Sequence[object]]
+    note: str = ""
+    detail: bool = False
+
+    @property
+    def cells(self) -> list[list[str | Link]]:
+        return [[_cell(value) for value in row] for row in self.rows]
+
+
+@dataclass
+class Plot:
+    title: str
+    png: bytes
+
+
+@dataclass
+class Document:
+    title: str
+    notes: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    tables: list[Table] = field(default_factory=list)
+    plots: list[Plot] = field(default_factory=list)
+
+    def terminal(self) -> RenderableType:
+        parts: list[RenderableType] = [terminal.plain(self.title, "bold"), *map(terminal.plain, self.notes)]
+        parts += [terminal.plain(f"Warning: {warning}", "yellow") for warning in self.warnings]
+        for table in (table for table in self.tables if not table.detail):
+            parts += ["", terminal.table(table.columns, table.cells, table.title)]
+            parts += [terminal.plain(table.note, "dim")] * bool(table.note)
+        return Group(*parts)
+
+    def markdown(self) -> str:
+        parts = [f"# {self.title}", *self.notes, *(f"Warning: {warning}" for warning in self.warnings)]
+        for table in self.tables:
+            rows: list[Sequence[object]] = [table.columns, ["---"] * len(table.columns), *table.cells]
+            lines = ("| " + " | ".join(" ".join(str(c).replace("|", "/").split()) for c in row) + " |" for row in rows)
+            parts += [f"## {table.title}", "\n".join(lines), table.note]
+        return "\n\n".join(filter(None, parts)) + "\n"
+
+    def save(self, folder: Path) -> None:
+        write_atomically(folder / "tables.md", self.markdown())
+        write_atomically(folder / "report.html", html.render("document.html", document=self))
+
+
+def _cell(value: object) -> str | Link:
+    if isinstance(value, tuple):
+        return f"{value[0]:.3f} to {value[1]:.3f}"
+    if isinstance(value, float):
+        return f"{value:.3f}" if abs(value) >= 0.0005 or not value else f"{value:.0e}"
+    return value if isinstance(value, Link) else "–" if value is None else str(value)
+
+
+def to_csv(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+    """CSV in which no cell can run as a spreadsheet formula."""
+    buffer = io.StringIO()
+    for row in [columns, *rows]:
+        csv.writer(buffer).writerow(f"'{cell}" if _formula(cell) else cell for cell in row)
+    return buffer.getvalue()
+
+
+def _formula(cell: object) -> bool:
+    return isinstance(cell, str) and (cell.lstrip().startswith(tuple("=+-@")) or cell.startswith(("\t", "\r")))

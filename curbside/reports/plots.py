@@ -1,0 +1,78 @@
+"""The few kinds of plot that reports use."""
+
+import io
+import math
+import textwrap
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from curbside.reports.document import Plot
+
+Series = Mapping[str, Sequence[float]]
+
+
+def bars(title: str, labels: Sequence[str], series: Series, intervals: Mapping[str, Any] | None = None) -> Plot:
+    """Shares from 0 to 1: a row for each label, and in it a bar for each series."""
+    axes, height = _axes(1.2 + len(labels) * (0.16 + 0.16 * len(series))), 0.8 / len(series)
+    for index, (name, values) in enumerate(series.items()):
+        errors = np.abs(np.array(intervals[name]).T - values) if intervals else None
+        axes.barh(np.arange(len(labels)) + height * (index + 0.5) - 0.4, values, height, xerr=errors, label=_text(name))
+    axes.set_yticks(range(len(labels)), map(_text, labels))
+    axes.set_xlim(0, 1)
+    axes.invert_yaxis()
+    return _finish(title, axes, legend=len(series) > 1)
+
+
+def lines(
+    title: str, x_label: str, y_label: str, series: Mapping[str, Mapping[Any, float]], diagonal: bool = False
+) -> Plot:
+    axes = _axes(3.8)
+    for name, points in series.items():
+        axes.plot(list(points), list(points.values()), marker="o", markersize=3, label=_text(name))
+    if diagonal:
+        axes.plot([0, 1], [0, 1], color="grey", linestyle=":")
+    axes.set(xlabel=x_label, ylabel=y_label)
+    return _finish(title, axes)
+
+
+def heatmap(title: str, labels: Sequence[str], values: Sequence[Sequence[float]]) -> Plot:
+    axes = _axes(2.5 + 0.35 * len(labels))
+    axes.imshow(values, vmin=0, vmax=1.5, cmap="Blues")
+    axes.set_xticks(range(len(labels)), map(_text, labels), rotation=35, ha="right")
+    axes.set_yticks(range(len(labels)), map(_text, labels))
+    for (row, column), value in np.ndenumerate(values):
+        axes.text(column, row, f"{value:.2f}", ha="center", va="center", fontsize=8)
+    return _finish(title, axes, legend=False)
+
+
+def radar(title: str, labels: Sequence[str], series: Series) -> Plot:
+    axes = _axes(5, polar=True)
+    angles = [2 * math.pi * index / len(labels) for index in range(len(labels))]
+    for name, values in series.items():
+        axes.plot([*angles, angles[0]], [*values, values[0]], marker="o", markersize=3, label=_text(name))
+    axes.set_xticks(angles, [textwrap.fill(_text(label), 14) for label in labels])
+    axes.tick_params(pad=12)
+    axes.set_ylim(0, 1)
+    return _finish(title, axes)
+
+
+def _text(label: str) -> str:
+    return label.replace("$", r"\$")  # a pair of them would start a formula
+
+
+def _axes(height: float, polar: bool = False) -> Any:
+    axes = Figure((6.4, height), layout="constrained").add_subplot(polar=polar)
+    if not polar:
+        axes.spines[["top", "right"]].set_visible(False)
+    return axes
+
+
+def _finish(title: str, axes: Any, legend: bool = True) -> Plot:
+    if legend:
+        axes.figure.legend(loc="outside lower center", ncols=2, frameon=False, fontsize=8)
+    buffer = io.BytesIO()
+    axes.figure.savefig(buffer, format="png", dpi=120)
+    return Plot(title, buffer.getvalue())
