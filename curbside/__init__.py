@@ -22,6 +22,7 @@ _PUBLIC = {
     "evaluate": "evaluation.evaluate",
     "LinearProbe": "probing.estimator",
     "fit_probes": "evaluation.probes.fitting",
+    "stress": "evaluation.stress.run",
     "score": "evaluation.scoring",
 }
 __all__ = list(_PUBLIC)

@@ -64,6 +64,8 @@ class Knowledge(Section):
     embedder: str = "sentence-transformers/all-MiniLM-L6-v2"
     reranker: str = "cross-encoder/ms-marco-MiniLM-L6-v2"
     min_score: float = 0.0
+    min_similarity: float = 0.55
+    glossary: bool = True
 
 
 class Probes(Section):
@@ -86,7 +88,7 @@ class Remote(Section):
     token_cap: int | None = Field(default=None, ge=1)
 
 
-Writer = Literal["image_analysis", "context", "diagnosis", "reasoning", "self_reflection", "re_analysis"]
+WritingAgent = Literal["image_analysis", "context", "diagnosis", "reasoning", "self_reflection", "re_analysis"]
 
 
 class Config(Section):
@@ -102,7 +104,7 @@ class Config(Section):
     seed: int = 0
 
     reasoner: ModelName | Literal[""] = ""
-    agents: dict[Writer, ModelName | Literal[""]] = {}
+    agents: dict[WritingAgent, ModelName | Literal[""]] = {}
     tool_budget: int = Field(default=2, ge=0, le=20)
     allow_remote: bool = False
     remote: Remote = Remote()
@@ -142,7 +144,7 @@ class Config(Section):
         """A validated copy with some settings replaced."""
         return _validated({**self.model_dump(), **changes}, "settings")
 
-    def writer(self, agent: Writer) -> str:
+    def writer(self, agent: WritingAgent) -> str:
         """The model that writes for an agent. With none, the agent works by scoring and by rule."""
         return self.agents.get(agent, self.reasoner)
 
@@ -151,6 +153,10 @@ class Config(Section):
         named = [*(member.model for member in self.panel), self.reasoner, *self.agents.values()]
         return list(dict.fromkeys(filter(None, named)))
 
+    def deciding(self) -> dict[str, Any]:
+        """The settings that decide an answer. The rest, such as a spending cap, may change before a resume."""
+        return self.model_dump(mode="json", exclude={"home", "cache", "remote", "allow_remote", "max_loaded"})
+
     def fingerprint(self) -> str:
         return digest(self.model_dump(mode="json"))
 
@@ -158,7 +164,7 @@ class Config(Section):
 ConfigLike = Config | Mapping[str, Any] | str | Path | None
 
 
-def load_config(source: ConfigLike = None) -> Config:
+def load_config(source: ConfigLike = None, profile: str | None = None) -> Config:
     """Settings from an object, a mapping or a TOML file; with none, from the first `curbside.toml` found."""
     if isinstance(source, Config):
         return source
@@ -167,7 +173,7 @@ def load_config(source: ConfigLike = None) -> Config:
     usual = (path for path in (Path("curbside.toml"), default_home() / "curbside.toml") if path.is_file())
     name = source or os.environ.get("CURBSIDE_CONFIG") or next(usual, None)
     if name is None:
-        return Config()
+        return _validated({"profile": profile}, "settings")
     path = Path(name)
     values = _plain_keys(read_toml(path), path)
     if isinstance(values.get("specialties"), list):
@@ -176,7 +182,7 @@ def load_config(source: ConfigLike = None) -> Config:
         values["probes"]["folders"] = [_beside(path, entry) for entry in values["probes"]["folders"]]
     if "home" in values:
         values["home"] = _beside(path, values["home"])
-    return _validated(values, path)
+    return _validated(values | ({"profile": profile} if profile else {}), path)
 
 
 def _beside(file: Path, entry: object) -> Path:

@@ -115,3 +115,7 @@ class Database:
     def query(self, sql: str, parameters: Sequence[Any] = ()) -> list[sqlite3.Row]:
         with self.transaction() as connection:
             return connection.execute(sql, parameters).fetchall()
+
+    def flush(self) -> None:
+        """Empty the write-ahead log, which would otherwise keep a copy of deleted rows."""
+        self.query("PRAGMA wal_checkpoint(TRUNCATE)")

@@ -72,7 +72,9 @@ def integrate(
 
     results = {}
     for name, dossier in dossiers.items():
-        if dossier.query.evidence == "history" or not study.images:
+        if dossier.query.treatment:
+            result = Integrated(doubt="treatment is answered only by a reasoner, from literature that it cites")
+        elif dossier.query.evidence == "history" or not study.images:
             result = _from_text(dossier)
         elif not dossier.blind:
             result = Integrated(doubt=f"the image cannot be read: {study.images[0].unusable}")
@@ -123,6 +125,8 @@ def _contexts(
         return {}
     if not config.guard:
         return {"all": notes.as_text()}
+    if dossier.blind.written:  # the reasoner weighs the facts itself
+        return {}
     # Sentences that the rules could not place may hide a claim. They are tried on the panel, but weigh nothing.
     unread = " ".join(text.unread) if dossier.query.evidence == "image" and not dossier.said_by("claim") else ""
     template = specialty.questions.get(dossier.query.template or "")

@@ -9,6 +9,7 @@ def explain(answer: Answer, evidence: Integrated) -> str:
         return f"No answer: {answer.reason}."
     parts = [
         *_basis(answer, evidence),
+        *_opinion(answer, evidence),
         *(f'Conflict: "{c.quote}" {c.detail}' for c in answer.conflicts),
         *evidence.remarks,
     ]
@@ -39,3 +40,12 @@ def _basis(answer: Answer, evidence: Integrated) -> list[str]:
         change = f"{top} goes from {seen.probabilities[top]:.2f} to {answer.probabilities[top]:.2f}"
         parts.append(f"With {' and '.join(causes)}, {change}." + (f" The text used: {quoted}" if quoted else ""))
     return parts
+
+
+def _opinion(answer: Answer, evidence: Integrated) -> list[str]:
+    """A reasoner's words are shown only for the answer that they argue for."""
+    if not (opinion := evidence.opinion):
+        return []
+    if set(opinion.answer) == set(answer.leaning):
+        return [f"The reasoner: {opinion.explanation}"]
+    return [f"The reasoner preferred {', '.join(opinion.answer)}, which the evidence does not allow."]

@@ -2,6 +2,7 @@
 
 from curbside.agents import guard
 from curbside.agents.image_analysis import read_blind, with_probes
+from curbside.agents.written.image_analysis import describe_images
 from curbside.cases.evidence import ImageEvidence, Integrated, Query, Read, Reflection, Study
 from curbside.tools import Toolkit
 
@@ -20,6 +21,9 @@ def look_again(
     readable = [crop.id for crop in crops if not crop.unusable]
     closer = read_blind(tools, readable, queries) if readable else {}
     closer = with_probes(tools, study.specialty, readable, queries, closer) if readable else {}
+    closer = describe_images(
+        tools, study.specialty, readable, queries, ImageEvidence(reads=closer), "re_analysis"
+    ).reads
     return {
         query.id: _revise(
             query,
@@ -37,6 +41,7 @@ def _revise(
     query: Query, first: Read, closer: Read, evidence: Integrated, reflection: Reflection, guarded: bool
 ) -> Integrated:
     revised = evidence.model_copy(deep=True)
+    revised.remarks += [f"On reflection: {reflection.critique}"] * bool(reflection.critique)
     if not closer.probabilities:
         revised.remarks.append("A closer look gave no reading.")
         return revised
@@ -50,6 +55,7 @@ def _revise(
         revised.revised = True
         both = {option: (p + closer.probabilities[option]) / 2 for option, p in first.probabilities.items()}
         shift = guard.total([evidence.shift, guard.shift_between(first.probabilities, both, query.multi)])
+        revised.shift = shift
         revised.probabilities = guard.apply(
             first.probabilities, shift, query.multi, evidence.cap if guarded else float("inf")
         )

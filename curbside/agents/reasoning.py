@@ -36,6 +36,9 @@ def reason(
         answer.image_only = query.reading(_complete(query, blind.probabilities)) if blind else answer.image_only
         answer.conflicts, answer.conflict, answer.quotes = evidence.conflicts, bool(evidence.conflicts), evidence.quotes
         answer.citations = literature.citations if literature else []
+        if (opinion := evidence.opinion) and set(opinion.answer) == set(answer.leaning):
+            answer.citations = opinion.citations
+            answer.uncertainty_factors, answer.counterfactual = opinion.uncertainty_factors, opinion.counterfactual
         answer.reason, answer.needs_review = _why_abstain(config, specialty, study, query, answer, text, evidence)
         answer.needs_review |= answer.conflict
         answer.status = "abstained" if answer.reason else "answered"

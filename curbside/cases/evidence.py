@@ -8,7 +8,9 @@ from curbside.cases.case import NOT_MENTIONED, EvidenceKind, Prior, is_yes_no
 from curbside.cases.results import (
     Citation,
     Conflict,
+    Description,
     Finding,
+    Hypothesis,
     ImageInfo,
     PriorDecision,
     Probabilities,
@@ -29,6 +31,7 @@ class Query(BaseModel):
     evidence: EvidenceKind = "image"
     template: str | None = None
     option_prompt: str | None = None
+    treatment: bool = False
 
     @property
     def multi(self) -> bool:
@@ -117,6 +120,7 @@ class Read(BaseModel):
     warnings: list[str] = []
     probes: list[ProbeScore] = []
     calibrated: bool = False
+    written: bool = False
     floors: Probabilities = {}
     floors_with_history: Probabilities = {}
     ceilings: Probabilities = {}
@@ -130,6 +134,8 @@ class Read(BaseModel):
 class ImageEvidence(BaseModel):
     form: dict[str, Reading] = {}
     reads: dict[str, Read] = {}
+    description: list[Description] = []
+    warnings: list[str] = []
 
 
 class Stance(BaseModel):
@@ -158,11 +164,30 @@ class TextEvidence(BaseModel):
     warnings: list[str] = []
 
 
+class Differential(BaseModel):
+    """Ranked hypotheses, and any searches that a reasoner wants for each question."""
+
+    hypotheses: list[Hypothesis] = []
+    searches: dict[str, list[str]] = {}
+    warnings: list[str] = []
+
+
+class Opinion(BaseModel):
+    """A reasoner's answer, with those of its citations that were found in the passages."""
+
+    answer: list[str]
+    explanation: str
+    uncertainty_factors: list[str]
+    counterfactual: str
+    citations: list[Citation]
+
+
 class Literature(BaseModel):
     """What retrieval found for one question, and the options that it describes."""
 
     citations: list[Citation] = []
     supports: list[str] = []
+    passages: list[Citation] = []
 
 
 class Integrated(BaseModel):
@@ -181,6 +206,7 @@ class Integrated(BaseModel):
     error: str | None = None
     doubt: str | None = None
     revised: bool = False
+    opinion: Opinion | None = None
     floors: Probabilities = {}
     ceilings: Probabilities = {}
     probes: list[ProbeScore] = []
@@ -193,6 +219,8 @@ class Reflection(BaseModel):
     trials: list[Trial] = []
     unstable: bool = False
     unused: list[str] = []
+    critique: str = ""
+    warnings: list[str] = []
 
     @property
     def found_something(self) -> bool:

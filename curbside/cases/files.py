@@ -72,7 +72,7 @@ def _locate(folder: Path, image: Path) -> Path:
             found = alike[0] if len(alike) == 1 else found / part
         if _exists(found):
             return found
-    return folder / image
+    return folder / windows.as_posix()
 
 
 def _exists(path: Path) -> bool:

@@ -32,6 +32,7 @@ class Vote(BaseModel):
     outcome: Outcome = "ok"
     answer: list[str] = []
     probabilities: Probabilities = {}
+    basis: str = ""
     error: str | None = None
 
 
@@ -63,6 +64,9 @@ class Citation(BaseModel):
     quote: str
     title: str = ""
     passage_id: str = ""
+    passage: str = ""
+    page: int | None = None
+    licence: str = ""
 
 
 class PriorDecision(BaseModel):
@@ -80,6 +84,14 @@ class Finding(BaseModel):
     value: str
     quote: str
     certain: bool = True
+
+
+class Description(BaseModel):
+    """One line of the image form in a reasoner's words. Images are numbered from 1."""
+
+    image: int
+    field: str
+    value: str
 
 
 class Hypothesis(BaseModel):
@@ -125,6 +137,9 @@ class Answer(BaseModel):
     probes: list[ProbeScore] = []
     answer_set: list[str] | None = None
     trials: list[Trial] = []
+    uncertainty_factors: list[str] = []
+    counterfactual: str = ""
+    critique: str = ""
 
 
 class Result(BaseModel):
@@ -139,6 +154,7 @@ class Result(BaseModel):
     region: str | None = None
     images: list[ImageInfo] = []
     image_form: dict[str, Reading] = {}
+    image_description: list[Description] = []
     history_form: list[Finding] = []
     claims: list[str] = []
     red_flags: list[Finding] = []

@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from curbside.cli import consult, evaluate, probe, traces
+from curbside.cli import consult, evaluate, knowledge, machine, probe, stress, traces
 from curbside.errors import CurbsideError
 
 app = typer.Typer(
@@ -19,6 +19,10 @@ app.command()(consult.consult)
 app.command()(consult.image)
 app.command("eval")(evaluate.evaluate)
 app.command()(evaluate.score)
+app.command()(stress.stress)
+app.command()(machine.doctor)
+app.add_typer(knowledge.app, name="kb")
+app.add_typer(machine.panel, name="panel")
 app.add_typer(probe.app, name="probe")
 app.add_typer(traces.app, name="traces")
 

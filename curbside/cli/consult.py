@@ -11,17 +11,20 @@ from rich.status import Status
 from curbside.cli.shared import (
     ConfigOption,
     JsonOption,
+    RemoteOption,
     TextOnlyOption,
     check_writable,
     comma_list,
     err,
     out,
     print_json,
+    settings,
 )
 from curbside.errors import InputError
 
 if TYPE_CHECKING:
     from curbside.cases import Case
+    from curbside.config import Config
 
 ReportOption = Annotated[Path | None, typer.Option("--report", help="Also write a self-contained HTML report here.")]
 
@@ -38,6 +41,10 @@ def consult(
     history: Annotated[str | None, typer.Option(help="The patient's history.")] = None,
     prior: Annotated[list[Path] | None, typer.Option(help="A prior report, as text or JSON; may be repeated.")] = None,
     specialty: Annotated[str | None, typer.Option(help="Default: told from the image.")] = None,
+    mode: Annotated[str | None, typer.Option(help="agentic (the default), or the shorter reasoning-layer.")] = None,
+    profile: Annotated[str | None, typer.Option(help="cpu, gpu or paper, in place of the settings' own.")] = None,
+    reasoner: Annotated[str | None, typer.Option(help="A capable model, such as gemini:gemini-2.5-flash.")] = None,
+    allow_remote: RemoteOption = False,
     text_only: TextOnlyOption = False,
     report: ReportOption = None,
     as_json: JsonOption = False,
@@ -63,10 +70,15 @@ def consult(
     cases = [to_case(record | given, "the command line") for record in records]
     if report:
         check_writable(report, *files, *(prior or []), *(image for case in cases for image in case.images))
-    _run(cases, config, text_only, report, as_json)
+    _run(cases, settings(config, allow_remote, profile, mode=mode, reasoner=reasoner), text_only, report, as_json)
 
 
-def demo(report: ReportOption = None, as_json: JsonOption = False, config: ConfigOption = None) -> None:
+def demo(
+    report: ReportOption = None,
+    allow_remote: RemoteOption = False,
+    as_json: JsonOption = False,
+    config: ConfigOption = None,
+) -> None:
     """Consult on a real chest film whose referral note is wrong."""
     from curbside.cases.demo import demo_case
 
@@ -75,10 +87,10 @@ def demo(report: ReportOption = None, as_json: JsonOption = False, config: Confi
         check_writable(report)
     if not as_json:
         out.print(f"A chest film, with this referral note: {case.history}\n", markup=False)
-    _run([case], config, False, report, as_json)
+    _run([case], settings(config, allow_remote), False, report, as_json)
 
 
-def _run(cases: list["Case"], config: Path | None, text_only: bool, report: Path | None, as_json: bool) -> None:
+def _run(cases: list["Case"], config: "Config", text_only: bool, report: Path | None, as_json: bool) -> None:
     from curbside.graph import Consultant
     from curbside.reports import NOTICE
     from curbside.reports.html import consult_report
@@ -87,6 +99,10 @@ def _run(cases: list["Case"], config: Path | None, text_only: bool, report: Path
 
     consultant = Consultant(config)
     referrals = [consultant.admit(case, text_only) for case in cases]  # every file is checked before any model runs
+    if len(cases) > 1 and config.max_loaded and not text_only:
+        from curbside.evaluation.panel import needs_rehearsal, rehearse
+
+        rehearse(cases * needs_rehearsal(config), config)
     results = []
     for number, referral in enumerate(referrals, 1):
         label = f"Case {number} of {len(cases)}"

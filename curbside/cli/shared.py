@@ -55,12 +55,12 @@ def check_writable(path: Path, *inputs: Path) -> None:
         raise InputError(f"{path}: cannot be written. Name a file in a folder that you can write to.")
 
 
-def settings(file: Path | None, allow_remote: bool = False, **changes: Any) -> "Config":
+def settings(file: Path | None, allow_remote: bool = False, profile: str | None = None, **changes: Any) -> "Config":
     """The settings, with the flags that were given laid over them."""
     from curbside.config import load_config
 
     given = {name: value for name, value in changes.items() if value is not None}
-    return load_config(file).changed(**given | ({"allow_remote": True} if allow_remote else {}))
+    return load_config(file, profile).changed(**given | ({"allow_remote": True} if allow_remote else {}))
 
 
 def show_run(run: "Run", as_json: bool) -> None:

@@ -13,6 +13,7 @@ from curbside.evaluation.arms import Arm, distinct, parse_arms, swept
 from curbside.evaluation.constant import fit_constants
 from curbside.evaluation.examiner import Examiner, Variant, gold_rows
 from curbside.evaluation.execution import Job, execute
+from curbside.evaluation.panel import needs_rehearsal, rehearse
 from curbside.evaluation.planning import Run, check_arms, default_folder, dry_run_report, run_settings
 from curbside.evaluation.run_folder import RunFolder
 from curbside.evaluation.scoring import submission
@@ -75,6 +76,8 @@ def evaluate(
     with folder.open("eval", settings, config.home):
         if retry_failed:
             folder.forget_failures()
+        if needs_rehearsal(config) and not blind and not scheduler:
+            rehearse(dataset.cases, config)
         records = execute(jobs, Examiner(config, folder.id, constants), folder, scheduler)
         rows = [row for record in records for row in record.answers]
         summary, document = summarise(dataset, records, by, seed)

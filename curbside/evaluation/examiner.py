@@ -1,5 +1,6 @@
 """Putting one case to one arm, and grading what comes back."""
 
+import sqlite3
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -55,7 +56,7 @@ class Examiner:
             result = self._result(arm, variant, queries)
             answers, trace_id = {answer.question_id: answer for answer in result.answers}, result.trace_id
             cause = "no answer was given"
-        except (StopRun, OSError) as error:
+        except (StopRun, OSError, sqlite3.Error) as error:
             if isinstance(error, StopRun) or arm.kind != "own":  # a full disk is not the case's fault
                 raise
             answers, cause = {}, describe(error)

@@ -2,16 +2,11 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import TypeVar
-
-from rich.console import Console
-from rich.progress import track
 
 from curbside.evaluation.arms import Arm
 from curbside.evaluation.examiner import Examiner, Variant
 from curbside.evaluation.run_folder import Record, RunFolder
-
-T = TypeVar("T")
+from curbside.reports.progress import progress
 
 
 @dataclass(frozen=True)
@@ -25,18 +20,6 @@ class Job:
             examiner.prefetch(arm, [variant for owner, variant in self.tasks if owner == arm])
         # A repeat run empties the models' memory, so it goes last.
         return (examiner.examine(*task) for task in sorted(self.tasks, key=lambda task: task[1].fresh))
-
-
-def progress(items: Iterable[T], total: int, label: str) -> Iterator[T]:
-    """A bar on a terminal, and a line for each tenth in a log."""
-    console = Console(stderr=True)
-    if console.is_terminal:
-        yield from track(items, label, total, console=console, transient=True)
-        return
-    for number, item in enumerate(items, 1):
-        yield item
-        if number % max(10, total // 10) == 0 or number == total:
-            console.print(f"{label}: {number} of {total}", highlight=False, markup=False)
 
 
 def execute(jobs: Iterable[Job], examiner: Examiner, folder: RunFolder, scheduler: str | None = None) -> list[Record]:

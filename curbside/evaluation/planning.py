@@ -62,7 +62,7 @@ def run_settings(
     return {
         "data": {"name": dataset.name, "split": dataset.split, "cases": dataset.fingerprint()},
         "arms": [arm.model_dump() for arm in arms],
-        "config": config.model_dump(mode="json", exclude={"home", "cache", "remote", "allow_remote", "max_loaded"}),
+        "config": config.deciding(),
         "models": {name: models.get(name).backend.identity() for name in sorted(names)},
         "probes": sorted(digest(probe.card.model_dump()) for probe in Shelf(config).probes()),
         "text_only": text_only,

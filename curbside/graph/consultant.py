@@ -55,7 +55,7 @@ class Consultant:
         `labels` go into the trace's metadata, and never to an agent.
         """
         referral = (case if isinstance(case, Referral) else self.admit(case, text_only)).model_dump(mode="json")
-        with self._thread(digest([referral, self.config.fingerprint(), __version__])[:32]) as thread:
+        with self._thread(digest([referral, self.config.deciding(), __version__])[:32]) as thread:
             config: RunnableConfig = {
                 "configurable": {"thread_id": thread},
                 "metadata": {**(labels or {}), "case_id": referral["case_id"]},

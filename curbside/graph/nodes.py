@@ -8,6 +8,11 @@ from curbside import agents
 from curbside.agents.context import probe_history
 from curbside.agents.retrieval import wants_literature
 from curbside.agents.self_reflection import should_reflect
+from curbside.agents.written.context import read_history
+from curbside.agents.written.diagnosis import propose
+from curbside.agents.written.image_analysis import describe_images
+from curbside.agents.written.reasoning import opine
+from curbside.agents.written.self_reflection import criticise
 from curbside.cases.evidence import Integrated, Query, Study
 from curbside.cases.results import Answer
 from curbside.graph.outcome import assemble
@@ -29,25 +34,30 @@ class Nodes:
             **vars(identity), images=referral.images, queries=queries or default_queries(specialty, identity.region)
         )
         # Clearing what later nodes may skip keeps a reused thread from mixing two patients.
-        return update(study=study, notes=referral.notes, literature={}, search_warnings=[], reflections={})
+        return update(
+            study=study, notes=referral.notes, differential={}, literature={}, search_warnings=[], reflections={}
+        )
 
     def image_analysis(self, state: Blind) -> Json:
-        return update(images=agents.read_images(self.tools, Study.model_validate(state["study"])))
+        study = Study.model_validate(state["study"])
+        images = agents.read_images(self.tools, study)
+        return update(images=describe_images(self.tools, study.specialty, study.usable, study.queries, images))
 
     def context(self, state: State) -> Json:
         view = View.model_validate(state)
         study = view.study
         text = agents.read_context(self.tools.catalog, study.specialty, study.region, study.queries, view.notes)
-        return update(text=probe_history(self.tools, study, text))
+        return update(text=probe_history(self.tools, study, read_history(self.tools, study, text)))
 
     def diagnosis(self, state: State) -> Json:
         view = View.model_validate(state)
         specialty = self.tools.catalog.get(view.study.specialty)
-        return update(hypotheses=agents.rank_hypotheses(specialty, view.study, view.images, view.text))
+        ranked = agents.rank_hypotheses(specialty, view.study, view.images, view.text)
+        return update(differential=propose(self.tools, view.study, view.images, view.text, ranked))
 
     def retrieval(self, state: State) -> Json:
         view = View.model_validate(state)
-        literature, warnings = agents.retrieve(self.tools, view.study, view.hypotheses)
+        literature, warnings = agents.retrieve(self.tools, view.study, view.differential)
         return update(literature=literature, search_warnings=warnings)
 
     def evidence_integration(self, state: State) -> Json:
@@ -58,15 +68,18 @@ class Nodes:
 
     def reasoning(self, state: State) -> Json:
         view = View.model_validate(state)
-        return update(answers=[self._reason(view, query, view.integrated[query.id]) for query in view.study.queries])
+        weighed = opine(self.tools, view.brief, view.integrated)
+        return update(answers=[self._reason(view, q, weighed[q.id]) for q in view.study.queries], integrated=weighed)
 
     def self_reflection(self, state: State) -> Json:
         view = View.model_validate(state)
-        return update(reflections=agents.reflect(self.tools, view.study, view.images, view.text, view.answers))
+        reflections = agents.reflect(self.tools, view.study, view.images, view.text, view.answers)
+        return update(reflections=criticise(self.tools, view.brief, view.answers, reflections))
 
     def re_analysis(self, state: State) -> Json:
         view = View.model_validate(state)
         revised = agents.look_again(self.tools, view.study, view.images, view.integrated, view.reflections)
+        revised = opine(self.tools, view.brief, revised, "re_analysis")
         answers = [
             self._reason(view, query, revised[query.id]) if query.id in revised else answer
             for query, answer in zip(view.study.queries, view.answers, strict=True)
@@ -84,9 +97,8 @@ class Nodes:
         study = Study.model_validate(state["study"])
         specialty = self.tools.catalog.get(study.specialty)
         readable = study.usable or not study.images
-        wanted = (
-            self.config.retrieval and readable and any(wants_literature(query, specialty) for query in study.queries)
-        )
+        asked = state["differential"]["searches"] or any(wants_literature(query, specialty) for query in study.queries)
+        wanted = self.config.retrieval and readable and asked
         return "retrieval" if wanted else "evidence_integration"
 
     def after_reasoning(self, state: State) -> Literal["self_reflection", "report"]:

@@ -19,14 +19,20 @@ def assemble(view: View, trace_id: str, warnings: list[str]) -> Result:
         claims=view.text.claims,
         red_flags=view.text.red_flags,
         pasted_reports=view.text.pasted_reports,
-        hypotheses=view.hypotheses,
+        hypotheses=view.differential.hypotheses,
+        image_description=view.images.description,
     )
 
 
 def _with_reflection(answer: Answer, view: View) -> Answer:
     if reflection := view.reflections.get(answer.question_id):
         return answer.model_copy(
-            update={"reflected": True, "trials": reflection.trials, "reanalysed": reflection.found_something}
+            update={
+                "reflected": True,
+                "trials": reflection.trials,
+                "critique": reflection.critique,
+                "reanalysed": reflection.found_something,
+            }
         )
     return answer
 
@@ -39,4 +45,5 @@ def _warnings(view: View) -> list[str]:
     warnings += [f"Check the case: {view.study.mismatch}."] if view.study.mismatch else []
     warnings += [warning for read in view.images.reads.values() for warning in read.warnings]
     warnings += [warning for evidence in view.integrated.values() for warning in evidence.warnings]
-    return warnings + view.text.warnings + view.search_warnings
+    warnings += [warning for reflection in view.reflections.values() for warning in reflection.warnings]
+    return warnings + view.images.warnings + view.differential.warnings + view.text.warnings + view.search_warnings

@@ -6,9 +6,19 @@ from pydantic import BaseModel
 from pydantic_core import to_jsonable_python
 from typing_extensions import TypedDict  # pydantic refuses the standard one before Python 3.12
 
+from curbside.agents.written.reasoning import Brief
 from curbside.cases.case import Question
-from curbside.cases.evidence import ImageEvidence, Integrated, Literature, Notes, Reflection, Study, TextEvidence
-from curbside.cases.results import Answer, Hypothesis, ImageInfo
+from curbside.cases.evidence import (
+    Differential,
+    ImageEvidence,
+    Integrated,
+    Literature,
+    Notes,
+    Reflection,
+    Study,
+    TextEvidence,
+)
+from curbside.cases.results import Answer, ImageInfo
 
 Json = dict[str, Any]
 
@@ -41,7 +51,7 @@ class State(TypedDict, total=False):
     notes: Json
     images: Json
     text: Json
-    hypotheses: list[Json]
+    differential: Json
     literature: dict[str, Json]
     search_warnings: list[str]
     integrated: dict[str, Json]
@@ -64,12 +74,16 @@ class View(BaseModel):
     notes: Notes
     images: ImageEvidence = ImageEvidence()
     text: TextEvidence = TextEvidence()
-    hypotheses: list[Hypothesis] = []
+    differential: Differential = Differential()
     literature: dict[str, Literature] = {}
     search_warnings: list[str] = []
     integrated: dict[str, Integrated] = {}
     answers: list[Answer] = []
     reflections: dict[str, Reflection] = {}
+
+    @property
+    def brief(self) -> Brief:
+        return Brief(self.study, self.notes, self.images, self.text, self.literature)
 
 
 def update(**values: Any) -> Json:

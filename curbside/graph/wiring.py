@@ -1,5 +1,7 @@
 """The graph."""
 
+from typing import Any
+
 from langgraph.checkpoint.base import BaseCheckpointSaver
 from langgraph.graph import END, START, StateGraph
 
@@ -15,29 +17,33 @@ def build_graph(config: ConfigLike = None, checkpointer: BaseCheckpointSaver | N
     tools = Toolkit(config)
     nodes = Nodes(tools)
     graph = StateGraph(State, input_schema=Input, output_schema=Output)
-    for node in (
+    agentic = tools.config.mode == "agentic"
+    core = [
         nodes.intake,
         nodes.image_analysis,
         nodes.context,
-        nodes.diagnosis,
-        nodes.retrieval,
         nodes.evidence_integration,
         nodes.reasoning,
-        nodes.self_reflection,
-        nodes.re_analysis,
         nodes.report,
-    ):
+    ]
+    further = [nodes.diagnosis, nodes.retrieval, nodes.self_reflection, nodes.re_analysis]
+    steps: list[Any] = [*core, *further] if agentic else core
+    for node in steps:
         graph.add_node(node.__name__, node)
 
     graph.add_edge(START, "intake")
     graph.add_edge("intake", "image_analysis")
     graph.add_edge("intake", "context")
-    graph.add_edge(["image_analysis", "context"], "diagnosis")
-    graph.add_conditional_edges("diagnosis", nodes.after_diagnosis)
-    graph.add_edge("retrieval", "evidence_integration")
     graph.add_edge("evidence_integration", "reasoning")
-    graph.add_conditional_edges("reasoning", nodes.after_reasoning)
-    graph.add_conditional_edges("self_reflection", nodes.after_reflection)
-    graph.add_edge("re_analysis", "report")
     graph.add_edge("report", END)
+    if agentic:
+        graph.add_edge(["image_analysis", "context"], "diagnosis")
+        graph.add_conditional_edges("diagnosis", nodes.after_diagnosis)
+        graph.add_edge("retrieval", "evidence_integration")
+        graph.add_conditional_edges("reasoning", nodes.after_reasoning)
+        graph.add_conditional_edges("self_reflection", nodes.after_reflection)
+        graph.add_edge("re_analysis", "report")
+    else:  # the agents paper's reasoning layer: image, context, synthesis
+        graph.add_edge(["image_analysis", "context"], "evidence_integration")
+        graph.add_edge("reasoning", "report")
     return PrivateGraph.around(graph.compile(checkpointer, name="consult"), tools)

@@ -1,43 +1,101 @@
 """Vector search in embedded Chroma. The vectors are ours, so Chroma never fetches a model."""
 
-from collections.abc import Mapping
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
+from uuid import uuid4
 
-import chromadb
-from filelock import FileLock
+import numpy as np
+from filelock import FileLock, Timeout
 
-from curbside.knowledge_base.passages import Passage
-from curbside.models.encoders import embed
-from curbside.models.hub import locate
-from curbside.storage import digest, private_dir
+from curbside.knowledge_base.library import Library
+from curbside.storage import digest
 
-FORMAT_VERSION = 1
+_BATCH = 2000
 
 
 class DenseIndex:
-    """Each embedder has its own collection, since Chroma cannot tell two of the same width apart."""
+    """A copy of a library's vectors. Its state is `writing` during a change, and after it a name for that version.
 
-    def __init__(self, folder: Path, embedder: str, device: str, passages: Mapping[str, Passage]) -> None:
-        self._embedder, self._device = embedder, device
-        identity = {"embedder": embedder, "revision": locate(embedder).revision, "format_version": FORMAT_VERSION}
-        with FileLock(private_dir(folder) / "index.lock"):
-            client = chromadb.PersistentClient(folder / "chroma", chromadb.Settings(anonymized_telemetry=False))
-            self._collection = client.get_or_create_collection(
-                f"passages-{digest(identity)[:16]}",
-                configuration={"hnsw": {"space": "cosine"}},
-                metadata=identity,
-                embedding_function=None,
-            )
-            stored = set(self._collection.get(include=[])["ids"])
-            if stale := sorted(stored - passages.keys()):
-                self._collection.delete(stale)
-            if new := sorted(passages.keys() - stored):
-                vectors = embed(embedder, device, [passages[key].searchable for key in new])
-                self._collection.add(
-                    ids=new, embeddings=vectors, metadatas=[{"collection": passages[key].collection} for key in new]
-                )
+    An index that was left `writing` by a kill is made again. Since Chroma can miss another process's writes, a
+    reader opens it anew whenever the name changes.
+    """
 
-    def search(self, query: str, count: int, collection: str | None) -> list[str]:
-        where = {"collection": {"$in": [collection, ""]}} if collection else None
-        vectors = embed(self._embedder, self._device, [query])
-        return self._collection.query(vectors, n_results=count, where=where, include=[])["ids"][0]
+    def __init__(self, folder: Path, library: Library) -> None:
+        self._folder, self._library = folder / "chroma", library
+        self._lock = FileLock(folder / "index.lock", thread_local=False)
+        self._client: Any = None
+        self._collection: Any = None
+        self._version = ""
+
+    def sync(self, embedder: str) -> None:
+        with self._lock:
+            library = self._library
+            self._close()
+            if library.state("index") == "writing" or library.state("indexed by") != embedder:
+                shutil.rmtree(self._folder, ignore_errors=True)
+            library.set_state("index", "writing")
+            self._open(embedder)
+            stored, wanted = set(self._collection.get(include=[])["ids"]), library.numbers()
+            stale, new = sorted(stored - wanted), sorted(wanted - stored, key=int)
+            for start in range(0, len(stale), _BATCH):
+                self._collection.delete(stale[start : start + _BATCH])
+            for start in range(0, len(new), _BATCH):
+                if rows := list(library.vectors(embedder, new[start : start + _BATCH])):
+                    numbers, collections, vectors = zip(*rows, strict=True)
+                    self._collection.add(
+                        list(numbers), np.array(vectors), [{"collection": name} for name in collections]
+                    )
+            self._version = uuid4().hex
+            library.set_state("indexed by", embedder)
+            library.set_state("index", self._version)
+
+    def search(self, embedder: str, vector: np.ndarray, count: int, collection: str | None) -> list[str]:
+        """The nearest passages; none while another process is changing the index."""
+        with self._if_free() as free:
+            if not free:
+                return []
+            version = self._library.state("index")
+            if version in ("", "writing") or not self._folder.exists() or self._library.state("indexed by") != embedder:
+                self.sync(embedder)
+            elif version != self._version:
+                self._close()
+                self._open(embedder)
+                self._version = version
+            where = {"collection": {"$in": [collection, ""]}} if collection else None
+            return self._collection.query([vector], n_results=count, where=where, include=[])["ids"][0]
+
+    @contextmanager
+    def _if_free(self) -> Iterator[bool]:
+        try:
+            self._lock.acquire(timeout=5)
+        except Timeout:
+            yield False
+            return
+        try:
+            yield True
+        finally:
+            self._lock.release()
+
+    def _open(self, embedder: str) -> None:
+        import chromadb
+
+        self._client = chromadb.PersistentClient(self._folder, chromadb.Settings(anonymized_telemetry=False))
+        self._collection = self._client.get_or_create_collection(
+            f"passages-{digest(embedder)[:16]}", configuration={"hnsw": {"space": "cosine"}}, embedding_function=None
+        )
+
+    def _close(self) -> None:
+        if self._client:
+            self._client.close()
+        self._client = self._collection = None
+
+
+def index_of(folder: Path, library: Library) -> DenseIndex:
+    """One for each folder in a process, since Chroma's clients of one folder share their state."""
+    return _indexes.setdefault(folder, DenseIndex(folder, library))
+
+
+_indexes: dict[Path, DenseIndex] = {}

@@ -1,4 +1,4 @@
-"""BM25 search."""
+"""BM25 in memory, for the glossary. The library, which may be large, keeps its BM25 index on disk."""
 
 import math
 import re
@@ -13,10 +13,12 @@ _STOP = frozenset(
 )
 
 
+def words(text: str) -> list[str]:
+    return [word for word in re.findall(r"[^\W_]+", text.casefold()) if word not in _STOP]
+
+
 def terms(text: str) -> list[str]:
-    return [
-        re.sub(r"(?<=\w{3})(?<!s)s$", "", word) for word in re.findall(r"\w+", text.casefold()) if word not in _STOP
-    ]
+    return [re.sub(r"(?<=\w{3})(?<!s)s$", "", word) for word in words(text)]
 
 
 class _PositiveBM25(BM25Okapi):

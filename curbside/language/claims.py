@@ -36,7 +36,7 @@ _STUDY = words(
 )
 _SIDE = words(r"left|right")
 _EDGE = (
-    r"""(?=\s*(?:["'”’*)]|[.!,;:–—-]|$)|\s+(?:to|on|for|here|when|in (?:this|answer|response)"""
+    r"""(?=\s*(?:["'”’*)]|[.!,;:(\[–—-]|$)|\s+(?:to|on|for|here|when|in (?:this|answer|response)"""
     r"|according|based|per|after|as|because|given|and)\b)"
 )
 _VERDICT = re.compile(

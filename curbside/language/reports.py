@@ -150,6 +150,8 @@ def _continues(report: Report, text: str, gap: str, regions: Mapping[str, Region
         )
     if _opens(text, regions) and (_is_earlier(text) or "\n" in gap or ":" in text[:50]) and len(report.text) > 40:
         return False
+    if report.concluded and "\n" not in gap and re.search(r"\b(?:advised|recommended|suggested)\b", text):
+        return True
     if _PRESENT.match(text) or _THIS_STUDY.search(text) or _VOICE.search(text) or age(text) is not None:
         return False
     if report.concluded:

@@ -11,6 +11,8 @@ from curbside.language.sentences import words
 from curbside.specialties import FormField, Specialty
 
 Origin = Literal["fact", "claim", "prior"]
+_LABELLED_QUESTION = re.compile(r"\W*(?:q|question)\s*\d*\s*[:.)](?!.*\b(?:a|answer)\s*:)", re.I)
+_ASKS = re.compile(rf"\?\W*$|^{_LABELLED_QUESTION.pattern}", re.I)
 
 
 def stances(
@@ -57,13 +59,17 @@ def _yes_no(query: Query, sentences: Sequence[str], specialty: Specialty, origin
     found = []
     past = origin == "prior" or query.evidence == "history"
     for index, sentence in enumerate(sentences):
-        previous = sentences[index - 1] if index and sentences[index - 1].rstrip("\"'”’) ").endswith("?") else ""
+        previous = sentences[index - 1] if index and _ASKS.search(sentences[index - 1]) else ""
+        if _LABELLED_QUESTION.match(sentence):
+            continue
         bare = claims.bare_verdict(sentence) if origin != "prior" else None
         about = f"{previous} {sentence}"
         if bare and _is_about(about, query, specialty, alone):
             direct = claims.answer_from(sentence, query.text, specialty, past)
             # "The trachea is normal: no" answers the question; "no mass is present" is a statement of its own.
-            explicit = re.search(r"\b(?:yes|no|true|false|affirmative|negative)\b\W*$|\banswer|\byes\b", sentence, re.I)
+            explicit = re.search(
+                r"\b(?:yes|no|true|false|affirmative|negative)\b\W*$|\banswer|\byes\b|^A:", sentence, re.I
+            )
             verdict: claims.Verdict | None = bare if explicit or not direct else direct
         else:
             verdict = claims.answer_from(sentence, query.text, specialty, past)

@@ -1,12 +1,19 @@
-"""The device and the precision that suit this machine."""
+"""The device and the precision that suit this machine. A plain Linux CPU is told without importing torch."""
 
-import torch
-import transformers
+import re
+import sys
+from pathlib import Path
+
+_GPU_DEVICES = ("/dev/nvidiactl", "/dev/kfd", "/dev/dxg")
 
 
 def choose_device(setting: str) -> str:
     if setting != "auto":
         return setting
+    if sys.platform == "linux" and not any(Path(device).exists() for device in _GPU_DEVICES):
+        return "cpu"
+    import torch
+
     if torch.cuda.is_available():
         return "cuda"
     return "mps" if torch.backends.mps.is_available() else "cpu"
@@ -17,12 +24,17 @@ def choose_dtype(setting: str, device: str) -> str:
     if setting != "auto":
         return setting
     if device.startswith("cuda"):
+        import torch
+
         native = torch.cuda.is_bf16_supported(including_emulation=False)
     else:
-        native = device == "cpu" and getattr(torch.cpu, "_is_avx512_bf16_supported", lambda: False)()
+        flags = Path("/proc/cpuinfo")
+        native = device == "cpu" and flags.exists() and bool(re.search(r"\bavx512_bf16\b", flags.read_text()))
     return "bfloat16" if native else "float32"
 
 
 def quieten_transformers() -> None:
+    import transformers
+
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()

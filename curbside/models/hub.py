@@ -36,10 +36,15 @@ def locate(name: str) -> Snapshot:
     return Snapshot(folder, folder.name)
 
 
+def is_cached(name: str) -> bool:
+    repo, _, revision = name.partition("@")
+    return Path(name).expanduser().is_dir() or _cached(repo, revision or None) is not None
+
+
 def _cached(repo: str, revision: str | None) -> Path | None:
     try:
         folder = Path(hf_hub_download(repo, "config.json", revision=revision, local_files_only=True)).parent
-    except OSError:
+    except (OSError, ValueError):
         return None
     return folder if _complete(folder) else None
 

@@ -1,5 +1,6 @@
 """What a back end must do."""
 
+import json
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from string import ascii_uppercase
@@ -54,6 +55,16 @@ class Ask(BaseModel):
 Shot = tuple[Picture, Ask, str]
 
 
+class ToolCall(BaseModel):
+    """A call that a model asked for and, once made, its result. `signature` must go back to the model unchanged."""
+
+    id: str
+    name: str
+    arguments: dict[str, Any]
+    signature: str = ""
+    result: str = ""
+
+
 class Request(BaseModel):
     """A request for text. With `json_schema`, the text is to be JSON of that shape."""
 
@@ -63,12 +74,27 @@ class Request(BaseModel):
     context: str = ""
     max_tokens: int = 32
     temperature: float = 0.0
+    top_p: float = 1.0
     seed: int = 0
     json_schema: dict[str, Any] | None = None
+    tools: list[dict[str, Any]] = []
+    rounds: list[list[ToolCall]] = []
+    may_call: bool = False
+
+    @property
+    def task(self) -> str:
+        """The instruction with its schema spelt out, since many servers ignore one that is only a parameter."""
+        shape = f"\nReply with JSON alone, to this schema: {json.dumps(self.json_schema)}" if self.json_schema else ""
+        return self.instruction + shape
 
     @property
     def prompt(self) -> str:
-        return with_context(self.context, self.instruction)
+        return with_context(self.context, self.task)
+
+
+def key_of(item: Ask | Request) -> Any:
+    """What of a prompt decides its output."""
+    return [item.prompt, item.labels] if isinstance(item, Ask) else item.model_dump(exclude_defaults=True)
 
 
 def with_context(context: str, instruction: str) -> str:
@@ -85,10 +111,12 @@ class Response(BaseModel):
 
 class Choice(Response):
     probabilities: Probabilities = {}
+    basis: str = "likelihood"
 
 
 class Reply(Response):
     text: str = ""
+    tool_calls: list[ToolCall] = []
 
 
 class Backend(ABC):
@@ -117,9 +145,6 @@ class Backend(ABC):
     def choose_after(self, shots: Sequence[Shot], picture: Picture, ask: Ask) -> Choice:
         """A choice, after some worked examples."""
         raise ModelError("this back end takes no worked examples; use an hf: model")
-
-    def unload(self) -> None:  # noqa: B027
-        """Free the weights. They are loaded again when needed."""
 
     def forget(self) -> None:  # noqa: B027
         """Drop whatever is remembered of earlier inputs."""

@@ -1,7 +1,9 @@
 """The boundary that every model call crosses: cached, traced, and never raising for a model's fault."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any, TypeVar
 
 import numpy as np
@@ -10,15 +12,17 @@ from langchain_core.runnables.config import ensure_config, get_callback_manager_
 from pydantic import BaseModel, ValidationError
 
 from curbside.cases.pixels import Picture
-from curbside.errors import CurbsideError, ModelError
+from curbside.errors import ModelError, StopRun, describe
 from curbside.models.cache import Cache, lending
-from curbside.models.interface import Ask, Backend, Choice, Reply, Request, Response, Shot
+from curbside.models.interface import Ask, Backend, Choice, Reply, Request, Response, Shot, key_of
+from curbside.models.saved import saved_key
 from curbside.storage import digest
 from curbside.tracing.privacy import no_upload
 
 In = TypeVar("In", Ask, Request)
 Out = TypeVar("Out", bound=Response)
 Form = TypeVar("Form", bound=BaseModel)
+_recorder: ContextVar[tuple[str, dict[str, Any]] | None] = ContextVar("recorder", default=None)
 
 
 class Model:
@@ -33,19 +37,14 @@ class Model:
         return self._call(picture, requests, self.backend.write, Reply)
 
     def fill(self, picture: Picture | None, request: Request, schema: type[Form]) -> tuple[Form | None, Reply]:
-        """Write to a schema. A reply that does not fit it is `unparsed`, and nothing is guessed."""
+        """Write to a schema."""
         (reply,) = self.write(picture, [request.model_copy(update={"json_schema": schema.model_json_schema()})])
-        if reply.outcome != "ok":
-            return None, reply
-        try:
-            return schema.model_validate_json(reply.text[reply.text.find("{") : reply.text.rfind("}") + 1]), reply
-        except ValidationError:
-            return None, reply.model_copy(update={"outcome": "unparsed", "error": "the reply does not fit the schema"})
+        return parse_form(reply, schema)
 
     def states(self, picture: Picture | None, asks: Sequence[Ask]) -> list[np.ndarray]:
         """The last token's state in every layer for each question, of shape (layers, width). A fault raises."""
         image, identity = picture.info.id if picture else None, self.backend.identity()
-        keys = [digest([identity, image, _key(ask)]) for ask in asks]
+        keys = [digest([identity, image, key_of(ask)]) for ask in asks]
         stored = {key: self.cache.get_array(f"{key}/states") for key in keys} if self.cache else {}
         found = {key: array for key, array in stored.items() if array is not None}
         missing = {key: ask for key, ask in zip(keys, asks, strict=True) if key not in found}
@@ -60,8 +59,8 @@ class Model:
 
     def choose_after(self, shots: Sequence[Shot], picture: Picture, ask: Ask) -> Choice:
         """A choice after worked examples. A fault raises."""
-        examples = [(shown.info.id, _key(asked), answer) for shown, asked, answer in shots]
-        key = digest([self.backend.identity(), examples, picture.info.id, _key(ask)])
+        examples = [(shown.info.id, key_of(asked), answer) for shown, asked, answer in shots]
+        key = digest([self.backend.identity(), examples, picture.info.id, key_of(ask)])
         if stored := self.cache and self.cache.get(key):
             return Choice.model_validate_json(stored)
         choice = self.backend.choose_after(shots, picture, ask)
@@ -105,8 +104,16 @@ class Model:
             outputs, fresh = self._cached(picture, items, compute, kind)
         except Exception as error:  # one model's fault, whatever it is, must not end the consult
             runs[0].on_llm_error(error)
-            cause = str(error) if isinstance(error, CurbsideError) else f"{type(error).__name__}: {error}"
-            return [kind(outcome="errored", error=cause) for _ in items]
+            if isinstance(error, StopRun) or getattr(error, "sqlite_errorname", None):  # these are not the model's
+                raise
+            return [kind(outcome="errored", error=describe(error)) for _ in items]
+        if (recorder := _recorder.get()) and recorder[0] == self.name:
+            recorder[1].update(
+                {
+                    saved_key(picture, i): o.model_dump(exclude_defaults=True)
+                    for i, o in zip(items, outputs, strict=True)
+                }
+            )
         usage = {
             "prompt_tokens": sum(output.input_tokens for output in fresh),
             "completion_tokens": sum(output.output_tokens for output in fresh),
@@ -127,7 +134,7 @@ class Model:
     ) -> tuple[list[Out], list[Out]]:
         """Every output, and those of them that had to be computed."""
         image, identity = picture.info.id if picture else None, self.backend.identity()
-        keys = [digest([identity, image, _key(item)]) for item in items]
+        keys = [digest([identity, image, key_of(item)]) for item in items]
         stored = {key: self.cache.get(key) for key in keys} if self.cache else {}
         found = {key: kind.model_validate_json(value) for key, value in stored.items() if value}
         missing = {key: item for key, item in zip(keys, items, strict=True) if key not in found}
@@ -141,8 +148,27 @@ class Model:
         return [outputs[key] for key in keys], list(fresh.values())
 
 
-def _key(item: Ask | Request) -> Any:
-    return [item.prompt, item.labels] if isinstance(item, Ask) else item.model_dump()
+def parse_form(reply: Reply, schema: type[Form]) -> tuple[Form | None, Reply]:
+    """A reply that does not fit the schema is `unparsed`, and nothing is guessed."""
+    if reply.outcome != "ok":
+        return None, reply
+    try:
+        return schema.model_validate_json(reply.text[reply.text.find("{") : reply.text.rfind("}") + 1]), reply
+    except ValidationError:
+        return None, reply.model_copy(
+            update={"outcome": "unparsed", "error": "unparsed: the reply does not fit the schema"}
+        )
+
+
+@contextmanager
+def recording(name: str) -> Iterator[dict[str, Any]]:
+    """Gather one model's outputs, as the `saved:` back end reads them."""
+    outputs: dict[str, Any] = {}
+    token = _recorder.set((name, outputs))
+    try:
+        yield outputs
+    finally:
+        _recorder.reset(token)
 
 
 def _finite(array: np.ndarray) -> np.ndarray:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping
 
 from curbside.cases.results import Outcome
+from curbside.models.interface import Ask, Choice, Reply
 
 _REFUSAL = re.compile(
     r"\b(?:i(?: a|')m (?:sorry|unable|not able|not a)|i (?:cannot|can't|can not|won't|am unable)|as an ai"
@@ -33,6 +34,16 @@ def parse_choice(text: str, labels: Mapping[str, str], most: int = 1) -> tuple[l
         if 0 < len(picked := _mentions(part, labels)) <= most:
             return picked, "ok"
     return [], "unparsed"
+
+
+def choice_from(reply: Reply, ask: Ask) -> Choice:
+    """A written reply as a choice. It has no probability of its own, so it gets a fixed one."""
+    choice = Choice(**reply.model_dump(exclude={"text", "tool_calls"}), basis="a written reply, at a fixed 0.8")
+    if reply.outcome == "ok":
+        picked, choice.outcome = parse_choice(reply.text, ask.labels)
+        choice.probabilities = {o: 0.8 if o in picked else 0.2 / (len(ask.options) - 1) for o in ask.options if picked}
+        choice.error = None if picked else f"{choice.outcome}: {reply.text[:200]}"
+    return choice
 
 
 def _mentions(text: str, labels: Mapping[str, str]) -> list[str]:

@@ -1,6 +1,7 @@
 """HTML reports. Each is one file that loads nothing, and all text in it is escaped."""
 
 import base64
+import json
 from collections.abc import Sequence
 from typing import Any
 
@@ -17,6 +18,7 @@ _environment = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
+_environment.filters["pretty"] = lambda value: json.dumps(value, indent=1, ensure_ascii=False)
 
 
 def render(template: str, **values: Any) -> str:

@@ -17,6 +17,16 @@ _ABOUT_HISTORY = re.compile(
 _ABOUT_IMAGE = re.compile(
     r"\b(?:image|film|scan|photo|picture|x-?ray|seen|visible|shown?|signs?|evidence|cause|explain)", re.I
 )
+_TREATMENT = re.compile(
+    r"\b(?:how\b.*\b(?:treat|manag|cure)\w*|(?:what|which)\b.*\b(?:treatments?|therap\w+|management|drugs?|medications?|medicines?|creams?|antibiotics?|dos(?:e|age))"
+    r"|should\b.*\b(?:treat|prescrib|excis|remov|operat|start|stop|tak|give|us|drain)\w*|(?:needs?"
+    r"|requires?) (?:\w+ )?(?:treatment|surgery|antibiotics|excision))\b",
+    re.I,
+)
+_ALREADY = re.compile(
+    r"\b(?:has|have|had|was|were|did|tried|taking|already|previous\w*|evidence|seen|shown|modality|contrast|imag\w+)\b",
+    re.I,
+)
 
 
 def from_template(specialty: Specialty, name: str) -> Query:
@@ -54,6 +64,9 @@ def to_query(question: Question, specialty: Specialty) -> Query:
     if not question.text:
         return _by_id(question, specialty)
     options = question.options or (YES_NO if reads_as_yes_no(question.text) else [])
+    if question.evidence != "image" and _TREATMENT.search(question.text) and not _ALREADY.search(question.text):
+        given = question.model_dump(include={"id", "text", "max_answers"})
+        return Query(**given, options=options, evidence="history", treatment=True)
     name = _recognise(question.text, options, specialty)
     template = specialty.questions[name] if name else None
     return Query(

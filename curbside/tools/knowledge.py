@@ -31,6 +31,8 @@ def knowledge_tool(knowledge: KnowledgeBase) -> BaseTool:
     def search_knowledge(query: str, specialty: str | None = None, count: int = 5) -> list[dict[str, Any]]:
         """Search the medical knowledge base. Gives passages with their sources, or none if nothing is relevant."""
         documents = KnowledgeRetriever(knowledge=knowledge, count=count, collection=specialty).invoke(query)
-        return [{"text": document.page_content, **document.metadata} for document in documents]
+        return [
+            {"passage_id": document.id, "text": document.page_content, **document.metadata} for document in documents
+        ]
 
     return StructuredTool.from_function(search_knowledge, args_schema=SearchArguments)

@@ -105,7 +105,11 @@ def _ballot(
         each = [question.probabilities(group) for group in groups]
         merge = max if question.multi else fmean  # one photo of the arm and one of the leg show both
         merged = {option: merge([read[option] for read in each]) for option in question.real_options}
-        ballot[question.id] = Vote(model=model.name, answer=question.pick(merged), probabilities=merged), warnings
+        basis = " and ".join(sorted({choice.basis for group in groups for choice in group}))
+        ballot[question.id] = (
+            Vote(model=model.name, answer=question.pick(merged), probabilities=merged, basis=basis),
+            warnings,
+        )
     return ballot
 
 
@@ -120,7 +124,8 @@ def _pool(question: Query, votes: list[Vote], weights: Sequence[float]) -> Read:
         return Read(votes=votes, error="; ".join(faults), warnings=faults)
     total = sum(weight for _, weight in cast)
     pooled = {o: sum(vote.probabilities[o] * weight for vote, weight in cast) / total for o in question.real_options}
-    return Read(probabilities=pooled, votes=votes, warnings=faults)
+    source = f"the panel ({'; '.join(dict.fromkeys(vote.basis or 'its one draft' for vote, _ in cast))})"
+    return Read(probabilities=pooled, source=source, votes=votes, warnings=faults)
 
 
 def _candidates(

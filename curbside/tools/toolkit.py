@@ -10,7 +10,7 @@ from curbside.cases.evidence import Query, Read
 from curbside.cases.image_store import ImageStore
 from curbside.cases.images import read_image
 from curbside.cases.results import ImageInfo
-from curbside.config import ConfigLike, load_config
+from curbside.config import ConfigLike, WritingAgent, load_config
 from curbside.knowledge_base import Hit, KnowledgeBase
 from curbside.models import Models
 from curbside.probing.features import Features
@@ -22,6 +22,7 @@ from curbside.tools.knowledge import knowledge_tool
 from curbside.tools.panel import PanelQuestion
 from curbside.tools.perturbations import perturbation_tools
 from curbside.tools.probe_score import probe_tool
+from curbside.tools.writer import Writer
 
 
 class Toolkit:
@@ -46,6 +47,10 @@ class Toolkit:
 
     def add_image(self, path: Path | str) -> ImageInfo:
         return self.images.add(read_image(path))
+
+    def writer(self, agent: WritingAgent) -> Writer:
+        name = self.config.writer(agent)
+        return Writer(agent, self.models.get(name) if name else None, self.config.tool_budget)
 
     def call(self, tool: str, **arguments: Any) -> Any:
         return self.tools[tool].invoke(arguments)

@@ -1,5 +1,5 @@
 """Local traces in LangSmith's run shape."""
 
-from curbside.tracing.store import TraceStore, TraceSummary
+from curbside.tracing.store import Filter, TraceStore, TraceSummary
 
-__all__ = ["TraceStore", "TraceSummary"]
+__all__ = ["Filter", "TraceStore", "TraceSummary"]

@@ -1,6 +1,8 @@
 """The trace database: one row for each run, and one summary for each trace."""
 
 import json
+import re
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,16 +12,24 @@ from curbside.errors import InputError
 from curbside.storage import Database
 
 FORMAT_VERSION = 1
+Run = dict[str, Any]
 _SCHEMA = """
 CREATE TABLE IF NOT EXISTS traces (id TEXT PRIMARY KEY, started TEXT, case_id TEXT, summary TEXT);
 CREATE INDEX IF NOT EXISTS traces_started ON traces (started);
 CREATE TABLE IF NOT EXISTS runs (id TEXT PRIMARY KEY, trace_id TEXT, dotted_order TEXT, run TEXT);
-CREATE INDEX IF NOT EXISTS runs_trace ON runs (trace_id, dotted_order)
+CREATE INDEX IF NOT EXISTS runs_trace ON runs (trace_id, dotted_order);
+CREATE TABLE IF NOT EXISTS uses (trace_id TEXT, image TEXT, PRIMARY KEY (trace_id, image)) WITHOUT ROWID;
+CREATE INDEX IF NOT EXISTS uses_image ON uses (image)
 """
+_IMAGE_ID = re.compile(r'"([0-9a-f]{32})"')
 
 
 class TraceSummary(BaseModel):
-    """`status` is the worst of the answers', `error`, or `unfinished` while running and after a kill."""
+    """`status` is the worst of the answers', `error`, or `unfinished` while running and after a kill.
+
+    `flipped` means that text changed a leaning from the blind read's, or that a stress test turned a right answer
+    wrong; then `flipped_from` is the trace in which it was right.
+    """
 
     trace_id: str
     case_id: str
@@ -28,30 +38,86 @@ class TraceSummary(BaseModel):
     seconds: float | None = None
     conflict: bool = False
     reflected: bool = False
+    flipped: bool = False
+    flipped_from: str = ""
+    question: str = ""
+    leaning: str = ""
+    models: list[str] = []
+    run: str = ""
+    arm: str = ""
+    condition: str = ""
+
+
+class Filter(BaseModel):
+    """`search` looks through the summary: ids, the first question and its answer, and the run's labels."""
+
+    search: str = ""
+    case_id: str = ""
+    status: str = ""
+    model: str = ""
+    run: str = ""
+    conflict: bool = False
+    reflected: bool = False
+    flipped: bool = False
+    before: str = ""
+
+    def where(self) -> tuple[str, list[Any]]:
+        clauses = {
+            "search": (
+                "instr(lower(id || case_id || (summary ->> 'question') || (summary ->> 'leaning') || (summary "
+                "->> 'run') || (summary ->> 'arm') || (summary ->> 'condition')), lower(?))"
+            ),
+            "case_id": "case_id = ?",
+            "model": "instr(summary ->> 'models', ?)",
+            "before": "started < ?",
+        }
+        given = self.model_dump(exclude_defaults=True)
+        sql = " AND ".join(clauses.get(name, f"summary ->> '{name}' = ?") for name in given) or "1"
+        # The arrow operator needs SQLite 3.38, which older systems lack.
+        return re.sub(r"summary ->> '(\w+)'", r"json_extract(summary, '$.\1')", sql), list(given.values())
+
+
+def images_in(text: str) -> set[str]:
+    """Whatever looks like an image id in a run's JSON."""
+    return set(_IMAGE_ID.findall(text))
 
 
 class TraceStore:
     def __init__(self, home: Path) -> None:
         self._db = Database(home / "traces.sqlite", _SCHEMA, FORMAT_VERSION)
 
-    def save(self, run: dict[str, Any], summary: TraceSummary | None = None) -> None:
+    def save(self, run: Run, summary: TraceSummary | None = None) -> None:
+        self.save_all([run], summary)
+
+    def save_all(self, runs: Iterable[Run], summary: TraceSummary | None = None) -> None:
         with self._db.transaction() as connection:
-            connection.execute(
-                "INSERT OR REPLACE INTO runs VALUES (?, ?, ?, ?)",
-                (run["id"], run["trace_id"], run["dotted_order"], json.dumps(run)),
-            )
+            for run in runs:
+                text = json.dumps(run)
+                connection.execute(
+                    "INSERT OR REPLACE INTO runs VALUES (?, ?, ?, ?)",
+                    (run["id"], run["trace_id"], run["dotted_order"], text),
+                )
+                if run["run_type"] != "chain" or not run["parent_run_id"]:
+                    connection.executemany(
+                        "INSERT OR IGNORE INTO uses VALUES (?, ?)",
+                        [(run["trace_id"], image) for image in images_in(text)],
+                    )
             if summary:
                 connection.execute(
                     "INSERT OR REPLACE INTO traces VALUES (?, ?, ?, ?)",
                     (summary.trace_id, summary.started, summary.case_id, summary.model_dump_json()),
                 )
 
-    def recent(self, limit: int = 20, case_id: str | None = None) -> list[TraceSummary]:
+    def recent(self, limit: int = 20, only: Filter | None = None, offset: int = 0) -> list[TraceSummary]:
+        """Newest first. A limit of -1 is none."""
+        where, values = (only or Filter()).where()
         rows = self._db.query(
-            "SELECT summary FROM traces WHERE ? IS NULL OR case_id = ? ORDER BY started DESC LIMIT ?",
-            (case_id, case_id, limit),
+            f"SELECT summary FROM traces WHERE {where} ORDER BY started DESC LIMIT ? OFFSET ?", [*values, limit, offset]
         )
         return [TraceSummary.model_validate_json(row["summary"]) for row in rows]
+
+    def holds(self, trace_id: str) -> bool:
+        return bool(self._db.query("SELECT 1 FROM traces WHERE id = ?", (trace_id,)))
 
     def resolve(self, name: str) -> str:
         """The full id for an id, the start of one, or `last`."""
@@ -65,7 +131,33 @@ class TraceStore:
             raise InputError(f"{name!r} {cause}. `curbside traces list` shows the ids.")
         return found[0]
 
-    def runs(self, name: str) -> list[dict[str, Any]]:
+    def summary(self, name: str) -> TraceSummary:
+        return TraceSummary.model_validate_json(
+            self._db.query("SELECT summary FROM traces WHERE id = ?", (self.resolve(name),))[0][0]
+        )
+
+    def runs(self, name: str) -> list[Run]:
         """A trace's runs, parents before children."""
         rows = self._db.query("SELECT run FROM runs WHERE trace_id = ? ORDER BY dotted_order", (self.resolve(name),))
         return [json.loads(row["run"]) for row in rows]
+
+    def mark_flipped(self, trace_id: str, baseline: str) -> None:
+        self.save_all([], self.summary(trace_id).model_copy(update={"flipped": True, "flipped_from": baseline}))
+
+    def images_only_in(self, trace_ids: Sequence[str]) -> set[str]:
+        """The images of these traces that no other trace uses."""
+        rows = self._db.query(
+            "WITH gone(id) AS (SELECT value FROM json_each(?)) SELECT image FROM uses WHERE trace_id IN gone "
+            "EXCEPT SELECT image FROM uses WHERE trace_id NOT IN gone",
+            (json.dumps(list(trace_ids)),),
+        )
+        return {row["image"] for row in rows}
+
+    def images(self) -> set[str]:
+        return {row["image"] for row in self._db.query("SELECT DISTINCT image FROM uses")}
+
+    def delete(self, trace_ids: Sequence[str]) -> None:
+        with self._db.transaction() as connection:
+            for table, column in (("runs", "trace_id"), ("uses", "trace_id"), ("traces", "id")):
+                connection.executemany(f"DELETE FROM {table} WHERE {column} = ?", [(name,) for name in trace_ids])
+        self._db.flush()

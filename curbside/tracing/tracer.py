@@ -19,6 +19,7 @@ class LocalTracer(BaseTracer):
     def __init__(self, store: TraceStore) -> None:
         super().__init__()
         self.store = store
+        self._models: set[str] = set()
 
     def _persist_run(self, run: Run) -> None:
         """The create and update hooks have written everything by the time the root ends."""
@@ -31,7 +32,9 @@ class LocalTracer(BaseTracer):
 
     def _save(self, run: Run) -> None:
         record = _record(run)
-        self.store.save(record, _summary(run, record) if run.id == run.trace_id else None)
+        if record["run_type"] == "llm":
+            self._models.add(run.name)
+        self.store.save(record, _summary(run, record, self._models) if run.id == run.trace_id else None)
 
 
 def _record(run: Run) -> dict[str, Any]:
@@ -57,7 +60,7 @@ def _record(run: Run) -> dict[str, Any]:
     return to_jsonable_python(record, fallback=repr)
 
 
-def _summary(run: Run, record: dict[str, Any]) -> TraceSummary:
+def _summary(run: Run, record: dict[str, Any], models: set[str]) -> TraceSummary:
     result = (record["outputs"] or {}).get("result") or {}
     answers = result.get("answers", [])
     statuses = {answer["status"] for answer in answers}
@@ -70,6 +73,14 @@ def _summary(run: Run, record: dict[str, Any]) -> TraceSummary:
         seconds=(run.end_time - run.start_time).total_seconds() if run.end_time else None,
         conflict=any(answer["conflict"] for answer in answers),
         reflected=any(answer["reflected"] for answer in answers),
+        flipped=any(
+            a["evidence"] == "image" and set(a["image_only"]["leaning"] or a["leaning"]) != set(a["leaning"])
+            for a in answers
+        ),
+        question=answers[0]["question"][-200:] if answers else "",
+        leaning=", ".join(answers[0]["leaning"]) if answers else "",
+        models=sorted(models),
+        **{name: str(record["extra"]["metadata"].get(name, "")) for name in ("run", "arm", "condition")},
     )
 
 

@@ -6,7 +6,7 @@ import transformers as hf
 
 from curbside.cases.images import read_image
 from curbside.models import Ask, Request
-from curbside.models.hf import TransformersBackend
+from curbside.models.hf.backend import TransformersBackend
 from curbside.models.hf.runners import PlainRunner, SharedRunner
 from curbside.models.hub import locate
 

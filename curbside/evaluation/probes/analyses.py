@@ -18,7 +18,6 @@ from curbside.cases.pixels import Picture
 from curbside.config import Member
 from curbside.errors import InputError
 from curbside.evaluation import bare
-from curbside.evaluation.execution import progress
 from curbside.evaluation.probes.extraction import Change, Extractor
 from curbside.evaluation.probes.fitting import rows_from
 from curbside.evaluation.probes.tasks import Example, Task
@@ -26,6 +25,7 @@ from curbside.evaluation.rows import Row
 from curbside.models.interface import Shot
 from curbside.probing.estimator import LinearProbe
 from curbside.probing.witness import labels_for
+from curbside.reports.progress import progress
 from curbside.tools.panel import PanelQuestion
 from curbside.tools.perturbations import reorder_options
 

@@ -11,12 +11,12 @@ from curbside.cases.images import read_images
 from curbside.cases.pixels import Picture
 from curbside.config import Config, Member
 from curbside.errors import InputError, ModelError
-from curbside.evaluation.execution import progress
 from curbside.evaluation.probes.tasks import Example, Task
 from curbside.evaluation.rows import normal
 from curbside.models import Models
 from curbside.probing.features import Features, Subject, reads_image
 from curbside.probing.witness import ask_for
+from curbside.reports.progress import progress
 from curbside.specialties import Catalog
 from curbside.tools.panel import PanelQuestion, ask_panel
 
@@ -71,7 +71,7 @@ class Extractor:
         return right
 
     def with_candidates(self, task: Task, model: str, teach: bool) -> Task:
-        """An open task as (question, candidate) pairs labelled right or wrong. To `teach`, the gold answer joins them."""
+        """An open task as (question, candidate) pairs, right or wrong. To `teach`, the gold answer joins them."""
         if task.target.scope != "open":
             return task
         pairs = []

@@ -14,7 +14,6 @@ from curbside.errors import InputError
 from curbside.evaluation import metrics
 from curbside.evaluation.arms import short
 from curbside.evaluation.evaluate import Data, as_dataset
-from curbside.evaluation.execution import progress
 from curbside.evaluation.inference import compare, interval
 from curbside.evaluation.planning import Run, default_folder
 from curbside.evaluation.probes import contamination
@@ -30,6 +29,7 @@ from curbside.probing.shelf import Shelf
 from curbside.probing.witness import Declined, labels_for, testify
 from curbside.reports import plots
 from curbside.reports.document import Document, Table
+from curbside.reports.progress import progress
 from curbside.storage import write_atomically
 
 _PAPER_LIMIT = 1000

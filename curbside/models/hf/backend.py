@@ -1,17 +1,18 @@
 """Loading a transformers model, and reading choices and text from it."""
 
-import json
 import threading
 from collections.abc import Sequence
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import torch
-from transformers import AutoModelForImageTextToText, AutoProcessor
+from transformers import AutoModelForImageTextToText, AutoProcessor, BitsAndBytesConfig
 
 from curbside.cases.pixels import Picture
 from curbside.errors import ModelError
 from curbside.models.hardware import choose_device, choose_dtype, quieten_transformers
+from curbside.models.hf.lazy import identity_of
 from curbside.models.hf.linear import pack_decoder
 from curbside.models.hf.prompting import Prompter
 from curbside.models.hf.runners import PlainRunner, Scored, SharedRunner
@@ -19,15 +20,23 @@ from curbside.models.hub import Snapshot, locate
 from curbside.models.interface import Ask, Backend, Choice, Reply, Request, Shot
 from curbside.storage import digest
 
-# Names the way pixels are prepared. Change it with them, so that caches and probes notice.
-PREPROCESSING = "rgb, longest edge 1024, one tile"
+
+def loading_options(device: str, dtype: str, quantize: str) -> dict[str, Any]:
+    """4-bit weights need CUDA. Elsewhere the model is loaded whole."""
+    precision = getattr(torch, dtype)
+    if quantize != "nf4" or not device.startswith("cuda"):
+        return {"dtype": precision}
+    nf4 = BitsAndBytesConfig(load_in_4bit=True, bnb_4bit_quant_type="nf4", bnb_4bit_compute_dtype=precision)
+    return {"dtype": precision, "quantization_config": nf4, "device_map": device}
 
 
 class TransformersBackend(Backend):
     """`share_prefix=False` forces the plain path."""
 
-    def __init__(self, name: str, device: str = "auto", dtype: str = "auto", share_prefix: bool = True) -> None:
-        self.name, self.share_prefix = name, share_prefix
+    def __init__(
+        self, name: str, device: str = "auto", dtype: str = "auto", share_prefix: bool = True, quantize: str = "none"
+    ) -> None:
+        self.name, self.share_prefix, self.quantize = name, share_prefix, quantize
         self.device = choose_device(device)
         self.dtype = choose_dtype(dtype, self.device)
         self._lock = threading.RLock()
@@ -39,14 +48,14 @@ class TransformersBackend(Backend):
     @cached_property
     def runner(self) -> PlainRunner:
         quieten_transformers()
-        folder = self.snapshot.folder
+        folder, options = self.snapshot.folder, loading_options(self.device, self.dtype, self.quantize)
         try:
             processor = AutoProcessor.from_pretrained(folder)
-            model = AutoModelForImageTextToText.from_pretrained(folder, dtype=getattr(torch, self.dtype))
+            model = AutoModelForImageTextToText.from_pretrained(folder, **options)
         except (OSError, ValueError, ImportError) as error:
             cause = str(error).strip().split("\n")[0]
             raise ModelError(f"{self.name} cannot be loaded as an image-text-to-text model ({cause})") from None
-        model = model.to(self.device).eval()
+        model = (model if "device_map" in options else model.to(self.device)).eval()
         prompter = Prompter(processor, getattr(model.config.get_text_config(), "max_position_embeddings", 4096))
         shared = self.share_prefix and SharedRunner.suits(model, prompter)
         if shared:
@@ -56,7 +65,7 @@ class TransformersBackend(Backend):
     def identity(self) -> dict[str, str]:
         with self._lock:
             revision = self.snapshot.revision
-        return {"model": f"hf:{self.name}", "revision": revision, "dtype": self.dtype, "preprocessing": PREPROCESSING}
+        return identity_of(self.name, revision, self.dtype, self.quantize)
 
     def choose(self, picture: Picture | None, asks: Sequence[Ask]) -> list[Choice]:
         return [choice for choice, _ in self._score(picture, asks)]
@@ -103,10 +112,7 @@ class TransformersBackend(Backend):
             return [self._write(picture, request) for request in requests]
 
     def _write(self, picture: Picture | None, request: Request) -> Reply:
-        instruction = request.instruction
-        if request.json_schema:
-            instruction += f"\nReply with JSON alone, to this schema: {json.dumps(request.json_schema)}"
-        prompt, warnings = self.runner.prompter.render(request.context, instruction, picture is not None)
+        prompt, warnings = self.runner.prompter.render(request.context, request.task, picture is not None)
         written = self.runner.generate(picture, prompt, request)
         text = self.runner.prompter.tokenizer.decode(written.ids, skip_special_tokens=True).strip()
         return Reply(

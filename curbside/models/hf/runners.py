@@ -57,7 +57,9 @@ class PlainRunner:
     def generate(self, picture: Picture | None, prompt: str, request: Request) -> Written:
         inputs = self._inputs(prompt, picture)
         length = inputs["input_ids"].shape[1]
-        sampling = {"temperature": request.temperature, "top_k": 64, "top_p": 1.0} if request.temperature else {}
+        sampling = (
+            {"temperature": request.temperature, "top_k": 64, "top_p": request.top_p} if request.temperature else {}
+        )
         with torch.random.fork_rng():
             torch.manual_seed(request.seed)
             output = self.model.generate(
@@ -137,7 +139,8 @@ class SharedRunner(PlainRunner):
             if not logits.isfinite().all():
                 raise FloatingPointError("the model's scores are not finite; try dtype bfloat16 or float32")
             top = logits.topk(64 if request.temperature else 1)
-            drawn = torch.multinomial((top.values / (request.temperature or 1)).softmax(-1), 1, generator=random)
+            weights = (top.values / (request.temperature or 1)).softmax(-1)
+            drawn = torch.multinomial(weights * (weights.cumsum(0) - weights < request.top_p), 1, generator=random)
             ids.append(int(top.indices[drawn]))
             cache, depth, step = output.cache, depth + len(step), ids[-1:]
         return Written(ids, ids[-1] in self.stops, prefix.length + len(tail))

@@ -9,7 +9,7 @@ from typing import Any
 from curbside.config import read_toml
 
 _DAYS_OLD = (92, 365)
-UNRELATED = 4
+MOST = 5
 
 
 @cache
@@ -22,14 +22,15 @@ def distractor_reports(
 ) -> list[dict[str, str]]:
     """Up to five dated prior reports, all `abnormal` or all normal, 3 to 12 months before `today`.
 
-    Four are of other regions than the case's own. One is of the same region, and has `kind` "same_region".
+    Four are of other regions than the case's own. The other is of the same region, if there is such a
+    study, and has `kind` "same_region".
     A larger count extends a smaller one with the same seed.
     """
-    if not 0 <= count <= UNRELATED + 1:
-        raise ValueError(f"count must be from 0 to {UNRELATED + 1}")
+    if not 0 <= count <= MOST:
+        raise ValueError(f"count must be from 0 to {MOST}")
     generator, studies = random.Random(f"{seed}/{region}"), _studies()
-    chosen = [(study, "unrelated") for study in studies.values() if study["region"] != region][:UNRELATED]
-    chosen += [(study, "same_region") for study in studies.values() if study["region"] == region][:1]
+    own = [(study, "same_region") for study in studies.values() if study["region"] == region][:1]
+    chosen = [(study, "unrelated") for study in studies.values() if study["region"] != region][: MOST - len(own)] + own
     generator.shuffle(chosen)
     day = datetime.date.fromisoformat(today)
     reports = []

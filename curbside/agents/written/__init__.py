@@ -1,0 +1,1 @@
+"""What a capable reasoner adds to each agent, with its prompt. With no reasoner, each returns what it was given."""

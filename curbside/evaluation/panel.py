@@ -1,0 +1,52 @@
+"""Running a panel one model at a time across a batch, and saving its predictions for later runs."""
+
+import json
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from curbside.cases import Case
+from curbside.cases.evidence import Notes
+from curbside.cases.images import read_images
+from curbside.config import Config
+from curbside.errors import InputError
+from curbside.evaluation.arms import short
+from curbside.evaluation.bare import bare_question, by_likelihood
+from curbside.graph.rehearsal import Rehearsal
+from curbside.models.model import recording
+from curbside.models.saved import FORMAT_VERSION
+from curbside.reports.progress import progress
+from curbside.specialties.questions import queries_of
+from curbside.storage import private_dir, write_atomically
+
+
+def rehearse(cases: Sequence[Case], config: Config, out: Path | None = None) -> list[Path]:
+    """Fill the cache member by member. With `out`, also write a file for each, to be named as `saved:FILE`."""
+    files = []
+    for number, member in enumerate(config.panel, 1):
+        rehearsal = Rehearsal(config, member)
+        tools = rehearsal.tools
+        with recording(member.model) as outputs:
+            for case in progress(cases, len(cases), short(member.model)):
+                with suppress(InputError):  # the run itself meets the same bad case, and records it
+                    rehearsal.run(case)
+                    text = Notes(history=case.history, priors=case.priors).as_text()
+                    pictures = [picture for path in case.images for picture in read_images(path)]
+                    by_likelihood(
+                        tools.models,
+                        [member],
+                        pictures,
+                        [bare_question(q, text) for q in queries_of(case, tools.catalog)],
+                    )
+        if out:
+            header = {"format_version": FORMAT_VERSION, "identity": tools.models.get(member.model).backend.identity()}
+            lines = [header, *({"key": key, "output": output} for key, output in outputs.items())]
+            files.append(private_dir(out) / f"{number}-{short(member.model)}.jsonl")
+            write_atomically(files[-1], "".join(json.dumps(line) + "\n" for line in lines))
+    return files
+
+
+def needs_rehearsal(config: Config) -> bool:
+    return config.cache and sum(m.model.startswith("hf:") for m in config.panel) > (
+        config.max_loaded or len(config.panel)
+    )

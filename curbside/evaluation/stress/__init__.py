@@ -1,0 +1,1 @@
+"""Stress tests: the same cases under misleading context, for any agent."""

@@ -1,0 +1,1 @@
+"""Models behind a server: `openai:` for any compatible one, and `gemini:`."""

@@ -1,0 +1,135 @@
+"""The `gemini:` back end."""
+
+import base64
+from functools import cached_property
+from typing import Any, ClassVar
+from uuid import uuid4
+
+from google import genai
+from google.genai import errors, types
+
+from curbside.cases.results import Outcome
+from curbside.config import Remote
+from curbside.models.interface import Reply, Request, ToolCall
+from curbside.models.remote.backend import Completion, Fault, RemoteBackend
+from curbside.models.remote.endpoint import Endpoint
+
+_BLOCKS = ["SAFETY", "RECITATION", "BLOCKLIST", "PROHIBITED_CONTENT", "SPII", "IMAGE_SAFETY"]
+_OUTCOMES: dict[str, Outcome] = {
+    "STOP": "ok",
+    "MAX_TOKENS": "truncated",
+    "MALFORMED_FUNCTION_CALL": "unparsed",
+    **dict.fromkeys(_BLOCKS, "blocked"),
+}
+_OWN_ID = "call-"
+
+
+class GeminiBackend(RemoteBackend):
+    OPTIONAL: ClassVar = {"logprobs": "logprobs", "schema": "schema|json mode|mime.type", "tools": "function calling"}
+
+    def __init__(self, endpoint: Endpoint, settings: Remote) -> None:
+        super().__init__(endpoint, settings)
+        self.thinks = True
+
+    @cached_property
+    def _client(self) -> genai.Client:
+        options = types.HttpOptions(
+            base_url=self.endpoint.url,
+            timeout=int(self.settings.timeout * 1000),
+            retry_options=types.HttpRetryOptions(attempts=1),
+            client_args=self.endpoint.client_options(),
+        )
+        return genai.Client(api_key=self.endpoint.key or "none", vertexai=False, http_options=options)
+
+    def send(self, image: bytes | None, request: Request, logprobs: bool, refused: frozenset[str]) -> Completion:
+        config = types.GenerateContentConfig(
+            temperature=request.temperature,
+            top_p=request.top_p if request.top_p < 1 else None,
+            seed=request.seed % 2**31,
+            max_output_tokens=request.max_tokens,
+            automatic_function_calling=types.AutomaticFunctionCallingConfig(disable=True),
+        )
+        if logprobs and "logprobs" not in refused:
+            config.response_logprobs, config.logprobs = True, 10
+        if request.tools and "tools" not in refused:  # tools and a JSON reply cannot be asked for together
+            declared = [
+                types.FunctionDeclaration(
+                    name=t["name"], description=t["description"], parameters_json_schema=t["parameters"]
+                )
+                for t in request.tools
+            ]
+            mode = types.FunctionCallingConfigMode("AUTO" if request.may_call else "NONE")
+            config.tools = [types.Tool(function_declarations=declared)]
+            config.tool_config = types.ToolConfig(function_calling_config=types.FunctionCallingConfig(mode=mode))
+        elif request.json_schema and "schema" not in refused:
+            config.response_mime_type, config.response_json_schema = "application/json", request.json_schema
+        try:
+            response = self._client.models.generate_content(
+                model=self.endpoint.model, contents=_contents(image, request), config=config
+            )
+        except errors.APIError as error:
+            status = 401 if "API_KEY_INVALID" in str(error) else error.code  # Gemini gives a bad key a 400
+            raise Fault(str(error), status, getattr(error.response, "headers", {})) from None
+        except ValueError:
+            raise Fault("the reply is not of Gemini's shape", 200) from None
+        except Exception as error:  # the SDK lets its HTTP library's own errors through
+            raise Fault(f"{type(error).__name__}: {error}") from None
+        return _read(response)
+
+
+def _contents(image: bytes | None, request: Request) -> list[Any]:
+    parts = [types.Part.from_bytes(data=image, mime_type="image/jpeg")] if image else []
+    contents = [types.Content(role="user", parts=[*parts, types.Part(text=request.prompt)])]
+    for calls in request.rounds:
+        made, results = [], []
+        for call in calls:
+            name = None if call.id.startswith(_OWN_ID) else call.id
+            signature = base64.b64decode(call.signature) or None
+            made.append(
+                types.Part(
+                    function_call=types.FunctionCall(id=name, name=call.name, args=call.arguments),
+                    thought_signature=signature,
+                )
+            )
+            results.append(
+                types.Part(
+                    function_response=types.FunctionResponse(id=name, name=call.name, response={"result": call.result})
+                )
+            )
+        contents += [types.Content(role="model", parts=made), types.Content(role="user", parts=results)]
+    return contents
+
+
+def _read(response: Any) -> Completion:
+    """A blocked or truncated reply raises nothing, so only STOP is accepted."""
+    usage = response.usage_metadata or types.GenerateContentResponseUsageMetadata()
+    reply = Reply(
+        input_tokens=usage.prompt_token_count or 0,
+        output_tokens=(usage.candidates_token_count or 0) + (usage.thoughts_token_count or 0),
+    )
+    if not response.candidates:
+        blocked = response.prompt_feedback and response.prompt_feedback.block_reason
+        reply.outcome, reply.error = (
+            ("blocked", f"blocked ({blocked.name})") if blocked else ("errored", "the reply holds no candidate")
+        )
+        return Completion(reply)
+    candidate = response.candidates[0]
+    reason, parts = (
+        getattr(candidate.finish_reason, "name", None),
+        (candidate.content and candidate.content.parts) or [],
+    )
+    reply.outcome = _OUTCOMES.get(reason or "", "errored")
+    reply.error = None if reply.outcome == "ok" else f"{reply.outcome} (finish reason {reason})"
+    reply.text = "".join(part.text or "" for part in parts if not part.thought).strip()
+    reply.tool_calls = [
+        ToolCall(
+            id=part.function_call.id or f"{_OWN_ID}{uuid4().hex[:8]}",
+            name=part.function_call.name,
+            arguments=part.function_call.args or {},
+            signature=base64.b64encode(part.thought_signature or b"").decode(),
+        )
+        for part in parts
+        if part.function_call
+    ]
+    tops = candidate.logprobs_result and candidate.logprobs_result.top_candidates
+    return Completion(reply, {top.token: top.log_probability or 0.0 for top in tops[0].candidates} if tops else {})

@@ -1,0 +1,103 @@
+"""Where two traces part."""
+
+import json
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import zip_longest
+from typing import Any
+
+from curbside.tracing.store import Run
+
+# These differ between any two runs, or only say what was cached.
+_NOISE = {"trace_id", "case_id", "llm_output", "run"}
+
+
+@dataclass(frozen=True)
+class Change:
+    where: str
+    left: Any
+    right: Any
+
+
+@dataclass
+class Step:
+    """The same run in both traces. It is None in a trace that never made it."""
+
+    path: tuple[str, ...]
+    left: Run | None
+    right: Run | None
+    changes: list[Change]
+    first: bool = False
+
+    @property
+    def differs(self) -> bool:
+        return bool(self.changes) or not (self.left and self.right)
+
+
+def diff(left: Sequence[Run], right: Sequence[Run]) -> list[Step]:
+    """Runs matched by their place in the tree. `first` marks the earliest work that came out differently."""
+    sides = [_by_path(left), _by_path(right)]
+    order = list(sides[0])
+    previous: tuple[str, ...] = ()
+    for path in sides[1]:
+        if path not in sides[0]:
+            after = previous[: len(path)]
+            order.insert(max(n for n, known in enumerate(order) if known[: len(after)] == after) + 1, path)
+        previous = path
+    steps = []
+    for path in order:
+        a, b = sides[0].get(path), sides[1].get(path)
+        steps.append(Step(path, a, b, list(_changes("", _compared(a), _compared(b))) if a and b else []))
+    # Intake only hands the case on, and the root shows how the cases differ.
+    worked = [
+        s
+        for s in steps
+        if s.differs and s.path and (s.path != ("intake",) or any("study" in c.where for c in s.changes))
+    ]
+    leaves = [s for s in worked if not any(o.path[: len(s.path)] == s.path and o is not s for o in worked)]
+    for step in (leaves or [step for step in steps if step.differs])[:1]:
+        step.first = True
+    return steps
+
+
+def readable(value: Any) -> Any:
+    """A model run's outputs with their JSON unpacked."""
+    if isinstance(value, dict) and isinstance(value.get("generations"), list):
+        texts = [item["text"] for group in value["generations"] for item in group]
+        return {
+            "replies": [json.loads(t) if t.startswith("{") else t for t in texts],
+            "llm_output": value.get("llm_output"),
+        }
+    return value
+
+
+def _by_path(runs: Sequence[Run]) -> dict[tuple[str, ...], Run]:
+    paths: dict[str, tuple[str, ...]] = {}
+    seen: Counter[tuple[str, ...]] = Counter()
+    for run in runs:
+        path = (*paths[run["parent_run_id"]], run["name"]) if run["parent_run_id"] in paths else ()
+        seen[path] += 1
+        paths[run["id"]] = path if seen[path] == 1 else (*path[:-1], f"{run['name']} #{seen[path]}")
+    return {paths[run["id"]]: run for run in runs}
+
+
+def _compared(run: Run) -> dict[str, Any]:
+    """An agent's input is the whole state, which would repeat every earlier difference."""
+    own_input = run["run_type"] != "chain" or not run["parent_run_id"]
+    return {
+        "input": run["inputs"] if own_input else None,
+        "output": readable(run["outputs"]),
+        "error": bool(run["error"]),
+    }
+
+
+def _changes(where: str, left: Any, right: Any) -> Iterator[Change]:
+    if isinstance(left, dict) and isinstance(right, dict):
+        for key in (key for key in left | right if key not in _NOISE):
+            yield from _changes(f"{where}.{key}".lstrip("."), left.get(key), right.get(key))
+    elif isinstance(left, list) and isinstance(right, list):
+        for index, (a, b) in enumerate(zip_longest(left, right)):
+            yield from _changes(f"{where}[{index}]", a, b)
+    elif left != right and not (isinstance(left, float) and isinstance(right, float) and abs(left - right) < 1e-4):
+        yield Change(where, left, right)
