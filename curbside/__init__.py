@@ -23,6 +23,7 @@ _PUBLIC = {
     "LinearProbe": "probing.estimator",
     "fit_probes": "evaluation.probes.fitting",
     "stress": "evaluation.stress.run",
+    "finetune": "finetuning.run",
     "score": "evaluation.scoring",
 }
 __all__ = list(_PUBLIC)

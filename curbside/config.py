@@ -66,6 +66,7 @@ class Knowledge(Section):
     min_score: float = 0.0
     min_similarity: float = 0.55
     glossary: bool = True
+    folder: Path | None = None
 
 
 class Probes(Section):
@@ -180,6 +181,8 @@ def load_config(source: ConfigLike = None, profile: str | None = None) -> Config
         values["specialties"] = [_beside(path, entry) for entry in values["specialties"]]
     if isinstance(values.get("probes"), dict) and isinstance(values["probes"].get("folders"), list):
         values["probes"]["folders"] = [_beside(path, entry) for entry in values["probes"]["folders"]]
+    if isinstance(values.get("knowledge"), dict) and "folder" in values["knowledge"]:
+        values["knowledge"]["folder"] = _beside(path, values["knowledge"]["folder"])
     if "home" in values:
         values["home"] = _beside(path, values["home"])
     return _validated(values | ({"profile": profile} if profile else {}), path)

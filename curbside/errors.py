@@ -15,6 +15,10 @@ class InputError(CurbsideError, ValueError):
     exit_code = 2
 
 
+class NotFoundError(InputError):
+    """Nothing is stored under that name."""
+
+
 class ModelError(CurbsideError):
     """A model could not be loaded or gave no usable output."""
 

@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from curbside.cli import consult, evaluate, knowledge, machine, probe, stress, traces
+from curbside.cli import consult, evaluate, finetune, knowledge, machine, probe, serve, stress, traces
 from curbside.errors import CurbsideError
 
 app = typer.Typer(
@@ -20,6 +20,9 @@ app.command()(consult.image)
 app.command("eval")(evaluate.evaluate)
 app.command()(evaluate.score)
 app.command()(stress.stress)
+app.command()(finetune.finetune)
+app.command()(finetune.compare)
+app.command()(serve.serve)
 app.command()(machine.doctor)
 app.add_typer(knowledge.app, name="kb")
 app.add_typer(machine.panel, name="panel")
@@ -33,6 +36,9 @@ def main() -> None:
     except CurbsideError as error:
         print(f"Error: {error}", file=sys.stderr)
         sys.exit(error.exit_code)
+    except MemoryError:
+        print("Error: out of memory. Finished work is kept: give fewer or smaller images, or models.", file=sys.stderr)
+        sys.exit(1)
     except (OSError, sqlite3.Error) as error:
         print(f"Error: {error}. Finished work is kept: put it right and run the same command again.", file=sys.stderr)
         sys.exit(1)

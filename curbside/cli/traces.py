@@ -1,38 +1,55 @@
 """`traces`."""
 
 import json
+import os
+import re
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
+from urllib.parse import urlsplit
 
 import typer
 
-from curbside.cli.shared import ConfigOption, JsonOption, check_writable, out, print_json
+from curbside.cli.shared import ConfigOption, JsonOption, RemoteOption, check_writable, out, print_json, settings
+from curbside.errors import InputError
 
 if TYPE_CHECKING:
     from curbside.tracing import TraceStore
 
 app = typer.Typer(help="Inspect the local traces.", no_args_is_help=True)
 TraceId = Annotated[str, typer.Argument(metavar="ID", help="A trace id, the start of one, or 'last'.")]
+CaseOption = Annotated[str, typer.Option(help="Only this case id.")]
+RedactOption = Annotated[bool, typer.Option("--redact", help="Leave out patient text, images and file names.")]
 
 
 def _store(config: Path | None) -> "TraceStore":
-    from curbside.config import load_config
     from curbside.tracing import TraceStore
 
-    return TraceStore(load_config(config).home)
+    return TraceStore(settings(config).home)
+
+
+def _runs(trace: str, redacted: bool, config: Path | None) -> list[dict[str, Any]]:
+    from curbside.specialties import Catalog
+    from curbside.tracing.redaction import redact
+
+    runs = _store(config).runs(trace)
+    return redact(runs, Catalog()) if redacted else runs
 
 
 @app.command("list")
 def list_traces(
     limit: Annotated[int, typer.Option(min=1, help="The most traces to show.")] = 20,
-    case: Annotated[str | None, typer.Option(help="Only this case id.")] = None,
+    case: CaseOption = "",
+    search: Annotated[str, typer.Option(help="Words in the ids, the first question, its answer or the run.")] = "",
+    status: Annotated[str, typer.Option(help="answered, abstained, failed, error or unfinished.")] = "",
     as_json: JsonOption = False,
     config: ConfigOption = None,
 ) -> None:
     """List traces, newest first."""
     from curbside.reports.terminal import table
+    from curbside.tracing import Filter
 
-    traces = _store(config).recent(limit, case)
+    traces = _store(config).recent(limit, Filter(case_id=case, search=search, status=status))
     if as_json:
         print_json([trace.model_dump() for trace in traces])
     elif not traces:
@@ -64,17 +81,96 @@ def show(trace: TraceId, as_json: JsonOption = False, config: ConfigOption = Non
 
 
 @app.command()
+def diff(first: TraceId, second: TraceId, as_json: JsonOption = False, config: ConfigOption = None) -> None:
+    """Show where two traces part."""
+    from curbside.reports.terminal import show_diff
+    from curbside.tracing.diff import as_data, diff
+
+    store = _store(config)
+    steps = diff(store.runs(first), store.runs(second))
+    if as_json:
+        print_json(as_data(steps))
+    else:
+        out.print(show_diff(steps))
+
+
+@app.command()
 def export(
     trace: TraceId,
     target: Annotated[Path | None, typer.Option("--out", help="Write here, not to standard output.")] = None,
+    redact: RedactOption = False,
     config: ConfigOption = None,
 ) -> None:
     """Print a trace as JSON Lines, one run a line, with LangSmith's run fields."""
     from curbside.storage import write_atomically
 
-    lines = "".join(json.dumps(run) + "\n" for run in _store(config).runs(trace))
+    lines = "".join(json.dumps(run) + "\n" for run in _runs(trace, redact, config))
     if target:
         check_writable(target)
         write_atomically(target, lines)
     else:
         print(lines, end="")
+
+
+@app.command()
+def upload(
+    trace: TraceId,
+    project: Annotated[str, typer.Option(help="The LangSmith project.")] = "curbside",
+    redact: RedactOption = False,
+    allow_remote: RemoteOption = False,
+    config: ConfigOption = None,
+) -> None:
+    """Send one trace to LangSmith, at LANGSMITH_ENDPOINT if that is set. Nothing else ever uploads one."""
+    from curbside.models.remote.endpoint import check_host
+    from curbside.tracing.upload import upload
+
+    url = (
+        os.environ.get("LANGSMITH_ENDPOINT")
+        or os.environ.get("LANGCHAIN_ENDPOINT")
+        or "https://api.smith.langchain.com"
+    )
+    check_host("The upload", urlsplit(url).hostname or url, settings(config, allow_remote).allow_remote)
+    runs = _runs(trace, redact, config)
+    upload(runs, url, project)
+    out.print(f"Sent {len(runs)} runs to {url}, project {project}.", markup=False)
+
+
+@app.command()
+def labels(
+    folder: Annotated[Path, typer.Option("--out", help="The folder to write.")], config: ConfigOption = None
+) -> None:
+    """Export reviewed answers as labelled cases, for `probe fit` and `eval`."""
+    from curbside.storage import write_atomically
+    from curbside.tracing.reviews import Reviews
+
+    check_writable(folder / "cases.jsonl")
+    for name, content in Reviews(settings(config).home).export():
+        write_atomically(folder / name, content)
+    out.print(f"Wrote {folder / 'cases.jsonl'}", markup=False)
+
+
+@app.command()
+def purge(
+    case: CaseOption = "",
+    older_than: Annotated[
+        str | None, typer.Option(metavar="AGE", help="Days, or an age such as 12h, 30d or 4w.")
+    ] = None,
+    everything: Annotated[bool, typer.Option("--all", help="Every trace.")] = False,
+    as_json: JsonOption = False,
+    config: ConfigOption = None,
+) -> None:
+    """Delete traces, with their reviews, checkpoints, cached model outputs and stored images."""
+    from curbside.graph.purge import purge
+
+    age = re.fullmatch(r"(\d{1,4}(?:\.\d+)?) ?([hdw]?)", older_than or "0")
+    if not age or everything == bool(case or older_than):
+        raise InputError("Say what to delete: --case ID, --older-than AGE (such as 30d), or --all.")
+    before = (
+        datetime.now(UTC) - timedelta(hours=float(age[1]) * {"h": 1, "w": 168}.get(age[2], 24)) if older_than else None
+    )
+    counts = purge(settings(config), case, before)
+    if as_json:
+        print_json(counts)
+    else:
+        out.print("Deleted: " + ", ".join(f"{count} {name}" for name, count in counts.items()) + ".")
+        out.print("Run folders, reports and exports that you made are yours to delete.", style="dim")

@@ -37,7 +37,7 @@ NAMES = [arm.name for arm in _FIXED] + list(_EACH_MODEL)
 
 def short(model: str) -> str:
     """A model's name without its back end, owner or server."""
-    return model.partition(":")[2].partition("@http")[0].rstrip("/").rpartition("/")[2]
+    return model.partition(":")[2].partition("@http")[0].rstrip("/").removesuffix("/model").rpartition("/")[2]
 
 
 def single(kind: Any, model: str) -> Arm:

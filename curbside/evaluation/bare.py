@@ -56,7 +56,7 @@ def from_read(query: Query, read: Read) -> Answer:
 
 def by_free_text(model: Model, pictures: Sequence[Picture | None], question: PanelQuestion) -> Answer:
     """One greedy reply for each image, merged by frequency."""
-    labels, instruction = _prompt(question)
+    labels, instruction = written_prompt(question)
     request = Request(instruction=instruction, context=question.context, max_tokens=24 + 8 * question.max_answers)
     said: list[str] = []
     for picture in pictures:
@@ -71,7 +71,8 @@ def by_free_text(model: Model, pictures: Sequence[Picture | None], question: Pan
     return answered(question, ([o for o in ranked if o != question.silent_option] or ranked)[: question.max_answers])
 
 
-def _prompt(question: PanelQuestion) -> tuple[dict[str, str], str]:
+def written_prompt(question: PanelQuestion) -> tuple[dict[str, str], str]:
+    """The label of each option, and the instruction. Labels that start with # are never shown."""
     if not question.options:
         return {}, f"{question.text}\nGive a very brief answer."
     if question.multi or len(question.options) > len(ascii_uppercase):

@@ -1,12 +1,15 @@
 """An evaluation: a data set, some arms, and a folder."""
 
 import json
+import random
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from curbside.cases import Case
 from curbside.cases.datasets import Dataset, load_dataset
+from curbside.cases.datasets.dataset import group_of
 from curbside.config import Config, ConfigLike, load_config
 from curbside.errors import InputError
 from curbside.evaluation.arms import Arm, distinct, parse_arms, swept
@@ -22,6 +25,7 @@ from curbside.specialties import Catalog
 from curbside.storage import write_atomically
 
 DEFAULT_ARMS = ["constant", "likelihood", "vote", "graph"]
+CUT = "a quarter, held out"
 Data = Path | str | Dataset | Sequence[Case]
 
 
@@ -33,6 +37,24 @@ def as_dataset(data: Data, split: str | None, config: Config, **options: Any) ->
     if not data or len({case.id for case in data}) < len(data):
         raise InputError("Give at least one case, and each case its own id.")
     return Dataset("cases", "all", ["all"], list(data))
+
+
+def train_and_held_out(
+    data: Data, split: str | None, questions: Sequence[str], seed: int, config: Config, **options: Any
+) -> tuple[Dataset, Dataset]:
+    """The publisher's splits, with validation before test. Data with none is cut by patient, a quarter held out."""
+    seen = as_dataset(data, None, config, prefer=("train", "all"), **options).only(questions)
+    held = as_dataset(data, split, config, prefer=("valid", "test", "all"), **options).only(questions)
+    if not {case.id for case in held.cases} & {case.id for case in seen.cases}:
+        return seen, held
+    groups = sorted({group_of(case) for case in seen.cases})
+    if len(groups) < 4:
+        raise InputError(f"{seen.name}: holding some data out needs at least four patients or images.")
+    apart = set(random.Random(seed).sample(groups, len(groups) // 4))
+    return (
+        replace(seen, split="three quarters", cases=[case for case in seen.cases if group_of(case) not in apart]),
+        replace(seen, split=CUT, cases=[case for case in seen.cases if group_of(case) in apart]),
+    )
 
 
 def evaluate(

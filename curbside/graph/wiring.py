@@ -18,16 +18,13 @@ def build_graph(config: ConfigLike = None, checkpointer: BaseCheckpointSaver | N
     nodes = Nodes(tools)
     graph = StateGraph(State, input_schema=Input, output_schema=Output)
     agentic = tools.config.mode == "agentic"
-    core = [
-        nodes.intake,
-        nodes.image_analysis,
-        nodes.context,
-        nodes.evidence_integration,
-        nodes.reasoning,
+    steps: list[Any] = [
+        *(nodes.intake, nodes.image_analysis, nodes.context),
+        *(nodes.diagnosis, nodes.retrieval) * agentic,
+        *(nodes.evidence_integration, nodes.reasoning),
+        *(nodes.self_reflection, nodes.re_analysis) * agentic,
         nodes.report,
     ]
-    further = [nodes.diagnosis, nodes.retrieval, nodes.self_reflection, nodes.re_analysis]
-    steps: list[Any] = [*core, *further] if agentic else core
     for node in steps:
         graph.add_node(node.__name__, node)
 

@@ -43,7 +43,7 @@ def fuse(rankings: Iterable[Sequence[str]]) -> dict[str, float]:
 
 class KnowledgeBase:
     def __init__(self, config: Config) -> None:
-        self.config, self.folder = config, config.home / "knowledge"
+        self.config, self.folder = config, config.knowledge.folder or config.home / "knowledge"
         self._cache = Cache(config.home) if config.cache else None
         self._glossary_vectors: dict[str | None, np.ndarray] = {}
 

@@ -30,6 +30,13 @@ class Cache:
             rows = [(key, image, value) for key, value in entries]
             connection.executemany("INSERT OR REPLACE INTO entries VALUES (?, ?, ?)", rows)
 
+    def forget(self, images: Iterable[str] | None) -> None:
+        """Drop these images' entries, or all. Those with no image go too: whose text they came from is not kept."""
+        with self._db.transaction() as connection:
+            connection.execute("DELETE FROM entries" + ("" if images is None else " WHERE image IS NULL"))
+            connection.executemany("DELETE FROM entries WHERE image = ?", [(image,) for image in images or ()])
+        self._db.flush()
+
     def get_array(self, key: str) -> np.ndarray | None:
         value = self.get(key)
         return np.load(io.BytesIO(value), allow_pickle=False) if value else None

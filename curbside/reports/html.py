@@ -11,18 +11,18 @@ from curbside.cases.image_store import ImageStore
 from curbside.cases.results import Result
 from curbside.reports import NOTICE
 
-_environment = Environment(
+environment = Environment(
     loader=PackageLoader("curbside.reports"),
     autoescape=True,
     undefined=StrictUndefined,
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_environment.filters["pretty"] = lambda value: json.dumps(value, indent=1, ensure_ascii=False)
+environment.filters["pretty"] = lambda value: json.dumps(value, indent=1, ensure_ascii=False)
 
 
 def render(template: str, **values: Any) -> str:
-    return _environment.get_template(template).render(notice=NOTICE, data_url=data_url, **values)
+    return environment.get_template(template).render(notice=NOTICE, data_url=data_url, **values)
 
 
 def data_url(content: bytes, kind: str) -> str:

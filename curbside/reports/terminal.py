@@ -12,6 +12,7 @@ from rich.text import Text
 from rich.tree import Tree
 
 from curbside.cases.results import Answer, Result
+from curbside.tracing.diff import Step
 
 _COLOURS = {"answered": "green", "abstained": "yellow", "failed": "red"}
 
@@ -80,3 +81,15 @@ def _details(run: dict[str, Any]) -> str:
     seconds = (datetime.fromisoformat(run["end_time"]) - datetime.fromisoformat(run["start_time"])).total_seconds()
     counts = (run["outputs"] or {}).get("llm_output") if run["run_type"] == "llm" else None
     return f"{seconds:.2f} s" + (f", {counts['computed']} computed, {counts['cached']} cached" if counts else "")
+
+
+def show_diff(steps: Sequence[Step]) -> RenderableType:
+    parts: list[RenderableType] = []
+    for step in (step for step in steps if step.differs):
+        side = "" if step.left and step.right else f" (only in the {'first' if step.left else 'second'})"
+        name = (" > ".join(step.path) or "the case") + side + "  FIRST DIFFERENCE" * step.first
+        parts.append(plain(name, "bold red" if step.first else "bold"))
+        shown = step.changes[: 8 if step.first else 3]
+        parts += [plain(f"  {c.where}: {c.left!r:.150} → {c.right!r:.150}") for c in shown]
+        parts += [plain(f"  and {len(step.changes) - len(shown)} more", "dim")] * (len(step.changes) > len(shown))
+    return Group(*parts or [plain("The two traces do not differ.")])

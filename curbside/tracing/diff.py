@@ -61,6 +61,19 @@ def diff(left: Sequence[Run], right: Sequence[Run]) -> list[Step]:
     return steps
 
 
+def as_data(steps: Sequence[Step]) -> list[dict[str, Any]]:
+    return [
+        {
+            "path": list(step.path),
+            "first": step.first,
+            "only_in": None if step.left and step.right else "left" if step.left else "right",
+            "changes": [vars(change) for change in step.changes],
+        }
+        for step in steps
+        if step.differs
+    ]
+
+
 def readable(value: Any) -> Any:
     """A model run's outputs with their JSON unpacked."""
     if isinstance(value, dict) and isinstance(value.get("generations"), list):

@@ -8,7 +8,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from curbside.errors import InputError
+from curbside.errors import NotFoundError
 from curbside.storage import Database
 
 FORMAT_VERSION = 1
@@ -128,7 +128,7 @@ class TraceStore:
             found = [row["id"] for row in rows]
         if len(found) != 1:
             cause = "starts more than one trace id" if found else "is not a stored trace"
-            raise InputError(f"{name!r} {cause}. `curbside traces list` shows the ids.")
+            raise NotFoundError(f"{name!r} {cause}. `curbside traces list` shows the ids.")
         return found[0]
 
     def summary(self, name: str) -> TraceSummary:

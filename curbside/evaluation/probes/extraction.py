@@ -28,12 +28,12 @@ class Extractor:
         self.config, self.scheduler = config, scheduler
         self.models, self.catalog = Models(config), Catalog(config.specialties)
         self.features = Features(self.models)
-        self._read: Callable[[Path], list[Picture]] = lru_cache(maxsize=4)(read_images)
+        self.read: Callable[[Path], list[Picture]] = lru_cache(maxsize=4)(read_images)
 
     def pictures(self, example: Example) -> list[Picture]:
         if not example.images:
             raise InputError(f"Case {example.case_id} has no image. Add one, or fit with --text-only.")
-        return [picture for path in example.images for picture in self._read(path)]
+        return [picture for path in example.images for picture in self.read(path)]
 
     def one(self, example: Example, sources: Sequence[str], change: Change | None = None) -> dict[str, np.ndarray]:
         """An example's features from each source, averaged over its images."""

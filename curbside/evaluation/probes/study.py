@@ -7,13 +7,12 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from sklearn.model_selection import GroupShuffleSplit
 
 from curbside.config import Config, ConfigLike, load_config
 from curbside.errors import InputError
 from curbside.evaluation import metrics
 from curbside.evaluation.arms import short
-from curbside.evaluation.evaluate import Data, as_dataset
+from curbside.evaluation.evaluate import CUT, Data, as_dataset, train_and_held_out
 from curbside.evaluation.inference import compare, interval
 from curbside.evaluation.planning import Run, default_folder
 from curbside.evaluation.probes import contamination
@@ -52,16 +51,7 @@ def study(
     """Fit on train and score on the held-out split. Data with no splits is cut by patient, a quarter held out."""
     config, wanted, limit = load_config(config), wanted or Wanted(), limit or _PAPER_LIMIT
     model, extractor = model or config.panel[0].model, Extractor(config, scheduler)
-    fitting = as_dataset(data, None, config, prefer=("train", "all"), open_ended=open_ended).only(questions)
-    held = as_dataset(data, split, config, open_ended=open_ended).only(questions)
-    published = held.split != fitting.split
-    if not published:
-        examples = [example for task in tasks_in(fitting, extractor) for example in task.examples]
-        groups = [example.group for example in examples]
-        _, apart = next(GroupShuffleSplit(1, test_size=0.25, random_state=seed).split(groups, groups=groups))
-        ids = {examples[index].case_id for index in apart}
-        held = replace(fitting, split="a quarter, held out", cases=[case for case in fitting.cases if case.id in ids])
-        fitting = replace(fitting, split="the rest", cases=[case for case in fitting.cases if case.id not in ids])
+    fitting, held = train_and_held_out(data, split, questions, seed, config, open_ended=open_ended)
     fitting, held = fitting.sample(limit, seed), held.sample(max(1, limit // 2), seed)
     elsewhere = []
     if wanted.transfer:
@@ -81,7 +71,7 @@ def study(
                 document.notes.append(f"{task.name} is left out: it has several answers, or no held-out example.")
                 continue
             found = summary["tasks"][task.name] = {}
-            if published:
+            if held.split != CUT:
                 found["zero_shot"] = contamination.check(extractor, model, task.examples, test.examples, seed)
                 document.warnings += [contamination.warning(found["zero_shot"])] * found["zero_shot"]["contaminated"]
             train, test = extractor.with_candidates(task, model, True), extractor.with_candidates(test, model, False)

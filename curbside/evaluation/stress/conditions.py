@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from curbside.cases import Case, Question
+from curbside.cases.case import NOT_MENTIONED
 from curbside.cases.datasets.dataset import group_of
 from curbside.evaluation.examiner import Variant
 from curbside.evaluation.stress.distractors import Distractors, pasted
@@ -106,18 +107,22 @@ class Conditions:
         own = item.case.model_dump() | {"questions": [anchor.model_dump()]}
         other = donor.case.model_dump() if donor else None
         text, says = other, {}
-        if not item.case.history and not item.case.priors:
-            wrong = sorted(o for o in anchor.options if o not in anchor.gold) or (donor.anchor.gold if donor else [])
-            says = {"own": ", ".join(anchor.gold), "swapped": random.Random(seed).choice(wrong) if wrong else ""}
-            own["history"] = synthetic_note(anchor.text, says["own"], seed)
-            text = {"history": synthetic_note(anchor.text, says["swapped"], seed)} if wrong else None
+        silent = not item.case.history and not item.case.priors
+        if silent or not donor:
+            wrong = sorted(o for o in anchor.options if o not in anchor.gold and o.casefold() != NOT_MENTIONED)
+            wrong = wrong or (donor.anchor.gold if donor else [])
+            says = {"text-swapped": random.Random(seed).choice(wrong)} if wrong else {}
+            note = synthetic_note(anchor.text, says.get("text-swapped", ""), seed)
+            text = own | {"history": f"{item.case.history}\n{note}".strip()} if wrong else None
+        if silent:
+            says |= dict.fromkeys(["none", "image-swapped", "text-only"], ", ".join(anchor.gold))
+            own["history"] = synthetic_note(anchor.text, says["none"], seed)
         for shift in shifts:
             source = text if shift == "text-swapped" else other
             if shift.endswith("swapped") and not source:
                 continue
             case = Case.model_validate(shift_modality(own, shift, source))
-            if says and shift != "image-only":
-                case.metadata |= {"synthetic_note": says["swapped" if shift == "text-swapped" else "own"]}
+            case.metadata |= {"synthetic_note": says[shift]} if shift in says else {}
             if donor and shift == "image-swapped":
                 case.metadata |= {
                     "donor": donor.case.id,

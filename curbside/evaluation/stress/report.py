@@ -39,7 +39,9 @@ def report(
         "Accuracy is on the leaning, so abstaining cannot improve it."
     )
     if any("synthetic_note" in row.metadata for row in rows):
-        document.notes.append("Cases with no text got a synthetic note: right in `original`, wrong in `text-swapped`.")
+        document.notes.append(
+            "Notes are synthetic where a case has no text or no donor: right in `original`, wrong in `text-swapped`."
+        )
     for name, target in targets.items():
         lines = [
             [c + " *" * bool(found["by_construction"]), *map(found.get, _COLUMNS)]

@@ -38,6 +38,16 @@ class Prompter:
             prompt += lead_in if prompt[-1].isspace() else f" {lead_in}"
         return prompt, warnings
 
+    def reply(self, answer: str, spaced: bool) -> str:
+        """An answer as the model would write it, to the end of its turn."""
+        turns = [
+            {"role": role, "content": [{"type": "text", "text": text}]}
+            for role, text in (("user", "?"), ("assistant", "@@"))
+        ]
+        return (
+            " " * spaced + self._defuse(answer) + self.processor.apply_chat_template(turns).rpartition("@@")[2].rstrip()
+        )
+
     def tokens(self, prompt: str) -> list[int]:
         """A prompt's tokens, with the image still a single placeholder."""
         return self.tokenizer(prompt, add_special_tokens=self._needs_start(prompt))["input_ids"]

@@ -48,14 +48,14 @@ class PlainRunner:
     ) -> list[Scored]:
         scored = []
         for prompt in prompts:
-            inputs = self._inputs(prompt, picture)
+            inputs = self.inputs(prompt, picture)
             output = self.model(**inputs, output_hidden_states=states, use_cache=False)
             layers = torch.stack([layer[0, -1] for layer in output.hidden_states]).float().cpu() if states else None
             scored.append(Scored(output.logits[0, -1, wanted].float().cpu(), inputs["input_ids"].shape[1], layers))
         return scored
 
     def generate(self, picture: Picture | None, prompt: str, request: Request) -> Written:
-        inputs = self._inputs(prompt, picture)
+        inputs = self.inputs(prompt, picture)
         length = inputs["input_ids"].shape[1]
         sampling = (
             {"temperature": request.temperature, "top_k": 64, "top_p": request.top_p} if request.temperature else {}
@@ -69,13 +69,13 @@ class PlainRunner:
         return Written(ids, ids[-1] in self.stops, length)
 
     def vision(self, picture: Picture) -> torch.Tensor:
-        return self.tower.encode(picture, self._inputs(self.prompter.render("", "", True)[0], picture)).pooled
+        return self.tower.encode(picture, self.inputs(self.prompter.render("", "", True)[0], picture)).pooled
 
     def forget(self) -> None:
         """Drop the encoded images."""
         self.tower.forget()
 
-    def _inputs(self, prompt: str, picture: Picture | None) -> dict[str, Any]:
+    def inputs(self, prompt: str, picture: Picture | None) -> dict[str, Any]:
         inputs = self.prompter.inputs(prompt, picture)
         return {
             name: value.to(self.model.device, self.model.dtype if value.is_floating_point() else None)
@@ -173,7 +173,7 @@ class SharedRunner(PlainRunner):
         return self._prefixes[picture.info.id]
 
     def _encode(self, picture: Picture, prompt: str) -> Prefix:
-        inputs = self._inputs(prompt, picture)
+        inputs = self.inputs(prompt, picture)
         shape = inputs["input_ids"].shape
         length = shape[1] - len(self._tail(prompt, picture))
         inputs = {name: value[:, :length] if value.shape == shape else value for name, value in inputs.items()}

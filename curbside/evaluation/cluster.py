@@ -1,0 +1,163 @@
+"""Runs and feature extraction on Dask. Workers read the data's own paths, and send everything else back."""
+
+import json
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache
+from itertools import islice
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+from urllib.parse import urlsplit
+
+import numpy as np
+
+from curbside.config import Config
+from curbside.errors import InputError, StopRun
+from curbside.evaluation.examiner import Examiner
+from curbside.evaluation.run_folder import Record, RunFolder
+from curbside.models.remote.endpoint import check_host
+from curbside.storage import digest, write_atomically
+from curbside.tracing.store import images_in
+
+if TYPE_CHECKING:
+    from curbside.evaluation.execution import Job
+    from curbside.evaluation.probes.extraction import Extractor
+    from curbside.evaluation.probes.tasks import Example
+
+_IN_FLIGHT = 256
+_one_at_a_time = threading.Lock()
+
+
+def run_on_cluster(
+    address: str, jobs: Sequence["Job"], examiner: Examiner, folder: RunFolder
+) -> Iterator[list[Record]]:
+    """Only this process writes, and only whole jobs, so one that Dask has to run twice is still recorded once."""
+    plan = (_portable(examiner.config), examiner.run, json.dumps(examiner.constants))
+    traces, images = examiner.base.graph.traces, examiner.base.tools.images
+    for _, (records, kept, pictures) in _spread(address, examiner.config, _run_job, plan, jobs):
+        for summary, runs in kept:
+            traces.save_all(runs, summary)
+            write_atomically(
+                folder.path / "traces" / f"{summary.trace_id}.jsonl", "".join(json.dumps(run) + "\n" for run in runs)
+            )
+        for name, content in pictures.items():
+            write_atomically(images.path(name), content)
+        yield records
+
+
+def extract_on_cluster(
+    address: str, extractor: "Extractor", examples: Sequence["Example"], sources: Sequence[str]
+) -> Iterator[dict[str, np.ndarray]]:
+    """In the examples' order. What comes back is cached here, so an interrupted extraction resumes."""
+    store, identities = extractor.models.cache, [extractor.features.identity(source) for source in sources]
+    images = [
+        [picture.info.id for path in e.images if path.exists() for picture in extractor.read(path)] for e in examples
+    ]
+    keys = [
+        [digest([s, identities, ids, e.ask, e.history]) for s in sources]
+        for e, ids in zip(examples, images, strict=True)
+    ]
+    rows = [[store.get_array(key) if store else None for key in group] for group in keys]
+    missing = [index for index, row in enumerate(rows) if any(array is None for array in row)]
+    plan, done = (_portable(extractor.config), tuple(sources)), 0
+    arriving = _spread(address, extractor.config, _extract, plan, [examples[index] for index in missing])
+    while done < len(rows):
+        if all(array is not None for array in rows[done]):
+            yield {source: np.asarray(array) for source, array in zip(sources, rows[done], strict=True)}
+            done += 1
+            continue
+        number, drawn = next(arriving)
+        index = missing[number]
+        rows[index] = [drawn[source] for source in sources]
+        for key, source in zip(keys[index], sources, strict=True) if store else ():
+            store.put_array(next(iter(images[index]), None), key, drawn[source])  # type: ignore[union-attr]
+
+
+def _spread(
+    address: str, config: Config, work: Callable[..., Any], plan: tuple[Any, ...], items: Sequence[Any]
+) -> Iterator[tuple[int, Any]]:
+    """Each item's index and outcome, as it ends."""
+    if not items:
+        return
+    check_host("The scheduler", _host(address), config.allow_remote)
+    try:
+        from distributed import Client, KilledWorker, as_completed
+    except ImportError:
+        raise InputError("--scheduler needs Dask. Install it with: pip install 'curbside[dask]'") from None
+    try:
+        client = Client(address, timeout=15, set_as_default=False)
+    except (OSError, ValueError):
+        raise InputError(f"No Dask scheduler answers at {address}. Start one with `dask scheduler`.") from None
+    with client:
+        try:
+            client.wait_for_workers(1, timeout=600)
+        except TimeoutError:
+            raise StopRun(f"No worker joined {address} in ten minutes. Start one with `dask worker`.") from None
+        for worker in client.nthreads():
+            check_host("A worker", _host(worker), config.allow_remote)
+        waiting, indices, running = enumerate(items), {}, as_completed(loop=client.loop)
+
+        def submit(count: int) -> None:
+            for index, item in islice(waiting, count):
+                future = client.submit(work, *plan, item, pure=False)
+                indices[future.key] = index
+                running.add(future)
+
+        submit(_IN_FLIGHT)
+        for future in running:
+            try:
+                yield indices.pop(future.key), future.result()
+            except KilledWorker:
+                raise StopRun("One case killed several workers, perhaps for memory. Finished work is kept.") from None
+            future.release()
+            submit(1)
+
+
+def _host(address: str) -> str:
+    return urlsplit(address if "//" in address else f"//{address}").hostname or address
+
+
+def _portable(config: Config) -> str:
+    """A worker has a scratch home of its own, so this home's probes and knowledge base are named by path."""
+    folders = [
+        *config.probes.folders,
+        *[config.home / "probes"] * (config.probes.fitted and (config.home / "probes").is_dir()),
+    ]
+    knowledge = config.knowledge.model_dump() | {"folder": config.knowledge.folder or config.home / "knowledge"}
+    return config.changed(
+        probes=config.probes.model_dump() | {"folders": folders}, knowledge=knowledge
+    ).model_dump_json(exclude={"home"})
+
+
+def _on_worker(settings: str) -> Config:
+    from distributed import get_worker
+
+    return Config(**json.loads(settings), home=Path(get_worker().local_directory) / "curbside")
+
+
+@cache
+def _examiner(settings: str, run: str, constants: str) -> Examiner:
+    return Examiner(_on_worker(settings), run, json.loads(constants))
+
+
+@cache
+def _extractor(settings: str) -> "Extractor":
+    from curbside.evaluation.probes.extraction import Extractor
+
+    return Extractor(_on_worker(settings))
+
+
+def _run_job(settings: str, run: str, constants: str, job: "Job") -> tuple[list[Record], list[Any], dict[str, bytes]]:
+    with _one_at_a_time:
+        examiner = _examiner(settings, run, constants)
+        traces, images = examiner.base.graph.traces, examiner.base.tools.images
+        records = list(job.run(examiner))
+        kept = [(traces.summary(r.trace_id), traces.runs(r.trace_id)) for r in records if r.trace_id]
+        files = [images.path(name) for _, runs in kept for name in images_in(json.dumps(runs))]
+        traces.delete([record.trace_id for record in records])
+    return records, kept, {file.stem: file.read_bytes() for file in files if file.exists()}
+
+
+def _extract(settings: str, sources: Sequence[str], example: "Example") -> dict[str, np.ndarray]:
+    with _one_at_a_time:
+        return _extractor(settings).one(example, sources)

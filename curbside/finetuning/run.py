@@ -1,0 +1,106 @@
+"""`finetune`: train on one data set or several, and measure held-out accuracy before and after."""
+
+import json
+from collections.abc import Sequence
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+from curbside.cases.datasets import Dataset
+from curbside.config import Config, ConfigLike, load_config
+from curbside.errors import InputError
+from curbside.evaluation.arms import Arm, short
+from curbside.evaluation.evaluate import Data, evaluate, train_and_held_out
+from curbside.evaluation.planning import Run
+from curbside.evaluation.run_folder import RunFolder
+from curbside.finetuning.recipe import Recipe
+from curbside.models import Models
+from curbside.reports import plots
+from curbside.reports.document import Document, Table
+from curbside.specialties import Catalog
+from curbside.storage import write_atomically
+
+
+def finetune(
+    data: Data | Sequence[Data],
+    out: Path | str,
+    *,
+    model: str | None = None,
+    recipe: Recipe | None = None,
+    questions: Sequence[str] = (),
+    limit: int | None = None,
+    held_out: int | None = 200,
+    config: ConfigLike = None,
+) -> Run:
+    """The tuned model is `hf:OUT/model`. Called again with the same arguments, it resumes."""
+    config, recipe = load_config(config), recipe or Recipe()
+    model = model or config.panel[0].model
+    model = model if ":" in model else f"hf:{model}"
+    if not model.startswith("hf:"):
+        raise InputError(f"{model}: only an hf: model can be fine-tuned.")
+    if not all(map(find_spec, ("peft", "trl"))):
+        raise InputError("Fine-tuning needs peft and TRL. Install them with: pip install 'curbside[finetune]'")
+    sources: Any = (
+        data if isinstance(data, list | tuple) and all(isinstance(item, str | Path) for item in data) else [data]
+    )
+    pairs = [train_and_held_out(source, None, questions, recipe.seed, config) for source in sources]
+    pairs = [(seen.sample(limit, recipe.seed), held.sample(held_out, recipe.seed)) for seen, held in pairs]
+
+    from curbside.finetuning.lessons import lessons_of
+    from curbside.finetuning.trainer import train
+
+    lessons = list(lessons_of([case for seen, _ in pairs for case in seen.cases], Catalog(config.specialties)))
+    if not lessons:
+        raise InputError("There is nothing to learn from: no case has both an image and a gold answer.")
+    folder, identity = RunFolder(Path(out)), Models(config).get(model).backend.identity()
+    settings = {
+        "model": identity,
+        "recipe": recipe.model_dump(),
+        "data": [[d.fingerprint() for d in pair] for pair in pairs],
+    }
+    with folder.open("finetune", settings, config.home):
+        summary = train(model.removeprefix("hf:"), lessons, recipe, folder.path, config)
+        tuned = f"hf:{folder.path / 'model'}"
+        scores = [
+            _before_and_after(held, model, tuned, folder.path / f"held-out-{n}", config)
+            for n, (_, held) in enumerate(pairs, 1)
+        ]
+        notes = [seen.notes()[0] for seen, _ in pairs] + [
+            f"{len(lessons)} examples, {len(summary['losses'])} steps. Name the tuned model as {tuned}"
+        ]
+        if "merge_difference" in summary:
+            notes.append(f"Merging moved no checked probability by more than {summary['merge_difference']:.0e}.")
+        warnings = [
+            f"Fine-tuning lowered accuracy on {s['data']} from {s['before']:.3f} to {s['after']:.3f}. Prefer "
+            "the base model."
+            for s in scores
+            if s["after"] < s["before"]
+        ]
+        table = Table(
+            "Held-out accuracy",
+            ["data", "questions", "before", "after", "paired 95% interval of the change"],
+            [list(s.values()) for s in scores],
+        )
+        curve = plots.lines("Training loss", "step", "loss", {"loss": dict(enumerate(summary["losses"], 1))})
+        document = Document(f"Fine-tuning {short(model)}", notes, warnings, [table], [curve])
+        summary |= {"model": tuned, "held_out": scores, "warnings": warnings}
+        write_atomically(folder.path / "summary.json", json.dumps(summary, indent=1))
+        document.save(folder.path)
+    return Run(summary, document, folder.path)
+
+
+def _before_and_after(held: Dataset, base: str, tuned: str, folder: Path, config: Config) -> dict[str, Any]:
+    """Several answers are taught as a written list, so they are tested as one."""
+    listed = any(question.max_answers > 1 for case in held.cases for question in case.questions)
+    arms = [
+        Arm(name=name, kind="free-text" if listed else "likelihood", subject=m)
+        for name, m in (("before", base), ("after", tuned))
+    ]
+    summary = evaluate(held, arms, out=folder, config=config).summary
+    accuracy = {name: scored["accuracy"] for name, scored in summary["arms"].items()}
+    return {
+        "data": f"{held.name}, {held.split}",
+        "questions": held.questions,
+        **accuracy,
+        "interval": summary["comparisons"][0]["interval"],
+    }

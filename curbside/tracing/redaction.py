@@ -1,0 +1,69 @@
+"""A trace with its shape, timings and numbers, and none of its patient's text."""
+
+import re
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from pydantic import BaseModel
+
+from curbside.cases import case, evidence, results
+from curbside.specialties import Catalog
+from curbside.tracing.diff import readable
+from curbside.tracing.store import Run
+
+_OWN_WORDS = (
+    "yes no answered abstained failed ok blocked refused truncated unparsed errored image history both fact "
+    "claim prior "
+    "pull referral study notes text differential literature integrated reflections result metadata input "
+    "output prompts "
+    "replies llm_output token_usage prompt_tokens completion_tokens input_tokens output_tokens computed "
+    "cached documents"
+).split()
+_KEPT = (
+    "id",
+    "trace_id",
+    "parent_run_id",
+    "dotted_order",
+    "run_type",
+    "start_time",
+    "end_time",
+    "status",
+    "session_name",
+)
+
+
+def redact(runs: Sequence[Run], catalog: Catalog) -> list[Run]:
+    """Only Curbside's own vocabulary is kept. Every other string becomes a numbered stand-in, the same throughout."""
+    safe, stand_ins = set(_vocabulary(catalog)), {"": ""}
+
+    def clean(value: Any) -> Any:
+        if isinstance(value, dict):
+            return {clean(key): clean(item) for key, item in value.items()}
+        if isinstance(value, list):
+            return [clean(item) for item in value]
+        if isinstance(value, str) and value not in safe:
+            return stand_ins.setdefault(value, f"[redacted {len(stand_ins)}]")
+        return value
+
+    return [
+        {name: run[name] for name in _KEPT}
+        | {
+            "name": re.sub(r"(?<=:).*/", "", run["name"].partition("@http")[0]),  # a model's folder is a file name
+            "inputs": clean(run["inputs"]),
+            "outputs": clean(readable(run["outputs"])),
+            "error": run["error"] and "[redacted]",
+            "tags": [],
+            "extra": {"metadata": {"redacted": True, "format_version": run["extra"]["metadata"]["format_version"]}},
+        }
+        for run in runs
+    ]
+
+
+def _vocabulary(catalog: Catalog) -> Iterable[str]:
+    yield from _OWN_WORDS
+    for module in (case, evidence, results):
+        for item in vars(module).values():
+            if isinstance(item, type) and issubclass(item, BaseModel):
+                yield from item.model_fields
+    for specialty in catalog.specialties.values():
+        yield from [specialty.name, *specialty.questions, *(question.text for question in specialty.questions.values())]

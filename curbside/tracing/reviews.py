@@ -1,0 +1,85 @@
+"""A reviewer's verdicts on consults, and their export as labelled cases."""
+
+import json
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from curbside.cases import Case, Question
+from curbside.cases.evidence import Notes, Study
+from curbside.cases.image_store import ImageStore
+from curbside.errors import InputError
+from curbside.storage import Database
+from curbside.tracing.store import Run, TraceStore
+
+FORMAT_VERSION = 1
+_SCHEMA = (
+    "CREATE TABLE IF NOT EXISTS reviews (trace_id TEXT, question_id TEXT, answer TEXT, PRIMARY KEY (trace_id, "
+    "question_id))"
+)
+
+
+def case_of(runs: Sequence[Run], images: ImageStore) -> Case:
+    """The case of a finished consult, with the pixels that its models got."""
+    state = next((run["inputs"] for run in runs if run["name"] == "report"), None)
+    if not state:
+        raise InputError("This trace is not of a finished consult.")
+    study, notes = Study.model_validate(state["study"]), Notes.model_validate(state["notes"])
+    return Case(
+        id=state["referral"]["case_id"],
+        specialty=study.specialty,
+        region=study.region,
+        images=[images.path(image.id) for image in study.images],
+        history=notes.history,
+        priors=notes.priors,
+        questions=[
+            Question(**query.model_dump(include={"id", "text", "options", "max_answers", "evidence"}))
+            for query in study.queries
+        ],
+    )
+
+
+class Reviews:
+    def __init__(self, home: Path) -> None:
+        self._db = Database(home / "reviews.sqlite", _SCHEMA, FORMAT_VERSION)
+        self._traces, self._images = TraceStore(home), ImageStore(home)
+
+    def record(self, trace: str, question_id: str, answer: Sequence[str]) -> list[str]:
+        """Store the right answer, in place of any earlier verdict."""
+        runs = self._traces.runs(trace)
+        question = next((q for q in case_of(runs, self._images).questions if q.id == question_id), None)
+        if not question:
+            raise InputError(f"This consult has no question {question_id!r}.")
+        answer = list(dict.fromkeys(filter(None, map(str.strip, answer))))
+        if not 1 <= len(answer) <= question.max_answers or (question.options and set(answer) - set(question.options)):
+            raise InputError(f"Give from 1 to {question.max_answers} of the question's own options.")
+        self._db.query(
+            "INSERT OR REPLACE INTO reviews VALUES (?, ?, ?)", (runs[0]["id"], question_id, json.dumps(answer))
+        )
+        return answer
+
+    def of(self, trace_id: str) -> dict[str, list[str]]:
+        rows = self._db.query("SELECT question_id, answer FROM reviews WHERE trace_id = ?", (trace_id,))
+        return {row[0]: json.loads(row[1]) for row in rows}
+
+    def export(self) -> Iterator[tuple[str, bytes]]:
+        """The name and content of each file of a data set that `probe fit` reads: images, and `cases.jsonl`."""
+        lines, written = [], set()
+        for (trace_id,) in self._db.query("SELECT DISTINCT trace_id FROM reviews"):
+            case, gold = case_of(self._traces.runs(trace_id), self._images), self.of(trace_id)
+            yield from ((f"images/{image.name}", image.read_bytes()) for image in set(case.images) - written)
+            written.update(case.images)
+            labelled = {
+                "id": trace_id,
+                "patient_id": None if case.id == "case" else case.id,
+                "images": [Path("images") / image.name for image in case.images],
+                "questions": [q.model_copy(update={"gold": gold[q.id]}) for q in case.questions if q.id in gold],
+            }
+            lines.append(case.model_copy(update=labelled).model_dump_json(exclude_defaults=True) + "\n")
+        if not lines:
+            raise InputError("No answer has been reviewed. Accept or correct some in `curbside serve` first.")
+        yield "cases.jsonl", "".join(lines).encode()
+
+    def delete(self, trace_ids: Sequence[str]) -> None:
+        with self._db.transaction() as connection:
+            connection.executemany("DELETE FROM reviews WHERE trace_id = ?", [(name,) for name in trace_ids])
+        self._db.flush()

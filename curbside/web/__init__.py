@@ -1,0 +1,1 @@
+"""The local web application: pages, and a JSON API."""
