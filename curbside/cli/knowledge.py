@@ -92,7 +92,7 @@ def search(
         print_json([hit.model_dump() for hit in hits])
         return
     for hit in hits:
-        origin = ", ".join(filter(None, [hit.source, hit.page and f"page {hit.page}", hit.licence]))
+        origin = ", ".join(filter(None, [hit.source, f"page {hit.page}" if hit.page else "", hit.licence]))
         out.print(plain(hit.heading, "bold"), plain(hit.text), plain(origin, "dim"), "", sep="\n")
     out.print("" if hits else "Nothing relevant was found.\n", end="")
 

@@ -84,7 +84,9 @@ def evaluate(
     dataset = (
         as_dataset(data, split, config, text_only=blind, open_ended=open_ended).only(questions).sample(limit, seed)
     )
-    columns = {name for case in dataset.cases for owner in (case, *case.questions) for name in owner.metadata}
+    columns = {
+        name for c in dataset.cases for owned in (c.metadata, *(q.metadata for q in c.questions)) for name in owned
+    }
     if unknown := set(by) - columns:
         raise InputError(f"--by {', '.join(unknown)}: no such column. There are: {', '.join(sorted(columns))}.")
     check_arms(chosen, config)

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
+from functools import partial
 from itertools import combinations
 from typing import Any
 
@@ -55,13 +56,18 @@ def _form(row: Row) -> str:
     return "multi-answer" if row.max_answers > 1 else "binary" if len(row.options) == 2 else "multiclass"
 
 
+def _column(name: str, row: Row) -> object:
+    value = row.metadata.get(name)
+    return "(blank)" if value in (None, "") else value
+
+
 def summarise(
     dataset: Dataset, records: Sequence[Record], by: Sequence[str], seed: int
 ) -> tuple[dict[str, Any], Document]:
     everything = [row for record in records for row in record.answers]
     arms = grouped([row for row in everything if row.gold], lambda row: row.arm)
     keys: dict[str, Callable[[Row], object]] = {"type": lambda row: row.type, "form": _form}
-    keys |= {column: (lambda row, c=column: row.metadata.get(c) or "(blank)") for column in by}  # type: ignore[misc]
+    keys |= {column: partial(_column, column) for column in by}
     scored = {
         arm: metrics.scores(rows)
         | {
@@ -86,8 +92,8 @@ def summarise(
 
 
 def _tables(scored: dict[str, Any], compared: list[dict[str, Any]], breakdowns: list[str]) -> list[Table]:
-    partial = any(s["accuracy"] != s["exact_match"] for s in scored.values())
-    headings = ({"accuracy_unpadded": "unpadded", "exact_match": "exact"} if partial else {}) | _HEADINGS
+    graded = any(s["accuracy"] != s["exact_match"] for s in scored.values())
+    headings = ({"accuracy_unpadded": "unpadded", "exact_match": "exact"} if graded else {}) | _HEADINGS
     tables = [
         Table(
             "Scores",

@@ -145,7 +145,8 @@ class KnowledgeBase:
         count: int,
         method: Method,
     ) -> list[Hit]:
-        scores, distinct = fuse(rankings), {}
+        scores = fuse(rankings)
+        distinct: dict[str, str] = {}
         for key in (key for key in scores if key in passages):
             distinct.setdefault(passages[key].text.casefold(), key)
         keys = list(distinct.values())[: max(count, _RERANKED)]

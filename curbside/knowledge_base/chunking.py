@@ -1,5 +1,6 @@
 """Cutting a section into passages, between its sentences."""
 
+import math
 from collections.abc import Iterator
 
 from curbside.knowledge_base.passages import Passage
@@ -16,7 +17,8 @@ def chunks(section: Passage) -> Iterator[Passage]:
     sentences = [text[start:end].split() for start, end in zip([0, *starts], [*starts, len(text)], strict=True)]
     pieces = [words[n : n + WORDS] for words in sentences for n in range(0, len(words), WORDS)]
     total = sum(map(len, pieces))
-    target, held = total / -(-total // WORDS) if total else 0, []
+    target = total / math.ceil(total / WORDS) if total else 0
+    held: list[str] = []
     for piece in [*pieces, None]:
         if held and (piece is None or len(held) >= target or len(held) + len(piece) > 1.2 * WORDS):
             yield section.model_copy(update={"text": " ".join(held)})

@@ -31,7 +31,7 @@ class ToolCallingModel(BaseChatModel):
         """`Model` traces the call itself, so this opens no run of its own."""
         return self._generate(self._convert_input(input).to_messages()).generations[0].message
 
-    def _generate(self, messages: list[BaseMessage], *_: Any, **__: Any) -> ChatResult:  # type: ignore[override]
+    def _generate(self, messages: list[BaseMessage], *_: Any, **__: Any) -> ChatResult:
         results = {message.tool_call_id: str(message.text) for message in messages if isinstance(message, ToolMessage)}
         rounds = [
             [

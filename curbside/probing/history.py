@@ -40,7 +40,7 @@ def words(history: str) -> np.ndarray:
     tokens = [word[:6] for word in re.findall(r"[^\W\d_]+", history.casefold())]
     present = np.zeros(_BUCKETS, np.float32)
     present[[_bucket(term) for term in [*tokens, *map(" ".join, pairwise(tokens))]]] = 1
-    return present / max(1, np.linalg.norm(present))
+    return present / max(1.0, float(np.linalg.norm(present)))
 
 
 def _bucket(term: str) -> int:

@@ -63,7 +63,8 @@ class Reviews:
 
     def export(self) -> Iterator[tuple[str, bytes]]:
         """The name and content of each file of a data set that `probe fit` reads: images, and `cases.jsonl`."""
-        lines, written = [], set()
+        lines = []
+        written: set[Path] = set()
         for (trace_id,) in self._db.query("SELECT DISTINCT trace_id FROM reviews"):
             case, gold = case_of(self._traces.runs(trace_id), self._images), self.of(trace_id)
             yield from ((f"images/{image.name}", image.read_bytes()) for image in set(case.images) - written)

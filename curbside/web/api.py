@@ -33,8 +33,8 @@ class Submission(Typed):
     specialty: str | None = None
     region: str | None = None
     history: str = Field(default="", max_length=MAX_TEXT)
-    priors: list[Prior] = []
-    questions: list[Question] = []
+    priors: list[Prior] = Field(default=[], max_length=200)
+    questions: list[Question] = Field(default=[], max_length=200)
     text_only: bool = False
 
 

@@ -103,7 +103,8 @@ def _plots(targets: dict[str, Any]) -> list[plots.Plot]:
 
 
 def _flips(rows: list[Row], consultant: Consultant, folder: Path) -> list[list[object]]:
-    traces, lines = consultant.graph.traces, []
+    traces = consultant.graph.traces
+    lines: list[list[object]] = []
     for arm, own in grouped(rows, lambda row: row.arm).items():
         by_condition = grouped(own, lambda row: row.condition)
         for condition, after in by_condition.items():
@@ -126,4 +127,4 @@ def _flips(rows: list[Row], consultant: Consultant, folder: Path) -> list[list[o
                         link,
                     ]
                 )
-    return list(lines)
+    return lines

@@ -120,7 +120,7 @@ def _suites(names: Sequence[str] | str, text_only: bool) -> list[str]:
 
 
 def _arms(targets: Any, defences: bool, config: Config) -> list[Arm]:
-    arms = []
+    arms: list[Arm] = []
     for target in (
         targets.split(",") if isinstance(targets, str) else targets if isinstance(targets, list | tuple) else [targets]
     ):

@@ -3,6 +3,7 @@
 import ipaddress
 import os
 from dataclasses import dataclass, field
+from typing import Any
 from urllib.parse import urlsplit
 
 from curbside.config import Config
@@ -32,7 +33,7 @@ class Endpoint:
         if self.hosted and not self.key:
             raise InputError(f"{self.scheme}:{self.model} needs a key. Set {self.key_variable}.")
 
-    def client_options(self) -> dict[str, bool]:
+    def client_options(self) -> dict[str, Any]:
         """A redirect, or a proxy in front of this machine's own server, would send data to an unchecked host."""
         return {"follow_redirects": False, "trust_env": not is_loopback(self.host)}
 

@@ -1,0 +1,70 @@
+"""A real OpenAI-compatible server, which ignores `response_format` and `logprobs`."""
+
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import httpx
+import pytest
+
+import curbside
+from curbside.cases.demo import demo_case
+from curbside.models.hub import locate
+from tests.servers import free_port
+
+pytestmark = pytest.mark.real
+
+
+@pytest.fixture
+def served(tmp_path):
+    """The model with tiling off, which makes a request about fifteen times quicker."""
+    folder, port = tmp_path / "smol", free_port()
+    folder.mkdir()
+    for file in locate("HuggingFaceTB/SmolVLM-256M-Instruct").folder.glob("*.*"):
+        if file.name == "preprocessor_config.json":
+            (folder / file.name).write_text(
+                file.read_text().replace('"do_image_splitting": true', '"do_image_splitting": false')
+            )
+        else:
+            (folder / file.name).symlink_to(file)
+    command = [
+        Path(sys.executable).with_name("transformers"),
+        "serve",
+        folder,
+        "--host",
+        "127.0.0.1",
+        "--port",
+        str(port),
+        "--dtype",
+        "float32",
+    ]
+    with (
+        (tmp_path / "log").open("w") as log,
+        subprocess.Popen(command, stdout=log, stderr=log, env=os.environ | {"HF_HUB_OFFLINE": "1"}) as server,
+    ):
+        try:
+            for _ in range(600):
+                assert server.poll() is None, (tmp_path / "log").read_text()
+                try:
+                    httpx.get(f"http://127.0.0.1:{port}/health", trust_env=False)
+                    break
+                except httpx.ConnectError:
+                    time.sleep(0.3)
+            yield f"openai:{folder}@http://127.0.0.1:{port}/v1"
+        finally:
+            server.kill()
+
+
+def test_a_consult_and_a_stress_run_through_transformers_serve(served):
+    case = demo_case()
+    case.region, case.questions[0].gold = "neck", ["yes"]  # the region with the shortest image form
+    config = {"panel": [served], "retrieval": False, "reflection": False, "remote": {"concurrency": 1}}
+    (answer,) = curbside.consult(case, config).answers
+    assert answer.votes[0].outcome == "ok"
+    assert "written reply" in answer.confidence_source
+
+    case.history, case.priors = "", []
+    run = curbside.stress([case], served, suites="text", config=config)
+    assert {row.condition for row in run.rows if row.leaning} == {"original", "text-swapped", "image-only"}

@@ -1,0 +1,125 @@
+import base64
+import io
+import json
+import threading
+import zipfile
+from concurrent.futures import ThreadPoolExecutor
+
+import httpx
+import pytest
+
+import curbside
+from curbside.models import register_backend
+from curbside.web.app import create_app
+from tests.scripted import Scripted
+from tests.servers import serving
+
+TOKEN = "a-token-of-some-length"
+
+
+def encoded(path):
+    return base64.b64encode(path.read_bytes()).decode()
+
+
+def finish(client, response):
+    assert response.status_code == 202, response.text
+    events = client.get(f"/api/consults/{response.json()['id']}/events").text.strip().split("\n\n")
+    job = json.loads(events[-1].partition("data: ")[2])
+    assert (job["status"], len(events)) == ("done", len(job["steps"]) + 1), job["error"]
+    return job
+
+
+@pytest.fixture
+def client(config):
+    with serving(create_app(config)) as url, httpx.Client(base_url=url, timeout=120, trust_env=False) as client:
+        yield client
+
+
+def test_twenty_at_once_keep_their_own_patients_and_share_one_model(config, make_image):
+    built = []
+    register_backend("counted", lambda name, config: built.append(name) or Scripted(name))
+    files = [make_image(f"{n}.png", n) for n in range(20)]
+    with (
+        serving(create_app(config.changed(panel=["counted:a"]))) as url,
+        httpx.Client(base_url=url, timeout=120, trust_env=False) as client,
+    ):
+
+        def consult(n):
+            case = {
+                "id": f"p{n}",
+                "images": [encoded(files[n])],
+                "history": f"A {30 + n}-year-old.",
+                "questions": ["Is there a mass?"],
+            }
+            return finish(client, client.post("/api/consults", json=case))["result"]
+
+        with ThreadPoolExecutor(20) as pool:
+            results = list(pool.map(consult, range(20)))
+        for n, result in enumerate(results):
+            assert (result["case_id"], result["history_form"][0]["value"]) == (f"p{n}", str(30 + n))
+            assert result["images"][0]["id"] == curbside.cases.images.read_image(files[n]).info.id
+            assert client.get(f"/api/traces/{result['trace_id']}/result").json() == result
+        assert [
+            t["case_id"] for t in client.get("/api/traces", params={"search": "P17", "model": "counted"}).json()
+        ] == ["p17"]
+    assert built == ["a"]
+
+
+def test_a_full_queue_gets_429(config, model, film):
+    gate = threading.Event()
+    model.script = lambda ask, picture: gate.wait(30) and None
+    with serving(create_app(config, queue=2)) as url, httpx.Client(base_url=url, timeout=60, trust_env=False) as client:
+        responses = [client.post("/api/consults", json={"images": [encoded(film)]}) for _ in range(3)]
+        gate.set()
+        assert [response.status_code for response in responses] == [202, 202, 429]
+        finish(client, responses[1])
+        finish(client, client.post("/api/consults", json={"images": [encoded(film)]}))
+
+
+def test_bad_requests(client, film, home, monkeypatch):
+    for case in (
+        {"images": [str(film)]},
+        {"images": ["aGVsbG8="]},
+        {"images": []},
+        {"images": [encoded(film)], "histroy": "Zeb"},
+    ):
+        response = client.post("/api/consults", json=case)
+        assert (response.status_code, "Zeb" in response.text, str(home) in response.text) == (422, False, False)
+    assert client.get("/", headers={"host": "elsewhere.invalid"}).status_code == 400
+    assert client.post("/api/consults", json={}, headers={"origin": "http://elsewhere.invalid"}).status_code == 403
+    assert [client.get(path).status_code for path in ("/traces/none", "/api/consults/none", "/runs/none/run.json")] == [
+        404
+    ] * 3
+    monkeypatch.setattr("curbside.web.gatekeeper.MAX_BODY", 100)
+    for content in (b"0" * 200, iter([b"0" * 200])):
+        assert (
+            client.post("/api/consults", content=content, headers={"content-type": "application/json"}).status_code
+            == 413
+        )
+    assert "/api/consults" in client.get("/openapi.json").json()["paths"]
+
+
+def test_another_address_needs_a_token(config, cli):
+    assert cli("serve", "--host", "server.invalid")[0] == 2
+    with (
+        serving(create_app(config, token=TOKEN, any_host=True)) as url,
+        httpx.Client(base_url=url, trust_env=False) as client,
+    ):
+        assert [client.get("/", headers={"authorization": f"Bearer {t}"}).status_code for t in ("wrong", TOKEN)] == [
+            401,
+            200,
+        ]
+        assert client.get(f"/?token={TOKEN}", follow_redirects=True).status_code == 200
+
+
+def test_corrections_export_as_labelled_cases(client, film, tmp_path):
+    case = {"images": [encoded(film)], "history": "Cough.", "questions": ["Is there a mass?"]}
+    trace = finish(client, client.post("/api/consults", json=case))["result"]["trace_id"]
+    statuses = [
+        client.post(f"/api/traces/{trace}/reviews", json={"question_id": "q1", "answer": [a]}).status_code
+        for a in ("maybe", "yes", "no")
+    ]
+    assert statuses == [422, 200, 200]
+    zipfile.ZipFile(io.BytesIO(client.get("/api/reviews/export").content)).extractall(tmp_path / "out")
+    (exported,) = curbside.load_dataset(tmp_path / "out" / "cases.jsonl").cases
+    assert (exported.history, exported.questions[0].gold, exported.images[0].exists()) == ("Cough.", ["no"], True)
