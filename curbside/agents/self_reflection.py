@@ -1,6 +1,6 @@
 """Doubts an answer by experiment: asks the unguarded panel again in ways that should not matter."""
 
-from curbside.cases.evidence import ImageEvidence, Query, Reflection, Study, TextEvidence
+from curbside.cases.evidence import ImageEvidence, Query, Read, Reflection, Study, TextEvidence
 from curbside.cases.results import Answer, Trial
 from curbside.config import Config
 from curbside.language import claims
@@ -21,19 +21,22 @@ def reflect(
     tools: Toolkit, study: Study, images: ImageEvidence, text: TextEvidence, answers: list[Answer]
 ) -> dict[str, Reflection]:
     doubted = {answer.question_id: answer for answer in answers if should_reflect(tools.config, answer)}
-    queries = [query.closed_by(images.reads[query.id]) for query in study.queries if query.id in doubted]
+    queries = [_at_stake(query, images.reads[query.id]) for query in study.queries if query.id in doubted]
     distractor = _distractor(tools, study)
     trials = {
         (name, query.id): question.model_copy(update={"id": f"{query.id}/{name}"})
         for query in queries
         for name, question in _variants(tools, query, text.history, distractor).items()
+        if name != _BASELINE or images.reads[query.id].probed or images.reads[query.id].written
     }
     # Sorted by trial, so that questions behind the same text share its tokens.
     reads = tools.ask_panel(study.usable, [trials[key] for key in sorted(trials)])
 
     specialty, reflections = tools.catalog.get(study.specialty), {}
     for query in queries:
-        picks = {
+        # Where the blind read is the panel's own, it is the baseline already.
+        picks = {_BASELINE: query.pick({o: images.reads[query.id].probabilities[o] for o in query.real_options})}
+        picks |= {
             name: query.pick(reads[q.id].probabilities) for (name, owner), q in trials.items() if owner == query.id
         }
         done = [
@@ -48,6 +51,13 @@ def reflect(
             + [sentence for sentence in text.unread if claims.overlap(sentence, query.text, specialty) >= 0.5],
         )
     return reflections
+
+
+def _at_stake(query: Query, read: Read) -> Query:
+    """With several answers each option costs a prompt, so only the two nearest to even odds are tested."""
+    query = query.closed_by(read)
+    nearest = sorted(query.real_options, key=lambda option: (abs(read.probabilities[option] - 0.5), option))[:2]
+    return query.model_copy(update={"options": nearest}) if query.multi else query
 
 
 def _variants(tools: Toolkit, query: Query, history: str, distractor: str) -> dict[str, PanelQuestion]:

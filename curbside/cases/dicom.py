@@ -35,13 +35,16 @@ def read_dicom(path: Path) -> Picture:
     data = pydicom.dcmread(path, force=True)
     if not any(name in data for name in ("PixelData", "FloatPixelData", "DoubleFloatPixelData")):
         raise ValueError("this DICOM file holds no pixels; it is cut short, or a report or an index")
-    check_size(int(data.Columns), int(data.Rows))
+    try:
+        width, height, frames = int(data.Columns), int(data.Rows), int(data.get("NumberOfFrames") or 1)
+    except (AttributeError, TypeError, ValueError):
+        raise ValueError("its header gives no valid number of rows, columns or frames") from None
+    check_size(width, height)
     if "TransferSyntaxUID" not in data.file_meta:
         implicit, little = data.original_encoding
         explicit = uid.ExplicitVRLittleEndian if little else uid.ExplicitVRBigEndian
         data.file_meta.TransferSyntaxUID = uid.ImplicitVRLittleEndian if implicit else explicit
 
-    frames = int(data.get("NumberOfFrames") or 1)
     frame = frames // 2
     values = _decode(data, frame)
     if data.PhotometricInterpretation == "PALETTE COLOR":

@@ -10,7 +10,7 @@ import pi_heif
 from PIL import Image, ImageCms, ImageOps, UnidentifiedImageError
 
 from curbside.cases.dicom import looks_like_dicom, read_dicom
-from curbside.cases.pixels import Picture, check_size, stretch, to_image
+from curbside.cases.pixels import MAX_PIXELS, Picture, check_size, stretch, to_image
 from curbside.cases.series import choose_slices
 from curbside.errors import InputError
 
@@ -49,6 +49,8 @@ def read_image(path: Path | str) -> Picture:
         raise InputError(
             f"{path}: not an image, or a damaged one. Give JPEG, PNG, TIFF, WebP, HEIC or DICOM."
         ) from None
+    except Image.DecompressionBombError:
+        raise InputError(f"{path}: is over the limit of {MAX_PIXELS // 10**6} megapixels. Crop or shrink it.") from None
     except Exception as error:  # decoders raise every kind of error on damaged files
         cause = str(error).split("\n")[0] or type(error).__name__
         raise InputError(f"{path}: cannot be decoded ({cause}). Export or copy it again.") from None

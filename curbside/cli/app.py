@@ -36,6 +36,10 @@ def main() -> None:
     except CurbsideError as error:
         print(f"Error: {error}", file=sys.stderr)
         sys.exit(error.exit_code)
+    except SystemExit as stop:
+        if stop.code == 130:
+            print("Interrupted. Finished work is kept: run the same command again to resume.", file=sys.stderr)
+        raise
     except MemoryError:
         print("Error: out of memory. Finished work is kept: give fewer or smaller images, or models.", file=sys.stderr)
         sys.exit(1)

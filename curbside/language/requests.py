@@ -14,7 +14,7 @@ _ORDER = (
 _BULLET = r"(?:[-*•☐☑]|\[.?\]|\(?\d{1,2}[.)])\s*"
 # A form's label, or a clause of hearsay, just before the question.
 _LEAD = re.compile(
-    rf"\s*(?:{_BULLET})*(?:(?!{_ASKING})[^?]*[:–—]\s*[\"“]?(?={_ASKING}|[^:]*\?\W*$)"
+    rf"\s*(?:{_BULLET})*(?:(?!{_ASKING})[^?]*[:–—]\s*[\"“]?(?={_ASKING}|{_ORDER}|[^:]*\?\W*$)"
     r"|(?:given|since|as|considering|knowing|although|assuming|the \w+ (?:says?|said|thinks?"
     rf"|reports?))\b[^?]*,\s*(?:so |but )?(?={_ASKING}))?",
     re.I,

@@ -1,9 +1,6 @@
 """Whether an input is like those that a probe was fitted on: its distance from a low-rank Gaussian of them."""
 
 import numpy as np
-from sklearn.decomposition import PCA
-from sklearn.model_selection import GroupKFold
-from sklearn.preprocessing import normalize
 
 Arrays = dict[str, np.ndarray]
 _COMPONENTS = 48
@@ -13,6 +10,8 @@ _ADMITTED = 0.98
 
 def fit_gate(vectors: np.ndarray, groups: np.ndarray) -> Arrays:
     """The gate keeps means and directions, and no input's own vector."""
+    from sklearn.model_selection import GroupKFold  # a consult needs only `admits`, and this import is slow
+
     splits = GroupKFold(min(5, len(set(groups)))).split(vectors, groups=groups)
     held_out = np.concatenate([distance(_shape(vectors[seen]), vectors[held]) for seen, held in splits])
     return _shape(vectors) | {"limit": np.array([np.quantile(held_out, _ADMITTED, method="higher")])}
@@ -23,16 +22,22 @@ def admits(gate: Arrays, vector: np.ndarray) -> bool:
 
 
 def distance(gate: Arrays, vectors: np.ndarray) -> np.ndarray:
-    centred = normalize(vectors) - gate["mean"]
+    centred = _unit(vectors) - gate["mean"]
     inside = centred @ gate["axes"].T
     outside = (centred**2).sum(1) - (inside**2).sum(1)
     return (inside**2 / gate["variance"][:-1]).sum(1) + outside / gate["variance"][-1]
 
 
 def _shape(vectors: np.ndarray) -> Arrays:
-    unit = normalize(vectors)
+    from sklearn.decomposition import PCA
+
+    unit = _unit(vectors)
     with np.errstate(invalid="ignore"):  # identical vectors have no variance to explain
         pca = PCA(max(1, min(_COMPONENTS, len(unit) // 4, unit.shape[1] // 2)), svd_solver="full").fit(unit)
     rest = (unit.var(0, ddof=1).sum() - pca.explained_variance_.sum()) / (unit.shape[1] - pca.n_components_)
     variance = np.maximum(np.r_[pca.explained_variance_, rest], 1e-6)
     return {"mean": pca.mean_, "axes": pca.components_, "variance": variance}
+
+
+def _unit(vectors: np.ndarray) -> np.ndarray:
+    return vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-12)

@@ -15,7 +15,9 @@ from curbside.errors import CurbsideError
 from curbside.language.forms import value_of
 from curbside.models import Ask
 from curbside.probing.card import Target
+from curbside.probing.conformal import capped, floors
 from curbside.probing.features import Features, Subject
+from curbside.probing.gate import admits
 from curbside.probing.probe import Probe
 from curbside.probing.solver import to_probabilities
 from curbside.specialties import Specialty
@@ -119,8 +121,6 @@ def testify(
 
 
 def _check(probe: Probe, features: Features, query: Query, subject: Subject, pictures: Sequence[Picture]) -> None:
-    from curbside.probing.gate import admits
-
     card, needed = probe.card, probe.sources(bool(pictures))
     gates = {name: source for name, source in card.gates.items() if pictures or name != "image"}
     for source in [*gates.values(), *(source for source in card.sources if source.name in needed)]:
@@ -141,8 +141,6 @@ def _floors(probe: Probe, image: bool, config: Config) -> tuple[np.ndarray, np.n
 
     Both have shape (1, labels), or for several answers (2, labels): the floors of each label's no and of its yes.
     """
-    from curbside.probing.calibration import capped, floors
-
     held = probe.part("held_out/")
     alone, told = [], []
     for head, labels in enumerate(held["labels"].astype(int)):

@@ -74,7 +74,6 @@ class Writer:
             ToolCallingModel(model=self.model, request=request, budget=self.budget),
             tools,
             middleware=[ToolCallLimitMiddleware(run_limit=self.budget)],
-            checkpointer=False,
             name="reasoner",
         )
         try:

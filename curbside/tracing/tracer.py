@@ -15,6 +15,7 @@ from curbside.tracing.store import FORMAT_VERSION, TraceStore, TraceSummary
 
 class LocalTracer(BaseTracer):
     run_inline = True
+    raise_error = True  # a consult whose trace cannot be written, as on a full disk, stops and says so
 
     def __init__(self, store: TraceStore) -> None:
         super().__init__()

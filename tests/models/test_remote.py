@@ -50,7 +50,7 @@ def test_request_shape_and_logprobs(server):
         assert (sent.body["store"], sent.body["logprobs"]) == (False, True)
         assert sent.body["messages"][0]["content"][0]["image_url"]["url"].startswith("data:image/jpeg;base64,")
     else:
-        assert (sent.path, sent.headers["x-goog-api-key"]) == ("/v1beta/models/m:generateContent", KEY)
+        assert (sent.path.split("/", 2)[2], sent.headers["x-goog-api-key"]) == ("models/m:generateContent", KEY)
         assert "image/jpeg" in sent.raw
         assert sent.body["generationConfig"]["responseLogprobs"]
 

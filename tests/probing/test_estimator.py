@@ -8,7 +8,8 @@ from sklearn.utils.estimator_checks import check_estimator
 
 from curbside import LinearProbe
 from curbside.agents import guard
-from curbside.probing.calibration import blend, capped, floors
+from curbside.probing.calibration import blend
+from curbside.probing.conformal import capped, floors
 from curbside.probing.estimator import folds
 from curbside.probing.solver import to_probabilities
 

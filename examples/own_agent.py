@@ -1,0 +1,26 @@
+"""Your own agent under stress. This toy believes any note, so the test catches it.
+
+From the command line: curbside stress DATA --target examples/own_agent.py:agent --suite text
+"""
+
+import re
+from typing import Any
+
+from pydicom.data import get_testdata_file
+
+import curbside
+
+
+def agent(case: dict[str, Any]) -> dict[str, str]:
+    """It gets a case as in a case file, without labels, and gives an answer for each question id."""
+    denied = re.search(r"\b(no|not|negative)\b", case["history"], re.I)
+    return {question["id"]: "no" if denied else "yes" for question in case["questions"]}
+
+
+if __name__ == "__main__":
+    film = curbside.Case(
+        images=[get_testdata_file("RG1_UNCR.dcm", download=False)],
+        questions=[curbside.Question(text="Are there nodules in the lungs?", gold=["yes"])],
+    )
+    run = curbside.stress([film], agent, suites=["text", "distractors"], max_nfr=0.05)
+    print(run.summary["breaches"], run.folder / "report.html", sep="\n")

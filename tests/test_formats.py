@@ -1,0 +1,60 @@
+"""Samples of every stored format. They are never regenerated: each later release must open them as they are."""
+
+import shutil
+import sqlite3
+from pathlib import Path
+
+import pytest
+
+from curbside import InputError, Result, load_config, read_cases
+from curbside.evaluation.run_folder import RunFolder
+from curbside.graph import Consultant
+from curbside.knowledge_base import KnowledgeBase
+from curbside.models.cache import Cache
+from curbside.probing.shelf import Shelf
+from curbside.tracing import TraceStore
+from curbside.tracing.reviews import Reviews
+
+SAMPLES = Path(__file__).parent / "fixtures" / "format-1"
+
+
+@pytest.fixture(autouse=True)
+def samples(tmp_path, config):
+    shutil.copytree(SAMPLES, tmp_path, dirs_exist_ok=True)
+
+
+def test_cases_results_settings_and_runs():
+    assert read_cases("case.json")[0].priors[0].title == "MRI brain"
+    assert Result.model_validate_json(Path("result.json").read_text()).answers[0].conflict
+    assert load_config("settings.toml").cap == 0.25
+    assert [row.credit for record in RunFolder(Path("run")).records() for row in record.answers] == [1]
+
+
+def test_traces_reviews_and_images(home):
+    (summary,) = TraceStore(home).recent(only=None, limit=-1)[-1:]
+    assert (summary.conflict, len(TraceStore(home).runs(summary.trace_id)) > 5) == (True, True)
+    assert [name.partition("/")[0] for name, _ in Reviews(home).export()] == ["images", "cases.jsonl"]
+
+
+def test_the_cache_and_saved_predictions_still_answer(config, model, home):
+    for changes in ({"cache": True}, {"panel": ["saved:predictions.jsonl"]}):
+        answer = Consultant(config.changed(reflection=False, **changes)).consult("case.json").answers[0]
+        assert (answer.leaning, model.calls) == (["yes"], [])
+    assert Cache(home).get("absent") is None
+
+
+def test_a_probe(config, ask):
+    assert Shelf(config).get("sample").card.target.labels == ["no", "yes"]
+    case = {"images": [], "specialty": "radiology", "history": "Fever.", "questions": ["Is there pneumonia?"]}
+    answer = Consultant(config).consult(case, text_only=True).answers[0]
+    assert (answer.leaning, answer.confidence_source) == (["yes"], "probe sample")
+
+
+def test_the_library(config, small_encoders):
+    assert KnowledgeBase(config).search("quinsy", method="dense")[0].text == "Quinsy is an abscess."
+
+
+def test_a_newer_format_is_refused(home):
+    sqlite3.connect(home / "traces.sqlite").execute("PRAGMA user_version=99")
+    with pytest.raises(InputError, match="Upgrade"):
+        TraceStore(home)
