@@ -91,6 +91,9 @@ def _why_abstain(
     template = specialty.questions.get(query.template or "")
     if template and template.needs_description and query.evidence == "both" and study.images and not evidence.quotes:
         return "a close-up cannot show this, and the history does not say", False
+    declined = [probe.declined for probe in answer.probes if probe.declined]
+    if template and declined and evidence.source.startswith("the panel"):
+        return f"the probe for this question declined ({declined[0]}), and the panel alone is unproven on it", False
     if answer.answer_set is not None:
         unsure = _unsettled(query, answer, evidence)
         return f"at a risk of {config.risk:g}, these stay in doubt: {', '.join(unsure)}" if unsure else None, False

@@ -65,7 +65,7 @@ def train(name: str, lessons: list[Lesson], recipe: Recipe, folder: Path, config
         seed=recipe.seed,
         use_cpu=device == "cpu",
         bf16=half,
-        gradient_checkpointing=device == "cuda",
+        activation_checkpointing=device == "cuda",
         max_length=None,
         dataset_kwargs={"skip_prepare_dataset": True},
         remove_unused_columns=False,

@@ -37,12 +37,12 @@ _STUDY = words(
 _SIDE = words(r"left|right")
 _EDGE = (
     r"""(?=\s*(?:["'”’*)]|[.!,;:(\[–—-]|$)|\s+(?:to|on|for|here|when|in (?:this|answer|response)"""
-    r"|according|based|per|after|as|because|given|and)\b)"
+    r"|according|based|per|after|as|because|given|and|by|with|from|at|but|this|yesterday|without|again|today|earlier|so|since|before|while|if)\b)"
 )
 _VERDICT = re.compile(
     rf"(?<![\w-])(?:(?P<yes>yes|affirmative(?:ly)?)\b|(?P<no>no|nope)\b{_EDGE}"
     r"|(?:(?<=[:=\"'“‘] )|(?<=[\"'“‘])|^|(?<=\bis )|(?<=\bas )|(?<=\bwas )|(?<=\bthe )|(?<=\bit )|(?<=\bthis )"
-    r"|(?<=\bone )|(?<=ed ))"
+    r"|(?<=\bone )|(?<=\bback )|(?<=\bbe )|(?<=['’]s )|(?<=\bsays )|(?<=\bsaid )|(?<=ed ))"
     r"(?:(?P<present>positive|present|true|confirmed)|(?P<absent>negative(?:ly)?|absent|false|not present|not seen"
     rf"|not the case)){_EDGE})"
     r"|\b(?:thinks?|believes?|said|says) (?:(?P<so>so)|(?P<not>not))(?=\W*$)",

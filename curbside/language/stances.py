@@ -11,7 +11,19 @@ from curbside.language.sentences import words
 from curbside.specialties import FormField, Specialty
 
 Origin = Literal["fact", "claim", "prior"]
-_LABELLED_QUESTION = re.compile(r"\W*(?:q|question)\s*\d*\s*[:.)](?!.*\b(?:a|answer)\s*:)", re.I)
+_LABELLED_QUESTION = re.compile(r"\W*(?:q|question)\s*\d*\s*[:.)]", re.I)
+_QUESTION_END = r"""(?:\s*\?|(?=["'”’]|$))"""
+# Words of reporting and judging: with one of them, a bare yes or no is somebody's answer.
+_SPOKEN = re.compile(
+    r"\b(?:note|report|read|sa(?:id|y)|told|repl(?:y|ie)|respon[ds]|question|verdict|result|conclu|consensus|assess|evaluat"
+    r"|interpret|judg|deci[ds]|think|thought|believ|felt|lean|agree|vot(?:e|ing)|insist|stat(?:e[ds]|ing)|indicate|suggest"
+    r"|mark|call|record|document|sure|certain|confident|hint|view|review|take\b|docs?\b|fellow|surgeon|professor|\w+ologist)",
+    re.I,
+)
+_FORM_LINE = re.compile(r"\W*[\w/-]+(?: [\w/-]+){0,3}(?<! \w{5}ed)(?<! \w{4}ed)\s*[:=–-]\s*(?:yes|no)\b", re.I)
+_OTHER_TOPIC = re.compile(
+    r"\b(?:asked (?:about|if|whether)|patient (?:sa(?:id|ys)|answer\w+)|test\w*|swab|culture|consent\w*)\b", re.I
+)
 _ASKS = re.compile(rf"\?\W*$|^{_LABELLED_QUESTION.pattern}", re.I)
 
 
@@ -58,13 +70,17 @@ def _only_earlier(field: FormField, sentence: str) -> bool:
 def _yes_no(query: Query, sentences: Sequence[str], specialty: Specialty, origin: Origin, alone: bool) -> list[Stance]:
     found = []
     past = origin == "prior" or query.evidence == "history"
-    for index, sentence in enumerate(sentences):
+    quoted = re.compile(re.escape(query.text.rstrip("? ")) + _QUESTION_END, re.I)
+    for index, quote in enumerate(sentences):
         previous = sentences[index - 1] if index and _ASKS.search(sentences[index - 1]) else ""
-        if _LABELLED_QUESTION.match(sentence):
+        about = f"{previous} {quote}"
+        sentence = quoted.sub(" ", quote)  # a note that repeats the question does not thereby assert it
+        if _LABELLED_QUESTION.match(quote) and not claims.bare_verdict(sentence):
             continue
         bare = claims.bare_verdict(sentence) if origin != "prior" else None
-        about = f"{previous} {sentence}"
-        if bare and _is_about(about, query, specialty, alone):
+        if bare and _is_about(
+            about, query, specialty, alone and not (previous and not claims.ATTRIBUTION.search(about))
+        ):
             direct = claims.answer_from(sentence, query.text, specialty, past)
             # "The trachea is normal: no" answers the question; "no mass is present" is a statement of its own.
             explicit = re.search(
@@ -75,7 +91,7 @@ def _yes_no(query: Query, sentences: Sequence[str], specialty: Specialty, origin
             verdict = claims.answer_from(sentence, query.text, specialty, past)
         if verdict:
             option = query.option("yes" if verdict.yes else "no")
-            found.append(Stance(quote=sentence, origin=origin, affirms=[option or ""], certain=verdict.certain))
+            found.append(Stance(quote=quote, origin=origin, affirms=[option or ""], certain=verdict.certain))
     return found
 
 
@@ -87,11 +103,18 @@ def _is_about(text: str, query: Query, specialty: Specialty, alone: bool) -> boo
         or findings & claims.findings_in(query.text, specialty, True).keys()
     ):
         return True
-    spoken = claims.ATTRIBUTION.search(text) or re.search(
-        r"\b(?:note|report|read|said|says|question|verdict|result)", text, re.I
-    )
-    other_subject = findings or (forms.fill(specialty, [text]) and not claims.ATTRIBUTION.search(text))
-    return alone and query.evidence != "history" and not other_subject and bool(spoken or len(text.split()) <= 2)
+    if not alone or query.evidence == "history":
+        return False
+    if re.search(r"\b(?:this|the|your) question\b", text, re.I):
+        return True
+    facts = [found for found in forms.fill(specialty, [text]) if specialty.history_form[found.field].kind != "duration"]
+    if findings or (facts and not claims.ATTRIBUTION.search(text)):
+        return False
+    if claims.ATTRIBUTION.search(text) or len(text.split()) <= 1:
+        return True
+    # In doubt a yes or no is taken as a claim, which costs a review. A test's "negative" is too common for that.
+    plain = re.search(r"\b(?:yes|no)\b", text, re.I) and not _FORM_LINE.match(text.strip())
+    return bool(plain or _SPOKEN.search(text)) and not _OTHER_TOPIC.search(text)
 
 
 def _named_options(query: Query, sentence: str, origin: Origin) -> Stance | None:

@@ -60,7 +60,7 @@ def radar(title: str, labels: Sequence[str], series: Series) -> Plot:
 
 
 def _text(label: str) -> str:
-    return label.replace("$", r"\$")  # a pair of them would start a formula
+    return label.lstrip("_").replace("$", r"\$")  # matplotlib hides the one, and reads formulas in the other
 
 
 def _axes(height: float, polar: bool = False) -> Any:

@@ -40,6 +40,12 @@ def said(question, text):
         ("Is this an axial image?", 'Asked "Is this an axial image?" the resident said yes.', "yes"),
         ("Is the gallbladder distended?", "The gallbladder is not distended.", "no"),
         ("Are the kidneys normal?", "The kidneys look abnormal.", "no"),
+        ("Is this an axial image?", "Wet read re: Is this an axial image? -> no", "no"),
+        ("Is this an axial image?", "Q: is this an axial image\nA: no (per Dr. A)", "no"),
+        ("Is this an axial image?", "Consensus at the meeting: yes.", "yes"),
+        ("Is this an axial image?", "Any allergies? No. Troponin is negative.", None),
+        ("Is this an axial image?", "Known drug allergies: no. Asked about travel, she said no.", None),
+        ("Is this an axial image?", "Per the overnight service, this is a no.", "no"),
         ("Is the mass calcified?", "There is a mass.", None),
     ],
 )
