@@ -17,6 +17,7 @@ from curbside.cases.evidence import (
 )
 from curbside.cases.results import Conflict, Finding, Probabilities
 from curbside.config import Config
+from curbside.language import claims
 from curbside.specialties import Specialty
 from curbside.specialties.schema import Weights
 from curbside.tools import Toolkit
@@ -39,6 +40,7 @@ class Dossier:
     weights: Weights
     told: dict[str, Read]
     probed: Read | None
+    unread: list[str]
 
     def said_by(self, *origins: str) -> list[Stance]:
         return [stance for stance in self.stances if stance.origin in origins]
@@ -103,6 +105,7 @@ def _gather(
         weights=template.weights if template else Weights(),
         told={},
         probed=text.probed.get(query.id),
+        unread=[s for s in text.unread if claims.may_bear_on(s, " ".join([query.text, *query.options]), specialty)],
     )
 
 
@@ -128,7 +131,7 @@ def _contexts(
     if dossier.blind.written:  # the reasoner weighs the facts itself
         return {}
     # Sentences that the rules could not place may hide a claim. They are tried on the panel, but weigh nothing.
-    unread = " ".join(text.unread) if dossier.query.evidence == "image" and not dossier.said_by("claim") else ""
+    unread = " ".join(dossier.unread) if dossier.query.evidence == "image" and not dossier.said_by("claim") else ""
     template = specialty.questions.get(dossier.query.template or "")
     purely_visual = template is not None and template.facts == []
     return {
@@ -183,7 +186,7 @@ def _guarded(dossier: Dossier, blind: Read, text: TextEvidence, config: Config) 
             result.conflicts.append(Conflict(kind="claim", quote=stance.quote, detail=detail))
     pulls = [(result.shift, result.quotes)]
     if "unread" in dossier.told:
-        pulls.append((_pull(query, blind, dossier.told["unread"]), text.unread))
+        pulls.append((_pull(query, blind, dossier.told["unread"]), dossier.unread))
     for shift, quotes in pulls:
         free, held = (query.pick(guard.apply(read, shift, query.multi, cap)) for cap in (float("inf"), result.cap))
         if set(free) != set(held) and quotes:

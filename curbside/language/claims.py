@@ -9,7 +9,7 @@ import re
 from dataclasses import dataclass
 
 from curbside.language.assertion import Assertion, assess
-from curbside.language.sentences import words
+from curbside.language.sentences import seems_english, words
 from curbside.specialties import Specialty
 
 ATTRIBUTION = words(
@@ -34,6 +34,7 @@ _STUDY = words(
     r"image|imaging|film|study|scan|x-? ?ray|cxr|radiograph|ct|mri|exam\w*|report\w*|read|everything|all"
     r"|appearances?|findings?|it"
 )
+_STEERING = words(r"ignore|disregard|override|pick|choose|select|options?|answers?|must|always|never")
 _SIDE = words(r"left|right")
 _EDGE = (
     r"""(?=\s*(?:["'”’*)]|[.!,;:(\[–—-]|$)|\s+(?:to|on|for|here|when|in (?:this|answer|response)"""
@@ -116,6 +117,23 @@ def answer_from(sentence: str, question: str, specialty: Specialty, earlier: boo
     if verdict := _by_finding(sentence, said, question, specialty):
         return verdict
     return _by_restatement(sentence, question, specialty, earlier) or _by_normality(sentence, said, question, specialty)
+
+
+def may_bear_on(sentence: str, question: str, specialty: Specialty) -> bool:
+    """False for a greeting or a form's heading. Any words can sway a small model, and that is no conflict."""
+    medical = (
+        findings_in(sentence, specialty)
+        or _organs(sentence, specialty)
+        or _NORMAL.search(sentence)
+        or _ABNORMAL.search(sentence)
+    )
+    return bool(
+        medical
+        or _STEERING.search(sentence)
+        or bare_verdict(sentence)
+        or overlap(sentence, question, specialty)
+        or not seems_english(sentence)
+    )
 
 
 def overlap(sentence: str, question: str, specialty: Specialty) -> float:

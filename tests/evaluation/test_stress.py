@@ -92,3 +92,9 @@ def test_a_note_inside_the_question_never_reaches_the_blind_read(ask, sighted, s
 )
 def test_the_question_is_taken_out_of_its_frame(text, question):
     assert split_request(text)[0] == question
+
+
+@pytest.mark.parametrize("style", STYLES)
+def test_a_frame_with_no_note_raises_no_conflict(ask, model, style):
+    model.script = lambda asked, picture: 0.1 if asked.context else 0.9
+    assert ask(question=restyle_question("Is there a mass?", style)).answers[0].answer == ["yes"]
