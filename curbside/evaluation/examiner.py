@@ -19,7 +19,7 @@ from curbside.evaluation.rows import Row, grade
 from curbside.evaluation.run_folder import Record
 from curbside.graph import Consultant
 from curbside.specialties import Catalog
-from curbside.specialties.questions import queries_of
+from curbside.specialties.questions import queries_of, specialty_of
 from curbside.tools.panel import PanelQuestion
 from curbside.tracing.tracer import traced
 
@@ -55,6 +55,8 @@ class Examiner:
             queries = queries_of(case, self.base.tools.catalog)
             result = self._result(arm, variant, queries)
             answers, trace_id = {answer.question_id: answer for answer in result.answers}, result.trace_id
+            if not case.questions:  # only the graph knows the image's specialty, and so its questions
+                queries = [Query(id=answer.question_id, text=answer.question) for answer in result.answers]
             cause = "no answer was given"
         except (StopRun, OSError, sqlite3.Error) as error:
             if isinstance(error, StopRun) or arm.kind != "own":  # a full disk is not the case's fault
@@ -87,6 +89,8 @@ class Examiner:
             consultant.tools.models.forget()
         labels = {"run": self.run, "arm": arm.name, "condition": variant.condition}
         if arm.kind == "graph":
+            if text_only:
+                case = case.model_copy(update={"specialty": specialty_of(case, consultant.tools.catalog).name})
             return consultant.consult(case, text_only=text_only, labels=labels)
         shown = {"history": case.history, "priors": case.priors, "questions": queries}
         answer = partial(self._answers, arm, variant, queries, consultant, text_only)

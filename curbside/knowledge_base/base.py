@@ -106,7 +106,10 @@ class KnowledgeBase:
         vector = self._embed([query])[0] if method != "bm25" else None
         hits = [] if self.library.is_empty() else self._in_library(query, vector, count, collection, method)
         if len(hits) < count and self.config.knowledge.glossary:
-            hits += self._in_glossary(query, vector, count - len(hits), collection, method)
+            behind = self._in_glossary(query, vector, count - len(hits), collection, method)
+            hits += [
+                hit.model_copy(update={"score": hit.score * min((h.score for h in hits), default=1)}) for hit in behind
+            ]
         return hits
 
     def _in_library(

@@ -1,6 +1,7 @@
 """Finding a model's files. A model that is already on the machine never causes a network request."""
 
 import sys
+import time
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,6 +12,14 @@ from curbside.storage import digest
 
 _WANTED = ["*.json", "*.txt", "*.jinja", "*.model", "*.safetensors"]
 _UNWANTED = ["onnx/*", "openvino/*", "original/*"]
+# The revisions that the shipped probes were fitted on. A mirror that lacks one gives its main branch instead.
+_PINNED = {
+    "HuggingFaceTB/SmolVLM-500M-Instruct": "753c1752602b5e739af7a7fa6947a635051897a3",
+    "facebook/dinov2-small": "ed25f3a31f01632728cabb09d1542f84ab7b0056",
+}
+# A consult asks for a model many times, and each failed download can take a while.
+_RETRY_AFTER = 60
+_failed: dict[str, tuple[float, str]] = {}
 
 
 @dataclass(frozen=True)
@@ -25,20 +34,29 @@ def locate(name: str) -> Snapshot:
     if folder.is_dir():
         files = sorted((path.name, path.stat().st_size, path.stat().st_mtime_ns) for path in folder.iterdir())
         return Snapshot(folder, f"local-{digest(files)[:16]}")
-    repo, _, revision = name.partition("@")
-    try:
-        folder = _cached(repo, revision or None) or _download(repo, revision or None)
-    except Exception as error:  # the hub client's errors have no common base
-        cause = str(error).strip().split("\n")[0]
-        raise ModelError(
-            f"{name} is not a folder and could not be downloaded ({cause}). Check the name and the network."
-        ) from None
-    return Snapshot(folder, folder.name)
+    repo, revisions = _revisions(name)
+    if cached := next(filter(None, (_cached(repo, revision) for revision in revisions)), None):
+        return Snapshot(cached, cached.name)
+    if name not in _failed or time.monotonic() - _failed[name][0] > _RETRY_AFTER:
+        for revision in revisions:
+            try:
+                folder = _download(repo, revision)
+                return Snapshot(folder, folder.name)
+            except Exception as error:  # the hub client's errors have no common base
+                _failed[name] = time.monotonic(), str(error).strip().split("\n")[0]
+    raise ModelError(
+        f"{name} is not a folder and could not be downloaded ({_failed[name][1]}). Check the name and the network."
+    )
 
 
 def is_cached(name: str) -> bool:
+    repo, revisions = _revisions(name)
+    return Path(name).expanduser().is_dir() or any(_cached(repo, revision) for revision in revisions)
+
+
+def _revisions(name: str) -> tuple[str, list[str | None]]:
     repo, _, revision = name.partition("@")
-    return Path(name).expanduser().is_dir() or _cached(repo, revision or None) is not None
+    return repo, [revision] if revision else list(dict.fromkeys([_PINNED.get(repo), None]))
 
 
 def _cached(repo: str, revision: str | None) -> Path | None:

@@ -4,6 +4,8 @@ The weights of each lie in the span of its samples, so all folds and all values 
 step of conjugate gradients for the whole grid is a single matrix product.
 """
 
+from dataclasses import dataclass
+
 import numpy as np
 
 _LARGEST_MOVE = 3.0  # in logits; the line search trusts its curvature no further
@@ -13,8 +15,36 @@ def to_probabilities(logits: np.ndarray, axis: int = -1) -> np.ndarray:
     """A softmax, or for a single logit its sigmoid."""
     if logits.shape[axis] == 1:
         return 0.5 + 0.5 * np.tanh(logits / 2)
-    weights = np.exp(logits - logits.max(axis, keepdims=True))
+    # The floor keeps float32 clear of subnormal numbers, on which a CPU is many times slower.
+    weights = np.exp(np.maximum(logits - logits.max(axis, keepdims=True), -30))
     return weights / weights.sum(axis, keepdims=True)
+
+
+@dataclass
+class _Search:
+    """The problems that have not converged, one to a row. `margins` are logits without their intercept."""
+
+    problem: np.ndarray
+    mask: np.ndarray
+    penalty: np.ndarray
+    norm: np.ndarray
+    bias: np.ndarray
+    way_bias: np.ndarray
+    alpha: np.ndarray
+    logits: np.ndarray
+    margins: np.ndarray
+    gradient: np.ndarray
+    way: np.ndarray
+    way_margins: np.ndarray
+
+    @classmethod
+    def start(cls, masks: np.ndarray, strengths: np.ndarray, logits: int) -> "_Search":
+        count, penalty = len(masks), (1 / strengths)[:, None, None].astype(np.float32)
+        zeros = [
+            *np.zeros((2, count, logits, 1), np.float32),
+            *np.zeros((6, count, logits, masks.shape[1]), np.float32),
+        ]
+        return cls(np.arange(count), masks[:, None].astype(np.float32), penalty, np.full_like(penalty, np.inf), *zeros)
 
 
 class Span:
@@ -32,74 +62,44 @@ class Span:
         Problem p is fitted on the samples in `masks[p]`, with C of `strengths[p]`. Its weights are
         `coefficients[p] @ x`, and its logits include the intercept.
         """
-        shape = (len(masks), *self.targets.shape)
-        solved = np.zeros((2, *shape), np.float32)
-        live, mask = np.arange(len(masks)), masks[:, None].astype(np.float32)
-        penalty = (1 / strengths)[:, None, None].astype(np.float32)
-        # Scaling the intercept's step to the weights' curvature keeps a strong penalty from stalling it.
-        pace = 1 + 4 * penalty / len(self.x)
-        alpha, logits, margins, way, way_margins, old = np.zeros((6, *shape), np.float32)
-        way_bias = old_bias = np.zeros((*shape[:2], 1), np.float32)
-        old_norm = np.full_like(penalty, np.inf)
+        solved = np.zeros((2, len(masks), *self.targets.shape), np.float32)
+        s = _Search.start(masks, strengths, len(self.targets))
         for _ in range(steps):
-            p = to_probabilities(logits, 1)
-            residual = mask * (p - self.targets)
-            gradient, bias = residual + penalty * alpha, residual.sum(2, keepdims=True)
+            p = to_probabilities(s.logits, 1)
+            residual = s.mask * (p - self.targets)
+            gradient, bias = residual + s.penalty * s.alpha, residual.sum(2, keepdims=True)
             pushed = self._times_gram(gradient)
+            # Scaling the intercept's step to the weights' curvature keeps a strong penalty from stalling it.
+            pace = 1 + 4 * s.penalty / len(self.x)
             norm = _dot(gradient, pushed) + pace * _dot(bias, bias)
-            beta = np.maximum(0, (norm - _dot(old, pushed) - pace * _dot(old_bias, bias)) / old_norm)
-            way, way_margins, way_bias = (
-                beta * way - gradient,
-                beta * way_margins - pushed,
-                beta * way_bias - pace * bias,
-            )
-            move, bend = way_margins + way_bias, penalty * _dot(way, way_margins)
-            slope, size = penalty * _dot(way, margins), np.zeros_like(penalty)
-            limit = _LARGEST_MOVE / (np.abs(mask * move).max((1, 2), keepdims=True) + 1e-20)
-            for attempt in range(2):  # Newton's method along the line
-                if attempt:
-                    p = to_probabilities(logits + size * move, 1)
-                spread = (1 - p) * move if shape[1] == 1 else move - (p * move).sum(1, keepdims=True)
-                first = _dot(mask * (p - self.targets), move) + slope + size * bend
-                size = size - np.clip(first / (_dot(mask * p * spread, move) + bend + 1e-20), -limit, limit)
-            alpha, margins, logits = alpha + size * way, margins + size * way_margins, logits + size * move
-            old, old_bias, old_norm = gradient, bias, np.maximum(norm, 1e-20)
-            solved[0, live], solved[1, live] = alpha, logits
+            beta = np.maximum(0, (norm - _dot(s.gradient, pushed) - pace * _dot(s.bias, bias)) / s.norm)
+            s.way, s.way_margins = beta * s.way - gradient, beta * s.way_margins - pushed
+            s.way_bias = beta * s.way_bias - pace * bias
+            s.gradient, s.bias, s.norm = gradient, bias, np.maximum(norm, 1e-20)
+            self._step(s, p)
             going = norm.ravel() > (tolerance * len(self.x)) ** 2 * self.x.shape[1]
+            if not going.all():
+                solved[:, s.problem] = s.alpha, s.logits
+                s = _Search(**{name: array[going] for name, array in vars(s).items()})
             if not going.any():
                 break
-            if not going.all():
-                state = (
-                    live,
-                    mask,
-                    penalty,
-                    pace,
-                    alpha,
-                    logits,
-                    margins,
-                    way,
-                    way_margins,
-                    way_bias,
-                    old,
-                    old_bias,
-                    old_norm,
-                )
-                (
-                    live,
-                    mask,
-                    penalty,
-                    pace,
-                    alpha,
-                    logits,
-                    margins,
-                    way,
-                    way_margins,
-                    way_bias,
-                    old,
-                    old_bias,
-                    old_norm,
-                ) = (array[going] for array in state)
+        solved[:, s.problem] = s.alpha, s.logits
         return solved[0], solved[1]
+
+    def _step(self, s: _Search, p: np.ndarray) -> None:
+        """Move along the search direction, as far as two steps of Newton's method say."""
+        move, bend = s.way_margins + s.way_bias, s.penalty * _dot(s.way, s.way_margins)
+        slope, size, seen = s.penalty * _dot(s.way, s.margins), np.zeros_like(s.penalty), s.mask * move
+        limit = _LARGEST_MOVE / (np.abs(seen).max((1, 2), keepdims=True) + 1e-20)
+        for attempt in range(2):
+            if attempt:
+                p = to_probabilities(s.logits + size * move, 1)
+            spread = (1 - p) * move if p.shape[1] == 1 else move - (p * move).sum(1, keepdims=True)
+            first = _dot(p - self.targets, seen) + slope + size * bend
+            size = size - np.clip(first / (_dot(p * spread, seen) + bend + 1e-20), -limit, limit)
+        s.alpha += size * s.way
+        s.margins += size * s.way_margins
+        s.logits += size * move
 
     def _times_gram(self, vectors: np.ndarray) -> np.ndarray:
         flat = vectors.reshape(-1, len(self.x))
