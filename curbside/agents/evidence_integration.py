@@ -167,6 +167,7 @@ def _guarded(dossier: Dossier, blind: Read, text: TextEvidence, config: Config) 
         shifts.append(guard.shift_between(read, {option: described.get(option, 0.01) for option in read}, query.multi))
         result.quotes = _quotes(dossier.said_by("fact"))
     elif dossier.probed or "facts" in dossier.told:
+        result.cap *= dossier.probed.cap_share if dossier.probed else 1
         shifts.append(dossier.probed.shift if dossier.probed else _pull(query, blind, dossier.told["facts"]))
         result.quotes = list(dict.fromkeys(fact.quote for fact in dossier.facts))
     priors = dossier.said_by("prior")

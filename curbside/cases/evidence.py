@@ -125,6 +125,7 @@ class Read(BaseModel):
     floors_with_history: Probabilities = {}
     ceilings: Probabilities = {}
     shift: Probabilities = {}
+    cap_share: float = 1.0
 
     @property
     def probed(self) -> bool:

@@ -33,14 +33,22 @@ class SourceCard(BaseModel):
     layers: list[list[int]] = []
     strengths: list[list[float]] = []
     weights: list[float] = []
+    fine: bool = False
 
 
 class Card(BaseModel):
+    """`fine` sources score finer classes than the labels, and `pooling` gives each one's label.
+
+    Beside an image, the history may use `cap_share` of the guard's cap.
+    """
+
     format_version: int = FORMAT_VERSION
     name: str
     target: Target
     prompt: str = ""
     sources: list[SourceCard]
+    pooling: list[int] = []
+    cap_share: float = 1.0
     gates: dict[str, SourceCard] = {}
     data: str
     credit: str = ""

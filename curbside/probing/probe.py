@@ -19,6 +19,13 @@ from curbside.storage import check_format, write_atomically
 SUFFIX = ".safetensors"
 
 
+def pooled(logits: np.ndarray, pooling: list[int]) -> np.ndarray:
+    """Coarse logits from fine ones, each the sum of its classes' probabilities."""
+    groups = [np.equal(pooling, label) for label in range(max(pooling) + 1)]
+    coarse = np.stack([np.logaddexp.reduce(logits[..., group], axis=-1) for group in groups], axis=-1)
+    return coarse - coarse.mean(-1, keepdims=True)
+
+
 @dataclass
 class Probe:
     """A single-choice probe has one head; a multi-answer probe has a no/yes head for each label.
@@ -31,21 +38,30 @@ class Probe:
     arrays: dict[str, np.ndarray]
 
     def sources(self, image: bool) -> list[str]:
-        return [source.name for source in self.card.sources if reads_image(source.name) == image]
+        return list(dict.fromkeys(source.name for source in self.card.sources if reads_image(source.name) == image))
 
     def logits(self, features: Mapping[str, np.ndarray], image: bool, bias: bool = True) -> np.ndarray:
         """Of shape (heads, classes), from the image's sources or the history's. With no bias it is a shift."""
         heads = []
         for head in range(len(self.card.target.labels) if self.card.target.multi else 1):
-            total = self.arrays[f"{head}/{'image' if image else 'history'}"].astype(float) * bias
-            for number, source in enumerate(self.card.sources):
-                if reads_image(source.name) == image and source.layers[head]:
-                    centred = np.nan_to_num(
-                        features[source.name][source.layers[head]] - self.arrays[f"{head}/{number}/mean"]
-                    )
-                    total = total + np.einsum("ld,lkd->k", centred, self.arrays[f"{head}/{number}/coef"])
+            total = self.arrays[f"{head}/{'image' if image else 'history'}"] * bias + self._sum(
+                features, head, image, False
+            )
+            if image and self.card.pooling:
+                fine = self.arrays[f"{head}/fine"] + self._sum(features, head, image, True)
+                total = total + self.arrays[f"{head}/fine_weight"] * pooled(fine, self.card.pooling)
             heads.append(total)
-        return np.array(heads)
+        return np.array(heads, float)
+
+    def _sum(self, features: Mapping[str, np.ndarray], head: int, image: bool, fine: bool) -> np.ndarray:
+        total = np.zeros(1)
+        for number, source in enumerate(self.card.sources):
+            if reads_image(source.name) == image and source.fine == fine and source.layers[head]:
+                centred = np.nan_to_num(
+                    features[source.name][source.layers[head]] - self.arrays[f"{head}/{number}/mean"]
+                )
+                total = total + np.einsum("ld,lkd->k", centred, self.arrays[f"{head}/{number}/coef"])
+        return total
 
     def probabilities(self, logits: np.ndarray) -> np.ndarray:
         """One for each label."""

@@ -102,7 +102,7 @@ def testify(
         whole = sum(read.probabilities.values())
         read.probabilities = {option: p / whole for option, p in read.probabilities.items()}
     if not pictures:
-        shift = logits(bias=False)
+        shift, read.cap_share = logits(bias=False), card.cap_share
         read.shift = by_option(shift[:, 1] - shift[:, 0] if query.multi else shift[0])
     if read.calibrated:
         alone, told = _floors(probe, bool(pictures), config)
@@ -146,7 +146,7 @@ def _floors(probe: Probe, image: bool, config: Config) -> tuple[np.ndarray, np.n
     for head, labels in enumerate(held["labels"].astype(int)):
         logits = held["image" if image else "history"][head]
         shift = (
-            capped(held["history"][head] - probe.arrays[f"{head}/history"], config.cap)
+            capped(held["history"][head] - probe.arrays[f"{head}/history"], config.cap * probe.card.cap_share)
             if image and "history" in held
             else 0
         )

@@ -8,10 +8,14 @@ from sklearn.utils.estimator_checks import check_estimator
 
 from curbside import LinearProbe
 from curbside.agents import guard
+from curbside.evaluation.probes.refining import lean_on, limit_history
 from curbside.probing.calibration import blend
+from curbside.probing.card import Card, SourceCard, Target
 from curbside.probing.conformal import capped, floors
 from curbside.probing.estimator import folds
+from curbside.probing.probe import Probe
 from curbside.probing.solver import to_probabilities
+from curbside.probing.training import train
 
 
 @pytest.mark.parametrize("classes", [2, 4])
@@ -63,3 +67,29 @@ def test_calibration_undoes_overconfidence_and_sets_keep_their_risk():
 def test_calibration_uses_the_guards_own_cap(shift, cap):
     moved = guard.apply(dict.fromkeys("abc", 1 / 3), dict(zip("abc", shift, strict=True)), False, cap)
     assert list(moved.values()) == pytest.approx(to_probabilities(capped(np.array([shift]), cap))[0])
+
+
+def test_leaning_on_finer_labels_helps_where_one_plane_cannot_and_history_is_limited():
+    generator = np.random.default_rng(0)
+    fine = generator.integers(3, size=300)
+    coarse = (fine != 1).astype(int)  # the middle class against those on either side of it
+    features = {
+        "vision:x": (3 * fine + generator.normal(size=300))[:, None, None],
+        "form": (coarse + generator.normal(size=300))[:, None, None],
+    }
+    probes = []
+    for labels in (coarse, fine):
+        sources = [SourceCard(name=name, identity={}) for name in features]
+        arrays = train(sources, features, labels[None], np.arange(300))
+        target = Target(scope="question", labels=list("abc"[: labels.max() + 1]))
+        probes.append(Probe(Card(name="p", target=target, sources=sources, data="", examples={}, limits=""), arrays))
+
+    def accuracy():
+        return np.mean([probes[0].logits({"vision:x": x}, True).argmax() for x in features["vision:x"]] == coarse)
+
+    before = accuracy()
+    lean_on(*probes, [1, 0, 1])
+    assert before < 0.7 < 0.85 < accuracy()
+    for most, share in ((1, 1), (0, 0.4)):
+        limit_history(probes[0], 2, most)
+        assert probes[0].card.cap_share == share

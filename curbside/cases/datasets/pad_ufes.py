@@ -17,6 +17,7 @@ DIAGNOSES = {
     "SEK": "seborrheic keratosis",
     "SCC": "squamous cell carcinoma",
 }
+CANCERS = ("BCC", "MEL", "SCC")
 # Every other field is blank mostly for benign lesions. UNK goes with cancer too, so it is never written.
 _SYMPTOMS = {
     "itch": ("It itches.", "It does not itch."),
@@ -47,7 +48,7 @@ def read(source: Source) -> Iterator[Case]:
     for row in _rows(source.folder / "metadata.csv"):
         if split_of is not None and split_of.get(row["patient_id"]) != source.split:
             continue
-        cancer = YES_NO[row["diagnostic"] not in ("BCC", "MEL", "SCC")]
+        cancer = YES_NO[row["diagnostic"] not in CANCERS]
         yield Case(
             id=row["img_id"].removesuffix(".png"),
             patient_id=row["patient_id"],

@@ -157,7 +157,7 @@ def fit_task(
         limits=f"Fitted on {len(asked)} examples from {dataset.name}, and untested on any other population.",
     )
     probe = Probe(card, arrays)
-    card.metrics["cross_validated"] = _cross_validated(probe, task)
+    card.metrics["cross_validated"] = cross_validated(probe, task)
     comparable = for_target(name, task.target, held_out, extractor.catalog).examples
     for model in models:
         if len(comparable) < FEWEST:
@@ -195,7 +195,7 @@ def rows_from(task: Task, probabilities: np.ndarray, arm: str = "probe") -> list
     return rows
 
 
-def _cross_validated(probe: Probe, task: Task) -> dict[str, dict[str, float | None]]:
+def cross_validated(probe: Probe, task: Task) -> dict[str, dict[str, float | None]]:
     held, found = probe.part("held_out/"), {}
     for side in sorted(held.keys() - {"labels"}, reverse=True):
         scores = metrics.scores(
@@ -209,7 +209,7 @@ def cards_table(cards: Sequence[Card]) -> Table:
     rows = []
     for card in cards:
         scores = next(iter(card.metrics["cross_validated"].values()))
-        kinds = ", ".join(source.name.partition(":")[0] for source in card.sources)
+        kinds = ", ".join(dict.fromkeys(source.name.partition(":")[0] for source in card.sources))
         subject = card.target.question or f"any {card.target.scope} question like its own"
         rows.append(
             [

@@ -7,15 +7,18 @@ from curbside.agents.image_analysis import KIND_QUESTION, KINDS
 from curbside.cases import Case, Question
 from curbside.cases.datasets import Dataset, load_dataset
 from curbside.cases.datasets.dataset import stratified
+from curbside.cases.datasets.pad_ufes import CANCERS, DIAGNOSES
 from curbside.config import PROFILES, Config
 from curbside.evaluation.planning import Run
 from curbside.evaluation.probes.extraction import Extractor
-from curbside.evaluation.probes.fitting import cards_table, fit_task, source_names, tasks_in
+from curbside.evaluation.probes.fitting import cards_table, cross_validated, fit_task, source_names, tasks_in
+from curbside.evaluation.probes.refining import lean_on, limit_history
 from curbside.evaluation.probes.tasks import examples_of
 from curbside.reports.document import Document
 
 _SKIN_PHOTOS = 150
 _LAYERS = 3
+_MOST_FLIPS = 0.06
 
 
 def rebuild(data: Path, out: Path, config: Config) -> Run:
@@ -27,14 +30,23 @@ def rebuild(data: Path, out: Path, config: Config) -> Run:
         examples_of(test, extractor.catalog),
     )
     counts = Counter(case.metadata["diagnostic"] for case in photos.cases)
-    probes = []
-    for task in tasks_in(photos, extractor):
+    probes, tasks = [], tasks_in(photos, extractor)
+    for task in tasks:
         probes.append(fit_task(extractor, task, sources, photos, f"lesion-{task.name}", held_out, _LAYERS))
         probes[-1].card.limits = (
             f"This probe knows six diagnoses, from {len(photos.cases)} smartphone photos of one population in Brazil, "
             f"and cannot rule out cancer. It saw {counts['MEL']} melanomas and {counts['SCC']} squamous cell "
             "carcinomas, is untested on dark skin (Fitzpatrick V and VI), and may have learnt pen marks."
         )
+
+    cancer, diagnosis = probes
+    lean_on(
+        cancer,
+        diagnosis,
+        [int(label in [DIAGNOSES[code] for code in CANCERS]) for label in diagnosis.card.target.labels],
+    )
+    limit_history(cancer, Config().cap, _MOST_FLIPS)
+    cancer.card.metrics["cross_validated"] = cross_validated(cancer, tasks[0])
 
     kinds = _kinds(photos, data / "vqa-rad")
     (task,) = tasks_in(kinds, extractor)
