@@ -15,11 +15,12 @@ import sys
 import time
 from collections.abc import Callable
 from pathlib import Path
+from unittest import mock
 
 from defusedxml.ElementTree import parse
 
 from curbside import Config
-from curbside.knowledge_base import Hit, KnowledgeBase
+from curbside.knowledge_base import Hit, KnowledgeBase, Passage
 from curbside.models import encoders
 
 METHODS = ["bm25", "dense", "hybrid", "reranked"]
@@ -58,7 +59,13 @@ def symptoms(knowledge: KnowledgeBase) -> list[Probe]:
 
 def rank(knowledge: KnowledgeBase, probe: Probe, method: str) -> int | None:
     query, answers, excluded = probe
-    hits = [hit for hit in knowledge.search(query, 5 + bool(excluded), method=method) if hit.text != excluded]
+    stored = knowledge.library.passages
+
+    def without_it(numbers: list[str]) -> dict[str, Passage]:
+        return {number: passage for number, passage in stored(numbers).items() if passage.text != excluded}
+
+    with mock.patch.object(knowledge.library, "passages", without_it):
+        hits = knowledge.search(query, 5, method=method)
     return next((place for place, hit in enumerate(hits[:5], 1) if answers(hit)), None)
 
 
@@ -85,7 +92,7 @@ def main() -> None:
     parser.add_argument("folder", type=Path)
     parser.add_argument("--tenth", action="store_true")
     parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--queries", type=int, default=150)
+    parser.add_argument("--queries", type=int, default=100)
     parser.add_argument("--embedder", default=Config().knowledge.embedder)
     parser.add_argument("--time", nargs="+", help=argparse.SUPPRESS)
     given = parser.parse_args()

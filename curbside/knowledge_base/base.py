@@ -29,15 +29,18 @@ _CANDIDATES = 30
 _RERANKED = 8
 _FUSION = 10
 _BATCH = 128
+# Past this many words a query is a description, which the encoders match far worse than BM25 does: they learnt from
+# short questions. Dense search then weighs less, nothing is reranked, and one near passage shows it to be on topic.
+_DESCRIPTION, _DENSE_WEIGHT, _ON_TOPIC = 20, 0.2, 0.35
 _lock = threading.Lock()
 
 
-def fuse(rankings: Iterable[Sequence[str]]) -> dict[str, float]:
+def fuse(rankings: Sequence[Sequence[str]], weights: Sequence[float] = (1, 1)) -> dict[str, float]:
     """Reciprocal rank fusion, best first."""
     scores: dict[str, float] = defaultdict(float)
-    for ranking in rankings:
+    for ranking, weight in zip(rankings, weights, strict=False):
         for rank, key in enumerate(ranking):
-            scores[key] += 1 / (_FUSION + rank)
+            scores[key] += weight / (_FUSION + rank)
     return dict(sorted(scores.items(), key=lambda item: -item[1]))
 
 
@@ -148,16 +151,17 @@ class KnowledgeBase:
         count: int,
         method: Method,
     ) -> list[Hit]:
-        scores = fuse(rankings)
+        described = len(query.split()) > _DESCRIPTION
+        scores = fuse(rankings, (1, _DENSE_WEIGHT if described else 1))
         distinct: dict[str, str] = {}
         for key in (key for key in scores if key in passages):
             distinct.setdefault(passages[key].text.casefold(), key)
         keys = list(distinct.values())[: max(count, _RERANKED)]
-        if method == "reranked" and keys:
+        if method == "reranked" and described and near:
+            keys = keys if keys and max(near.get(key, 0) for key in distinct.values()) >= _ON_TOPIC else []
+        elif method == "reranked" and keys:
             settings = self.config.knowledge
             logits = dict(zip(keys, self._rerank(query, [passages[key].searchable for key in keys]), strict=True))
-            # The cross-encoder learnt from short questions, and misjudges long descriptions: it gets a vote, not a
-            # veto.
             scores = fuse([keys, sorted(keys, key=lambda key: -logits[key])])
             keys = [
                 key
