@@ -28,6 +28,7 @@ from curbside.specialties.questions import from_template
 from curbside.tools.panel import PanelQuestion, ask_panel
 
 HISTORY = "62-year-old man. A spot on the nose for eight months. It itches and does not hurt."
+CANCER = "Is this lesion a skin cancer?"
 NINE = "extent site size onset morphology itch colour count texture".split()
 
 
@@ -80,24 +81,16 @@ def main() -> None:
     photos = sorted((Path(os.environ["CURBSIDE_DATA"]) / "pad-ufes-20" / "images").glob("*.png"))[:21:7]
     pictures, rows = list(map(read_image, photos)), []
     with tempfile.TemporaryDirectory() as home:
-        command = [
-            sys.executable,
-            "-m",
-            "curbside",
-            "consult",
-            photos[0],
-            "--question",
-            "Is this lesion a skin cancer?",
-        ]
+        command = [sys.executable, "-m", "curbside", "consult", photos[0], "--question", CANCER]
         environment = os.environ | {"CURBSIDE_HOME": home}
         cold, again = (
             seconds(lambda: subprocess.run(command, env=environment, check=True, capture_output=True)) for _ in "12"
         )
 
         usual = Consultant(Config(home=Path(home), cache=False))
-        doubting, caching = (
-            Consultant(usual.config.changed(reflect_below=1.0)),
-            Consultant(usual.config.changed(cache=True)),
+        trusting, doubting, caching = (
+            Consultant(usual.config.changed(**change))
+            for change in ({"reflection": False}, {"reflect_below": 1.0}, {"cache": True})
         )
         models, panel = usual.tools.models, usual.config.panel
         questions = [PanelQuestion.of(from_template(usual.tools.catalog.get("dermatology"), name)) for name in NINE]
@@ -106,12 +99,14 @@ def main() -> None:
         models.forget()
         fast = seconds(lambda: ask_panel(models, panel, pictures, questions))
         rows.append(("Panel alone, 3 images, 9 questions", fast, 27))
-        for count, names in ((1, ["texture"]), (3, NINE)):
-            for consultant in (usual, doubting):
-                if consultant is usual or rows[-1][0].count("all") == 0:
-                    taken, reflected, possible = consult(consultant, photos[:count], names)
-                    share = "all" if reflected == possible else f"{reflected} of {possible}"
-                    rows.append((f"Consult, {count} x {len(names)}, {share} reflecting", taken, count * len(names)))
+        for count, names, consultants in (
+            (1, ["texture"], [trusting, doubting]),
+            (3, NINE, [trusting, usual, doubting]),
+        ):
+            for consultant in consultants:
+                taken, reflected, possible = consult(consultant, photos[:count], names)
+                name = f"Consult, {count} x {len(names)}, {reflected} of {possible} reflecting"
+                rows.append((name, taken, count * len(names)))
         peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
 
         baseline, flops, gap = 0.0, 0.0, 0.0
@@ -144,8 +139,8 @@ def main() -> None:
         "of the plain path's."
     )
     print(
-        f"With every model call cached, nine questions take {framework:.2f} s: {framework / rows[-1][1]:.1%} "
-        "of the last row."
+        f"With every model call cached, nine questions take {framework:.2f} s: {framework / rows[-3][1]:.1%} "
+        "of the 3 x 9 consult with none reflecting."
     )
     print(
         f"A cold command takes {cold:.1f} s, and its repeat {again:.1f} s. Peak memory before the baseline: "

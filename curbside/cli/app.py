@@ -1,5 +1,7 @@
 """The commands, and the one place where an error becomes a message and an exit code."""
 
+import atexit
+import gc
 import sqlite3
 import sys
 
@@ -31,6 +33,9 @@ app.add_typer(traces.app, name="traces")
 
 
 def main() -> None:
+    # torch and transformers make a million lasting objects. Sweeping them during import, and at exit, takes seconds.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     try:
         app(prog_name="curbside")
     except CurbsideError as error:

@@ -1,10 +1,15 @@
 """The device and the precision that suit this machine. A plain Linux CPU is told without importing torch."""
 
+import os
 import re
 import sys
 from pathlib import Path
 
 _GPU_DEVICES = ("/dev/nvidiactl", "/dev/kfd", "/dev/dxg")
+
+# Huge pages for large tensors spare most page faults. torch reads this once, at its first allocation.
+if Path("/sys/kernel/mm/transparent_hugepage").exists():
+    os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
 
 
 def choose_device(setting: str) -> str:

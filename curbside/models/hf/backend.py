@@ -13,7 +13,6 @@ from curbside.cases.pixels import Picture
 from curbside.errors import ModelError
 from curbside.models.hardware import choose_device, choose_dtype, quieten_transformers
 from curbside.models.hf.lazy import identity_of
-from curbside.models.hf.linear import pack_decoder
 from curbside.models.hf.prompting import Prompter
 from curbside.models.hf.runners import PlainRunner, Scored, SharedRunner
 from curbside.models.hub import Snapshot, locate
@@ -58,8 +57,6 @@ class TransformersBackend(Backend):
         model = (model if "device_map" in options else model.to(self.device)).eval()
         prompter = Prompter(processor, getattr(model.config.get_text_config(), "max_position_embeddings", 4096))
         shared = self.share_prefix and SharedRunner.suits(model, prompter)
-        if shared:
-            pack_decoder(model)
         return (SharedRunner if shared else PlainRunner)(model, prompter, digest(self.identity()))
 
     def identity(self) -> dict[str, str]:
