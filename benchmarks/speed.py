@@ -95,6 +95,7 @@ def main() -> None:
         models, panel = usual.tools.models, usual.config.panel
         questions = [PanelQuestion.of(from_template(usual.tools.catalog.get("dermatology"), name)) for name in NINE]
         consult(caching, photos[:1], NINE)  # this also loads the models
+        consult(trusting, photos[:1], ["texture"])  # and this embeds the glossary with no cache
         framework = consult(caching, photos[:1], NINE)[0]
         models.forget()
         fast = seconds(lambda: ask_panel(models, panel, pictures, questions))
