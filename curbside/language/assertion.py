@@ -84,6 +84,7 @@ _EARLIER = words(
 _EARLIER_AFTER = re.compile(
     r"^(?: \w+){0,4} (?:in (?:19|20)\d\d|(?:years?|months) ago|last year|as a child|in the past)\b", re.I
 )
+_ONGOING = words(r"no (?:\w+ )?change in|unchanged|persist\w+|again (?:seen|noted|shows)|redemonstrat\w+")
 # What opens a new statement after a comma, where a list of denied things would have a bare noun.
 _NEW_STATEMENT = re.compile(
     r"^\s*(?:and )?(?:a|an|the|there|it|its|he|she|i|they|is|has|now|also|very|quite|mild\w*|moderate\w*|severe\w*"
@@ -113,7 +114,7 @@ def assess(sentence: str, start: int, end: int) -> Assertion:
     left, right = _CLAUSE.split(before + term[:40])[-1], _CLAUSE.split(after)[0]
     left = left[: max(0, len(left) - len(term[:40]))]
     segment = left.rpartition(",")[2]
-    earlier = bool(_EARLIER.search(segment) or _EARLIER_AFTER.search(right))
+    earlier = bool(_EARLIER.search(segment) or _EARLIER_AFTER.search(right)) and not _ONGOING.search(segment)
 
     if (
         _FAMILY.search(left)

@@ -19,6 +19,10 @@ def said(question, text):
     ("question", "text", "expected"),
     [
         (NODULES, "Referrer says the lungs are clear.", "no"),
+        ("Is the heart enlarged?", "CTR 0.62.", "yes"),
+        ("Is the heart enlarged?", "Cardiothoracic ratio is 42%.", "no"),
+        ("Is the heart enlarged?", "No change in the known cardiomegaly.", "yes"),
+        ("Is there an effusion?", "Blunting of the left CP angle.", "yes"),
         (NODULES, "The film was read as normal.", "no"),
         (NODULES, "Multiple pulmonary nodules are seen.", "yes"),
         (NODULES, "Cough for three weeks. Smoker: no.", None),

@@ -15,6 +15,7 @@ def values(field, text):
     ("text", "expected"),
     [
         ("It itches at night.", ["yes"]),
+        ("I can't stop scratching.", ["yes"]),
         ("No pain, very itchy.", ["yes"]),
         ("Not painful but itchy.", ["yes"]),
         ("It doesn't hurt and it itches.", ["yes"]),
@@ -62,6 +63,7 @@ def test_site_is_not_fooled_by_idioms():
     [
         ("It has grown and sometimes bleeds.", {"grows", "bleeds"}),
         ("It has not grown, changed or bled.", set()),
+        ("It oozes blood, and the edges have become ragged.", {"bleeds", "changes"}),
         ("The sore does not heal.", {"does not heal"}),
         ("Biopsy showed melanoma.", {"positive biopsy"}),
         ("Biopsy was negative for melanoma.", set()),
