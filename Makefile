@@ -1,10 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-ifneq ($(wildcard ../shared/data),)
-export CURBSIDE_DATA ?= $(abspath ../shared/data)
-endif
-
 .PHONY: setup demo test lint
 
 setup: .venv/.installed
