@@ -84,7 +84,8 @@ _EARLIER = words(
 _EARLIER_AFTER = re.compile(
     r"^(?: \w+){0,4} (?:in (?:19|20)\d\d|(?:years?|months) ago|last year|as a child|in the past)\b", re.I
 )
-_ONGOING = words(r"no (?:\w+ )?change in|unchanged|persist\w+|again (?:seen|noted|shows)|redemonstrat\w+")
+# It must govern the term itself: in "persistent cough and previous pneumothorax" only the cough goes on.
+_ONGOING = re.compile(r"\b(?:no (?:\w+ )?change in|unchanged|persistent)(?: the)? (?:known|previous|prior) $", re.I)
 # What opens a new statement after a comma, where a list of denied things would have a bare noun.
 _NEW_STATEMENT = re.compile(
     r"^\s*(?:and )?(?:a|an|the|there|it|its|he|she|i|they|is|has|now|also|very|quite|mild\w*|moderate\w*|severe\w*"
