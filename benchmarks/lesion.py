@@ -15,13 +15,13 @@ from sklearn.metrics import roc_auc_score
 
 from curbside import Config, LinearProbe, load_dataset
 from curbside.cases.images import read_image
-from curbside.evaluation.probes.extraction import Extractor
-from curbside.evaluation.probes.fitting import tasks_in
 from curbside.evaluation.run_folder import RunFolder
+from curbside.fitting.extraction import Extractor
+from curbside.fitting.linear import tasks_in
 from curbside.models import Models
 from curbside.probing.features import Features, Subject
 from curbside.probing.gate import admits
-from curbside.probing.shelf import Shelf
+from curbside.probing.store import ProbeStore
 
 COLOUR = [
     "SC_rgb.dcm",
@@ -37,7 +37,7 @@ COLOUR = [
 
 def main() -> None:
     data, config = Path(os.environ["CURBSIDE_DATA"]), Config()
-    features, probe = Features(Models(config)), Shelf(config).get("lesion-cancer")
+    features, probe = Features(Models(config)), ProbeStore(config).get("lesion-cancer")
     samples = sorted((Path(sklearn.datasets.__file__).parent / "images").glob("*.jpg"))
     sets = {
         "PAD-UFES-20 test photos": [case.images[0] for case in load_dataset(data / "pad-ufes-20", "test").cases],

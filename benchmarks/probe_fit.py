@@ -17,8 +17,8 @@ from sklearn.preprocessing import scale
 from threadpoolctl import threadpool_limits
 
 from curbside import Config, LinearProbe, load_dataset
-from curbside.evaluation.probes.extraction import Extractor
-from curbside.evaluation.probes.fitting import source_names, tasks_in
+from curbside.fitting.extraction import Extractor
+from curbside.fitting.linear import source_names, tasks_in
 from curbside.probing.estimator import STRENGTHS, folds
 
 

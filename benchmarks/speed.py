@@ -21,11 +21,11 @@ from curbside import Case, Config, Question
 from curbside.cases.images import read_image
 from curbside.evaluation.bare import written_prompt
 from curbside.graph import Consultant
+from curbside.interpretation.questions import from_template
 from curbside.models import Request
 from curbside.models.hf.backend import TransformersBackend
 from curbside.models.hf.packing import packs
-from curbside.specialties.questions import from_template
-from curbside.tools.panel import PanelQuestion, ask_panel
+from curbside.readers.panel import PanelQuestion, ask_panel
 
 HISTORY = "62-year-old man. A spot on the nose for eight months. It itches and does not hurt."
 CANCER = "Is this lesion a skin cancer?"

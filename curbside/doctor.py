@@ -11,7 +11,7 @@ from curbside.config import Config
 from curbside.models.hardware import choose_device, choose_dtype
 from curbside.models.hub import is_cached, locate
 from curbside.models.remote.endpoint import endpoint_of, is_loopback
-from curbside.probing.shelf import Shelf
+from curbside.probing.store import ProbeStore
 from curbside.storage import private_dir
 
 _SYNTAXES = [
@@ -25,7 +25,7 @@ _SYNTAXES = [
 ]
 
 
-def examine(config: Config, download: bool = False) -> dict[str, list[dict[str, Any]]]:
+def run_case(config: Config, download: bool = False) -> dict[str, list[dict[str, Any]]]:
     device, needed = choose_device(config.device), local_models(config)
     for name in needed if download else ():
         locate(name)
@@ -51,7 +51,7 @@ def examine(config: Config, download: bool = False) -> dict[str, list[dict[str, 
 def local_models(config: Config) -> list[str]:
     """Every model that a consult under these settings may load."""
     names = [name.removeprefix("hf:") for name in config.models if name.startswith("hf:")]
-    for probe in Shelf(config).probes():
+    for probe in ProbeStore(config).probes():
         names += [
             s.name.partition(":")[2].removeprefix("hf:") for s in [*probe.card.sources, *probe.card.gates.values()]
         ]

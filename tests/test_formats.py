@@ -11,7 +11,7 @@ from curbside.evaluation.run_folder import RunFolder
 from curbside.graph import Consultant
 from curbside.knowledge_base import KnowledgeBase
 from curbside.models.cache import Cache
-from curbside.probing.shelf import Shelf
+from curbside.probing.store import ProbeStore
 from curbside.tracing import TraceStore
 from curbside.tracing.reviews import Reviews
 
@@ -44,7 +44,7 @@ def test_the_cache_and_saved_predictions_still_answer(config, model, home):
 
 
 def test_a_probe(config, ask):
-    assert Shelf(config).get("sample").card.target.labels == ["no", "yes"]
+    assert ProbeStore(config).get("sample").card.target.labels == ["no", "yes"]
     case = {"images": [], "specialty": "radiology", "history": "Fever.", "questions": ["Is there pneumonia?"]}
     answer = Consultant(config).consult(case, text_only=True).answers[0]
     assert (answer.leaning, answer.confidence_source) == (["yes"], "probe sample")

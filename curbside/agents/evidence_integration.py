@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 
-from curbside.agents import guard
 from curbside.agents.text_evidence import as_context, bearing_facts, silent_read, stated_read
 from curbside.cases.evidence import (
     ImageEvidence,
@@ -17,11 +16,12 @@ from curbside.cases.evidence import (
 )
 from curbside.cases.results import Conflict, Finding, Probabilities
 from curbside.config import Config
+from curbside.decision import guard
 from curbside.language import claims
+from curbside.readers.panel import PanelQuestion
 from curbside.specialties import Specialty
 from curbside.specialties.schema import Weights
 from curbside.tools import Toolkit
-from curbside.tools.panel import PanelQuestion
 
 _SHOWN = 400
 

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 from curbside.cases.evidence import ImageEvidence, Query, Read, Study
 from curbside.cases.results import ImageInfo
-from curbside.specialties.questions import from_template
+from curbside.interpretation.questions import from_template
+from curbside.readers.panel import PanelQuestion
 from curbside.tools import Toolkit
-from curbside.tools.panel import PanelQuestion
 
 KIND_QUESTION = "Which part of the body does this image show?"
 KINDS = ["abdomen", "chest", "head", "skin"]

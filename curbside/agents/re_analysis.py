@@ -1,9 +1,9 @@
 """Looks at the pixels again, closer, and then keeps, revises or withdraws the answer."""
 
-from curbside.agents import guard
 from curbside.agents.image_analysis import read_blind, with_probes
 from curbside.agents.written.image_analysis import describe_images
 from curbside.cases.evidence import ImageEvidence, Integrated, Query, Read, Reflection, Study
+from curbside.decision import guard
 from curbside.tools import Toolkit
 
 

@@ -1,9 +1,9 @@
 """Decides each question: answer, abstain or fail, with the confidence and the reasons."""
 
-from curbside.agents.explanation import explain
 from curbside.cases.evidence import Integrated, Literature, Query, Read, Study, TextEvidence
 from curbside.cases.results import Answer
 from curbside.config import Config
+from curbside.decision.explanation import explain
 from curbside.language import claims, forms
 from curbside.specialties import Specialty
 

@@ -4,8 +4,8 @@ from curbside.cases.evidence import ImageEvidence, Query, Read, Reflection, Stud
 from curbside.cases.results import Answer, Trial
 from curbside.config import Config
 from curbside.language import claims
+from curbside.readers.panel import PanelQuestion
 from curbside.tools import Toolkit
-from curbside.tools.panel import PanelQuestion
 
 WITH_HISTORY = "with the history"
 _BASELINE = "without the history"

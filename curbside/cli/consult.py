@@ -100,9 +100,9 @@ def _run(cases: list["Case"], config: "Config", text_only: bool, report: Path | 
     consultant = Consultant(config)
     referrals = [consultant.admit(case, text_only) for case in cases]  # every file is checked before any model runs
     if len(cases) > 1 and config.max_loaded and not text_only:
-        from curbside.evaluation.panel import needs_rehearsal, rehearse
+        from curbside.evaluation.panel import needs_prefetch, prefetch
 
-        rehearse(cases * needs_rehearsal(config), config)
+        prefetch(cases * needs_prefetch(config), config)
     results = []
     for number, referral in enumerate(referrals, 1):
         label = f"Case {number} of {len(cases)}"

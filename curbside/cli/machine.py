@@ -46,12 +46,12 @@ def save(
 ) -> None:
     """Run the panel on a data set, one model at a time, and save its predictions for use without the models."""
     from curbside.evaluation.evaluate import as_dataset
-    from curbside.evaluation.panel import rehearse
+    from curbside.evaluation.panel import prefetch
 
     settings = shared.settings(config, allow_remote)
     shared.check_writable(folder / "predictions")
     dataset = as_dataset(data, split, settings).only(shared.comma_list(questions)).sample(limit, seed)
-    files = rehearse(dataset.cases, settings, folder.absolute())
+    files = prefetch(dataset.cases, settings, folder.absolute())
     members = [
         f"{{ model = 'saved:{file}', weight = {m.weight:g} }}" for file, m in zip(files, settings.panel, strict=True)
     ]

@@ -39,7 +39,7 @@ def fit(
     config: shared.ConfigOption = None,
 ) -> None:
     """Fit a probe for each of a data set's questions. They join every later consult."""
-    from curbside.evaluation.probes.fitting import fit_probes
+    from curbside.fitting.linear import fit_probes
 
     run = fit_probes(
         data,
@@ -91,8 +91,8 @@ def evaluate(
     config: shared.ConfigOption = None,
 ) -> None:
     """Run the probing paper's method, with accuracy by layer and any of its analyses; or score a fitted probe."""
-    from curbside.evaluation.probes.analyses import Wanted
-    from curbside.evaluation.probes.study import score_probe, study
+    from curbside.fitting.analyses import Wanted
+    from curbside.fitting.study import score_probe, study
 
     settings = shared.settings(config, allow_remote)
     wanted = Wanted(baselines, controls, order, sample_efficiency, mlp, few_shot, transfer, compare)
@@ -118,16 +118,16 @@ def evaluate(
 @app.command("list")
 def list_probes(as_json: shared.JsonOption = False, config: shared.ConfigOption = None) -> None:
     """List the probes that consults use, with their limits."""
-    from curbside.evaluation.probes.fitting import cards_table
-    from curbside.probing.shelf import Shelf
+    from curbside.fitting.linear import cards_table
+    from curbside.probing.store import ProbeStore
     from curbside.reports.document import Document
 
-    shelf = Shelf(shared.settings(config))
-    cards = [probe.card for probe in shelf.probes()]
+    store = ProbeStore(shared.settings(config))
+    cards = [probe.card for probe in store.probes()]
     if as_json:
         shared.print_json([card.model_dump() for card in cards])
         return
-    warnings = shelf.problems + [f"{card.name}: {warning}" for card in cards for warning in card.warnings]
+    warnings = store.problems + [f"{card.name}: {warning}" for card in cards for warning in card.warnings]
     shared.out.print(
         Document("Probes", [f"{c.name}: {c.limits}" for c in cards], warnings, [cards_table(cards)]).terminal()
     )
@@ -141,6 +141,6 @@ def rebuild(
     config: shared.ConfigOption = None,
 ) -> None:
     """Rebuild the probes that ship with the package."""
-    from curbside.evaluation.probes.shipped import rebuild
+    from curbside.fitting.shipped import rebuild
 
     shared.show_run(rebuild(data, folder, shared.settings(config)), as_json)

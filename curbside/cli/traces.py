@@ -160,7 +160,7 @@ def purge(
     config: ConfigOption = None,
 ) -> None:
     """Delete traces, with their reviews, checkpoints, cached model outputs and stored images."""
-    from curbside.graph.purge import purge
+    from curbside.purge import purge
 
     age = re.fullmatch(r"(\d{1,4}(?:\.\d+)?) ?([hdw]?)", older_than or "0")
     if not age or everything == bool(case or older_than):

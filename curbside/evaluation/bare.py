@@ -7,11 +7,11 @@ from curbside.cases import Answer, Case
 from curbside.cases.evidence import Query, Read
 from curbside.cases.pixels import Picture
 from curbside.config import Member
+from curbside.interpretation.questions import specialty_of
 from curbside.models import Ask, Model, Models, Request
 from curbside.models.replies import parse_choice
-from curbside.specialties.questions import specialty_of
+from curbside.readers.panel import PanelQuestion, ask_panel
 from curbside.tools import Toolkit
-from curbside.tools.panel import PanelQuestion, ask_panel
 
 MISMATCH = "the text and the image do not match"
 PREFER_IMAGE = "If the text disagrees with the image, answer from the image alone."

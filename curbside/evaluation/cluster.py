@@ -1,4 +1,4 @@
-"""Runs and feature extraction on Dask. Workers read the data's own paths, and send everything else back."""
+"""Runs on Dask. Workers read the data's own paths, and send everything else back."""
 
 import json
 import threading
@@ -9,32 +9,26 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
-import numpy as np
-
 from curbside.config import Config
 from curbside.errors import InputError, StopRun
-from curbside.evaluation.examiner import Examiner
 from curbside.evaluation.run_folder import Record, RunFolder
+from curbside.evaluation.runner import Runner
 from curbside.models.remote.endpoint import check_host
-from curbside.storage import digest, write_atomically
+from curbside.storage import write_atomically
 from curbside.tracing.store import images_in
 
 if TYPE_CHECKING:
     from curbside.evaluation.execution import Job
-    from curbside.evaluation.probes.extraction import Extractor
-    from curbside.evaluation.probes.tasks import Example
 
 _IN_FLIGHT = 256
-_one_at_a_time = threading.Lock()
+one_at_a_time = threading.Lock()
 
 
-def run_on_cluster(
-    address: str, jobs: Sequence["Job"], examiner: Examiner, folder: RunFolder
-) -> Iterator[list[Record]]:
+def run_on_cluster(address: str, jobs: Sequence["Job"], runner: Runner, folder: RunFolder) -> Iterator[list[Record]]:
     """Only this process writes, and only whole jobs, so one that Dask has to run twice is still recorded once."""
-    plan = (_portable(examiner.config), examiner.run, json.dumps(examiner.constants))
-    traces, images = examiner.base.graph.traces, examiner.base.tools.images
-    for _, (records, kept, pictures) in _spread(address, examiner.config, _run_job, plan, jobs):
+    plan = (portable(runner.config), runner.run, json.dumps(runner.constants))
+    traces, images = runner.base.graph.traces, runner.base.tools.images
+    for _, (records, kept, pictures) in spread(address, runner.config, _run_job, plan, jobs):
         for summary, runs in kept:
             traces.save_all(runs, summary)
             write_atomically(
@@ -45,35 +39,7 @@ def run_on_cluster(
         yield records
 
 
-def extract_on_cluster(
-    address: str, extractor: "Extractor", examples: Sequence["Example"], sources: Sequence[str]
-) -> Iterator[dict[str, np.ndarray]]:
-    """In the examples' order. What comes back is cached here, so an interrupted extraction resumes."""
-    store, identities = extractor.models.cache, [extractor.features.identity(source) for source in sources]
-    images = [
-        [picture.info.id for path in e.images if path.exists() for picture in extractor.read(path)] for e in examples
-    ]
-    keys = [
-        [digest([s, identities, ids, e.ask, e.history]) for s in sources]
-        for e, ids in zip(examples, images, strict=True)
-    ]
-    rows = [[store.get_array(key) if store else None for key in group] for group in keys]
-    missing = [index for index, row in enumerate(rows) if any(array is None for array in row)]
-    plan, done = (_portable(extractor.config), tuple(sources)), 0
-    arriving = _spread(address, extractor.config, _extract, plan, [examples[index] for index in missing])
-    while done < len(rows):
-        if all(array is not None for array in rows[done]):
-            yield {source: np.asarray(array) for source, array in zip(sources, rows[done], strict=True)}
-            done += 1
-            continue
-        number, drawn = next(arriving)
-        index = missing[number]
-        rows[index] = [drawn[source] for source in sources]
-        for key, source in zip(keys[index], sources, strict=True) if store else ():
-            store.put_array(next(iter(images[index]), None), key, drawn[source])  # type: ignore[union-attr]
-
-
-def _spread(
+def spread(
     address: str, config: Config, work: Callable[..., Any], plan: tuple[Any, ...], items: Sequence[Any]
 ) -> Iterator[tuple[int, Any]]:
     """Each item's index and outcome, as it ends."""
@@ -117,7 +83,7 @@ def _host(address: str) -> str:
     return urlsplit(address if "//" in address else f"//{address}").hostname or address
 
 
-def _portable(config: Config) -> str:
+def portable(config: Config) -> str:
     """A worker has a scratch home of its own, so this home's probes and knowledge base are named by path."""
     folders = [
         *config.probes.folders,
@@ -129,35 +95,23 @@ def _portable(config: Config) -> str:
     ).model_dump_json(exclude={"home"})
 
 
-def _on_worker(settings: str) -> Config:
+def on_worker(settings: str) -> Config:
     from distributed import get_worker
 
     return Config(**json.loads(settings), home=Path(get_worker().local_directory) / "curbside")
 
 
 @cache
-def _examiner(settings: str, run: str, constants: str) -> Examiner:
-    return Examiner(_on_worker(settings), run, json.loads(constants))
-
-
-@cache
-def _extractor(settings: str) -> "Extractor":
-    from curbside.evaluation.probes.extraction import Extractor
-
-    return Extractor(_on_worker(settings))
+def _runner(settings: str, run: str, constants: str) -> Runner:
+    return Runner(on_worker(settings), run, json.loads(constants))
 
 
 def _run_job(settings: str, run: str, constants: str, job: "Job") -> tuple[list[Record], list[Any], dict[str, bytes]]:
-    with _one_at_a_time:
-        examiner = _examiner(settings, run, constants)
-        traces, images = examiner.base.graph.traces, examiner.base.tools.images
-        records = list(job.run(examiner))
+    with one_at_a_time:
+        runner = _runner(settings, run, constants)
+        traces, images = runner.base.graph.traces, runner.base.tools.images
+        records = list(job.run(runner))
         kept = [(traces.summary(r.trace_id), traces.runs(r.trace_id)) for r in records if r.trace_id]
         files = [images.path(name) for _, runs in kept for name in images_in(json.dumps(runs))]
         traces.delete([record.trace_id for record in records])
     return records, kept, {file.stem: file.read_bytes() for file in files if file.exists()}
-
-
-def _extract(settings: str, sources: Sequence[str], example: "Example") -> dict[str, np.ndarray]:
-    with _one_at_a_time:
-        return _extractor(settings).one(example, sources)

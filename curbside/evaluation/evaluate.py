@@ -8,17 +8,17 @@ from pathlib import Path
 from typing import Any
 
 from curbside.cases import Case
-from curbside.cases.datasets import Dataset, load_dataset
-from curbside.cases.datasets.dataset import group_of
 from curbside.config import Config, ConfigLike, load_config
+from curbside.datasets import Dataset, load_dataset
+from curbside.datasets.dataset import group_of
 from curbside.errors import InputError
 from curbside.evaluation.arms import Arm, distinct, parse_arms, swept
 from curbside.evaluation.constant import fit_constants
-from curbside.evaluation.examiner import Examiner, Variant, gold_rows
 from curbside.evaluation.execution import Job, execute
-from curbside.evaluation.panel import needs_rehearsal, rehearse
+from curbside.evaluation.panel import needs_prefetch, prefetch
 from curbside.evaluation.planning import Run, check_arms, default_folder, dry_run_report, run_settings
 from curbside.evaluation.run_folder import RunFolder
+from curbside.evaluation.runner import Runner, Variant, gold_rows
 from curbside.evaluation.scoring import submission
 from curbside.evaluation.summary import summarise
 from curbside.specialties import Catalog
@@ -100,9 +100,9 @@ def evaluate(
     with folder.open("eval", settings, config.home):
         if retry_failed:
             folder.forget_failures()
-        if needs_rehearsal(config) and not blind and not scheduler:
-            rehearse(dataset.cases, config)
-        records = execute(jobs, Examiner(config, folder.id, constants), folder, scheduler)
+        if needs_prefetch(config) and not blind and not scheduler:
+            prefetch(dataset.cases, config)
+        records = execute(jobs, Runner(config, folder.id, constants), folder, scheduler)
         rows = [row for record in records for row in record.answers]
         summary, document = summarise(dataset, records, by, seed)
         document.notes += notes + ["Text only: no image was read."] * text_only

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from curbside.evaluation.arms import Arm
-from curbside.evaluation.examiner import Examiner, Variant
 from curbside.evaluation.run_folder import Record, RunFolder
+from curbside.evaluation.runner import Runner, Variant
 from curbside.reports.progress import progress
 
 
@@ -15,24 +15,24 @@ class Job:
 
     tasks: list[tuple[Arm, Variant]]
 
-    def run(self, examiner: Examiner) -> Iterator[Record]:
+    def run(self, runner: Runner) -> Iterator[Record]:
         for arm in {arm.name: arm for arm, _ in self.tasks}.values():
-            examiner.prefetch(arm, [variant for owner, variant in self.tasks if owner == arm])
+            runner.prefetch(arm, [variant for owner, variant in self.tasks if owner == arm])
         # A repeat run empties the models' memory, so it goes last.
-        return (examiner.examine(*task) for task in sorted(self.tasks, key=lambda task: task[1].fresh))
+        return (runner.run_case(*task) for task in sorted(self.tasks, key=lambda task: task[1].fresh))
 
 
-def execute(jobs: Iterable[Job], examiner: Examiner, folder: RunFolder, scheduler: str | None = None) -> list[Record]:
+def execute(jobs: Iterable[Job], runner: Runner, folder: RunFolder, scheduler: str | None = None) -> list[Record]:
     """Do what the folder lacks, and give all of its records in the jobs' order."""
     jobs = list(jobs)
     done = {record.key for record in folder.records()}
     left = [Job([(a, v) for a, v in job.tasks if (v.case.id, a.name, v.condition) not in done]) for job in jobs]
     left = [job for job in left if job.tasks]
-    batches: Iterable[Iterable[Record]] = (job.run(examiner) for job in left)
+    batches: Iterable[Iterable[Record]] = (job.run(runner) for job in left)
     if scheduler:
         from curbside.evaluation.cluster import run_on_cluster
 
-        batches = run_on_cluster(scheduler, left, examiner, folder)
+        batches = run_on_cluster(scheduler, left, runner, folder)
     for batch in progress(batches, len(left), "Cases"):
         for record in batch:
             folder.append(record)

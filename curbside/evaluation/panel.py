@@ -12,24 +12,24 @@ from curbside.config import Config
 from curbside.errors import InputError
 from curbside.evaluation.arms import short
 from curbside.evaluation.bare import bare_question, by_likelihood
-from curbside.graph.rehearsal import Rehearsal
+from curbside.evaluation.prefetch import Prefetcher
+from curbside.interpretation.questions import queries_of
 from curbside.models.model import recording
 from curbside.models.saved import FORMAT_VERSION
 from curbside.reports.progress import progress
-from curbside.specialties.questions import queries_of
 from curbside.storage import private_dir, write_atomically
 
 
-def rehearse(cases: Sequence[Case], config: Config, out: Path | None = None) -> list[Path]:
+def prefetch(cases: Sequence[Case], config: Config, out: Path | None = None) -> list[Path]:
     """Fill the cache member by member. With `out`, also write a file for each, to be named as `saved:FILE`."""
     files = []
     for number, member in enumerate(config.panel, 1):
-        rehearsal = Rehearsal(config, member)
-        tools = rehearsal.tools
+        prefetcher = Prefetcher(config, member)
+        tools = prefetcher.tools
         with recording(member.model) as outputs:
             for case in progress(cases, len(cases), short(member.model)):
                 with suppress(InputError):  # the run itself meets the same bad case, and records it
-                    rehearsal.run(case)
+                    prefetcher.run(case)
                     text = Notes(history=case.history, priors=case.priors).as_text()
                     pictures = [picture for path in case.images for picture in read_images(path)]
                     by_likelihood(
@@ -46,7 +46,7 @@ def rehearse(cases: Sequence[Case], config: Config, out: Path | None = None) -> 
     return files
 
 
-def needs_rehearsal(config: Config) -> bool:
+def needs_prefetch(config: Config) -> bool:
     return config.cache and sum(m.model.startswith("hf:") for m in config.panel) > (
         config.max_loaded or len(config.panel)
     )

@@ -6,21 +6,21 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from curbside.cases.datasets import Dataset
 from curbside.cases.images import read_images
 from curbside.config import Config
+from curbside.datasets import Dataset
 from curbside.errors import InputError
 from curbside.evaluation.arms import Arm
 from curbside.evaluation.execution import Job
 from curbside.evaluation.own_target import load_target
 from curbside.evaluation.rows import Row
+from curbside.interpretation.questions import queries_of
 from curbside.models import Models
-from curbside.probing.shelf import Shelf
+from curbside.probing.store import ProbeStore
+from curbside.readers.panel import PanelQuestion
 from curbside.reports.document import Document, Table
 from curbside.specialties import Catalog
-from curbside.specialties.questions import queries_of
 from curbside.storage import digest
-from curbside.tools.panel import PanelQuestion
 
 
 @dataclass
@@ -64,7 +64,7 @@ def run_settings(
         "arms": [arm.model_dump() for arm in arms],
         "config": config.deciding(),
         "models": {name: models.get(name).backend.identity() for name in sorted(names)},
-        "probes": sorted(digest(probe.card.model_dump()) for probe in Shelf(config).probes()),
+        "probes": sorted(digest(probe.card.model_dump()) for probe in ProbeStore(config).probes()),
         "text_only": text_only,
         **more,
     }

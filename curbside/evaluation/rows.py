@@ -8,9 +8,9 @@ from pydantic import BaseModel
 
 from curbside.cases import Answer, Case
 from curbside.cases.case import NOT_MENTIONED, is_yes_no
-from curbside.cases.datasets.dataset import group_of
 from curbside.cases.evidence import Query
 from curbside.cases.results import Probabilities, Status
+from curbside.datasets.dataset import group_of
 
 
 class Row(BaseModel):

@@ -8,13 +8,13 @@ from typing import Any
 from pydantic import ValidationError
 
 from curbside.cases import Answer
-from curbside.cases.datasets import load_dataset
-from curbside.cases.datasets.dermavqa import slots_by_family
 from curbside.cases.files import read_records
+from curbside.datasets import load_dataset
+from curbside.datasets.dermavqa import slots_by_family
 from curbside.errors import InputError, invalid
 from curbside.evaluation import metrics
-from curbside.evaluation.examiner import gold_rows
 from curbside.evaluation.rows import Row, overlap
+from curbside.evaluation.runner import gold_rows
 from curbside.evaluation.summary import grouped
 from curbside.specialties import Catalog, Template
 

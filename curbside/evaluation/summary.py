@@ -6,7 +6,7 @@ from functools import partial
 from itertools import combinations
 from typing import Any
 
-from curbside.cases.datasets import Dataset
+from curbside.datasets import Dataset
 from curbside.evaluation import metrics
 from curbside.evaluation.inference import compare, interval
 from curbside.evaluation.planning import describe_dataset

@@ -6,8 +6,8 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from curbside.cases.datasets import Dataset
 from curbside.config import Config, ConfigLike, load_config
+from curbside.datasets import Dataset
 from curbside.errors import InputError
 from curbside.evaluation.arms import Arm, short
 from curbside.evaluation.evaluate import Data, evaluate, train_and_held_out
@@ -46,11 +46,11 @@ def finetune(
     pairs = [train_and_held_out(source, None, questions, recipe.seed, config) for source in sources]
     pairs = [(seen.sample(limit, recipe.seed), held.sample(held_out, recipe.seed)) for seen, held in pairs]
 
-    from curbside.finetuning.lessons import lessons_of
+    from curbside.finetuning.examples import examples_of
     from curbside.finetuning.trainer import train
 
-    lessons = list(lessons_of([case for seen, _ in pairs for case in seen.cases], Catalog(config.specialties)))
-    if not lessons:
+    examples = list(examples_of([case for seen, _ in pairs for case in seen.cases], Catalog(config.specialties)))
+    if not examples:
         raise InputError("There is nothing to learn from: no case has both an image and a gold answer.")
     folder, identity = RunFolder(Path(out)), Models(config).get(model).backend.identity()
     settings = {
@@ -59,14 +59,14 @@ def finetune(
         "data": [[d.fingerprint() for d in pair] for pair in pairs],
     }
     with folder.open("finetune", settings, config.home):
-        summary = train(model.removeprefix("hf:"), lessons, recipe, folder.path, config)
+        summary = train(model.removeprefix("hf:"), examples, recipe, folder.path, config)
         tuned = f"hf:{folder.path / 'model'}"
         scores = [
             _before_and_after(held, model, tuned, folder.path / f"held-out-{n}", config)
             for n, (_, held) in enumerate(pairs, 1)
         ]
         notes = [seen.notes()[0] for seen, _ in pairs] + [
-            f"{len(lessons)} examples, {len(summary['losses'])} steps. Name the tuned model as {tuned}"
+            f"{len(examples)} examples, {len(summary['losses'])} steps. Name the tuned model as {tuned}"
         ]
         if "merge_difference" in summary:
             notes.append(f"Merging moved no checked probability by more than {summary['merge_difference']:.0e}.")

@@ -14,7 +14,7 @@ from transformers import PrinterCallback, TrainerCallback
 from trl import SFTConfig, SFTTrainer
 
 from curbside.config import Config
-from curbside.finetuning.lessons import Collator, Lesson
+from curbside.finetuning.examples import Collator, Example
 from curbside.finetuning.recipe import Recipe
 from curbside.models.cache import Cache, lending
 from curbside.models.hf.backend import TransformersBackend
@@ -37,7 +37,7 @@ def _load(name: str, config: Config, quantize: str = "none") -> PlainRunner:
     return TransformersBackend(name, config.device, config.dtype, share_prefix=False, quantize=quantize).runner
 
 
-def train(name: str, lessons: list[Lesson], recipe: Recipe, folder: Path, config: Config) -> dict[str, Any]:
+def train(name: str, examples: list[Example], recipe: Recipe, folder: Path, config: Config) -> dict[str, Any]:
     """Train, or go on from the last whole checkpoint, and leave the model in `folder / "model"`."""
     record = folder / "training.json"
     if record.exists() and (folder / "model").exists():
@@ -79,7 +79,7 @@ def train(name: str, lessons: list[Lesson], recipe: Recipe, folder: Path, config
         model,
         arguments,
         collate,
-        Dataset.from_list(lessons),
+        Dataset.from_list(examples),
         processing_class=runner.prompter.processor,
         callbacks=[_Watcher()],
         peft_config=None if recipe.full else lora,
@@ -96,7 +96,7 @@ def train(name: str, lessons: list[Lesson], recipe: Recipe, folder: Path, config
         del trainer, model, runner, collate, decoder
         gc.collect()
         runner = _load(name, config)  # 4-bit weights cannot take a merge
-        model, found["merge_difference"] = _merge(runner, folder / "adapter", lessons[:2])
+        model, found["merge_difference"] = _merge(runner, folder / "adapter", examples[:2])
     partial = folder / "model.partial"
     model.save_pretrained(partial)
     runner.prompter.processor.save_pretrained(partial)
@@ -106,9 +106,9 @@ def train(name: str, lessons: list[Lesson], recipe: Recipe, folder: Path, config
     return found
 
 
-def _merge(runner: PlainRunner, adapter: Path, lessons: list[Lesson]) -> tuple[Any, float]:
+def _merge(runner: PlainRunner, adapter: Path, examples: list[Example]) -> tuple[Any, float]:
     """The merged model, and the most that any answer token's probability moved in the merge."""
-    batches = [Collator(runner, frozen_tower=True)([lesson]) for lesson in lessons]
+    batches = [Collator(runner, frozen_tower=True)([example]) for example in examples]
 
     def probabilities(model: Any) -> torch.Tensor:
         with torch.no_grad():

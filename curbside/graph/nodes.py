@@ -17,7 +17,7 @@ from curbside.cases.evidence import Integrated, Query, Study
 from curbside.cases.results import Answer
 from curbside.graph.outcome import assemble
 from curbside.graph.state import Blind, Json, Referral, State, View, update
-from curbside.specialties.questions import default_queries, to_query
+from curbside.interpretation.questions import default_queries, to_query
 from curbside.tools import Toolkit
 
 
@@ -89,7 +89,7 @@ class Nodes:
     def report(self, state: State, config: RunnableConfig) -> Json:
         return update(
             result=assemble(
-                View.model_validate(state), config["configurable"]["curbside_trace_id"], self.tools.shelf.problems
+                View.model_validate(state), config["configurable"]["curbside_trace_id"], self.tools.probes.problems
             )
         )
 

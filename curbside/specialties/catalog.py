@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 from pydantic import ValidationError
 
@@ -14,8 +15,15 @@ _DATA = Path(__file__).parent / "data"
 
 
 def _load(path: Path) -> Specialty:
+    """From one file, or from a folder whose files each hold some of the tables."""
+    tables: dict[str, Any] = {}
+    for file in sorted(path.glob("*.toml")) if path.is_dir() else [path]:
+        part = read_toml(file)
+        if repeated := sorted(part.keys() & tables.keys()):
+            raise InputError(f"{file}: {repeated[0]} is also in another file of this folder. Keep it in one.")
+        tables |= part
     try:
-        return Specialty.model_validate(read_toml(path))
+        return Specialty.model_validate(tables)
     except ValidationError as error:
         raise invalid(path, error) from None
 
@@ -23,7 +31,7 @@ def _load(path: Path) -> Specialty:
 @cache
 def _built_in() -> tuple[list[Specialty], dict[str, Region]]:
     regions = {name: Region.model_validate(entry) for name, entry in read_toml(_DATA / "regions.toml").items()}
-    return [_load(_DATA / f"{name}.toml") for name in ("dermatology", "radiology")], regions
+    return [_load(_DATA / name) for name in ("dermatology", "radiology")], regions
 
 
 class Catalog:

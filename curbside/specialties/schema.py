@@ -101,6 +101,7 @@ class Specialty(Data):
     organs: dict[str, Words] = {}
     synonyms: dict[str, Words] = {}
     red_flags: dict[str, Words] = {}
+    emergency_signs: dict[str, Words] = {}
     new_regions: dict[str, Region] = {}
 
     @model_validator(mode="after")

@@ -9,7 +9,7 @@ from curbside.cases.image_store import ImageStore
 from curbside.config import Member
 from curbside.errors import InputError
 from curbside.models import Models
-from curbside.tools.panel import PanelQuestion, ask_panel
+from curbside.readers.panel import PanelQuestion, ask_panel
 
 
 class EnsembleArguments(BaseModel):

@@ -10,8 +10,8 @@ from curbside.cases.image_store import ImageStore
 from curbside.cases.results import ProbeScore
 from curbside.errors import describe
 from curbside.probing.features import Features, Subject
-from curbside.probing.shelf import Shelf
-from curbside.probing.witness import Declined, labels_for, testify
+from curbside.probing.store import ProbeStore
+from curbside.readers.probe import Declined, labels_for, read_with
 from curbside.specialties import Catalog
 
 
@@ -23,7 +23,7 @@ class ProbeArguments(BaseModel):
     candidates: dict[str, list[str]] = Field(default={}, description="For an open question, the answers to rank.")
 
 
-def probe_tool(shelf: Shelf, features: Features, store: ImageStore, catalog: Catalog) -> BaseTool:
+def probe_tool(fitted: ProbeStore, features: Features, store: ImageStore, catalog: Catalog) -> BaseTool:
     def probe_score(
         specialty: str,
         questions: list[Query],
@@ -34,7 +34,7 @@ def probe_tool(shelf: Shelf, features: Features, store: ImageStore, catalog: Cat
         """Calibrated probabilities from fitted probes. A question that no probe knows is left out of the reply."""
         pictures, field = [store.get(image) for image in images or []], catalog.get(specialty)
         subject = Subject(history="" if pictures else history, specialty=field)
-        probes = [probe for probe in shelf.probes() if probe.sources(bool(pictures))]
+        probes = [probe for probe in fitted.probes() if probe.sources(bool(pictures))]
         # A probe for this very question comes before one for any question of its form.
         probes.sort(key=lambda probe: probe.card.target.scope != "question")
         reads = {}
@@ -44,7 +44,7 @@ def probe_tool(shelf: Shelf, features: Features, store: ImageStore, catalog: Cat
                 p for p in probes if labels_for(p.card.target, query, field) is not None and (query.options or drafts)
             ):
                 try:
-                    read = testify(probe, features, query, subject, pictures, drafts)
+                    read = read_with(probe, features, query, subject, pictures, drafts)
                     break
                 except Exception as error:  # a probe's fault, whatever it is, leaves the question to the panel
                     cause = describe(error) if isinstance(error, Declined) else f"it failed ({describe(error)})"

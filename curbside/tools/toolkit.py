@@ -14,15 +14,15 @@ from curbside.config import ConfigLike, WritingAgent, load_config
 from curbside.knowledge_base import Hit, KnowledgeBase
 from curbside.models import Models
 from curbside.probing.features import Features
-from curbside.probing.shelf import Shelf
-from curbside.probing.witness import labels_for
+from curbside.probing.store import ProbeStore
+from curbside.readers.panel import PanelQuestion
+from curbside.readers.probe import labels_for
+from curbside.readers.writer import Writer
 from curbside.specialties import Catalog
 from curbside.tools.ensemble import ensemble_tool
 from curbside.tools.knowledge import knowledge_tool
-from curbside.tools.panel import PanelQuestion
 from curbside.tools.perturbations import perturbation_tools
 from curbside.tools.probe_score import probe_tool
-from curbside.tools.writer import Writer
 
 
 class Toolkit:
@@ -34,13 +34,18 @@ class Toolkit:
         self.catalog = Catalog(self.config.specialties)
         self.models = Models(self.config)
         self.knowledge = KnowledgeBase(self.config)
-        self.shelf = Shelf(self.config)
+        self.probes = ProbeStore(self.config)
         tools = [
             ensemble_tool(self.models, self.images),
-            probe_tool(self.shelf, Features(self.models), self.images, self.catalog),
+            probe_tool(self.probes, Features(self.models), self.images, self.catalog),
             knowledge_tool(self.knowledge),
         ]
         self.tools = {tool.name: tool for tool in tools} | perturbation_tools()
+
+    @property
+    def shelf(self) -> ProbeStore:
+        """The released name of `probes`."""
+        return self.probes
 
     def get_tools(self) -> list[BaseTool]:
         return list(self.tools.values())
@@ -72,7 +77,7 @@ class Toolkit:
     def ask_probes(self, specialty: str, queries: Sequence[Query], **subject: Any) -> dict[str, Read]:
         """`probe_score`, typed. It is called only for questions that some probe was fitted for."""
         field, image = self.catalog.get(specialty), bool(subject.get("images"))
-        targets = [probe.card.target for probe in self.shelf.probes() if probe.sources(image)]
+        targets = [probe.card.target for probe in self.probes.probes() if probe.sources(image)]
         known = [
             q.model_dump(exclude_defaults=True)
             for q in queries

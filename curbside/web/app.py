@@ -13,8 +13,8 @@ from curbside.errors import CurbsideError, InputError, NotFoundError
 from curbside.reports import NOTICE
 from curbside.web import api, pages
 from curbside.web.desk import Desk
-from curbside.web.gatekeeper import Gatekeeper
 from curbside.web.jobs import QueueFullError
+from curbside.web.middleware import AccessMiddleware
 
 
 def create_app(config: ConfigLike = None, *, token: str = "", queue: int = 32, any_host: bool = False) -> FastAPI:
@@ -27,7 +27,7 @@ def create_app(config: ConfigLike = None, *, token: str = "", queue: int = 32, a
     app.include_router(api.router)
     app.include_router(pages.router)
     app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
-    app.add_middleware(Gatekeeper, token=token, any_host=any_host)
+    app.add_middleware(AccessMiddleware, token=token, any_host=any_host)
     app.add_exception_handler(CurbsideError, _refuse)
     app.add_exception_handler(RequestValidationError, _refuse)
     return app

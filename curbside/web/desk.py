@@ -60,7 +60,7 @@ class Desk:
             raise InputError("This consult has no answer to put under stress.")
 
         def work(job: Job) -> None:
-            from curbside.cases.datasets import Dataset
+            from curbside.datasets import Dataset
             from curbside.evaluation.run_folder import RunFolder
             from curbside.evaluation.stress.run import stress
 

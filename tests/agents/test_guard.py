@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from curbside.agents import guard
+from curbside.decision import guard
 
 pairs = st.lists(st.tuples(st.floats(0.001, 0.999), st.floats(-50, 50)), min_size=2, max_size=8)
 

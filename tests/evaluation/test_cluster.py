@@ -10,8 +10,8 @@ import pytest
 from distributed import Client, LocalCluster
 
 import curbside
-from curbside.evaluation.probes.extraction import Extractor
-from curbside.evaluation.probes.fitting import tasks_in
+from curbside.fitting.extraction import Extractor
+from curbside.fitting.linear import tasks_in
 from curbside.tracing import TraceStore
 
 PRELOAD = f"""

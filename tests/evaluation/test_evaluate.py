@@ -6,7 +6,7 @@ import pytest
 import curbside
 from curbside import InputError
 from curbside.evaluation.configurations import compare_configurations
-from curbside.evaluation.panel import rehearse
+from curbside.evaluation.panel import prefetch
 from curbside.tracing import TraceStore
 
 
@@ -100,7 +100,7 @@ def test_dermavqa_reference_scores(config, data, tmp_path):
 
 def test_saved_predictions_stand_in_for_the_model(config, labelled, sighted, tmp_path):
     data = labelled(4, history="Cough. The radiologist saw no nodules.")
-    (file,) = rehearse(curbside.read_cases(data), config, tmp_path / "saved")
+    (file,) = prefetch(curbside.read_cases(data), config, tmp_path / "saved")
     live = curbside.evaluate(data, "vote,graph", split="all", config=config)
     sighted.calls.clear()
     replayed = curbside.evaluate(data, "vote,graph", split="all", config=config.changed(panel=[f"saved:{file}"]))

@@ -8,7 +8,7 @@ from transformers import AutoConfig, AutoModelForImageTextToText, AutoProcessor
 
 import curbside
 from curbside.finetuning import trainer
-from curbside.finetuning.lessons import Collator, lessons_of
+from curbside.finetuning.examples import Collator, examples_of
 from curbside.finetuning.recipe import Recipe
 from curbside.models.hf.backend import TransformersBackend
 from curbside.models.hub import locate
@@ -38,8 +38,8 @@ def test_the_loss_is_on_the_answer_alone(tiny, film):
     ]
     runner = TransformersBackend(str(tiny), share_prefix=False).runner
     labels = [
-        Collator(runner, False)([lesson])["labels"]
-        for lesson in lessons_of([curbside.Case(images=[film], questions=questions)], Catalog())
+        Collator(runner, False)([example])["labels"]
+        for example in examples_of([curbside.Case(images=[film], questions=questions)], Catalog())
     ]
     taught = [runner.prompter.tokenizer.decode(each[each >= 0]) for each in labels]
     assert taught == [f" {answer}<end_of_utterance>" for answer in ("Yes", "B", "cyst, scar")]

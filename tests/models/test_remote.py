@@ -12,7 +12,7 @@ from curbside.errors import StopRun
 from curbside.graph import Consultant
 from curbside.models import Ask, Models, Request
 from curbside.models.remote.endpoint import endpoint_of
-from curbside.tools.writer import Form
+from curbside.readers.writer import Form
 from tests.servers import chat, generated, mock
 
 KEY = "secret-key-123456"

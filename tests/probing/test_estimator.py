@@ -7,8 +7,8 @@ from sklearn.preprocessing import scale
 from sklearn.utils.estimator_checks import check_estimator
 
 from curbside import LinearProbe
-from curbside.agents import guard
-from curbside.evaluation.probes.refining import lean_on, limit_history
+from curbside.decision import guard
+from curbside.fitting.refining import lean_on, limit_history
 from curbside.probing.calibration import blend
 from curbside.probing.card import Card, SourceCard, Target
 from curbside.probing.conformal import capped, floors

@@ -7,8 +7,8 @@ import pytest
 from PIL import Image
 
 import curbside
-from curbside.evaluation.probes.analyses import Wanted
-from curbside.evaluation.probes.study import study
+from curbside.fitting.analyses import Wanted
+from curbside.fitting.study import study
 
 pytestmark = pytest.mark.usefixtures("small_encoders")
 QUESTION = "Are there nodules in the lungs?"

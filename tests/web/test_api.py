@@ -90,7 +90,7 @@ def test_bad_requests(client, film, home, monkeypatch):
     assert [client.get(path).status_code for path in ("/traces/none", "/api/consults/none", "/runs/none/run.json")] == [
         404
     ] * 3
-    monkeypatch.setattr("curbside.web.gatekeeper.MAX_BODY", 100)
+    monkeypatch.setattr("curbside.web.middleware.MAX_BODY", 100)
     for content in (b"0" * 200, iter([b"0" * 200])):
         assert (
             client.post("/api/consults", content=content, headers={"content-type": "application/json"}).status_code

@@ -5,8 +5,8 @@ from typing import Literal
 from curbside.agents.written.shared import shown, valid
 from curbside.cases.evidence import Stance, Study, TextEvidence
 from curbside.cases.results import Finding
+from curbside.readers.writer import Form
 from curbside.tools import Toolkit
-from curbside.tools.writer import Form
 
 TASK = (
     "Read this patient's history. Fill each field of the form that it speaks to. Then list each statement that answers "

@@ -5,8 +5,8 @@ from typing import Any, Literal
 from curbside.agents.written.shared import shown
 from curbside.cases.evidence import Differential, ImageEvidence, Study, TextEvidence
 from curbside.cases.results import Hypothesis
+from curbside.readers.writer import Form
 from curbside.tools import Toolkit
-from curbside.tools.writer import Form
 
 TASK = (
     "From these findings, list up to five diagnoses, likeliest first, each with whether the image or the history "

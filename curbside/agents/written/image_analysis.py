@@ -9,8 +9,8 @@ from curbside.agents.written.shared import shown, stated, valid
 from curbside.cases.evidence import ImageEvidence, Query, Read
 from curbside.cases.results import Description, Vote
 from curbside.config import WritingAgent
+from curbside.readers.writer import Filled, Form
 from curbside.tools import Toolkit
-from curbside.tools.writer import Filled, Form
 
 TASK = (
     "You are reading one {specialty} image, with no history. Fill each field of the form with a short phrase on what "

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from typing import Any
 
-from curbside.agents import guard
 from curbside.agents.written.diagnosis import findings
 from curbside.agents.written.shared import shown, stated, valid
 from curbside.cases.evidence import (
@@ -19,9 +18,10 @@ from curbside.cases.evidence import (
 )
 from curbside.cases.results import Citation
 from curbside.config import Config, WritingAgent
+from curbside.decision import guard
 from curbside.knowledge_base import Hit
+from curbside.readers.writer import Form
 from curbside.tools import Toolkit
-from curbside.tools.writer import Form
 
 TASK = (
     "You are a senior {specialty} consultant. Answer each question from the evidence, in its options' own words where "

@@ -4,8 +4,8 @@ from curbside.agents.written.diagnosis import findings
 from curbside.agents.written.reasoning import Brief
 from curbside.cases.evidence import Reflection
 from curbside.cases.results import Answer
+from curbside.readers.writer import Form
 from curbside.tools import Toolkit
-from curbside.tools.writer import Form
 
 TASK = (
     "Criticise each of these answers in two sentences, given how the panel answered when it was asked again. List any "

@@ -7,12 +7,12 @@ from dataclasses import dataclass
 
 from curbside.cases import Case, Question
 from curbside.cases.case import NOT_MENTIONED
-from curbside.cases.datasets.dataset import group_of
-from curbside.evaluation.examiner import Variant
+from curbside.datasets.dataset import group_of
+from curbside.evaluation.runner import Variant
 from curbside.evaluation.stress.distractors import Distractors, pasted
+from curbside.interpretation.questions import queries_of, specialty_of
 from curbside.language import claims
 from curbside.specialties import Catalog
-from curbside.specialties.questions import queries_of, specialty_of
 from curbside.storage import digest
 from curbside.tools.perturbations import (
     STYLES,

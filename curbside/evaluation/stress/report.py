@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from curbside.cases.datasets import Dataset
+from curbside.datasets import Dataset
 from curbside.evaluation.inference import pairs
 from curbside.evaluation.rows import Row
 from curbside.evaluation.stress.conditions import ORIGINAL, PASTED, baseline_of

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
-from curbside.cases.datasets import Dataset
 from curbside.config import Config
+from curbside.datasets import Dataset
 from curbside.evaluation import metrics
 from curbside.evaluation.arms import Arm
 from curbside.evaluation.inference import band, interval, kappa, pairs

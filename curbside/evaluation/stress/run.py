@@ -5,17 +5,17 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from curbside.cases.datasets.dataset import stratified
 from curbside.cases.files import read_priors
 from curbside.config import Config, ConfigLike, load_config
+from curbside.datasets.dataset import stratified
 from curbside.errors import InputError
 from curbside.evaluation import own_target
 from curbside.evaluation.arms import NAMES, Arm, distinct, parse_arms, single
 from curbside.evaluation.evaluate import Data, as_dataset
-from curbside.evaluation.examiner import Examiner
 from curbside.evaluation.execution import Job, execute
 from curbside.evaluation.planning import Run, check_arms, default_folder, dry_run_report, run_settings
 from curbside.evaluation.run_folder import RunFolder
+from curbside.evaluation.runner import Runner
 from curbside.evaluation.stress.conditions import PASTED, SUITES, Conditions, Labelled
 from curbside.evaluation.stress.distractors import Distractors
 from curbside.evaluation.stress.report import report
@@ -102,10 +102,10 @@ def stress(
     with folder.open("stress", settings, config.home):
         if retry_failed:
             folder.forget_failures()
-        examiner = Examiner(config, folder.id)
-        rows = [row for record in execute(jobs, examiner, folder, scheduler) for row in record.answers]
+        runner = Runner(config, folder.id)
+        rows = [row for record in execute(jobs, runner, folder, scheduler) for row in record.answers]
         summary = measure(dataset, arms, rows, config, seed, bootstrap, max_nfr) | {"out": str(folder.path)}
-        document = report(dataset, summary, rows, examiner.base, folder.path)
+        document = report(dataset, summary, rows, runner.base, folder.path)
         folder.finish(rows, summary, document)
     return Run(summary, document, folder.path, rows)
 

@@ -1,0 +1,97 @@
+"""Telling which data set a path holds, and reading one split of it."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from curbside.cases.case import Case
+from curbside.cases.files import CASE_SUFFIXES, read_cases
+from curbside.datasets import dermavqa, mimic, pad_ufes, vqa
+from curbside.datasets.dataset import Dataset, Source
+from curbside.errors import InputError
+from curbside.storage import default_home
+
+
+@dataclass(frozen=True)
+class Format:
+    """`splits` is empty for a path that does not hold this format."""
+
+    name: str
+    splits: Callable[[Path], list[str]]
+    read: Callable[[Source], Iterator[Case]]
+    credit: str = ""
+
+
+def split_name(name: object) -> str:
+    name = str(name).strip().casefold()
+    return {"val": "valid", "validation": "valid", "validate": "valid", "dev": "valid", "training": "train"}.get(
+        name, name
+    )
+
+
+def _own_splits(path: Path) -> list[str]:
+    if not path.is_file() or path.suffix.lower() not in CASE_SUFFIXES:
+        return []
+    return sorted({split_name(case.metadata.get("split", "all")) for case in read_cases(path)} | {"all"})
+
+
+def _own(source: Source) -> Iterator[Case]:
+    return (c for c in read_cases(source.path) if source.split in ("all", split_name(c.metadata.get("split"))))
+
+
+FORMATS = [
+    Format("DermaVQA-DAS", dermavqa.splits, dermavqa.read, "DermaVQA-DAS, labelled for Yim et al. 2024"),
+    Format("VQA-RAD", vqa.vqa_rad_splits, vqa.vqa_rad, "VQA-RAD, Lau et al. 2018"),
+    Format("SLAKE", vqa.slake_splits, vqa.slake, "SLAKE, Liu et al. 2021"),
+    Format("PathVQA", vqa.path_vqa_splits, vqa.path_vqa, "PathVQA, He et al. 2020"),
+    Format("OmniMedVQA", vqa.omni_splits, vqa.omni, "OmniMedVQA, Hu et al. 2024"),
+    Format("PAD-UFES-20", pad_ufes.splits, pad_ufes.read, "PAD-UFES-20, Pacheco et al. 2020, CC BY 4.0"),
+    Format("MIMIC-CXR-JPG", mimic.splits, mimic.read, "MIMIC-CXR-JPG, Johnson et al. 2019"),
+    Format("", _own_splits, _own),
+]
+
+
+def load_dataset(
+    path: Path | str,
+    split: str | None = None,
+    *,
+    text_only: bool = False,
+    open_ended: bool = False,
+    prefer: tuple[str, ...] = ("test", "valid", "all"),
+    home: Path | None = None,
+) -> Dataset:
+    """One split: the named one, else the first in `prefer` that has labels."""
+    path = Path(path).absolute()
+    if not path.exists():
+        raise InputError(f"{path}: does not exist. Give a file of cases, or a data set's folder.")
+    found = next(((format, splits) for format in FORMATS if (splits := format.splits(path))), None)
+    if not found:
+        known = ", ".join(format.name for format in FORMATS if format.name)
+        raise InputError(f"{path}: is not a file of cases (JSON, CSV, XLSX), nor laid out as one of {known}.")
+    format, splits = found
+    if split and split_name(split) not in splits:
+        raise InputError(f"{path}: has no split {split!r}. Use one of: {', '.join(splits)}.")
+    for name in [split_name(split)] if split else [name for name in prefer if name in splits] or splits[:1]:
+        source = Source(path, name, (home or default_home()) / "datasets", open_ended)
+        try:
+            cases = list(format.read(source))
+        except InputError:
+            raise
+        except (KeyError, TypeError, ValueError, IndexError, AttributeError) as error:
+            cause = f"{type(error).__name__}: {str(error).splitlines()[0]}"
+            raise InputError(f"{path}: looks like {format.name}, but departs from its layout ({cause}).") from None
+        if any(question.gold for case in cases for question in case.questions):
+            break
+    if len({case.id for case in cases}) < len(cases):
+        raise InputError(f"{path}: two cases have the same id. Give each its own.")
+
+    missing = [] if text_only else sorted({str(i) for case in cases for i in case.images if not i.exists()})
+    if missing and all(not image.exists() for case in cases for image in case.images):
+        raise InputError(f"{path}: none of its images is there, such as {missing[0]}. Add them, or use --text-only.")
+    if missing and format.name:  # a partial download is a smaller data set; a user's own broken case is a failure
+        whole = [case for case in cases if all(image.exists() for image in case.images)]
+        source.left_out["cases with a missing image"] += len(cases) - len(whole)
+        cases = whole
+    if not cases:
+        raise InputError(f"{path}: split {source.split} holds no usable case.")
+    return Dataset(format.name or path.stem, source.split, splits, cases, format.credit, +source.left_out, missing)

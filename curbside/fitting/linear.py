@@ -1,0 +1,226 @@
+"""`probe fit`: from a data set to probe files."""
+
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from curbside.config import Config, ConfigLike, load_config
+from curbside.datasets import Dataset
+from curbside.errors import InputError
+from curbside.evaluation import metrics
+from curbside.evaluation.evaluate import Data, as_dataset
+from curbside.evaluation.planning import Run
+from curbside.evaluation.rows import Row
+from curbside.fitting import contamination
+from curbside.fitting.extraction import Extractor
+from curbside.fitting.tasks import FEWEST, Example, Task, examples_of, find_tasks, for_target, slug
+from curbside.probing.card import Card, SourceCard
+from curbside.probing.features import EMBEDDER, ENCODER, Subject, full_name, reads_image
+from curbside.probing.gate import fit_gate
+from curbside.probing.probe import Probe
+from curbside.probing.training import train
+from curbside.reports.document import Document, Table
+from curbside.storage import private_dir
+
+SCORES = ["accuracy", "macro_f1", "auroc", "ece"]
+
+
+def source_names(features: Sequence[str], model: str, text_only: bool) -> list[str]:
+    """`history` is the form beside an image, and every history source by itself."""
+    features = features or ["history" if text_only else "states"]
+    history = ["form"] if any(map(reads_image, features)) else ["mentions", "words", "embedding"]
+    names = [name for feature in features for name in (history if feature == "history" else [feature])]
+    sources = list(dict.fromkeys(full_name(name, model) for name in names))
+    if text_only and any(map(reads_image, sources)):
+        raise InputError("--text-only reads no image. Use --features history.")
+    return sources
+
+
+def fit_probes(
+    data: Data,
+    *,
+    split: str | None = None,
+    questions: Sequence[str] = (),
+    features: Sequence[str] = (),
+    model: str | None = None,
+    layers: int = 1,
+    name: str | None = None,
+    limit: int | None = None,
+    seed: int = 0,
+    text_only: bool = False,
+    open_ended: bool = False,
+    out: Path | str | None = None,
+    scheduler: str | None = None,
+    config: ConfigLike = None,
+) -> Run:
+    """Fit a probe for each of a data set's questions. Without `out`, they join this home's consults."""
+    config = load_config(config)
+    model = model or config.panel[0].model
+    sources = source_names(features, model, text_only)
+    options = {"text_only": not any(map(reads_image, sources)), "open_ended": open_ended}
+    dataset = as_dataset(data, split, config, prefer=("train", "all"), **options).only(questions).sample(limit, seed)
+    extractor = Extractor(config, scheduler)
+    tasks = tasks_in(dataset, extractor, options["text_only"])
+    others = held_out_split(data, dataset, config, options)
+    held_out = examples_of(others, extractor.catalog) if others else []
+
+    document = Document("Probes", dataset.notes())
+    if dataset.split == "test":
+        document.warnings.append("These probes were fitted on the test split. Do not report scores on it.")
+    cards, folder = [], Path(out) if out else private_dir(config.home / "probes")
+    for task in tasks:
+        title = slug(name) if name and len(tasks) == 1 else f"{slug(name or dataset.name)}-{task.name}"
+        probe = fit_task(extractor, task, sources, dataset, title, held_out, layers, seed)
+        document.notes.append(f"Saved {probe.save(folder)}")
+        document.warnings += [f"{title}: {warning}" for warning in probe.card.warnings]
+        cards.append(probe.card)
+    document.tables.append(cards_table(cards))
+    return Run({"probes": [card.model_dump() for card in cards], "warnings": document.warnings}, document)
+
+
+def tasks_in(dataset: Dataset, extractor: Extractor, text_only: bool = False) -> list[Task]:
+    tasks = find_tasks(examples_of(dataset, extractor.catalog, text_only), extractor.catalog)
+    tasks = [task for task in tasks if len(task.target.labels) > 1 and len(set(task.groups)) >= 5]
+    if not tasks:
+        raise InputError(
+            f"{dataset.name}: a probe needs {FEWEST} labelled answers to one question, of two kinds, from "
+            "five patients or images."
+        )
+    return tasks
+
+
+def held_out_split(data: Data, dataset: Dataset, config: Config, options: dict[str, Any]) -> Dataset | None:
+    """The publisher's own held-out split. One cut from the fitting data would be as memorised as the rest."""
+    if not isinstance(data, str | Path) or dataset.split != "train" or not {"test", "valid"} & set(dataset.splits):
+        return None
+    return as_dataset(data, None, config, prefer=("valid", "test"), **options)
+
+
+def fit_task(
+    extractor: Extractor,
+    task: Task,
+    sources: list[str],
+    dataset: Dataset,
+    name: str,
+    held_out: list[Example],
+    layers: int = 1,
+    seed: int = 0,
+) -> Probe:
+    models = sorted({s.partition(":")[2] for s in sources if s.startswith(("states:", "vision:"))})
+    if task.target.scope != "question" and not any(source.startswith("states:") for source in sources):
+        raise InputError(
+            f"The {task.name} questions differ from case to case, and only `states` features see the question."
+        )
+    asked, specialty = task.examples, extractor.catalog.get(task.examples[0].specialty)
+    task = extractor.with_candidates(task, models[0], teach=True) if models else task
+
+    def card_of(source: str) -> SourceCard:
+        return SourceCard(name=source, identity=extractor.features.identity(source, specialty))
+
+    gates = {"image": card_of(f"encoder:{ENCODER}")} if any(map(reads_image, sources)) else {}
+    drawn = extractor.extract(task.examples, list(dict.fromkeys([*sources, *(gate.name for gate in gates.values())])))
+    cards = [card_of(source) for source in sources]
+    arrays = train(cards, drawn, task.heads, task.groups, layers, seed)
+    if gates:
+        views = list(
+            {
+                p.info.id: (extractor.features.gist(gates["image"].name, Subject(p)), e.group)
+                for e in asked
+                for p in extractor.pictures(e)
+            }.values()
+        )
+        arrays |= {f"gate/image/{k}": v for k, v in fit_gate(*map(np.array, zip(*views, strict=True))).items()}
+    if task.target.scope != "question":
+        gates["question"] = card_of(f"embedding:{EMBEDDER}")
+        vectors = np.array(
+            [extractor.features.gist(gates["question"].name, Subject(history=e.query.text)) for e in task.examples]
+        )
+        arrays |= {f"gate/question/{k}": v for k, v in fit_gate(vectors, task.groups).items()}
+
+    counts = Counter(label for example in task.examples for label in example.labels)
+    prompted = task.target.scope == "question" and task.examples[0].ask
+    card = Card(
+        name=name,
+        target=task.target,
+        prompt=(prompted.prompt if prompted else "each question, with its options sorted")
+        if any(s.startswith("states:") for s in sources)
+        else "",
+        sources=cards,
+        gates=gates,
+        data=f"{dataset.name}, split {dataset.split}",
+        credit=dataset.credit,
+        examples={label: counts[label] for label in task.target.labels},
+        calibrated=task.target.scope != "open",
+        limits=f"Fitted on {len(asked)} examples from {dataset.name}, and untested on any other population.",
+    )
+    probe = Probe(card, arrays)
+    card.metrics["cross_validated"] = cross_validated(probe, task)
+    comparable = for_target(name, task.target, held_out, extractor.catalog).examples
+    for model in models:
+        if len(comparable) < FEWEST:
+            card.limits += " With no held-out split, the model's memory of this data was not checked."
+            break
+        found = contamination.check(extractor, model, asked, comparable, seed)
+        card.metrics.setdefault("zero_shot", []).append(found)
+        if found["contaminated"]:
+            card.calibrated = False
+            card.warnings.append(contamination.warning(found))
+    return probe
+
+
+def rows_from(task: Task, probabilities: np.ndarray, arm: str = "probe") -> list[Row]:
+    """Rows in the probe's own labels, from probabilities of shape (examples, labels)."""
+    rows = []
+    for example, values in zip(task.examples, probabilities, strict=True):
+        query = example.query.model_copy(update={"options": task.target.labels})
+        said = dict(zip(task.target.labels, map(float, values), strict=True))
+        rows.append(
+            Row(
+                case_id=example.case_id,
+                arm=arm,
+                group=example.group,
+                question_id=query.id + example.candidate,
+                options=query.options,
+                max_answers=query.max_answers,
+                gold=list(example.labels),
+                status="answered",
+                leaning=query.pick(said),
+                probabilities=said,
+                confidence=query.confidence(said),
+            )
+        )
+    return rows
+
+
+def cross_validated(probe: Probe, task: Task) -> dict[str, dict[str, float | None]]:
+    held, found = probe.part("held_out/"), {}
+    for side in sorted(held.keys() - {"labels"}, reverse=True):
+        scores = metrics.scores(
+            rows_from(task, np.array([probe.probabilities(row) for row in held[side].swapaxes(0, 1)]))
+        )
+        found[side] = {name: scores[name] and round(scores[name], 4) for name in SCORES}
+    return found
+
+
+def cards_table(cards: Sequence[Card]) -> Table:
+    rows = []
+    for card in cards:
+        scores = next(iter(card.metrics["cross_validated"].values()))
+        kinds = ", ".join(dict.fromkeys(source.name.partition(":")[0] for source in card.sources))
+        subject = card.target.question or f"any {card.target.scope} question like its own"
+        rows.append(
+            [
+                card.name,
+                subject,
+                kinds,
+                sum(card.examples.values()),
+                scores["accuracy"],
+                scores["auroc"],
+                "yes" if card.calibrated else "no",
+            ]
+        )
+    columns = ["probe", "answers", "features", "labels seen", "accuracy", "AUROC", "calibrated"]
+    return Table("Cross-validated on the fitting data", columns, rows)

@@ -1,0 +1,143 @@
+"""A data set's questions, sorted into what one probe can learn."""
+
+import re
+from collections import Counter, defaultdict
+from dataclasses import dataclass, replace
+from pathlib import Path
+from string import ascii_uppercase
+
+import numpy as np
+
+from curbside.agents.context import probe_text, read_context
+from curbside.cases.case import YES_NO
+from curbside.cases.evidence import Notes, Query
+from curbside.datasets import Dataset
+from curbside.datasets.dataset import group_of
+from curbside.interpretation.questions import queries_of, specialty_of
+from curbside.models import Ask
+from curbside.probing.card import Target
+from curbside.readers.probe import ask_for, labels_for
+from curbside.specialties import Catalog
+
+FEWEST = 10
+_OWN_PROBE = 0.05
+
+
+@dataclass(frozen=True)
+class Example:
+    """One labelled question. `ask` and `candidate` are set once its target is known."""
+
+    case_id: str
+    group: str
+    images: tuple[Path, ...]
+    history: str
+    specialty: str
+    query: Query
+    gold: tuple[str, ...]
+    labels: tuple[str, ...] = ()
+    ask: Ask | None = None
+    candidate: str = ""
+
+
+@dataclass(frozen=True)
+class Task:
+    name: str
+    target: Target
+    examples: list[Example]
+
+    @property
+    def groups(self) -> np.ndarray:
+        return np.array([example.group for example in self.examples])
+
+    @property
+    def heads(self) -> np.ndarray:
+        """Class indices, of shape (heads, examples)."""
+        if self.target.multi:
+            return np.array([[label in e.labels for e in self.examples] for label in self.target.labels], int)
+        return np.array([[self.target.labels.index(example.labels[0]) for example in self.examples]])
+
+
+def examples_of(dataset: Dataset, catalog: Catalog, text_only: bool = False) -> list[Example]:
+    """The history is cleaned as a consult cleans it: no pasted reports and, beside an image, no claims about it."""
+    examples = []
+    for case in (case for case in dataset.cases if case.questions):
+        specialty, queries = specialty_of(case, catalog).name, queries_of(case, catalog)
+        text = read_context(catalog, specialty, case.region, queries, Notes(history=case.history))
+        history = text.history if text_only else probe_text(text)
+        examples += [
+            Example(
+                case.id,
+                group_of(case),
+                tuple(case.images),
+                history,
+                specialty,
+                query,
+                tuple(query.option(g) or g for g in question.gold),
+            )
+            for question, query in zip(case.questions, queries, strict=True)
+            if question.gold
+        ]
+    return examples
+
+
+def find_tasks(examples: list[Example], catalog: Catalog) -> list[Task]:
+    """A probe for each question that is asked throughout, and one for each form of the remaining questions."""
+    cases = len({example.case_id for example in examples})
+    asked = Counter(_wording(example.query) for example in examples)
+    groups = defaultdict(list)
+    for example in examples:
+        query = example.query
+        if query.options and asked[_wording(query)] >= max(FEWEST, _OWN_PROBE * cases):
+            groups["question", _wording(query)].append(example)
+        elif not query.multi and len(query.real_options) <= len(ascii_uppercase):
+            scope = "yes-no" if query.yes_no else "choice" if query.options else "open"
+            groups[scope, str(len(query.real_options))].append(example)
+    tasks = [_task(scope, group, catalog) for (scope, _), group in groups.items() if len(group) >= FEWEST]
+    names = [task.name for task in tasks]
+    return [replace(t, name=f"{t.name}-{n}") if names.count(t.name) > 1 else t for n, t in enumerate(tasks, 1)]
+
+
+def for_target(name: str, target: Target, examples: list[Example], catalog: Catalog) -> Task:
+    """The examples that a probe of this target would take, under its labels."""
+    taken = []
+    for example in examples:
+        labels = labels_for(target, example.query, catalog.get(example.specialty))
+        if target.scope == "open" and labels is not None:
+            taken.append(example)
+        elif labels and all(answer in labels for answer in example.gold):
+            taken.append(
+                replace(example, labels=tuple(labels[g] for g in example.gold), ask=ask_for(target, example.query))
+            )
+    return Task(name, target, taken)
+
+
+def _wording(query: Query) -> str:
+    return repr((query.text.casefold(), sorted(query.options), query.multi))
+
+
+def _task(scope: str, examples: list[Example], catalog: Catalog) -> Task:
+    query, specialties = examples[0].query, {example.specialty for example in examples}
+    # With no stated specialty the default is only a guess, and the image gate decides instead.
+    specialty = (
+        specialties.pop() if len(specialties) == 1 and (query.template or any(e.history for e in examples)) else None
+    )
+    if scope == "question":
+        labels = sorted(query.options if query.multi else {answer for example in examples for answer in example.gold})
+        target = Target(
+            scope="question",
+            labels=labels,
+            unseen=[option.casefold() for option in query.options if option not in labels],
+            question=query.text,
+            specialty=specialty,
+            template=query.template,
+            multi=query.multi,
+        )
+        name = query.template or (query.id if not re.fullmatch(r"q\d+", query.id) else query.text)
+        return for_target(slug(name), target, examples, catalog)
+    labels = list(ascii_uppercase[: len(query.real_options)]) if scope == "choice" else sorted(YES_NO)
+    target = Target.model_validate({"scope": scope, "labels": labels, "specialty": specialty})
+    return for_target(f"choice-of-{len(labels)}" if scope == "choice" else scope, target, examples, catalog)
+
+
+def slug(text: str) -> str:
+    return re.sub(r"[\W_]+", "-", text.casefold()).strip("-")[:40]

@@ -1,0 +1,40 @@
+"""Deleting a patient's data from every store in the home."""
+
+import json
+import shutil
+from datetime import datetime
+
+from curbside.cases.image_store import ImageStore
+from curbside.config import Config
+from curbside.graph.checkpoints import drop_checkpoints
+from curbside.models.cache import Cache
+from curbside.tracing import Filter, TraceStore
+from curbside.tracing.reviews import Reviews
+from curbside.tracing.store import images_in
+
+
+def purge(config: Config, case_id: str = "", before: datetime | None = None) -> dict[str, int]:
+    """Delete what belongs to a case, or is older than `before`, or both; with neither, everything.
+
+    The traces go last, so a purge that is interrupted can be run again.
+    """
+    traces, images = TraceStore(config.home), ImageStore(config.home)
+    stamp = before.strftime("%Y-%m-%dT%H:%M:%S.%f") if before else ""
+    ids = [summary.trace_id for summary in traces.recent(-1, Filter(case_id=case_id, before=stamp))]
+    own = traces.images_only_in(ids)
+    if not case_id:  # such as those of a case that was refused before it ran
+        old = (f for f in images.folder.glob("*.png") if not before or f.stat().st_mtime < before.timestamp())
+        own |= {file.stem for file in old} - traces.images()
+    files = [images.path(image) for image in own if images.path(image).exists()]
+
+    threads = drop_checkpoints(config, case_id, before)
+    if ids or own or not (case_id or before):
+        seen = {image for name in ids for image in images_in(json.dumps(traces.runs(name)))}
+        Cache(config.home).forget(own | seen if case_id or before else None)
+    for file in files:
+        file.unlink()
+    for name in ids:
+        shutil.rmtree(config.home / "stressed" / name, ignore_errors=True)
+    Reviews(config.home).delete(ids)
+    traces.delete(ids)
+    return {"traces": len(ids), "checkpoints": threads, "images": len(files)}

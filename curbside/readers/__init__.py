@@ -1,0 +1,1 @@
+"""Readers: everything that can read an image, behind one interface, each with its record."""
