@@ -114,6 +114,10 @@ class Config(Section):
     retrieval: bool = True
     reflection: bool = True
     red_flags: bool = True
+    interpret_by_model: bool = True
+    whole_panel: bool = False
+    allow_failed_readers: bool = False
+    min_auroc: Share = 0.65
     cap: LogOdds = 0.5
     wide_cap: LogOdds = 6.0
     prior_pull: LogOdds = 0.1
@@ -121,6 +125,7 @@ class Config(Section):
     abstain_below: Share = 0.6
     risk: float = Field(default=0.05, gt=0, lt=1)
 
+    readers: list[str] = []
     probes: Probes = Probes()
     knowledge: Knowledge = Knowledge()
     specialties: list[Path] = []
@@ -179,6 +184,8 @@ def load_config(source: ConfigLike = None, profile: str | None = None) -> Config
     values = _plain_keys(read_toml(path), path)
     if isinstance(values.get("specialties"), list):
         values["specialties"] = [_beside(path, entry) for entry in values["specialties"]]
+    if isinstance(values.get("readers"), list):
+        values["readers"] = [_reader_beside(path, entry) for entry in values["readers"]]
     if isinstance(values.get("probes"), dict) and isinstance(values["probes"].get("folders"), list):
         values["probes"]["folders"] = [_beside(path, entry) for entry in values["probes"]["folders"]]
     if isinstance(values.get("knowledge"), dict) and "folder" in values["knowledge"]:
@@ -190,6 +197,12 @@ def load_config(source: ConfigLike = None, profile: str | None = None) -> Config
 
 def _beside(file: Path, entry: object) -> Path:
     return file.absolute().parent / Path(str(entry).replace("\\", "/")).expanduser()
+
+
+def _reader_beside(file: Path, entry: Any) -> Any:
+    if isinstance(entry, str) and ".py:" in entry:
+        return str(_beside(file, entry))
+    return entry
 
 
 def read_toml(path: Path) -> dict[str, Any]:

@@ -11,6 +11,7 @@ from curbside.config import Config
 from curbside.models.hardware import choose_device, choose_dtype
 from curbside.models.hub import is_cached, locate
 from curbside.models.remote.endpoint import endpoint_of, is_loopback
+from curbside.probing.features import EMBEDDER
 from curbside.probing.store import ProbeStore
 from curbside.storage import private_dir
 
@@ -25,7 +26,7 @@ _SYNTAXES = [
 ]
 
 
-def run_case(config: Config, download: bool = False) -> dict[str, list[dict[str, Any]]]:
+def examine(config: Config, download: bool = False) -> dict[str, list[dict[str, Any]]]:
     device, needed = choose_device(config.device), local_models(config)
     for name in needed if download else ():
         locate(name)
@@ -55,7 +56,7 @@ def local_models(config: Config) -> list[str]:
         names += [
             s.name.partition(":")[2].removeprefix("hf:") for s in [*probe.card.sources, *probe.card.gates.values()]
         ]
-    return list(dict.fromkeys(filter(None, [*names, config.knowledge.embedder, config.knowledge.reranker])))
+    return list(dict.fromkeys(filter(None, [*names, EMBEDDER, config.knowledge.embedder, config.knowledge.reranker])))
 
 
 def _hosts(config: Config) -> list[dict[str, Any]]:

@@ -1,22 +1,29 @@
 """The eight agents: typed functions from evidence to evidence. None of them knows the graph's state."""
 
-from curbside.agents.context import read_context
-from curbside.agents.diagnosis import rank_hypotheses
-from curbside.agents.evidence_integration import integrate
+from curbside.agents.adapters import integrate, look_again, reason
+from curbside.agents.context import read_context, read_notes
+from curbside.agents.diagnosis import diagnose, rank_hypotheses
+from curbside.agents.evidence_integration import open_ledger
 from curbside.agents.image_analysis import identify, read_images
-from curbside.agents.re_analysis import look_again
-from curbside.agents.reasoning import reason
+from curbside.agents.re_analysis import look_closer
+from curbside.agents.reasoning import conclude, with_opinions
 from curbside.agents.retrieval import retrieve
 from curbside.agents.self_reflection import reflect
 
 __all__ = [
+    "conclude",
+    "diagnose",
     "identify",
     "integrate",
     "look_again",
+    "look_closer",
+    "open_ledger",
     "rank_hypotheses",
     "read_context",
     "read_images",
+    "read_notes",
     "reason",
     "reflect",
     "retrieve",
+    "with_opinions",
 ]

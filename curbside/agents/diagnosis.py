@@ -1,21 +1,67 @@
-"""Ranks what the case might be, and says where each idea came from."""
+"""Ranks what the case might be, and says where each idea came from. Those from the image are the differential."""
 
 from typing import Literal
 
-from curbside.cases.evidence import ImageEvidence, Study, TextEvidence
+from curbside.agents.brief import findings
+from curbside.cases.evidence import Differential, ImageEvidence, Study, TextEvidence
 from curbside.cases.results import Hypothesis
 from curbside.language import claims, forms
+from curbside.readers.stated import shown
+from curbside.readers.writer import Form
 from curbside.specialties import Specialty
+from curbside.tools import Toolkit
 
 _MOST = 6
-_FLOOR = 0.15
+_FLOOR = 0.05
 # A mention has no probability. These only place it in the list, below a clear read of the image.
 _RANK_OF_MENTION = {"history": 0.5, "prior": 0.3, "claim": 0.1}
 
+TASK = (
+    "From these findings, list up to five diagnoses, likeliest first, each with whether the image or the history "
+    "suggests it. A condition that is denied, resolved or a relative's is not one. Then give up to two short "
+    "literature searches for each question that references could help with, and none for a purely visual one."
+)
 
-def rank_hypotheses(specialty: Specialty, study: Study, images: ImageEvidence, text: TextEvidence) -> list[Hypothesis]:
+
+class Idea(Form):
+    name: str
+    source: Literal["image", "history"]
+
+
+class Search(Form):
+    question_id: str
+    query: str
+
+
+class DifferentialReport(Form):
+    hypotheses: list[Idea]
+    searches: list[Search]
+
+
+def diagnose(tools: Toolkit, study: Study, images: ImageEvidence, text: TextEvidence) -> Differential:
+    ranked = rank_hypotheses(tools.catalog.get(study.specialty), study, images, text, tools.config.min_auroc)
+    material = findings(images, text, tools.config.guard) | {"questions": shown(study.asked)}
+    filled = tools.writer("diagnosis").fill(DifferentialReport, TASK, material)
+    if not filled.form:
+        return Differential(hypotheses=ranked, warnings=filled.warnings)
+    read = {hypothesis.name.casefold(): hypothesis for hypothesis in ranked if hypothesis.source == "image"}
+    written = [
+        read.get(idea.name.casefold()) or Hypothesis(name=idea.name, source=idea.source, score=1 / place)
+        for place, idea in enumerate(filled.form.hypotheses[:5], 1)
+    ]
+    named = {hypothesis.name.casefold() for hypothesis in written}
+    searches = {q.id: [s.query for s in filled.form.searches if s.question_id == q.id][:2] for q in study.asked}
+    return Differential(
+        hypotheses=written + [hypothesis for hypothesis in ranked if hypothesis.name.casefold() not in named],
+        searches={name: group for name, group in searches.items() if group},
+    )
+
+
+def rank_hypotheses(
+    specialty: Specialty, study: Study, images: ImageEvidence, text: TextEvidence, min_auroc: float = 0.65
+) -> list[Hypothesis]:
     """Denied, resolved and family conditions are not hypotheses."""
-    found = _from_images(specialty, study, images)
+    found = _from_images(specialty, study, images, min_auroc)
     facts = list(dict.fromkeys([finding.quote for finding in text.form] + text.unread))
     sources: dict[Literal["history", "prior", "claim"], list[str]] = {
         "history": [
@@ -31,27 +77,29 @@ def rank_hypotheses(specialty: Specialty, study: Study, images: ImageEvidence, t
                 Hypothesis(name=name, source=source, score=_RANK_OF_MENTION[source], quote=sentence) for name in names
             ]
     best: dict[str, Hypothesis] = {}
-    for hypothesis in sorted(found, key=lambda hypothesis: -hypothesis.score):
-        best.setdefault(hypothesis.name, hypothesis)
-    return list(best.values())[:_MOST]
+    for hypothesis in sorted(found, key=lambda hypothesis: (hypothesis.source != "image", -hypothesis.score)):
+        best.setdefault(f"{hypothesis.name}/{hypothesis.source == 'image'}", hypothesis)
+    ranked = sorted(best.values(), key=lambda hypothesis: -hypothesis.score)
+    return [hypothesis for n, hypothesis in enumerate(ranked) if n < _MOST or hypothesis.source == "image"]
 
 
-def _from_images(specialty: Specialty, study: Study, images: ImageEvidence) -> list[Hypothesis]:
+def _from_images(specialty: Specialty, study: Study, images: ImageEvidence, min_auroc: float) -> list[Hypothesis]:
+    """A reader that has failed suggests nothing."""
     reads = [
-        (query.text, query.template, images.reads[query.id].probabilities)
-        for query in study.queries
-        if query.id in images.reads
+        (query.template, read.probabilities)
+        for query in study.readable
+        if (read := images.reads.get(query.id)) and read.standing(min_auroc) != "failed"
     ]
-    reads += [(specialty.questions[name].text, name, reading.probabilities) for name, reading in images.form.items()]
+    failed = {q.template for q in study.subjects if q.id in images.reads} - {name for name, _ in reads}
+    reads += [(name, reading.probabilities) for name, reading in images.form.items() if name not in failed]
     scores: dict[str, float] = {}
-    for question, name, probabilities in reads:
+    for name, probabilities in reads:
         template = specialty.questions.get(name or "")
         if template and template.field and template.field == specialty.conditions:
-            scores = {option: p for option, p in probabilities.items() if p >= _FLOOR} | scores
-        elif not specialty.conditions and probabilities.get("yes", 0) > 0.5:
-            asked = claims.findings_in(question, specialty, asked=True)
-            scores = {finding: probabilities["yes"] for finding, said in asked.items() if said.holds} | scores
-    return [Hypothesis(name=name, source="image", score=score) for name, score in scores.items()]
+            scores = probabilities | scores
+        elif template and template.finding and template.part_of and "yes" in probabilities:
+            scores = {template.finding: probabilities["yes"]} | scores
+    return [Hypothesis(name=name, source="image", score=p, probability=p) for name, p in scores.items() if p >= _FLOOR]
 
 
 def _named(specialty: Specialty, sentence: str) -> list[str]:

@@ -1,121 +1,128 @@
-"""Decides each question: answer, abstain or fail, with the confidence and the reasons."""
+"""Calls `decide`.
 
-from curbside.cases.evidence import Integrated, Literature, Query, Read, Study, TextEvidence
-from curbside.cases.results import Answer
-from curbside.config import Config
-from curbside.decision.explanation import explain
-from curbside.language import claims, forms
-from curbside.specialties import Specialty
+A reasoner's opinion goes into the ledger first: it has read the history, so it is capped like text.
+"""
+
+from typing import Any
+
+from curbside.agents.brief import findings
+from curbside.cases.evidence import ImageEvidence, Notes, Opinion, Read, Study, TextEvidence
+from curbside.cases.results import Citation
+from curbside.config import Config, WritingAgent
+from curbside.decision import Decision, Entry, Ledger, Shift, decide, guard
+from curbside.decision.weighing import weigh
+from curbside.knowledge_base import Hit
+from curbside.readers.stated import shown, stated, valid
+from curbside.readers.writer import Form
+from curbside.tools import Toolkit
+
+TASK = (
+    "You are a senior {specialty} consultant. Answer each question from the evidence, in its options' own words where "
+    "it has options. The panel's votes are advice: agreement among them does not make them right. Give a confidence "
+    "from 0 to 1, a short explanation, what makes you unsure, and what finding would change your answer. Cite passages "
+    "by id, quoting word for word. Answer a treatment question only from passages that you cite, else leave its answer "
+    "empty. You may call a tool if the evidence lacks something."
+)
+_TOOLS = ("search_knowledge", "ensemble_predict", "probe_score")
 
 
-def reason(
-    config: Config,
-    specialty: Specialty,
+class Quote(Form):
+    passage_id: str
+    quote: str
+
+
+class Verdict(Form):
+    question_id: str
+    answer: list[str]
+    confidence: float
+    explanation: str
+    uncertainty_factors: list[str]
+    counterfactual: str
+    citations: list[Quote]
+
+
+class Verdicts(Form):
+    answers: list[Verdict]
+
+
+def conclude(tools: Toolkit, study: Study, ledger: Ledger) -> Decision:
+    return decide(ledger, tools.catalog.get(study.specialty), tools.config)
+
+
+def with_opinions(
+    tools: Toolkit,
     study: Study,
-    query: Query,
-    blind: Read | None,
+    notes: Notes,
+    images: ImageEvidence,
     text: TextEvidence,
-    evidence: Integrated,
-    literature: Literature | None,
-) -> Answer:
-    query = query.closed_by(blind)
-    answer = Answer(
-        question_id=query.id,
-        question=query.text,
-        evidence=query.evidence,
-        status="failed",
-        reason=evidence.error,
-        votes=blind.votes if blind else [],
+    entries: dict[str, Entry],
+    agent: WritingAgent = "reasoning",
+) -> dict[str, Entry]:
+    """One call for all these entries. With no reasoner they are returned as they are."""
+    writer, config = tools.writer(agent), tools.config
+    if not writer.model or not entries:
+        return entries
+    passages = {passage.passage_id: passage for entry in entries.values() for passage in entry.literature.passages}
+    material = findings(images, text, config.guard) | {
+        "specialty": study.specialty,
+        "image_ids": study.usable,
+        "questions": [_question(entry, config) for entry in entries.values()],
+        "passages": [{"passage_id": name, "title": p.title, "text": p.passage} for name, p in passages.items()],
+    }
+    if not config.guard:
+        material["history"] = notes.as_text()
+    offered = []
+    if config.mode == "agentic":
+        offered = [tools.tools[name] for name in _TOOLS if config.retrieval or name != "search_knowledge"]
+    filled = writer.fill(Verdicts, TASK.format(specialty=study.specialty), material, tools=offered)
+    passages |= {hit.id: hit.cite("") for hit in map(Hit.model_validate, filled.found)}
+    verdicts = {verdict.question_id: verdict for verdict in filled.form.answers} if filled.form else {}
+    added = {name: entry.model_copy(deep=True) for name, entry in entries.items()}
+    for name, entry in added.items():
+        entry.warnings += filled.warnings
+        if name in verdicts and not (entry.blind and entry.blind.error):
+            _add_opinion(entry, verdicts[name], passages, config)
+    return added
+
+
+def _question(entry: Entry, config: Config) -> dict[str, Any]:
+    so_far = weigh(entry, config)
+    usable = so_far.may_answer(config)
+    return shown([so_far.query])[0] | {
+        "treatment": entry.query.treatment,
+        "panel_votes": [vote.answer for vote in so_far.read.votes if vote.answer and usable],
+        "evidence_so_far": {option: round(p, 2) for option, p in so_far.probabilities.items() if usable},
+        "patient_says": so_far.quotes,
+        "remarks": so_far.remarks,
+    }
+
+
+def _add_opinion(entry: Entry, verdict: Verdict, passages: dict[str, Citation], config: Config) -> None:
+    so_far, blind = weigh(entry, config), entry.blind
+    query = so_far.query
+    cited = [
+        passages[c.passage_id].model_copy(update={"quote": c.quote})
+        for c in verdict.citations
+        if c.passage_id in passages and len(c.quote.split()) >= 3 and c.quote in passages[c.passage_id].passage
+    ]
+    if dropped := len(verdict.citations) - len(cited):
+        entry.warnings.append(
+            f"{dropped} of the reasoner's citations are not in the retrieved passages, and were dropped."
+        )
+    picked = valid(query, verdict.answer)
+    if not picked:
+        return
+    said = stated(
+        query, picked, verdict.confidence, list(dict.fromkeys([*(query.options or picked), *so_far.probabilities]))
     )
-    if not evidence.error:
-        answer.probabilities = _complete(query, evidence.probabilities)
-        answer.leaning = query.pick(evidence.probabilities)
-        answer.confidence = min(query.confidence(evidence.probabilities), blind.ceiling if blind else 1.0)
-        answer.confidence_source, answer.probes = evidence.source, evidence.probes
-        answer.calibrated, answer.answer_set = bool(evidence.floors), _answer_set(evidence)
-        answer.image_only = query.reading(_complete(query, blind.probabilities)) if blind else answer.image_only
-        answer.conflicts, answer.conflict, answer.quotes = evidence.conflicts, bool(evidence.conflicts), evidence.quotes
-        answer.citations = literature.citations if literature else []
-        if (opinion := evidence.opinion) and set(opinion.answer) == set(answer.leaning):
-            answer.citations = opinion.citations
-            answer.uncertainty_factors, answer.counterfactual = opinion.uncertainty_factors, opinion.counterfactual
-        answer.reason, answer.needs_review = _why_abstain(config, specialty, study, query, answer, text, evidence)
-        answer.needs_review |= answer.conflict
-        answer.status = "abstained" if answer.reason else "answered"
-        answer.answer = [] if answer.reason else answer.leaning
-    answer.explanation = explain(answer, evidence)
-    return answer
-
-
-def _complete(query: Query, probabilities: dict[str, float]) -> dict[str, float]:
-    """Every option in the user's order, "Not mentioned" included."""
-    return dict.fromkeys(query.options, 0.0) | probabilities if probabilities else {}
-
-
-def _answer_set(evidence: Integrated) -> list[str] | None:
-    """The options that cannot be ruled out, at the user's risk."""
-    kept = [option for option, floor in evidence.floors.items() if evidence.probabilities[option] >= floor]
-    return sorted(kept, key=lambda option: -evidence.probabilities[option]) if evidence.floors else None
-
-
-def _unsettled(query: Query, answer: Answer, evidence: Integrated) -> list[str]:
-    """The options in doubt. With several answers, one of them is in doubt while its own "no" cannot be ruled out."""
-    if query.multi:
-        return [
-            option for option in answer.leaning if evidence.probabilities[option] <= evidence.ceilings.get(option, 1)
-        ]
-    return (
-        [] if answer.answer_set == answer.leaning else list(dict.fromkeys(answer.leaning + (answer.answer_set or [])))
-    )
-
-
-def _why_abstain(
-    config: Config,
-    specialty: Specialty,
-    study: Study,
-    query: Query,
-    answer: Answer,
-    text: TextEvidence,
-    evidence: Integrated,
-) -> tuple[str | None, bool]:
-    """The reason to abstain, if there is one, and whether a person should review the case."""
-    if config.guard and config.red_flags and text.red_flags and _reassures(query, answer.leaning, specialty):
-        flag = text.red_flags[0]
-        return f'a reassuring answer is unsafe with a red flag ({flag.field}): "{flag.quote}"', True
-    if answer.conflict and not answer.calibrated:
-        return "the text and the image disagree, and an uncalibrated read must not overrule a person", True
-    if study.mismatch and query.evidence != "history":
-        return study.mismatch, True
-    if evidence.doubt:
-        return evidence.doubt, False
-    template = specialty.questions.get(query.template or "")
-    if template and template.needs_description and query.evidence == "both" and study.images and not evidence.quotes:
-        return "a close-up cannot show this, and the history does not say", False
-    declined = [probe.declined for probe in answer.probes if probe.declined]
-    if template and declined and evidence.source.startswith("the panel"):
-        return f"the probe for this question declined ({declined[0]}), and the panel alone is unproven on it", False
-    if answer.answer_set is not None:
-        unsure = _unsettled(query, answer, evidence)
-        return f"at a risk of {config.risk:g}, these stay in doubt: {', '.join(unsure)}" if unsure else None, False
-    if answer.confidence < config.abstain_below:
-        return f"confidence {answer.confidence:.2f} is below {config.abstain_below:.2f}", False
-    return None, False
-
-
-def _reassures(query: Query, leaning: list[str], specialty: Specialty) -> bool:
-    if query.evidence == "history" or not leaning:
-        return False
-    template = specialty.questions.get(query.template or "")
-    if query.yes_no and (worrying := claims.asks_for_abnormality(query.text, specialty)) is not None:
-        return leaning[0].casefold() == ("no" if worrying else "yes")
-    if template and template.reassuring:
-        field = specialty.history_form.get(template.field or "")
-        meanings = [(field and forms.value_of(field, option)) or option.casefold() for option in leaning]
-        if all(meaning in template.reassuring for meaning in meanings):
-            return True
-    # An option of the user's own, such as "benign" or "normal".
-    return (
-        not query.yes_no
-        and all(claims.asks_for_abnormality(option, specialty) is False for option in leaning)
-        and not (template and template.facts == [])
-    )
+    written = verdict.model_dump(exclude={"answer", "citations", "confidence"})
+    entry.opinion = Opinion(**written, answer=picked, confidence=said[picked[0]], citations=cited)
+    unreadable = query.evidence != "history" and not blind and not so_far.probabilities
+    if query.intent in ("management", "comparison") or unreadable:
+        return
+    if not config.guard:
+        entry.told, entry.guessed = Read(probabilities=said, source="the reasoner's stated confidence"), False
+    elif blind and not blind.probed and set(picked) <= blind.probabilities.keys():
+        entry.shifts.append(
+            Shift(source="reasoner", amounts=guard.shift_between(so_far.probabilities, said, query.multi))
+        )

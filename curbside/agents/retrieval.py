@@ -1,12 +1,12 @@
-"""Looks up each question with the leading hypotheses, and quotes what it finds word for word."""
+"""Looks up what the images seem to show, and quotes it word for word. No citation is better than a decorative one."""
 
-from curbside.cases.evidence import Differential, Literature, Query, Study
-from curbside.cases.results import Citation, Hypothesis
+import re
+from dataclasses import dataclass
+
+from curbside.cases.evidence import Differential, ImageEvidence, Literature, Query, Read, Study
 from curbside.errors import CurbsideError
 from curbside.knowledge_base import Hit
-from curbside.knowledge_base.lexical import terms
-from curbside.language import claims
-from curbside.language.sentences import split
+from curbside.language.sentences import split, words
 from curbside.language.stances import stances
 from curbside.specialties import Specialty
 from curbside.tools import Toolkit
@@ -16,68 +16,95 @@ _CITATIONS = 2
 _PASSAGES = 3
 
 
-def wants_literature(query: Query, specialty: Specialty) -> bool:
-    """False for a purely visual question, such as colour, count or modality."""
-    template = specialty.questions.get(query.template or "")
-    return (
-        query.treatment
-        or bool(template and template.retrieval)
-        or bool(claims.findings_in(query.text, specialty, asked=True))
-    )
+@dataclass(frozen=True)
+class Search:
+    """A passage bears on `option` if it has its `names`.
+
+    With neither, it is looked up for what it says of the options.
+    """
+
+    text: str
+    option: str | None = None
+    names: re.Pattern[str] | None = None
 
 
-def retrieve(tools: Toolkit, study: Study, differential: Differential) -> tuple[dict[str, Literature], list[str]]:
-    """The literature for each question that wants it, and a warning if the search failed."""
-    specialty = tools.catalog.get(study.specialty)
-    # A claim weighs nothing, so it must not choose the literature either.
+def searches(
+    tools: Toolkit, study: Study, differential: Differential, images: ImageEvidence | None = None
+) -> dict[str, list[Search]]:
+    """What is worth looking up for each question.
+
+    A claim weighs nothing, so it does not choose the literature either.
+    """
+    specialty, config = tools.catalog.get(study.specialty), tools.config
     leading = [h for h in differential.hypotheses if h.source in ("image", "history")][:_HYPOTHESES]
-    searches = {
-        q.id: _searches(q, specialty, leading, study.region) for q in study.queries if wants_literature(q, specialty)
-    }
-    searches |= differential.searches
+    found = {}
+    for query in study.asked:
+        template = specialty.questions.get(query.template or "")
+        read = images.reads.get(query.id, Read()) if images else None
+        usable = read is None or read.standing(config.min_auroc) != "failed" or config.allow_failed_readers
+        wanted = [Search(text) for text in differential.searches.get(query.id, [])]
+        if query.intent == "management" and config.writer("reasoning"):
+            wanted += [Search(query.text), *(Search(f"treatment of {h.name}") for h in leading)]
+        elif template and usable and (template.finding or template.option_names) and query.clinical:
+            for option in query.pick(read.probabilities) if read else template.worrying:
+                if template.finding and option in template.worrying:
+                    wanted.append(
+                        Search(template.finding, option, template.names or words(re.escape(template.finding)))
+                    )
+                elif option in template.option_names:
+                    wanted.append(Search(option, option, template.option_names[option]))
+        elif template and usable and template.retrieval:
+            # Literature on a guess from the image would only hand the same guess back as support.
+            wanted += [Search(h.name) for h in differential.hypotheses if h.source == "history"][:_HYPOTHESES]
+        if wanted:
+            found[query.id] = wanted
+    return found
+
+
+def retrieve(
+    tools: Toolkit, study: Study, differential: Differential, images: ImageEvidence | None = None
+) -> tuple[dict[str, Literature], list[str]]:
+    """The literature for each question that wants it, and a warning if the search failed."""
+    specialty, wanted = tools.catalog.get(study.specialty), searches(tools, study, differential, images)
     try:
-        distinct = dict.fromkeys(search for group in searches.values() for search in group)
-        hits = {search: tools.search(search, specialty.name, count=_PASSAGES) for search in distinct}
+        distinct = dict.fromkeys(search.text for group in wanted.values() for search in group)
+        hits = {text: tools.search(text, specialty.name, count=_PASSAGES) for text in distinct}
         problem = tools.knowledge.problem()
     except (CurbsideError, OSError) as error:
         return {}, [f"The knowledge base could not be searched, so nothing is cited: {error}"]
-    stated = {hypothesis.name for hypothesis in leading if hypothesis.source == "history"}
+    in_history = {hypothesis.name for hypothesis in differential.hypotheses if hypothesis.source == "history"}
     literature = {}
-    for query in (query for query in study.queries if query.id in searches):
-        found = {hit.id: (hit, search) for search in searches[query.id] for hit in hits[search][:1]}
-        passages = {hit.id: hit.cite("") for search in searches[query.id] for hit in hits[search]}
-        entry = literature[query.id] = Literature(
-            passages=list(passages.values()) * bool(tools.config.writer("reasoning"))
-        )
-        for hit, search in found.values():
-            if cited := _cite(hit, query, specialty, must_bear=search in {h.name for h in leading}):
-                entry.citations.append(cited[0])
-                # Literature on a guess from the image would only hand the same guess back as support.
-                entry.supports += cited[1] if search in stated else []
+    for query in (query for query in study.asked if query.id in wanted):
+        entry = literature[query.id] = Literature()
+        for search in wanted[query.id]:
+            if tools.config.writer("reasoning"):
+                entry.passages += [hit.cite("") for hit in hits[search.text]]
+            if search.names:
+                _cite_finding(entry, search, hits[search.text])
+            elif search.text in in_history:
+                _cite_description(entry, search, hits[search.text], query, specialty)
         entry.citations = entry.citations[:_CITATIONS]
     return literature, [problem] if problem else []
 
 
-def _searches(query: Query, specialty: Specialty, hypotheses: list[Hypothesis], region: str | None) -> list[str]:
-    findings = claims.findings_in(query.text, specialty, asked=True)
-    if query.treatment:
-        return [query.text, *(f"treatment of {hypothesis.name}" for hypothesis in hypotheses)]
-    own = [f"{finding} {region or ''}".strip() if not specialty.conditions else finding for finding in findings]
-    return own + [hypothesis.name for hypothesis in hypotheses if specialty.conditions or not own]
+def _cite_finding(entry: Literature, search: Search, hits: list[Hit]) -> None:
+    """The first passage whose heading is the finding, else the first that speaks of it."""
+    assert search.names and search.option
+    names = search.names
+    for hit in sorted(hits, key=lambda hit: not names.search(hit.heading)):
+        sentences = [sentence.text for sentence in split(hit.text)]
+        if quote := next((sentence for sentence in sentences if names.search(sentence)), None):
+            entry.citations.append(hit.cite(quote))
+            entry.describes[hit.id] = [search.option]
+            return
 
 
-def _cite(hit: Hit, query: Query, specialty: Specialty, must_bear: bool) -> tuple[Citation, list[str]] | None:
-    """The passage's sentence that bears most on the question, and the options that it describes."""
-    sentences = [sentence.text for sentence in split(hit.text)] or [hit.text]
-    bearing = stances(query, sentences, specialty, "prior")
-    wanted = set(terms(query.text))
-    if bearing:
-        quote = bearing[0].quote
-    elif must_bear:
-        return None
-    else:
-        quote = max(sentences, key=lambda sentence: len(wanted & set(terms(sentence))))
-    template = specialty.questions.get(query.template or "")
-    describes = template is not None and template.field not in (None, specialty.conditions)
-    supports = [option for stance in bearing if describes and stance.quote == quote for option in stance.affirms]
-    return hit.cite(quote), supports
+def _cite_description(entry: Literature, search: Search, hits: list[Hit], query: Query, specialty: Specialty) -> None:
+    """What a passage on a condition in the history says that it looks like."""
+    for hit in [hit for hit in hits if search.text.casefold() in hit.searchable.casefold()][:1]:
+        bearing = [s for s in stances(query, [s.text for s in split(hit.text)], specialty, "prior") if s.affirms]
+        if bearing:
+            options = [option for stance in bearing if stance.quote == bearing[0].quote for option in stance.affirms]
+            entry.citations.append(hit.cite(bearing[0].quote))
+            entry.describes[hit.id] = options
+            entry.supports += options

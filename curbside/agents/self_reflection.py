@@ -1,33 +1,57 @@
 """Doubts an answer by experiment: asks the unguarded panel again in ways that should not matter."""
 
-from curbside.cases.evidence import ImageEvidence, Query, Read, Reflection, Study, TextEvidence
+from curbside.agents.brief import findings
+from curbside.cases.evidence import ImageEvidence, Query, Read, Reflection, Study, TextEvidence, standing
 from curbside.cases.results import Answer, Trial
 from curbside.config import Config
 from curbside.language import claims
 from curbside.readers.panel import PanelQuestion
+from curbside.readers.writer import Form
 from curbside.tools import Toolkit
 
 WITH_HISTORY = "with the history"
 _BASELINE = "without the history"
+TASK = (
+    "Criticise each of these answers in two sentences, given how the panel answered when it was asked again. List any "
+    "evidence that the answer overlooked, and nothing if it overlooked none."
+)
+
+
+class Critique(Form):
+    question_id: str
+    critique: str
+    overlooked: list[str]
+
+
+class Critiques(Form):
+    critiques: list[Critique]
 
 
 def should_reflect(config: Config, answer: Answer) -> bool:
-    """Only a read of an image can be tested by asking again; a quoted fact is what it is."""
+    """Only the panel's read of an image is tested by asking again, and only where it may become an answer."""
     doubtful = answer.confidence < config.reflect_below or answer.conflict
-    return config.reflection and doubtful and bool(answer.image_only.leaning)
+    probed = any(probe.probabilities and probe.reads == "image" for probe in answer.probes)
+    allowed = config.allow_failed_readers or standing(answer.record, config.min_auroc) != "failed"
+    return config.reflection and doubtful and bool(answer.image_only.leaning) and allowed and not probed
 
 
 def reflect(
-    tools: Toolkit, study: Study, images: ImageEvidence, text: TextEvidence, answers: list[Answer]
+    tools: Toolkit,
+    study: Study,
+    images: ImageEvidence,
+    text: TextEvidence,
+    answers: list[Answer],
+    sources: dict[str, str] | None = None,
 ) -> dict[str, Reflection]:
-    doubted = {answer.question_id: answer for answer in answers if should_reflect(tools.config, answer)}
-    queries = [_at_stake(query, images.reads[query.id]) for query in study.queries if query.id in doubted]
+    """The experiments, by the id of the read that they test. `sources` give that id for each answer."""
+    doubted = {(sources or {}).get(a.question_id, a.question_id): a for a in answers if should_reflect(tools.config, a)}
+    queries = [_at_stake(query, images.reads[query.id]) for query in study.readable if query.id in doubted]
     distractor = _distractor(tools, study)
     trials = {
         (name, query.id): question.model_copy(update={"id": f"{query.id}/{name}"})
         for query in queries
         for name, question in _variants(tools, query, text.history, distractor).items()
-        if name != _BASELINE or images.reads[query.id].probed or images.reads[query.id].written
+        if name != _BASELINE or images.reads[query.id].written
     }
     # Sorted by trial, so that questions behind the same text share its tokens.
     reads = tools.ask_panel(study.usable, [trials[key] for key in sorted(trials)])
@@ -50,7 +74,31 @@ def reflect(
             unused=[conflict.quote for conflict in doubted[query.id].conflicts]
             + [sentence for sentence in text.unread if claims.overlap(sentence, query.text, specialty) >= 0.5],
         )
+    _criticise(tools, images, text, doubted, reflections)
     return reflections
+
+
+def _criticise(
+    tools: Toolkit,
+    images: ImageEvidence,
+    text: TextEvidence,
+    doubted: dict[str, Answer],
+    reflections: dict[str, Reflection],
+) -> None:
+    """Add a reasoner's critique, if there is one."""
+    answers = [
+        doubted[name].model_dump(include={"question", "leaning", "confidence", "conflict"})
+        | {"question_id": name, "trials": [trial.model_dump() for trial in reflection.trials]}
+        for name, reflection in reflections.items()
+    ]
+    material = findings(images, text, tools.config.guard) | {"answers": answers}
+    filled = tools.writer("self_reflection").fill(Critiques, TASK, material)
+    for reflection in reflections.values():
+        reflection.warnings = filled.warnings
+    for said in filled.form.critiques if filled.form else ():
+        if said.question_id in reflections:
+            reflections[said.question_id].critique = said.critique
+            reflections[said.question_id].unused += said.overlooked
 
 
 def _at_stake(query: Query, read: Read) -> Query:

@@ -3,26 +3,40 @@
 from typing import Literal
 
 from pydantic import BaseModel
+from pydantic.json_schema import SkipJsonSchema
 
 from curbside.cases.case import NOT_MENTIONED, EvidenceKind, Prior, is_yes_no
 from curbside.cases.results import (
     Citation,
-    Conflict,
     Description,
     Finding,
     Hypothesis,
     ImageInfo,
+    Intent,
     PriorDecision,
     Probabilities,
     ProbeScore,
     Reading,
+    Record,
     Trial,
+    Urgency,
     Vote,
 )
 
+# What a record allows: to answer as validated, to answer as not validated, or only to give a leaning.
+Standing = Literal["passed", "unmeasured", "failed"]
+
 
 class Query(BaseModel):
-    """A question made ready for the agents. With no options it is open-ended."""
+    """A question made ready for the agents. With no options it is open-ended.
+
+    A question on a known finding is not read as worded. Its `subjects` are the ids of the specialty's own questions
+    that are read in its place, and `meaning` gives the subject's labels that each of its options stands for. With
+    `or_as_worded`, the panel gets the user's words if no other reader takes the subject.
+
+    `worrying` options are those known not to reassure. A `doubt` withholds any answer, and a `detail` (a side, a
+    size) withholds "present". A management question with `urgency` is answered by an impression at least that urgent.
+    """
 
     id: str
     text: str
@@ -32,6 +46,22 @@ class Query(BaseModel):
     template: str | None = None
     option_prompt: str | None = None
     treatment: bool = False
+
+    # What interpretation found. A tool's caller gives none of it, so it is left out of the tools' schemas.
+    intent: SkipJsonSchema[Intent] = "other"
+    subjects: SkipJsonSchema[list[str]] = []
+    meaning: SkipJsonSchema[dict[str, list[str]]] = {}
+    or_as_worded: SkipJsonSchema[bool] = False
+    worrying: SkipJsonSchema[list[str]] = []
+    doubt: SkipJsonSchema[str | None] = None
+    detail: SkipJsonSchema[str | None] = None
+    urgency: SkipJsonSchema[Urgency | None] = None
+    drafts: SkipJsonSchema[list[str]] = []
+
+    @property
+    def clinical(self) -> bool:
+        """Whether a reader's record bears on it, and whether its answer could reassure."""
+        return self.intent not in ("description", "history")
 
     @property
     def multi(self) -> bool:
@@ -66,6 +96,13 @@ class Query(BaseModel):
         """The probability of the reading; with several answers, that of the least likely one."""
         return min((probabilities[option] for option in self.pick(probabilities)), default=0.0)
 
+    def as_worded(self) -> "Query":
+        """The question by itself, with no subject to stand in for it."""
+        changes: dict[str, object] = {"subjects": [], "meaning": {}, "doubt": None, "detail": None, "template": None}
+        if self.intent == "diagnosis" and self.or_as_worded:  # the options were the subject's, and not the user's
+            changes |= {"options": [], "worrying": []}
+        return self.model_copy(update=changes)
+
     def closed_by(self, read: "Read | None") -> "Query":
         """An open question with the blind read's candidates as its options; any other question as it is."""
         if self.options or not read:
@@ -77,13 +114,29 @@ class Query(BaseModel):
 
 
 class Study(BaseModel):
-    """The side of a case that the blind read may see."""
+    """The side of a case that the blind read may see.
+
+    `queries` are the user's. `subjects` are the specialty's own questions that are read for them, or for the
+    impression.
+    """
 
     specialty: str
     region: str | None = None
     images: list[ImageInfo] = []
     queries: list[Query] = []
+    subjects: list[Query] = []
     mismatch: str | None = None
+
+    @property
+    def asked(self) -> list[Query]:
+        """What must be read to answer the user: the subjects of some questions, and the others as they are worded."""
+        wanted = {name for query in self.queries for name in query.subjects}
+        return [s for s in self.subjects if s.id in wanted] + [query for query in self.queries if not query.subjects]
+
+    @property
+    def readable(self) -> list[Query]:
+        """Every question that may get an entry in the ledger."""
+        return self.subjects + [query.as_worded() if query.subjects else query for query in self.queries]
 
     @property
     def usable(self) -> list[str]:
@@ -105,11 +158,18 @@ class Notes(BaseModel):
         return "\n\n".join(filter(None, [*reports, self.history]))
 
 
+def standing(record: Record | None, min_auroc: float) -> Standing:
+    if record is None:
+        return "unmeasured"
+    return "passed" if record.low >= min_auroc else "failed"
+
+
 class Read(BaseModel):
     """One source's probabilities for a question. In a multi-answer question each option has its own.
 
     A calibrated read has conformal `floors`: an option stays in the answer set at or above its own. With several
     answers, an option's "no" stays at or below its ceiling. `shift` is a history probe's pull, in log-odds.
+    `skipped` counts the images that the reader declined while it read others.
     """
 
     probabilities: Probabilities = {}
@@ -126,6 +186,11 @@ class Read(BaseModel):
     ceilings: Probabilities = {}
     shift: Probabilities = {}
     cap_share: float = 1.0
+    record: Record | None = None
+    skipped: int = 0
+
+    def standing(self, min_auroc: float) -> Standing:
+        return standing(self.record, min_auroc)
 
     @property
     def probed(self) -> bool:
@@ -150,11 +215,16 @@ class Stance(BaseModel):
 
 
 class TextEvidence(BaseModel):
-    """`history` is the case's own text, without the earlier reports that were pasted into it."""
+    """`history` is the case's own text, without the earlier reports that were pasted into it.
+
+    `unreadable` says why the text may hold warning signs that were not found.
+    """
 
     history: str = ""
     form: list[Finding] = []
     red_flags: list[Finding] = []
+    emergency_signs: list[Finding] = []
+    unreadable: str | None = None
     claims: list[str] = []
     unread: list[str] = []
     priors: list[PriorDecision] = []
@@ -177,6 +247,7 @@ class Opinion(BaseModel):
     """A reasoner's answer, with those of its citations that were found in the passages."""
 
     answer: list[str]
+    confidence: float
     explanation: str
     uncertainty_factors: list[str]
     counterfactual: str
@@ -184,34 +255,16 @@ class Opinion(BaseModel):
 
 
 class Literature(BaseModel):
-    """What retrieval found for one question, and the options that it describes."""
+    """What retrieval found for one question.
 
-    citations: list[Citation] = []
-    supports: list[str] = []
-    passages: list[Citation] = []
-
-
-class Integrated(BaseModel):
-    """One question's evidence after the guard. `shift` is the pull of all text before the cap, in log-odds.
-
-    It has `floors` only if its probabilities are calibrated.
+    `describes` gives the options that each cited passage is about. Of those, it `supports` the ones that it links to
+    a condition in the history.
     """
 
-    probabilities: Probabilities = {}
-    source: str = ""
-    shift: Probabilities = {}
-    cap: float = 0.0
-    conflicts: list[Conflict] = []
-    quotes: list[str] = []
-    remarks: list[str] = []
-    error: str | None = None
-    doubt: str | None = None
-    revised: bool = False
-    opinion: Opinion | None = None
-    floors: Probabilities = {}
-    ceilings: Probabilities = {}
-    probes: list[ProbeScore] = []
-    warnings: list[str] = []
+    citations: list[Citation] = []
+    describes: dict[str, list[str]] = {}
+    supports: list[str] = []
+    passages: list[Citation] = []
 
 
 class Reflection(BaseModel):

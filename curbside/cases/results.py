@@ -9,6 +9,8 @@ from curbside.cases.case import EvidenceKind
 Status = Literal["answered", "abstained", "failed"]
 Outcome = Literal["ok", "blocked", "refused", "truncated", "unparsed", "errored"]
 Probabilities = dict[str, float]
+Intent = Literal["finding", "diagnosis", "description", "history", "management", "comparison", "other"]
+Urgency = Literal["routine", "review", "emergency"]
 
 
 class ImageInfo(BaseModel):
@@ -44,6 +46,26 @@ class ProbeScore(BaseModel):
     probabilities: Probabilities = {}
     declined: str | None = None
     limits: str = ""
+
+
+class Record(BaseModel):
+    """How a reader did on one finding, on patients that it was not fitted on.
+
+    `low` and `high` bound the AUROC's 95% interval. At the reader's thresholds, `answered` is the share of cases that
+    it answers, `missed` that of present findings called absent, and `false_alarms` that of absent ones called present.
+    """
+
+    data: str
+    cases: int
+    auroc: float
+    low: float
+    high: float
+    answered: float | None = None
+    missed: float | None = None
+    false_alarms: float | None = None
+
+    def describe(self) -> str:
+        return f"AUROC {self.auroc:.2f} ({self.low:.2f} to {self.high:.2f}) on {self.cases} cases of {self.data}"
 
 
 class Reading(BaseModel):
@@ -99,6 +121,24 @@ class Hypothesis(BaseModel):
     source: Literal["image", "history", "claim", "prior"]
     score: float
     quote: str = ""
+    probability: float | None = None
+
+
+class Candidate(BaseModel):
+    """One line of the differential. A reasoner's suggestion has no probability."""
+
+    name: str
+    probability: float | None = None
+
+
+class Impression(BaseModel):
+    """The consult in brief. `reasons` say why the urgency is what it is."""
+
+    summary: str
+    urgency: Urgency
+    next_step: str
+    differential: list[Candidate] = []
+    reasons: list[str] = []
 
 
 class Trial(BaseModel):
@@ -126,6 +166,10 @@ class Answer(BaseModel):
     citations: list[Citation] = []
 
     question: str = ""
+    intent: Intent = "other"
+    findings: list[str] = []
+    validated: bool = False
+    record: Record | None = None
     evidence: EvidenceKind = "image"
     confidence_source: str = ""
     reason: str | None = None
@@ -143,6 +187,9 @@ class Answer(BaseModel):
 
 
 class Result(BaseModel):
+    """A result that was stored without an impression, or that did not come from the graph, has none."""
+
+    impression: Impression | None = None
     format_version: Literal[1] = 1
     case_id: str
     trace_id: str = ""
@@ -158,6 +205,7 @@ class Result(BaseModel):
     history_form: list[Finding] = []
     claims: list[str] = []
     red_flags: list[Finding] = []
+    emergency_signs: list[Finding] = []
     pasted_reports: list[PriorDecision] = []
     hypotheses: list[Hypothesis] = []
 

@@ -102,7 +102,8 @@ def _run(cases: list["Case"], config: "Config", text_only: bool, report: Path | 
     if len(cases) > 1 and config.max_loaded and not text_only:
         from curbside.evaluation.panel import needs_prefetch, prefetch
 
-        prefetch(cases * needs_prefetch(config), config)
+        if needs_prefetch(config):
+            prefetch(cases, config)
     results = []
     for number, referral in enumerate(referrals, 1):
         label = f"Case {number} of {len(cases)}"

@@ -135,7 +135,7 @@ def list_probes(as_json: shared.JsonOption = False, config: shared.ConfigOption 
 
 @app.command()
 def rebuild(
-    data: Annotated[Path, typer.Argument(help="A folder that holds pad-ufes-20 and vqa-rad.")],
+    data: Annotated[Path, typer.Argument(help="A folder that holds pad-ufes-20, vqa-rad and nih-cxr14.")],
     folder: Annotated[Path, typer.Option("--out", help="Where to write them.")],
     as_json: shared.JsonOption = False,
     config: shared.ConfigOption = None,

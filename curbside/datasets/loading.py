@@ -6,7 +6,7 @@ from pathlib import Path
 
 from curbside.cases.case import Case
 from curbside.cases.files import CASE_SUFFIXES, read_cases
-from curbside.datasets import dermavqa, mimic, pad_ufes, vqa
+from curbside.datasets import dermavqa, mimic, nih, pad_ufes, vqa
 from curbside.datasets.dataset import Dataset, Source
 from curbside.errors import InputError
 from curbside.storage import default_home
@@ -47,6 +47,12 @@ FORMATS = [
     Format("OmniMedVQA", vqa.omni_splits, vqa.omni, "OmniMedVQA, Hu et al. 2024"),
     Format("PAD-UFES-20", pad_ufes.splits, pad_ufes.read, "PAD-UFES-20, Pacheco et al. 2020, CC BY 4.0"),
     Format("MIMIC-CXR-JPG", mimic.splits, mimic.read, "MIMIC-CXR-JPG, Johnson et al. 2019"),
+    Format(
+        "NIH ChestX-ray14",
+        nih.splits,
+        nih.read,
+        "NIH Clinical Center, Wang et al. 2017, https://nihcc.app.box.com/v/ChestXray-NIHCC",
+    ),
     Format("", _own_splits, _own),
 ]
 

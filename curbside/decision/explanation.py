@@ -1,51 +1,66 @@
 """An explanation assembled from the recorded evidence. Small models invent, so none is asked to write it."""
 
-from curbside.cases.evidence import Integrated
+from curbside.cases.evidence import Query
 from curbside.cases.results import Answer
+from curbside.config import Config
+from curbside.decision.concerns import Screened
+from curbside.decision.impression import sentence
+from curbside.decision.weighing import Verdict
+
+_STATES = {"present": "likely", "absent": "not seen", "open": "not excluded"}
 
 
-def explain(answer: Answer, evidence: Integrated) -> str:
+def explain(answer: Answer, query: Query, verdict: Verdict, finding: Screened | None, config: Config) -> str:
     if answer.status == "failed":
         return f"No answer: {answer.reason}."
-    parts = [
-        *_basis(answer, evidence),
-        *_opinion(answer, evidence),
-        *(f'Conflict: "{c.quote}" {c.detail}' for c in answer.conflicts),
-        *evidence.remarks,
-    ]
+    parts = []
     if answer.reason:
-        parts.append(f"Abstained: {answer.reason}{'' if answer.reason.endswith(chr(34)) else '.'}")
+        parts.append(f"Abstained: {answer.reason}")
+    # A bare yes or no to a reversed or unclear wording is easily misread, so the finding is named.
+    named = finding and finding.template.finding and not query.template and verdict.may_answer(config)
+    if finding and named and (finding.state != "absent" or not answer.reason):
+        parts.append(f"{finding.title} is {_STATES[finding.state]}")
+    if verdict.may_answer(config):  # the figures of a reader that knows nothing could only mislead
+        parts += _basis(answer, verdict)
+    parts += _opinion(answer, verdict)
+    parts += [f'Conflict: "{conflict.quote}" {conflict.detail}' for conflict in answer.conflicts]
+    parts += verdict.remarks
+    if answer.status == "answered" and answer.image_only.leaning and query.clinical and not answer.validated:
+        parts.append("This reader is not validated")
     parts += dict.fromkeys(probe.limits for probe in answer.probes if probe.limits)
-    if answer.needs_review:
-        parts.append("A clinician should review this.")
-    return " ".join(parts)
+    if answer.needs_review and query.intent != "management":
+        parts.append("A clinician should review this")
+    return " ".join(map(sentence, parts))
 
 
-def _basis(answer: Answer, evidence: Integrated) -> list[str]:
+def _basis(answer: Answer, verdict: Verdict) -> list[str]:
     quoted = " ".join(f'"{quote}"' for quote in answer.quotes[:3])
-    if evidence.source == "silence":
-        return ["The text does not mention this."]
-    seen = answer.image_only
+    read, seen, parts = verdict.read, answer.image_only, []
+    if read.source == "silence":
+        return ["The text does not mention this"]
     if not seen.leaning:
-        by_probe = [f"Read from the history by {evidence.source}."] * evidence.source.startswith("probe")
-        return by_probe + [f"Taken from the text: {quoted}"] * bool(quoted)
-    reader = f"From the image alone, {evidence.source}" if evidence.source.startswith("probe") else "The image alone"
-    parts = [f"{reader} reads {', '.join(f'{o} ({seen.probabilities[o]:.2f})' for o in seen.leaning)}."]
+        if read.probed:
+            parts.append(f"Read from the history by {read.source}")
+        return [*parts, f"Taken from the text: {quoted}"] if quoted else parts
+    reader = f"From the image alone, {read.source}" if read.probed else "The image alone"
+    parts.append(f"{reader} reads {', '.join(f'{o} ({seen.probabilities[o]:.2f})' for o in seen.leaning)}")
     voters = [vote for vote in answer.votes if vote.outcome == "ok"]
     if len(voters) > 1:
-        parts.append(f"{sum(seen.leaning[0] in vote.answer for vote in voters)} of {len(voters)} models agree.")
-    causes = ["the text"] * bool(quoted) + ["a closer look"] * evidence.revised
-    if causes and answer.leaning:
-        top = answer.leaning[0]
-        change = f"{top} goes from {seen.probabilities[top]:.2f} to {answer.probabilities[top]:.2f}"
-        parts.append(f"With {' and '.join(causes)}, {change}." + (f" The text used: {quoted}" if quoted else ""))
+        parts.append(f"{sum(seen.leaning[0] in vote.answer for vote in voters)} of {len(voters)} models agree")
+    causes = [cause for cause, counted in (("the text", quoted), ("a closer look", verdict.revised)) if counted]
+    top = answer.leaning[0]
+    before, after = f"{seen.probabilities[top]:.2f}", f"{answer.probabilities[top]:.2f}"
+    if causes and before != after:
+        parts.append(f"With {' and '.join(causes)}, {top} goes from {before} to {after}")
+        if quoted:
+            parts.append(f"The text used: {quoted}")
     return parts
 
 
-def _opinion(answer: Answer, evidence: Integrated) -> list[str]:
+def _opinion(answer: Answer, verdict: Verdict) -> list[str]:
     """A reasoner's words are shown only for the answer that they argue for."""
-    if not (opinion := evidence.opinion):
+    if not (opinion := verdict.entry.opinion):
         return []
-    if set(opinion.answer) == set(answer.leaning):
-        return [f"The reasoner: {opinion.explanation}"]
-    return [f"The reasoner preferred {', '.join(opinion.answer)}, which the evidence does not allow."]
+    if set(opinion.answer) == set(verdict.leaning or answer.leaning):
+        return [] if answer.reason and verdict.query.clinical else [f"The reasoner: {opinion.explanation}"]
+    return ["The reasoner preferred another answer, which the evidence does not allow"]

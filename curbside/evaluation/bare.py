@@ -7,7 +7,9 @@ from curbside.cases import Answer, Case
 from curbside.cases.evidence import Query, Read
 from curbside.cases.pixels import Picture
 from curbside.config import Member
+from curbside.decision.translation import translate
 from curbside.interpretation.questions import specialty_of
+from curbside.interpretation.subjects import subjects_of
 from curbside.models import Ask, Model, Models, Request
 from curbside.models.replies import parse_choice
 from curbside.readers.panel import PanelQuestion, ask_panel
@@ -94,11 +96,25 @@ def failed(query: Query, reason: str) -> Answer:
 def by_probe(tools: Toolkit, case: Case, pictures: Sequence[Picture | None], queries: list[Query]) -> list[Answer]:
     """The probes alone, on the image or else on the history. A question that none takes has no leaning."""
     images = [picture.info.id for picture in pictures if picture]
-    reads = tools.ask_probes(specialty_of(case, tools.catalog).name, queries, images=images, history=case.history)
+    specialty = specialty_of(case, tools.catalog)
+    plain = [query for query in queries if len(query.subjects) == 1 and query.meaning and not query.or_as_worded]
+    wanted = {name for query in plain for name in query.subjects}
+    subjects = [subject for subject in subjects_of(plain, specialty, None) if subject.id in wanted]
+    worded = [query.as_worded() if query.subjects else query for query in queries]
+    reads = tools.ask_probes(specialty.name, subjects, images=images, history=case.history)
+    shared = {query.id: reads[query.subjects[0]] for query in plain if query.subjects[0] in reads}
+    rest = [query for query in worded if query.id not in shared]
+    reads = tools.ask_probes(specialty.name, rest, images=images, history=case.history)
     answers = []
     for query in queries:
         read = reads.get(query.id, Read())
-        answer = from_read(query, read).model_copy(update={"calibrated": read.calibrated, "probes": read.probes})
+        if query.id in shared:
+            read = shared[query.id].model_copy(
+                update={"probabilities": translate(query, shared[query.id].probabilities)}
+            )
+        answer = from_read(query, read).model_copy(
+            update={"calibrated": read.calibrated, "record": read.record, "probes": read.probes}
+        )
         if not read.probabilities:
             answer.status, answer.reason = (
                 "abstained",

@@ -1,13 +1,11 @@
 """Asking one panel member everything that consults will ask it, so that a batch needs one model in memory at a time."""
 
-from typing import Any
-
 from curbside.cases import Case
 from curbside.cases.evidence import Reflection
 from curbside.config import Config, Member
 from curbside.graph.intake import admit
 from curbside.graph.nodes import Nodes
-from curbside.graph.state import update
+from curbside.graph.state import State, update
 from curbside.tools import Toolkit
 
 
@@ -21,11 +19,9 @@ class Prefetcher:
 
     def run(self, case: Case) -> None:
         nodes = Nodes(self.tools)
-        state: Any = update(referral=admit(self.tools, case))
-        for node in (nodes.intake, nodes.image_analysis, nodes.context, nodes.evidence_integration, nodes.reasoning):
-            state |= node(state)
-        if self._reflects:
-            doubted = nodes.self_reflection(state)["reflections"]
-            state |= update(reflections={name: Reflection(unused=["prefetcher"]) for name in doubted})
-            if doubted:
-                nodes.re_analysis(state)
+        values = update(referral=admit(self.tools, case))
+        for name in ("intake", "image_analysis", "context", "evidence_integration", "reasoning"):
+            values |= getattr(nodes, name)(State.model_validate(values))
+        if self._reflects and (doubted := nodes.self_reflection(State.model_validate(values))["reflections"]):
+            values |= update(reflections={name: Reflection(unused=["prefetch"]) for name in doubted})
+            nodes.re_analysis(State.model_validate(values))

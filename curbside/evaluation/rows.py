@@ -32,6 +32,7 @@ class Row(BaseModel):
     probabilities: Probabilities = {}
     confidence: float = 0.0
     calibrated: bool = False
+    validated: bool = False
     conflict: bool = False
     reflected: bool = False
     reason: str | None = None

@@ -24,8 +24,8 @@ from curbside.fitting.linear import rows_from
 from curbside.fitting.tasks import Example, Task
 from curbside.models.interface import Shot
 from curbside.probing.estimator import LinearProbe
+from curbside.probing.matching import labels_for
 from curbside.readers.panel import PanelQuestion
-from curbside.readers.probe import labels_for
 from curbside.reports.progress import progress
 from curbside.tools.perturbations import reorder_options
 

@@ -15,8 +15,8 @@ from curbside.evaluation.rows import normal
 from curbside.fitting.tasks import Example, Task
 from curbside.models import Models
 from curbside.probing.features import Features, Subject, reads_image
+from curbside.probing.matching import ask_for
 from curbside.readers.panel import PanelQuestion, ask_panel
-from curbside.readers.probe import ask_for
 from curbside.reports.progress import progress
 from curbside.specialties import Catalog
 

@@ -14,15 +14,17 @@ from curbside.fitting.extraction import Extractor
 from curbside.fitting.linear import cards_table, cross_validated, fit_task, source_names, tasks_in
 from curbside.fitting.refining import lean_on, limit_history
 from curbside.fitting.tasks import examples_of
+from curbside.probing.features import ENCODER
+from curbside.probing.probe import Probe
 from curbside.reports.document import Document
 
-_SKIN_PHOTOS = 150
+_SKIN_PHOTOS, _FILMS = 100, 60
 _LAYERS = 3
 _MOST_FLIPS = 0.06
 
 
 def rebuild(data: Path, out: Path, config: Config) -> Run:
-    """`data` holds the folders `pad-ufes-20` and `vqa-rad`."""
+    """`data` holds the folders `pad-ufes-20`, `vqa-rad` and `nih-cxr14`."""
     extractor, model = Extractor(config), PROFILES["cpu"]["panel"][0]["model"]
     photos, test = (load_dataset(data / "pad-ufes-20", split) for split in ("train", "test"))
     sources, held_out = (
@@ -48,13 +50,7 @@ def rebuild(data: Path, out: Path, config: Config) -> Run:
     limit_history(cancer, Config().cap, _MOST_FLIPS)
     cancer.card.metrics["cross_validated"] = cross_validated(cancer, tasks[0])
 
-    kinds = _kinds(photos, data / "vqa-rad")
-    (task,) = tasks_in(kinds, extractor)
-    # DINOv2 learnt from no text, so VQA-RAD's memorised answers cannot touch its features.
-    probes.append(fit_task(extractor, task, source_names(["encoder"], model, False), kinds, "kind", []))
-    probes[
-        -1
-    ].card.limits = "It knows close-ups of skin lesions and scans of the chest, head and abdomen, and nothing else."
+    probes.append(kind_probe(extractor, photos, data))
     notes = [f"Saved {probe.save(out)}" for probe in probes]
     cards = [probe.card for probe in probes]
     return Run(
@@ -63,20 +59,36 @@ def rebuild(data: Path, out: Path, config: Config) -> Run:
     )
 
 
-def _kinds(photos: Dataset, scans: Path) -> Dataset:
-    """Each image once, so that folds are split by image."""
-    parts = [load_dataset(scans, split, open_ended=opened) for split in ("train", "test") for opened in (False, True)]
+def kind_probe(extractor: Extractor, photos: Dataset, data: Path) -> Probe:
+    kinds = _kinds(photos, data)
+    (task,) = tasks_in(kinds, extractor)
+    # DINOv2 learnt from no text, so VQA-RAD's memorised answers cannot touch its features.
+    probe = fit_task(extractor, task, [f"encoder:{ENCODER}"], kinds, "kind", [])
+    probe.card.limits = "It knows close-ups of skin lesions and scans of the chest, head and abdomen, and nothing else."
+    return probe
+
+
+def _kinds(photos: Dataset, data: Path) -> Dataset:
+    """Each image once, so that folds are split by image. One that has any question in a test split is left out."""
+    train, test = (
+        [load_dataset(data / "vqa-rad", split, open_ended=opened) for opened in (False, True)]
+        for split in ("train", "test")
+    )
+    tested = {case.images[0] for part in test for case in part.cases}
+    films = load_dataset(data / "nih-cxr14", "train")
     chosen = [
-        *stratified(photos.cases, _SKIN_PHOTOS, lambda case: case.metadata["diagnostic"]),
-        *(c for p in parts for c in p.cases),
+        *((case, "skin") for case in stratified(photos.cases, _SKIN_PHOTOS, lambda case: case.metadata["diagnostic"])),
+        *((case, "chest") for case in stratified(films.cases, _FILMS, lambda case: case.metadata["view"])),
+        *((case, case.metadata["region"]) for part in train for case in part.cases if case.images[0] not in tested),
     ]
-    cases = [
-        Case(
+    cases = {
+        case.images[0]: Case(
             id=case.images[0].name,
             patient_id=case.patient_id,
             images=case.images,
-            questions=[Question(id="kind", text=KIND_QUESTION, options=KINDS, gold=[case.metadata["region"]])],
+            questions=[Question(id="kind", text=KIND_QUESTION, options=KINDS, gold=[kind])],
         )
-        for case in {case.images[0]: case for case in chosen}.values()
-    ]
-    return Dataset("VQA-RAD's images and PAD-UFES-20", "train", [], cases, f"{parts[0].credit}; {photos.credit}")
+        for case, kind in chosen
+    }
+    credit = "; ".join(part.credit for part in (train[0], photos, films))
+    return Dataset("VQA-RAD, PAD-UFES-20 and NIH ChestX-ray14", "train", [], list(cases.values()), credit)

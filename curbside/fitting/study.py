@@ -23,9 +23,10 @@ from curbside.fitting.analyses import Experiment, Wanted
 from curbside.fitting.extraction import Extractor
 from curbside.fitting.linear import SCORES, rows_from, tasks_in
 from curbside.fitting.tasks import Example, Task, examples_of, for_target
-from curbside.probing.features import Subject
+from curbside.probing.matching import labels_for
 from curbside.probing.store import ProbeStore
-from curbside.readers.probe import Declined, labels_for, read_with
+from curbside.readers import Declined
+from curbside.readers.probe import ProbeReader
 from curbside.reports import plots
 from curbside.reports.document import Document, Table
 from curbside.reports.progress import progress
@@ -186,12 +187,12 @@ def score_probe(
     taken, values, causes = [], [], []
     for example in progress(task.examples, len(task.examples), "Examples"):
         specialty = extractor.catalog.get(example.specialty)
-        subject, pictures = (
-            Subject(history=example.history, specialty=specialty),
-            extractor.pictures(example) if image else [],
-        )
+        reader, queries = ProbeReader(probe, extractor.features, image), [example.query]
         try:
-            read = read_with(probe, extractor.features, example.query, subject, pictures)
+            if image:
+                (read,) = reader.read_all(extractor.pictures(example), queries, specialty).values()
+            else:
+                (read,) = reader.read_history(example.history, queries, specialty).values()
         except Declined as error:
             causes.append(str(error))
             continue

@@ -16,7 +16,7 @@ from curbside.datasets.dataset import group_of
 from curbside.interpretation.questions import queries_of, specialty_of
 from curbside.models import Ask
 from curbside.probing.card import Target
-from curbside.readers.probe import ask_for, labels_for
+from curbside.probing.matching import ask_for, labels_for
 from curbside.specialties import Catalog
 
 FEWEST = 10

@@ -3,14 +3,17 @@
 from collections.abc import Mapping
 from typing import Any
 
-from curbside.cases import Case
-from curbside.cases.case import MAX_IMAGES
-from curbside.cases.evidence import Notes
+from curbside.agents import identify
+from curbside.cases import Case, Question
+from curbside.cases.case import MAX_IMAGES, is_yes_no
+from curbside.cases.evidence import Notes, Study
 from curbside.cases.files import to_case
 from curbside.cases.images import read_images
-from curbside.errors import InputError
+from curbside.errors import InputError, ModelError
 from curbside.graph.state import Referral
-from curbside.language.requests import split_request
+from curbside.interpretation.questions import context_in, default_queries, to_query
+from curbside.interpretation.subjects import subjects_of
+from curbside.language.requests import split_questions, split_request
 from curbside.tools import Toolkit
 
 
@@ -26,17 +29,54 @@ def admit(tools: Toolkit, case: Case | Mapping[str, Any], text_only: bool = Fals
     images = {} if text_only else {p.info.id: tools.images.add(p) for path in case.images for p in read_images(path)}
     if len(images) > MAX_IMAGES:
         raise InputError(f"Case {case.id}: its series come to {len(images)} images, over the limit of {MAX_IMAGES}.")
-    # Notes inside a question would reach the blind read, so they join the history.
-    parts = [split_request(q.text) if tools.config.guard else (q.text, []) for q in case.questions]
-    history = "\n".join(filter(None, [case.history, *dict.fromkeys(line for _, around in parts for line in around)]))
+    questions, lines = _apart(case.questions, tools.config.guard)
+    history = "\n".join(filter(None, [case.history, *dict.fromkeys(lines)]))
     return Referral(
         case_id=case.id,
         specialty=case.specialty,
         region=case.region and tools.catalog.region(case.region),
         images=list(images.values()),
-        questions=[
-            q.model_copy(update={"text": text, "gold": [], "metadata": {}})
-            for q, (text, _) in zip(case.questions, parts, strict=True)
-        ],
+        questions=questions,
         notes=Notes(history=history, priors=case.priors),
     )
+
+
+def _apart(given: list[Question], guarded: bool) -> tuple[list[Question], list[str]]:
+    """One question to each, with no label. Notes inside one would reach the blind read, so they are taken out."""
+    questions, lines, taken = [], [], {question.id for question in given}
+    for question in given:
+        text, around = split_request(question.text) if guarded else (question.text, [])
+        lines += around
+        # Options other than yes and no belong to the question as a whole.
+        parts = split_questions(text) if not question.options or is_yes_no(question.options) else [text]
+        for number, part in enumerate(parts, 1):
+            name = question.id if number == 1 else f"{question.id}.{number}"
+            while number > 1 and name in taken:
+                name += "b"
+            taken.add(name)
+            questions.append(question.model_copy(update={"id": name, "text": part, "gold": [], "metadata": {}}))
+    return questions, lines
+
+
+def open_study(tools: Toolkit, referral: Referral) -> tuple[Study, Notes, list[str]]:
+    """What kind of case this is and what each question asks, the text that goes with it, and any warnings."""
+    identity = identify(tools, referral.images, referral.specialty, referral.region)
+    specialty, region, warnings = tools.catalog.get(identity.specialty), identity.region, []
+    try:
+        embed = tools.embed if tools.config.interpret_by_model else None
+        queries = [to_query(question, specialty, region, embed) for question in referral.questions]
+    except ModelError as error:
+        queries = [to_query(question, specialty, region) for question in referral.questions]
+        warnings.append(f"The questions were read by rule alone: {error}")
+    queries = queries or default_queries(specialty, region)
+    study = Study(
+        specialty=specialty.name,
+        region=region,
+        mismatch=identity.mismatch,
+        images=[i.model_copy(update={"unusable": identity.set_aside.get(i.id, i.unusable)}) for i in referral.images],
+        queries=queries,
+        subjects=subjects_of(queries, specialty, region),
+    )
+    told = dict.fromkeys(line for query in queries for line in context_in(query, specialty, region))
+    history = "\n".join(filter(None, [referral.notes.history, *told]))
+    return study, referral.notes.model_copy(update={"history": history}), warnings

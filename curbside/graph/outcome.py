@@ -1,35 +1,45 @@
 """The result, gathered from the finished state."""
 
 from curbside.cases.results import Answer, Result
-from curbside.graph.state import View
+from curbside.decision.translation import options_for
+from curbside.graph.state import State
 
 
-def assemble(view: View, trace_id: str, warnings: list[str]) -> Result:
+def assemble(state: State, trace_id: str, warnings: list[str]) -> Result:
+    assert state.decision
     return Result(
-        case_id=view.referral.case_id,
+        impression=state.decision.impression,
+        case_id=state.referral.case_id,
         trace_id=trace_id,
-        warnings=list(dict.fromkeys(_warnings(view) + warnings)),
-        priors=view.text.priors,
-        answers=[_with_reflection(answer, view) for answer in view.answers],
-        specialty=view.study.specialty,
-        region=view.study.region,
-        images=view.study.images,
-        image_form=view.images.form,
-        history_form=view.text.form,
-        claims=view.text.claims,
-        red_flags=view.text.red_flags,
-        pasted_reports=view.text.pasted_reports,
-        hypotheses=view.differential.hypotheses,
-        image_description=view.images.description,
+        warnings=list(dict.fromkeys(_warnings(state) + warnings)),
+        priors=state.text.priors,
+        answers=[_with_reflection(answer, state) for answer in state.decision.answers],
+        specialty=state.study.specialty,
+        region=state.study.region,
+        images=state.study.images,
+        image_form=state.images.form,
+        history_form=state.text.form,
+        claims=state.text.claims,
+        red_flags=state.text.red_flags,
+        emergency_signs=state.text.emergency_signs,
+        pasted_reports=state.text.pasted_reports,
+        hypotheses=state.differential.hypotheses,
+        image_description=state.images.description,
     )
 
 
-def _with_reflection(answer: Answer, view: View) -> Answer:
-    if reflection := view.reflections.get(answer.question_id):
+def _with_reflection(answer: Answer, state: State) -> Answer:
+    assert state.decision
+    source = state.decision.sources[answer.question_id]
+    if reflection := state.reflections.get(source):
+        query = next(query for query in state.study.queries if query.id == answer.question_id)
+        trials = reflection.trials
+        if source != query.id:
+            trials = [trial.model_copy(update={"leaning": options_for(query, trial.leaning)}) for trial in trials]
         return answer.model_copy(
             update={
                 "reflected": True,
-                "trials": reflection.trials,
+                "trials": trials,
                 "critique": reflection.critique,
                 "reanalysed": reflection.found_something,
             }
@@ -37,13 +47,13 @@ def _with_reflection(answer: Answer, view: View) -> Answer:
     return answer
 
 
-def _warnings(view: View) -> list[str]:
-    warnings = [] if view.study.images else ["Text only: no image was read, so every answer comes from the text."]
-    for number, image in enumerate(view.study.images, 1):
+def _warnings(state: State) -> list[str]:
+    warnings = [] if state.study.images else ["Text only: no image was read, so every answer comes from the text."]
+    for number, image in enumerate(state.study.images, 1):
         warnings += [f"Image {number}: {note}." for note in image.notes]
         warnings += [f"Image {number} was not read: {image.unusable}."] if image.unusable else []
-    warnings += [f"Check the case: {view.study.mismatch}."] if view.study.mismatch else []
-    warnings += [warning for read in view.images.reads.values() for warning in read.warnings]
-    warnings += [warning for evidence in view.integrated.values() for warning in evidence.warnings]
-    warnings += [warning for reflection in view.reflections.values() for warning in reflection.warnings]
-    return warnings + view.images.warnings + view.differential.warnings + view.text.warnings + view.search_warnings
+    warnings += [f"Check the case: {state.study.mismatch}."] if state.study.mismatch else []
+    warnings += [warning for read in state.images.reads.values() for warning in read.warnings]
+    warnings += [warning for evidence in state.ledger.entries.values() for warning in evidence.warnings]
+    warnings += [warning for reflection in state.reflections.values() for warning in reflection.warnings]
+    return warnings + state.images.warnings + state.differential.warnings + state.text.warnings + state.warnings

@@ -6,19 +6,18 @@ from pydantic import BaseModel
 from pydantic_core import to_jsonable_python
 from typing_extensions import TypedDict  # pydantic refuses the standard one before Python 3.12
 
-from curbside.agents.written.reasoning import Brief
 from curbside.cases.case import Question
 from curbside.cases.evidence import (
     Differential,
     ImageEvidence,
-    Integrated,
     Literature,
     Notes,
     Reflection,
     Study,
     TextEvidence,
 )
-from curbside.cases.results import Answer, ImageInfo
+from curbside.cases.results import ImageInfo
+from curbside.decision import Decision, Ledger
 
 Json = dict[str, Any]
 
@@ -45,49 +44,31 @@ class Output(TypedDict):
     result: Json
 
 
-class State(TypedDict, total=False):
-    referral: Json
-    study: Json
-    notes: Json
-    images: Json
-    text: Json
-    differential: Json
-    literature: dict[str, Json]
-    search_warnings: list[str]
-    integrated: dict[str, Json]
-    answers: list[Json]
-    reflections: dict[str, Json]
-    result: Json
-
-
-class Blind(TypedDict):
-    """All of the state that image analysis is given."""
-
-    study: Json
-
-
-class View(BaseModel):
-    """The state, typed. Nodes read through it, and return their updates through `update`."""
+class State(BaseModel):
+    """Nodes read it typed, and return their updates as JSON through `update`, so that checkpoints hold only JSON."""
 
     referral: Referral
-    study: Study
-    notes: Notes
+    study: Study = Study(specialty="")
+    notes: Notes = Notes()
+    warnings: list[str] = []
     images: ImageEvidence = ImageEvidence()
     text: TextEvidence = TextEvidence()
     differential: Differential = Differential()
     literature: dict[str, Literature] = {}
-    search_warnings: list[str] = []
-    integrated: dict[str, Integrated] = {}
-    answers: list[Answer] = []
+    ledger: Ledger = Ledger()
+    decision: Decision | None = None
     reflections: dict[str, Reflection] = {}
+    result: Json = {}
 
-    @property
-    def brief(self) -> Brief:
-        return Brief(self.study, self.notes, self.images, self.text, self.literature)
+
+class Blind(BaseModel):
+    """All of the state that image analysis is given."""
+
+    study: Study
 
 
 def update(**values: Any) -> Json:
     """A partial update as JSON. LangGraph would drop a misspelt key in silence."""
-    if unknown := values.keys() - State.__annotations__.keys():
+    if unknown := values.keys() - State.model_fields.keys():
         raise KeyError(f"not in the state: {unknown}")
     return to_jsonable_python(values)

@@ -1,7 +1,5 @@
 """The graph."""
 
-from typing import Any
-
 from langgraph.checkpoint.base import BaseCheckpointSaver
 from langgraph.graph import END, START, StateGraph
 
@@ -11,6 +9,20 @@ from curbside.graph.private import PrivateGraph
 from curbside.graph.state import Input, Output, State
 from curbside.tools import Toolkit
 
+_NODES = (
+    "intake",
+    "image_analysis",
+    "context",
+    "diagnosis",
+    "retrieval",
+    "evidence_integration",
+    "reasoning",
+    "self_reflection",
+    "re_analysis",
+    "report",
+)
+_ONLY_AGENTIC = ("diagnosis", "retrieval", "self_reflection", "re_analysis")
+
 
 def build_graph(config: ConfigLike = None, checkpointer: BaseCheckpointSaver | None = None) -> PrivateGraph:
     """A compiled LangGraph from `{"case": ...}` to `{"result": ...}`."""
@@ -18,15 +30,9 @@ def build_graph(config: ConfigLike = None, checkpointer: BaseCheckpointSaver | N
     nodes = Nodes(tools)
     graph = StateGraph(State, input_schema=Input, output_schema=Output)
     agentic = tools.config.mode == "agentic"
-    steps: list[Any] = [
-        *(nodes.intake, nodes.image_analysis, nodes.context),
-        *(nodes.diagnosis, nodes.retrieval) * agentic,
-        *(nodes.evidence_integration, nodes.reasoning),
-        *(nodes.self_reflection, nodes.re_analysis) * agentic,
-        nodes.report,
-    ]
-    for node in steps:
-        graph.add_node(node.__name__, node)
+    for name in _NODES:
+        if agentic or name not in _ONLY_AGENTIC:
+            graph.add_node(name, getattr(nodes, name))
 
     graph.add_edge(START, "intake")
     graph.add_edge("intake", "image_analysis")

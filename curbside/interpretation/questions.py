@@ -1,44 +1,55 @@
-"""Making a user's question ready for the agents."""
+"""Each question becomes an intent once, before any model reads the image."""
 
 import re
 
-from curbside.cases.case import YES_NO, Case, EvidenceKind, Question, is_yes_no, reads_as_yes_no
+from curbside.cases.case import YES_NO, Case, Question, is_yes_no
 from curbside.cases.evidence import Query
 from curbside.errors import InputError
-from curbside.specialties.catalog import Catalog
-from curbside.specialties.schema import Specialty
+from curbside.interpretation import management, subjects
+from curbside.interpretation.findings import Asked, asked_in, elsewhere
+from curbside.interpretation.nearest import Embed, nearest
+from curbside.interpretation.polarity import MARK, polarity
+from curbside.interpretation.wording import is_open, options_in, plain
+from curbside.language.sentences import seems_english, words
+from curbside.specialties import Catalog, Specialty
 
-_ABOUT_HISTORY = re.compile(
-    r"\b(?:itch\w*|painful|hurts?|onset|since when|how long (?:has|have|ago)|when did|first notic\w+|smok\w+|fever"
-    r"|cough\w*|allerg\w+|medications?|family history|complain\w*|(?:history|notes?|referral) (?:say|mention"
-    r"|state)s?)\b",
-    re.I,
+_ABOUT_HISTORY = words(
+    r"itch\w*|painful|hurts?|onset|since when|how long (?:has|have|ago)|when did|first notic\w+|smok\w+|fever|cough\w*"
+    r"|allerg\w+|medications?|family history|complain\w*|(?:history|notes?|referral) (?:say|mention|state)s?"
 )
-_ABOUT_IMAGE = re.compile(
-    r"\b(?:image|film|scan|photo|picture|x-?ray|seen|visible|shown?|signs?|evidence|cause|explain)", re.I
+_ABOUT_MORE = words(
+    r"image|film|scan|photo|picture|x-?ray|seen|visible|shown?|signs?|evidence|caus\w+|explain\w*|would|probabl\w+"
+    r"|likely|expect\w*|might|could|why|because|due|means?|(?:this|the|my|his|her) (?:itchy|painful|smoker|coughing)"
 )
-_TREATMENT = re.compile(
-    r"\b(?:how\b.*\b(?:treat|manag|cure)\w*|(?:what|which)\b.*\b(?:treatments?|therap\w+|management|drugs?|medications?|medicines?|creams?|antibiotics?|dos(?:e|age))"
-    r"|should\b.*\b(?:treat|prescrib|excis|remov|operat|start|stop|tak|give|us|drain)\w*|(?:needs?"
-    r"|requires?) (?:\w+ )?(?:treatment|surgery|antibiotics|excision))\b",
-    re.I,
+_ABOUT_WHAT_IS_SEEN = words(r"(?:is|are) (?:seen|shown|visible|pictured)|the (?:main )?(?:findings?|abnormality)")
+_COMPARES = words(
+    r"different from|compar\w+(?! (?:to|with) the (?:normal|surrounding|other|left|right))|interval|(?:un)?changed"
+    r"|any change|progress(?:ed|ion)|improv\w+|worsen\w+|resol\w+|cleared up|(?:got|gotten|getting|any|it|this|looks?"
+    r"|looking) (?:\w+ )?(?:better|worse)|stable|(?:than|since|from|versus|vs) (?:\w+ ){0,2}(?:prior|previous|last"
+    r"|earlier|old|before|yesterday\S*|admission|baseline)|(?:has|have) (?:\w+ ){1,3}(?:grown|shrunk|gone|cleared"
+    r"|increased|decreased)|still (?:there|present|have|visible)|(?:is|are) (?:\w+ ){1,3}new(?= *(?:\?|$|since|or))"
 )
-_ALREADY = re.compile(
-    r"\b(?:has|have|had|was|were|did|tried|taking|already|previous\w*|evidence|seen|shown|modality|contrast|imag\w+)\b",
-    re.I,
+_DIAGNOSIS = words(
+    r"diagnos\w+|d?dx|differentials?|impression|what(?:'?s| is| are| could| might| would)?(?: do you (?:think|reckon))?"
+    r" (?:this|it|that|these)(?: \w+){0,3}?(?: is| be)?(?= *(?:[?.,]|$|on\b))|(?:what|which) (?:skin )?(?:condition"
+    r"|disease)|what (?:am i|are we) (?:looking at|dealing with|seeing)|what (?:would|do) you (?:call|make of)"
+    r"|possibilities|identify|(?:kind|type|sort) of (?:skin )?(?:lesion|mole|spot|growth|cancer|bump|lump|mark|thing)"
+    r"|what(?:'?s| is) (?:wrong|going on)|what (?:are the|does (?:\w+ ){1,3}show)(?: main"
+    r"| key)?(?: findings)?(?= *(?:\?|$))"
 )
-
-
-def from_template(specialty: Specialty, name: str) -> Query:
-    fields = specialty.questions[name].model_dump(
-        include={"text", "options", "max_answers", "evidence", "option_prompt"}
-    )
-    return Query(id=name, template=name, **fields)
+_NOT_THE_LIKELIEST = words(r"least|unlikely|not|excluded?|ruled? out|how|why")
+_DEVICE = words(
+    r"(?:the|this|his|her|my) (?:[\w-]+ ){0,2}(?:tube|line|drain|catheter|pacemaker|leads?|wires?|stent|port|device"
+    r"|picc|ett|ngt?|cvc)|(?:tube|line|drain|ett|ngt?|picc|cvc) (?:tip|position\w*|placement|in\b)"
+)
+_NO_DEVICE = "it takes a tube, line or device for granted, and no reader has been shown to find one or judge its place"
 
 
 def default_queries(specialty: Specialty, region: str | None) -> list[Query]:
     return [
-        from_template(specialty, name) for name, t in specialty.questions.items() if t.asked and t.applies_to(region)
+        to_query(Question(id=name), specialty, region)
+        for name, template in specialty.questions.items()
+        if template.asked and template.applies_to(region)
     ]
 
 
@@ -56,51 +67,249 @@ def specialty_of(case: Case, catalog: Catalog) -> Specialty:
 
 def queries_of(case: Case, catalog: Catalog) -> list[Query]:
     specialty = specialty_of(case, catalog)
-    return [to_query(question, specialty) for question in case.questions] or default_queries(specialty, case.region)
+    region = catalog.region(case.region) if case.region else None
+    return [to_query(question, specialty, region) for question in case.questions] or default_queries(specialty, region)
 
 
-def to_query(question: Question, specialty: Specialty) -> Query:
-    """Fill in what the user left out: from the specialty if the question is one of its own, else by inference."""
-    if not question.text:
-        return _by_id(question, specialty)
-    options = question.options or (YES_NO if reads_as_yes_no(question.text) else [])
-    if question.evidence != "image" and _TREATMENT.search(question.text) and not _ALREADY.search(question.text):
-        given = question.model_dump(include={"id", "text", "max_answers"})
-        return Query(**given, options=options, evidence="history", treatment=True)
-    name = _recognise(question.text, options, specialty)
-    template = specialty.questions[name] if name else None
-    return Query(
+def to_query(question: Question, specialty: Specialty, region: str | None = None, embed: Embed | None = None) -> Query:
+    """Fill in what the user left out. `embed` gives a question that no rule understands a second reading."""
+    if name := _own_question(question, specialty, region):
+        return _as_own(question, name, specialty, region)
+    query = Query(
         id=question.id,
         text=question.text,
-        options=options,
+        options=question.options or options_in(question.text),
         max_answers=question.max_answers,
-        evidence=question.evidence or (template.evidence if template else _infer_evidence(question.text)),
-        template=name,
-        option_prompt=template.option_prompt if template and set(options) <= set(template.options) else None,
+        evidence=question.evidence or "image",
+    )
+    said = plain(question.text, specialty.spellings)
+    if question.evidence == "history":
+        return _as_management(query, said) if management.asks_for_action(said) else _as_history(query, specialty)
+    found = _by_rule(query, said, specialty, region, question, embed)
+    if not found and embed:
+        found = _by_example(query, said, specialty, region, embed)
+    return found or _as_other(query, said, specialty)
+
+
+def context_in(query: Query, specialty: Specialty, region: str | None) -> list[str]:
+    """The clauses of a question on a finding that tell about the patient. They belong with the history."""
+    asked = asked_in(query.text.casefold(), specialty, region) if query.subjects else None
+    starts = [(query.text.casefold().find(clause), len(clause)) for clause in (asked.context if asked else [])]
+    return [query.text[start : start + length] + "." for start, length in starts if start >= 0]
+
+
+def _by_rule(
+    query: Query, said: str, specialty: Specialty, region: str | None, given: Question, embed: Embed | None
+) -> Query | None:
+    has_options, has_evidence = bool(given.options), given.evidence is not None
+    asked = asked_in(said, specialty, region, embed=embed)
+    # Where the asking clause is wholly understood, words elsewhere only tell the story.
+    understood = asked and asked.polarity.sure and not asked.presupposes and not is_open(query.text)
+    asking = asked.words if asked and understood and not _asks_again(said, asked) else said
+    if management.asks_for_action(asking):
+        return _as_management(query, said)
+    if _COMPARES.search(asking) and not (_ABOUT_HISTORY.search(said) and not asked):
+        return _as_comparison(query, asked, specialty, region)
+    if found := _about_a_finding(query, asked, specialty, region, has_options):
+        return found
+    if management.asks_for_judgement(said):
+        return _as_management(query, said)
+    if (
+        _DIAGNOSIS.search(said)
+        and not _NOT_THE_LIKELIEST.search(said)
+        and not query.yes_no
+        and not _recognise(query, specialty)
+    ):
+        return _as_diagnosis(query, specialty, region)
+    if found := _about_a_description(query, said, specialty, region, has_evidence):
+        return found
+    if not has_evidence and _ABOUT_HISTORY.search(said) and not _ABOUT_MORE.search(said):
+        return _as_history(query, specialty)
+    return None
+
+
+def _asks_again(said: str, asked: Asked) -> bool:
+    """Whether another clause asks something too, as in "Is it cancer, and should I see someone?"."""
+    return len(re.findall(r"(?:^|[,;?]\s*|\band )(?:should|do|does|can|is|what|how) (?:\w+ ){2}", said)) > 1
+
+
+def _about_a_finding(
+    query: Query, asked: Asked | None, specialty: Specialty, region: str | None, has_options: bool
+) -> Query | None:
+    if query.multi:
+        return None
+    if query.options and not query.yes_no and (choice := subjects.as_choice(query, specialty, region)):
+        return None if _NOT_THE_LIKELIEST.search(query.text) else choice
+    if not asked or elsewhere(asked, specialty) or (is_open(query.text) and not _asks_for_odds(query.text)):
+        return None
+    if has_options:
+        return subjects.as_yes_no(query, asked, specialty)
+    if query.options and not query.yes_no:
+        sides = {(mention.template, mention.label) for mention in asked.mentions}
+        if len(sides) > 1 and len({template for template, _ in sides}) == 1:
+            named = [_option_for(template, label, specialty) for template, label in sorted(sides)]
+            meaning = {option: [label] for option, (_, label) in zip(named, sorted(sides), strict=True)}
+            return subjects.about(
+                query.model_copy(update={"options": named}), specialty, [asked.mentions[0].template], meaning
+            )
+        if len(sides) > 1 or (
+            asked.clause.count(MARK) == 1 and not re.search(r"\bor (?:some|any)thing\b", asked.clause)
+        ):
+            return None
+    return subjects.as_yes_no(query.model_copy(update={"options": YES_NO}), asked, specialty)
+
+
+def _option_for(name: str, label: str, specialty: Specialty) -> str:
+    finding = specialty.questions[name].finding or ""
+    return {"yes": finding, "no": f"no {finding}"}.get(label, label)
+
+
+def _asks_for_odds(text: str) -> bool:
+    return bool(re.search(r"\b(?:how (?:likely|probable)|(?:chances?|odds|probability|likelihood) )", text, re.I))
+
+
+def _about_a_description(
+    query: Query, said: str, specialty: Specialty, region: str | None, has_evidence: bool
+) -> Query | None:
+    if query.yes_no and (asked := asked_in(said, specialty, region, descriptions=True)):
+        plainly = asked.polarity.sure and re.match(rf"(?:is|was) (?:\w+ ){{1,4}}{MARK}(?: \w+){{0,2}}$", asked.clause)
+        if plainly and not asked.detail and " in " not in asked.clause.partition(MARK)[2]:
+            return subjects.as_yes_no(query, asked, specialty)
+    name = _recognise(query, specialty)
+    if not name:
+        return None
+    template = specialty.questions[name]
+    if template.evidence == "history" and not has_evidence and _ABOUT_MORE.search(said):
+        return None
+    if template.option_names and not query.options:
+        return subjects.about(query, specialty, [name], {option: [option] for option in template.options})
+    own = set(query.options) <= set(template.options)
+    found = query.model_copy(update={"template": name, "option_prompt": template.option_prompt if own else None})
+    found.evidence = query.evidence if has_evidence else template.evidence
+    found.intent = subjects.intent_of(template)
+    if found.intent == "history" and found.evidence != "history":
+        found.intent = "other"
+    elif found.intent == "description" and not query.options:  # a free reply could say anything, a diagnosis too
+        found.options, found.max_answers = template.options, template.max_answers
+    elif found.intent == "description" and any(asked_in(plain(option), specialty, region) for option in query.options):
+        found.intent = "other"
+    return found
+
+
+def _by_example(query: Query, said: str, specialty: Specialty, region: str | None, embed: Embed) -> Query | None:
+    kind = nearest(query.text, specialty, region, embed)
+    if kind == "management" and not _ABOUT_WHAT_IS_SEEN.search(said):
+        return _as_management(query, said)
+    if kind == "comparison":
+        return _as_comparison(query, None, specialty, region)
+    if kind == "diagnosis":
+        return (
+            None
+            if query.options or re.search(r"\b(?:that|those|these) \w", said)
+            else _as_diagnosis(query, specialty, region)
+        )
+    if kind in specialty.questions and query.yes_no:
+        # Likeness in meaning does not tell "present" from "absent", so the finding is read and the answer withheld.
+        found = subjects.about(query, specialty, [kind], {query.option(o) or o: [o] for o in YES_NO})
+        doubt = f"the wording was not fully understood; it seems to ask about {specialty.questions[kind].finding}"
+        return found.model_copy(update={"doubt": doubt, "worrying": [], "template": None, "or_as_worded": True})
+    return None
+
+
+def _as_management(query: Query, said: str) -> Query:
+    cautious, urgency = management.cautious_answer(said) if query.yes_no else (None, None)
+    worrying = [query.option(cautious) or cautious] if cautious else []
+    changes = {
+        "intent": "management",
+        "evidence": "history",
+        "treatment": True,
+        "worrying": worrying,
+        "urgency": urgency,
+    }
+    return query.model_copy(update=changes)
+
+
+def _as_history(query: Query, specialty: Specialty) -> Query:
+    return query.model_copy(
+        update={"intent": "history", "evidence": "history", "template": _recognise(query, specialty)}
     )
 
 
-def _by_id(question: Question, specialty: Specialty) -> Query:
+def _as_comparison(query: Query, asked: Asked | None, specialty: Specialty, region: str | None) -> Query:
+    return query.model_copy(update={"intent": "comparison"})
+
+
+def _as_diagnosis(query: Query, specialty: Specialty, region: str | None) -> Query:
+    """The specialty's differential if it has one, else the findings that are present."""
+    query = query.model_copy(update={"intent": "diagnosis"})
+    names = subjects.screened(specialty, region)
+    choice = next((name for name in names if specialty.questions[name].intent == "diagnosis"), None)
+    if query.options:
+        return query.model_copy(update={"template": choice})
+    if choice:
+        found = subjects.about(query, specialty, [choice], {o: [o] for o in specialty.questions[choice].options})
+        return found.model_copy(update={"or_as_worded": True})
+    parts = [subjects.subject_id(name) for name in names if specialty.questions[name].part_of]
+    return query.model_copy(update={"subjects": parts, "or_as_worded": True})
+
+
+def _as_other(query: Query, said: str, specialty: Specialty) -> Query:
+    query = query.model_copy(update={"doubt": _NO_DEVICE if _DEVICE.search(said) else None})
+    marked = said
+    for finding in specialty.findings.values():
+        marked = finding.words.sub(MARK, marked)
+    judged = polarity(marked)
+    if query.yes_no and MARK in marked and judged.sure and seems_english(said):
+        query.worrying = [query.option("no" if judged.reversed else "yes") or ""]
+    return query
+
+
+def _own_question(question: Question, specialty: Specialty, region: str | None) -> str | None:
+    """The specialty's question with this id and no text, or with this very text."""
     for name, template in specialty.questions.items():
-        if question.id.casefold() in map(str.casefold, [name, *template.aliases]):
-            given = question.model_dump(include={"id", "options", "max_answers", "evidence"}, exclude_defaults=True)
-            return from_template(specialty, name).model_copy(update=given)
-    known = ", ".join(specialty.questions)
-    raise InputError(
-        f"Question {question.id!r} has no text and is not a {specialty.name} question. Those are: {known}."
-    )
+        if not question.text and question.id.casefold() in map(str.casefold, [name, *template.aliases]):
+            return name
+        alike = not question.options or is_yes_no(question.options) == is_yes_no(template.options)
+        if (
+            question.text.casefold() == template.text.casefold()
+            and alike
+            and (not region or template.applies_to(region))
+        ):
+            return name
+    if not question.text:
+        known = ", ".join(specialty.questions)
+        raise InputError(
+            f"Question {question.id!r} has no text and is not a {specialty.name} question. Those are: {known}."
+        )
+    return None
 
 
-def _recognise(text: str, options: list[str], specialty: Specialty) -> str | None:
-    """The template with this very text, else the first whose cues fit, if it takes the same kind of answer."""
-    alike = {name: t for name, t in specialty.questions.items() if is_yes_no(t.options) == is_yes_no(options)}
-    exact = (name for name, t in alike.items() if t.text.casefold() == text.casefold())
-    cued = (
-        name for name, t in alike.items() if t.cues and t.cues.search(text) and not (t.unless and t.unless.search(text))
-    )
-    return next(exact, None) or next(cued, None)
+def _as_own(question: Question, name: str, specialty: Specialty, region: str | None) -> Query:
+    template = specialty.questions[name]
+    given = question.model_dump(include={"id", "text", "options", "max_answers", "evidence"}, exclude_defaults=True)
+    query = subjects.from_template(specialty, name).model_copy(update=given)
+    if not set(query.options) <= set(template.options):
+        query.option_prompt = None
+    query.worrying = [option for option in query.options if option.casefold() in template.worrying]
+    if query.evidence == "history":
+        return query.model_copy(update={"intent": "history"})
+    if query.intent == "history":
+        return query.model_copy(update={"intent": "other"})
+    if not subjects.is_shared(template) or query.multi or query.evidence != template.evidence:
+        return query
+    labels = {label.casefold(): label for label in template.options}
+    if all(option.casefold() in labels for option in query.real_options):
+        found = subjects.about(query, specialty, [name], {o: [labels[o.casefold()]] for o in query.real_options})
+        found.or_as_worded = query.intent == "diagnosis" and bool(question.text) and not question.options
+        return found
+    return subjects.as_choice(query, specialty, region) or query
 
 
-def _infer_evidence(text: str) -> EvidenceKind:
-    """In doubt a question is about the image, which has the tighter guard."""
-    return "history" if _ABOUT_HISTORY.search(text) and not _ABOUT_IMAGE.search(text) else "image"
+def _recognise(query: Query, specialty: Specialty) -> str | None:
+    """The first template whose cues fit, if it takes the same kind of answer."""
+    for name, template in specialty.questions.items():
+        if not template.cues or is_yes_no(template.options) != query.yes_no:
+            continue
+        if template.cues.search(query.text) and not (template.unless and template.unless.search(query.text)):
+            return name
+    return None

@@ -19,10 +19,50 @@ _LEAD = re.compile(
     rf"|reports?))\b[^?]*,\s*(?:so |but )?(?={_ASKING}))?",
     re.I,
 )
+_ASIDE = re.compile(r"\s?(?:[(\[]|(?<=\w) [-–—]+ (?=[^?()]*\?\s*$))([^()\[\]?]{1,300})(?:[)\]]|(?=\?\s*$))")
+# An aside that reports what someone holds is a note. One such as "(left side)" is part of the question.
+_TELLS = re.compile(
+    r"\b(?:says?|said|thinks?|thought|told|report(?:s|ed)|read as|called|according to|per|believes?|insists?|showed"
+    r"|known|history|hx|answer|hint|confirmed|ruled|excluded|negative|positive)\b",
+    re.I,
+)
+_SECOND_QUESTION = re.compile(
+    r",? and (?=(?:is|are) (?:there|it|this|the)\b|(?:should|do|does|can) (?:i|we|it|this|s?he)\b)", re.I
+)
+
+
+def split_questions(text: str) -> list[str]:
+    """Each of several questions. A tag or an afterthought, such as "Or not?", stays with the one before it."""
+    sentences = [part for sentence in split(text) for part in _SECOND_QUESTION.split(sentence.text)]
+    if len(sentences) < 2 or not re.match(_ASKING, sentences[0], re.I):
+        return [text]
+    questions = [sentences[0]]
+    for sentence in sentences[1:]:
+        if re.match(rf"(?:and |also,? )?{_ASKING}", sentence, re.I) and len(
+            sentence.split()
+        ) > 2 - sentence.lower().startswith("any"):
+            questions.append(re.sub(r"^(?:and|also,?) ", "", sentence, flags=re.I))
+        else:
+            questions[-1] += f" {sentence}"
+    if len(questions) < 2:
+        return [text]
+    return [question[0].upper() + question[1:] + ("" if question.endswith("?") else "?") for question in questions]
 
 
 def split_request(text: str) -> tuple[str, list[str]]:
-    """The question, and the sentences around it. With no clear question, the text is left whole."""
+    """The question, and the sentences and asides around it."""
+    asides = [match for match in _ASIDE.finditer(text) if _TELLS.search(match[1])]
+    bare = text
+    for match in reversed(asides):
+        bare = bare[: match.start()] + bare[match.end() :]
+    if not re.search(r"\w", bare):
+        return text, []
+    question, around = _without_sentences(bare)
+    return question, around + [match[1].strip() + "." for match in asides]
+
+
+def _without_sentences(text: str) -> tuple[str, list[str]]:
+    """With no clear question, the text is left whole."""
     parts = []
     for sentence in split(text):
         lead = _LEAD.match(sentence.text)

@@ -19,7 +19,11 @@ class ProbeStore:
 
     def probes(self) -> list[Probe]:
         """The user's own first, newest first. A file that cannot be read is noted in `problems`."""
-        folders = [*self._settings.folders, *[self.fitted] * self._settings.fitted, *[SHIPPED] * self._settings.shipped]
+        folders = list(self._settings.folders)
+        if self._settings.fitted:
+            folders.append(self.fitted)
+        if self._settings.shipped:
+            folders.append(SHIPPED)
         loaded, problems = {}, []
         for folder in folders:
             files = [(path, path.stat().st_mtime_ns) for path in sorted(folder.glob(f"*{SUFFIX}"))]
@@ -30,6 +34,9 @@ class ProbeStore:
                     problems.append(str(error))
         self._loaded, self.problems = loaded, problems
         return list(loaded.values())
+
+    def ships(self, name: str) -> bool:
+        return any(path.parent == SHIPPED and path.stem == name for path, _ in self._loaded)
 
     def get(self, name: str) -> Probe:
         """By its name, or by the path of its file."""

@@ -2,15 +2,17 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from statistics import fmean
 
 from curbside.cases.case import YES_NO
-from curbside.cases.evidence import Query, Read
+from curbside.cases.evidence import Query, Read, standing
 from curbside.cases.pixels import Picture
-from curbside.cases.results import Probabilities, Vote
+from curbside.cases.results import Probabilities, Record, Vote
 from curbside.config import Member
 from curbside.models import Ask, Choice, Model, Models, Request
 from curbside.models.interface import MAX_OPTIONS, Response
+from curbside.readers.base import Reader, merge_images
+from curbside.readers.records import shipped_record
+from curbside.specialties import Specialty
 
 _DRAWS = 3
 
@@ -62,6 +64,54 @@ class PanelQuestion(Query):
         return each if self.multi else {option: p / sum(each.values()) for option, p in each.items()}
 
 
+class PanelReader(Reader):
+    """The panel takes any question. A member that has failed on one votes only if every member has."""
+
+    name = "the panel"
+
+    def __init__(self, models: Models, members: Sequence[Member] = ()) -> None:
+        self._models, self._members = models, list(members or models.config.panel)
+
+    def supports(self, query: Query, specialty: Specialty) -> bool:
+        return True
+
+    def record(self, query: Query) -> Record | None:
+        if not query.clinical:
+            return None
+        names = [member.model for member in self._voters(query)]
+        each = [shipped_record([name], query.template) for name in names]
+        if None in each:
+            return None
+        return shipped_record(names, query.template) or each[0]
+
+    def may_answer(self, query: Query) -> bool:
+        config = self._models.config
+        return config.allow_failed_readers or standing(self.record(query), config.min_auroc) != "failed"
+
+    def read(self, picture: Picture, queries: Sequence[Query], specialty: Specialty) -> dict[str, Read]:
+        return self.read_all([picture], queries, specialty)
+
+    def read_all(self, pictures: Sequence[Picture], queries: Sequence[Query], specialty: Specialty) -> dict[str, Read]:
+        return self.ask(pictures, [PanelQuestion.of(query) for query in queries])
+
+    def ask(self, pictures: Sequence[Picture | None], questions: Sequence[PanelQuestion]) -> dict[str, Read]:
+        """Questions with the same voters share a pass behind each image."""
+        groups: dict[tuple[Member, ...], list[PanelQuestion]] = {}
+        for question in questions:
+            groups.setdefault(tuple(self._voters(question)), []).append(question)
+        reads: dict[str, Read] = {}
+        for voters, group in groups.items():
+            reads |= ask_panel(self._models, voters, pictures, group)
+        return {q.id: reads[q.id].model_copy(update={"record": self.record(q)}) for q in questions}
+
+    def _voters(self, query: Query) -> list[Member]:
+        config = self._models.config
+        if not query.clinical or config.allow_failed_readers:
+            return self._members
+        records = {member: shipped_record([member.model], query.template) for member in self._members}
+        return [m for m, record in records.items() if standing(record, config.min_auroc) != "failed"] or self._members
+
+
 def ask_panel(
     models: Models, members: Sequence[Member], pictures: Sequence[Picture | None], questions: Sequence[PanelQuestion]
 ) -> dict[str, Read]:
@@ -103,8 +153,8 @@ def _ballot(
             ballot[question.id] = _failed(model, fault), warnings
             continue
         each = [question.probabilities(group) for group in groups]
-        merge = max if question.multi else fmean  # one photo of the arm and one of the leg show both
-        merged = {option: merge([read[option] for read in each]) for option in question.real_options}
+        pooled = merge_images(question, each)
+        merged = {option: pooled[option] for option in question.real_options}
         basis = " and ".join(sorted({choice.basis for group in groups for choice in group}))
         ballot[question.id] = (
             Vote(model=model.name, answer=question.pick(merged), probabilities=merged, basis=basis),

@@ -61,7 +61,7 @@ class Writer:
         fault = (
             f"{self.model.name} did not write for {self.agent}, which worked without it: {reply.error or reply.outcome}"
         )
-        return Filled(form, reply, reply.warnings + [fault] * (form is None), found)
+        return Filled(form, reply, reply.warnings if form else [*reply.warnings, fault], found)
 
     def _with_tools(self, request: Request, tools: Sequence[BaseTool]) -> tuple[Reply, list[dict[str, Any]]]:
         from langchain.agents import create_agent

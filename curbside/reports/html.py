@@ -9,7 +9,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from curbside.cases.image_store import ImageStore
 from curbside.cases.results import Result
-from curbside.reports import NOTICE
+from curbside.reports import NOTICE, wording
 
 environment = Environment(
     loader=PackageLoader("curbside.reports"),
@@ -18,6 +18,7 @@ environment = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
+environment.globals["wording"] = wording
 environment.filters["pretty"] = lambda value: json.dumps(value, indent=1, ensure_ascii=False)
 
 

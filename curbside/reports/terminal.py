@@ -7,14 +7,16 @@ from typing import Any
 
 from rich.console import Group, RenderableType
 from rich.padding import Padding
+from rich.panel import Panel
 from rich.table import Table
 from rich.text import Text
 from rich.tree import Tree
 
-from curbside.cases.results import Answer, Result
+from curbside.cases.results import Answer, Impression, Result
+from curbside.reports.wording import URGENCY, candidate, certainty, verdict
 from curbside.tracing.diff import Step
 
-_COLOURS = {"answered": "green", "abstained": "yellow", "failed": "red"}
+_URGENCY_COLOURS = {"routine": "blue", "review": "yellow", "emergency": "red"}
 
 
 def plain(text: object, style: str = "") -> Text:
@@ -34,7 +36,10 @@ def table(columns: Sequence[str], rows: Sequence[Sequence[object]], title: str |
 def show_result(result: Result) -> RenderableType:
     subject = ", ".join(filter(None, [result.specialty, result.region]))
     parts: list[RenderableType] = [plain(f"Case {result.case_id} ({subject})", "bold")]
+    if result.impression:
+        parts.append(_impression(result.impression))
     parts += [plain(f"Warning: {warning}", "yellow") for warning in result.warnings]
+    parts += [plain(f'Emergency sign ({sign.field}): "{sign.quote}"', "red") for sign in result.emergency_signs]
     parts += [plain(f'Red flag ({flag.field}): "{flag.quote}"', "red") for flag in result.red_flags]
     parts += [_answer(answer) for answer in result.answers] + [Text()]
     for kind, decisions in (("Prior", result.priors), ("Pasted report", result.pasted_reports)):
@@ -44,18 +49,18 @@ def show_result(result: Result) -> RenderableType:
     return Group(*parts, plain(f"Trace: curbside traces show {result.trace_id[:8]}", "dim"))
 
 
+def _impression(impression: Impression) -> RenderableType:
+    body = [plain(impression.summary), plain(f"Next step: {impression.next_step}", "bold")]
+    if impression.differential:
+        body.append(plain(f"Differential: {', '.join(map(candidate, impression.differential))}"))
+    title = plain(URGENCY[impression.urgency], f"bold {_URGENCY_COLOURS[impression.urgency]}")
+    return Panel(Group(*body), title=title, title_align="left", border_style=_URGENCY_COLOURS[impression.urgency])
+
+
 def _answer(answer: Answer) -> RenderableType:
-    leaning = ", ".join(answer.leaning)
-    verdicts = {
-        "answered": leaning,
-        "abstained": f"Abstained, leaning {leaning}" if leaning else "Abstained",
-        "failed": "Failed",
-    }
-    line = plain(verdicts[answer.status], f"bold {_COLOURS[answer.status]}")
-    if leaning:
-        line.append(
-            f"  {answer.confidence:.2f}, {'calibrated' if answer.calibrated else 'uncalibrated'}", "not bold default"
-        )
+    line = plain(verdict(answer), "bold red" if answer.status == "failed" else "bold")
+    if answer.status == "answered":
+        line.append(f"  {certainty(answer)}", "not bold")
     if answer.conflict:
         line.append("  CONFLICT", "bold red")
     body = [line, plain(answer.explanation)]
@@ -87,7 +92,7 @@ def show_diff(steps: Sequence[Step]) -> RenderableType:
     parts: list[RenderableType] = []
     for step in (step for step in steps if step.differs):
         side = "" if step.left and step.right else f" (only in the {'first' if step.left else 'second'})"
-        name = (" > ".join(step.path) or "the case") + side + "  FIRST DIFFERENCE" * step.first
+        name = (" > ".join(step.path) or "the case") + side + ("  FIRST DIFFERENCE" if step.first else "")
         parts.append(plain(name, "bold red" if step.first else "bold"))
         shown = step.changes[: 8 if step.first else 3]
         parts += [plain(f"  {c.where}: {c.left!r:.150} → {c.right!r:.150}") for c in shown]

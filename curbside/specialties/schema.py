@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BaseModel, BeforeValidator, ConfigDict, model_validator
 
 from curbside.cases.case import YES_NO, EvidenceKind
+from curbside.cases.results import Intent
 
 
 def _compile(value: Any) -> Any:
@@ -67,7 +68,11 @@ class Weights(Data):
 
 
 class Template(Data):
-    """One of the specialty's own questions. `cues` recognise it in a user's wording."""
+    """One of the specialty's own questions. `cues` recognise it in a user's wording.
+
+    One with a `finding` is read for the impression, asked or not, and in place of any question that has its `names`
+    or its `opposites`. `option_names` do the same for each option of a choice.
+    """
 
     text: str
     options: list[str] = YES_NO
@@ -86,8 +91,33 @@ class Template(Data):
     retrieval: bool = False
     weights: Weights = Weights()
 
+    intent: Intent | None = None
+    finding: str | None = None
+    names: Words | None = None
+    opposites: Words | None = None
+    option_names: dict[str, Words] = {}
+    seen_in: Words | None = None
+    part_of: str | None = None
+    critical: bool = False
+    next_step: str | None = None
+
+    @property
+    def worrying(self) -> list[str]:
+        """The options that are known not to reassure."""
+        reassuring = self.reassuring or (["no"] if self.finding else [])
+        return [option for option in self.options if option not in reassuring] if reassuring else []
+
     def applies_to(self, region: str | None) -> bool:
         return not self.regions or region in self.regions
+
+
+class NextSteps(Data):
+    """What the impression advises. `refer` is for a warning sign, or a finding with no next step of its own."""
+
+    emergency: str = "Get emergency care now. Do not wait for any further reading."
+    refer: str = "Refer to a specialist promptly."
+    review: str = "Have a clinician review the image and the patient."
+    routine: str = "Carry on with usual care, and have a clinician look again if anything changes."
 
 
 class Specialty(Data):
@@ -96,6 +126,10 @@ class Specialty(Data):
     image_form: list[str] = []
     conditions: str | None = None
     questions: dict[str, Template]
+    next_steps: NextSteps = NextSteps()
+    question_examples: dict[str, list[str]] = {}
+    details: Words | None = None
+    spellings: list[str] = []
     history_form: dict[str, FormField] = {}
     findings: dict[str, FindingSpec] = {}
     organs: dict[str, Words] = {}
@@ -108,7 +142,8 @@ class Specialty(Data):
     def _references(self) -> Self:
         fields = [name for t in self.questions.values() for name in [t.field, *(t.facts or [])]] + [self.conditions]
         organs = [organ for finding in self.findings.values() for organ in finding.organs]
-        for names, table in ((self.image_form, "questions"), (fields, "history_form"), (organs, "organs")):
+        questions = [*self.image_form, *(template.part_of for template in self.questions.values())]
+        for names, table in ((questions, "questions"), (fields, "history_form"), (organs, "organs")):
             if unknown := sorted({name for name in names if name and name not in getattr(self, table)}):
                 raise ValueError(f"{', '.join(unknown)} is not defined under [{table}]")
         return self

@@ -9,7 +9,7 @@ from curbside.cases.image_store import ImageStore
 from curbside.config import Member
 from curbside.errors import InputError
 from curbside.models import Models
-from curbside.readers.panel import PanelQuestion, ask_panel
+from curbside.readers.panel import PanelQuestion, PanelReader
 
 
 class EnsembleArguments(BaseModel):
@@ -28,7 +28,7 @@ def ensemble_tool(models: Models, store: ImageStore) -> BaseTool:
         panel: list[Member] = [member for member in models.config.panel if not members or member.model in members]
         if not panel:
             raise InputError(f"None of {members} is on the panel.")
-        reads = ask_panel(models, panel, [store.get(image) for image in images] or [None], questions)
+        reads = PanelReader(models, panel).ask([store.get(image) for image in images] or [None], questions)
         return {name: read.model_dump() for name, read in reads.items()}
 
     return StructuredTool.from_function(ensemble_predict, args_schema=EnsembleArguments)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from langchain_core.tools import BaseTool
 
 from curbside.cases.evidence import Query, Read
@@ -12,13 +13,16 @@ from curbside.cases.images import read_image
 from curbside.cases.results import ImageInfo
 from curbside.config import ConfigLike, WritingAgent, load_config
 from curbside.knowledge_base import Hit, KnowledgeBase
-from curbside.models import Models
-from curbside.probing.features import Features
+from curbside.models import Models, encoders
+from curbside.models.hub import locate
+from curbside.probing.features import EMBEDDER, Features
 from curbside.probing.store import ProbeStore
-from curbside.readers.panel import PanelQuestion
-from curbside.readers.probe import labels_for
+from curbside.readers.panel import PanelQuestion, PanelReader
+from curbside.readers.reasoner import ReasonerReader
+from curbside.readers.specialists import Specialists
 from curbside.readers.writer import Writer
 from curbside.specialties import Catalog
+from curbside.storage import digest
 from curbside.tools.ensemble import ensemble_tool
 from curbside.tools.knowledge import knowledge_tool
 from curbside.tools.perturbations import perturbation_tools
@@ -35,9 +39,11 @@ class Toolkit:
         self.models = Models(self.config)
         self.knowledge = KnowledgeBase(self.config)
         self.probes = ProbeStore(self.config)
+        self.features = Features(self.models)
+        self.panel, self.specialists = PanelReader(self.models), Specialists(self.probes, self.features)
         tools = [
             ensemble_tool(self.models, self.images),
-            probe_tool(self.probes, Features(self.models), self.images, self.catalog),
+            probe_tool(self.specialists, self.images, self.catalog),
             knowledge_tool(self.knowledge),
         ]
         self.tools = {tool.name: tool for tool in tools} | perturbation_tools()
@@ -57,6 +63,20 @@ class Toolkit:
         name = self.config.writer(agent)
         return Writer(agent, self.models.get(name) if name else None, self.config.tool_budget)
 
+    def reasoner(self, agent: WritingAgent) -> ReasonerReader | None:
+        if not self.config.writer(agent):
+            return None
+        return ReasonerReader(self.writer(agent), self.config.remote.concurrency)
+
+    def embed(self, texts: Sequence[str]) -> np.ndarray:
+        """The small model that gives questions and histories a second reading."""
+
+        def compute() -> np.ndarray:
+            return encoders.embed(EMBEDDER, self.config.device, texts)
+
+        key = digest([EMBEDDER, locate(EMBEDDER).revision, list(texts)])
+        return self.models.cache.array(None, key, compute) if self.models.cache else compute()
+
     def call(self, tool: str, **arguments: Any) -> Any:
         return self.tools[tool].invoke(arguments)
 
@@ -75,14 +95,10 @@ class Toolkit:
         return {name: Read.model_validate(read) for name, read in reads.items()}
 
     def ask_probes(self, specialty: str, queries: Sequence[Query], **subject: Any) -> dict[str, Read]:
-        """`probe_score`, typed. It is called only for questions that some probe was fitted for."""
+        """`probe_score`, typed. It is called only for questions that some reader supports."""
         field, image = self.catalog.get(specialty), bool(subject.get("images"))
-        targets = [probe.card.target for probe in self.probes.probes() if probe.sources(image)]
-        known = [
-            q.model_dump(exclude_defaults=True)
-            for q in queries
-            if any(labels_for(t, q, field) is not None for t in targets)
-        ]
+        readers = self.specialists.all(image)
+        known = [q.model_dump(exclude_defaults=True) for q in queries if any(r.supports(q, field) for r in readers)]
         reads = self.call("probe_score", specialty=specialty, questions=known, **subject) if known else {}
         return {name: Read.model_validate(read) for name, read in reads.items()}
 

@@ -17,7 +17,8 @@ _OWN_WORDS = (
     "pull referral study notes text differential literature integrated reflections result metadata input "
     "output prompts "
     "replies llm_output token_usage prompt_tokens completion_tokens input_tokens output_tokens computed "
-    "cached documents"
+    "cached documents ledger entries decision sources blind told shifts amounts closer routine review emergency "
+    "finding diagnosis description management comparison other"
 ).split()
 _KEPT = (
     "id",

@@ -6,6 +6,7 @@ from uuid import uuid4
 
 from langchain_core.runnables import RunnableConfig, RunnableLambda
 from langchain_core.tracers import BaseTracer, Run
+from pydantic import BaseModel
 from pydantic_core import to_jsonable_python
 
 from curbside.cases.results import Answer, Result
@@ -51,7 +52,7 @@ def _record(run: Run) -> dict[str, Any]:
         "start_time": run.start_time,
         "end_time": run.end_time,
         "status": "error" if run.error else "success" if run.end_time else "pending",
-        "inputs": extra.pop("inputs", run.inputs),  # a batch of prompts is one model run
+        "inputs": extra.pop("inputs", _inputs(run)),  # a batch of prompts is one model run
         "outputs": run.outputs,
         "error": run.error,
         "tags": run.tags,
@@ -59,6 +60,14 @@ def _record(run: Run) -> dict[str, Any]:
         "session_name": "curbside",
     }
     return to_jsonable_python(record, fallback=repr)
+
+
+def _inputs(run: Run) -> Any:
+    """A node's typed state is stored as the plain keys that it was made from."""
+    state = (run.inputs or {}).get("input")
+    if isinstance(state, BaseModel) and len(run.inputs) == 1:
+        return {name: value for name, value in state if name in state.model_fields_set}
+    return run.inputs
 
 
 def _summary(run: Run, record: dict[str, Any], models: set[str]) -> TraceSummary:

@@ -25,7 +25,10 @@ def test_a_fitted_probe_joins_consults(fitted, ask, tmp_path, cli):
     assert (fitted["sources"][0]["layers"], fitted["calibrated"]) == ([[1]], True)
     result = ask("The radiologist saw nodules.", case={"images": [tmp_path / "2.png"]}, risk=0.2)
     (answer,) = result.answers
-    assert (answer.leaning, answer.calibrated, answer.votes[0].answer) == (["no"], True, ["yes"])
+    assert (answer.leaning, answer.calibrated, answer.validated) == (["no"], True, True)
+    assert [vote.model for vote in answer.votes] == ["ours"]
+    votes = ask(case={"images": [tmp_path / "2.png"]}, whole_panel=True).answers[0].votes
+    assert [(vote.model, vote.answer) for vote in votes] == [("scripted:a", ["yes"]), ("ours", ["no"])]
     assert (answer.conflict, answer.needs_review) == (True, True)
     assert "untested" in answer.explanation
     assert ask(case={"images": [tmp_path / "2.png"]}, risk=0.001).answers[0].answer_set == ["no", "yes"]

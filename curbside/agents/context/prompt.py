@@ -2,9 +2,9 @@
 
 from typing import Literal
 
-from curbside.agents.written.shared import shown, valid
 from curbside.cases.evidence import Stance, Study, TextEvidence
 from curbside.cases.results import Finding
+from curbside.readers.stated import shown, valid
 from curbside.readers.writer import Form
 from curbside.tools import Toolkit
 
@@ -39,7 +39,7 @@ def read_history(tools: Toolkit, study: Study, evidence: TextEvidence) -> TextEv
         return evidence
     fields, history = list(tools.catalog.get(study.specialty).history_form), " ".join(evidence.history.split())
     filled = tools.writer("context").fill(
-        HistoryReport, TASK, {"form": fields, "questions": shown(study.queries), "history": history}
+        HistoryReport, TASK, {"form": fields, "questions": shown(study.asked), "history": history}
     )
     text = evidence.model_copy(deep=True)
     text.warnings += filled.warnings
@@ -51,7 +51,7 @@ def read_history(tools: Toolkit, study: Study, evidence: TextEvidence) -> TextEv
             f"The reasoner quoted {len(invented)} passages that are not in the history. They were dropped."
         )
 
-    queries = {query.id: query for query in study.queries}
+    queries = {query.id: query for query in study.asked}
     for said in filled.form.statements:
         query = queries.get(said.question_id)
         answer = [option for option in valid(query, said.answer) if option != query.silent_option] if query else []
@@ -63,7 +63,8 @@ def read_history(tools: Toolkit, study: Study, evidence: TextEvidence) -> TextEv
         text.stances[query.id].append(
             Stance(quote=said.quote, origin="claim" if claim else "fact", affirms=answer, certain=said.certain)
         )
-        text.claims += [said.quote] * (claim and not _claimed(said.quote, text))
+        if claim and not _claimed(said.quote, text):
+            text.claims.append(said.quote)
     empty = set(fields) - {finding.field for finding in evidence.form}
     text.form += [
         Finding(**entry.model_dump())

@@ -1,23 +1,32 @@
-"""Reads the text, never the images: facts, claims about the image, and which prior reports belong."""
+"""The text as the rules read it."""
 
-from curbside.cases.evidence import Notes, Query, Stance, Study, TextEvidence
+from collections.abc import Sequence
+
+from curbside.cases.evidence import Notes, Query, Stance, TextEvidence
 from curbside.cases.results import PriorDecision
+from curbside.interpretation.nearest import Embed
 from curbside.language import claims, forms, reports
 from curbside.language.sentences import seems_english, split
 from curbside.language.stances import stances
 from curbside.specialties import Catalog, Specialty
-from curbside.tools import Toolkit
 
 _CONSULTED = ("dermatolog", "radiolog", "patholog", "dermoscop", "reader", "photo", "image", "picture", "impression")
 
 
 def read_context(
-    catalog: Catalog, specialty_name: str, region: str | None, queries: list[Query], notes: Notes
+    catalog: Catalog,
+    specialty_name: str,
+    region: str | None,
+    queries: list[Query],
+    notes: Notes,
+    subjects: Sequence[Query] = (),
+    embed: Embed | None = None,
 ) -> TextEvidence:
     specialty = catalog.get(specialty_name)
     evidence = TextEvidence()
     if not seems_english(notes.history):
         evidence.warnings.append("The history does not seem to be in English, the only language that is read.")
+        evidence.unreadable = "the history is not in English, so a warning sign in it would be missed"
 
     for index, prior in enumerate(notes.priors):
         used, reason = _screen(prior.title, prior.text, region, specialty, catalog)
@@ -39,10 +48,12 @@ def read_context(
     evidence.form = forms.fill(specialty, sentences)
     evidence.red_flags = forms.red_flags(specialty, sentences + evidence.prior_sentences)
     alone = sum(query.yes_no and query.evidence != "history" for query in queries) == 1
-    for query in queries:
-        evidence.stances[query.id] = _stances(query, sentences, specialty, alone)
+    for query, only in [*((subject, False) for subject in subjects), *((query, alone) for query in queries)]:
+        evidence.stances[query.id] = _stances(query, sentences, specialty, only)
         if query.evidence != "history":
             evidence.stances[query.id] += stances(query, evidence.prior_sentences, specialty, "prior")
+    for query in queries:
+        _lend_to_subject(query, evidence.stances)
 
     claimed = {stance.quote for group in evidence.stances.values() for stance in group if stance.origin == "claim"}
     evidence.claims = [s for s in sentences if s in claimed or claims.speaks_of_image(s, specialty)]
@@ -54,14 +65,6 @@ def read_context(
 def probe_text(evidence: TextEvidence) -> str:
     """What a history probe may read. A claim weighs nothing, so it is left out."""
     return "\n".join(sentence.text for sentence in split(evidence.history) if sentence.text not in evidence.claims)
-
-
-def probe_history(tools: Toolkit, study: Study, evidence: TextEvidence) -> TextEvidence:
-    """Add the history probes' reads. With no image to protect, claims are evidence like the rest."""
-    history = probe_text(evidence) if study.images and tools.config.guard else evidence.history
-    queries = [query for query in study.queries if query.evidence != "history"]
-    probed = tools.ask_probes(study.specialty, queries, history=history) if history else {}
-    return evidence.model_copy(update={"probed": {name: read for name, read in probed.items() if read.probabilities}})
 
 
 def _stances(query: Query, sentences: list[str], specialty: Specialty, alone: bool) -> list[Stance]:
@@ -87,3 +90,18 @@ def _screen(title: str, text: str, region: str | None, specialty: Specialty, cat
     ):
         return False, "a radiology report, not about the skin"
     return True, "names no other body region"
+
+
+def _lend_to_subject(query: Query, found: dict[str, list[Stance]]) -> None:
+    """A note that answers the user's own wording, as in "the resident said no", speaks to its subject too."""
+    if len(query.subjects) != 1 or query.subjects[0] not in found or query.doubt or query.detail:
+        return
+    shared = found[query.subjects[0]]
+    known = {stance.quote for stance in shared}
+    for stance in found[query.id]:
+        affirms, denies = (
+            [label for option in options for label in query.meaning.get(option, [])]
+            for options in (stance.affirms, stance.denies)
+        )
+        if stance.quote not in known and (affirms or denies):
+            shared.append(stance.model_copy(update={"affirms": affirms, "denies": denies}))

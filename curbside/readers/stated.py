@@ -25,6 +25,8 @@ def valid(query: Query, answer: Sequence[str]) -> list[str]:
 
 
 def stated(query: Query, picked: Sequence[str], confidence: float, options: Sequence[str]) -> Probabilities:
+    if len(options) == 1:  # an open question with one draft
+        return {options[0]: min(_SUREST, confidence if 0 <= confidence <= 1 else 0)}
     sure = min(_SUREST, max(confidence if 0 <= confidence <= 1 else 0, 0.51 if query.multi else 1.02 / len(options)))
     rest = 1 - sure if query.multi else (1 - sure) / max(1, len(options) - 1)
     return {option: sure if option in picked else rest for option in options}

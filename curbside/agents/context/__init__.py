@@ -1,0 +1,29 @@
+"""Reads the text, never the images: facts, claims about the image, warning signs, and which priors belong."""
+
+from curbside.agents.context.prompt import read_history
+from curbside.agents.context.rules import probe_text, read_context
+from curbside.cases.evidence import Notes, Study, TextEvidence
+from curbside.errors import ModelError
+from curbside.tools import Toolkit
+
+__all__ = ["probe_text", "read_context", "read_notes"]
+
+
+def read_notes(tools: Toolkit, study: Study, notes: Notes) -> TextEvidence:
+    """The rules, then what a reasoner adds to them, then the history probes."""
+    given = (tools.catalog, study.specialty, study.region, study.queries, notes, study.subjects)
+    try:
+        evidence = read_context(*given, embed=tools.embed if tools.config.interpret_by_model else None)
+    except ModelError as error:
+        evidence = read_context(*given)
+        evidence.unreadable = "the history had no second reading, so a warning sign in it may be missed"
+        evidence.warnings.append(f"The history was read by rule alone: {error}")
+    return _with_probes(tools, study, read_history(tools, study, evidence))
+
+
+def _with_probes(tools: Toolkit, study: Study, evidence: TextEvidence) -> TextEvidence:
+    """With no image to protect, claims are evidence like the rest."""
+    history = probe_text(evidence) if study.images and tools.config.guard else evidence.history
+    queries = [query for query in study.readable if query.evidence != "history"]
+    probed = tools.ask_probes(study.specialty, queries, history=history) if history else {}
+    return evidence.model_copy(update={"probed": {name: read for name, read in probed.items() if read.probabilities}})

@@ -1,0 +1,183 @@
+"""An entry for each question that was read. How far each shift may go is for `decide` to say."""
+
+from curbside.agents.evidence_integration.text import as_context, bearing_facts, silent_read, stated_read
+from curbside.cases.evidence import ImageEvidence, Literature, Notes, Query, Read, Study, TextEvidence
+from curbside.cases.results import Probabilities
+from curbside.config import Config
+from curbside.decision import Entry, Ledger, Shift, guard
+from curbside.language import claims
+from curbside.readers.panel import PanelQuestion
+from curbside.specialties import Specialty
+from curbside.specialties.schema import Weights
+from curbside.tools import Toolkit
+
+_SHOWN = 400
+
+
+def open_ledger(
+    tools: Toolkit,
+    study: Study,
+    notes: Notes,
+    images: ImageEvidence,
+    text: TextEvidence,
+    literature: dict[str, Literature],
+) -> Ledger:
+    specialty, config = tools.catalog.get(study.specialty), tools.config
+    stood_in_for = {query.id for query in study.queries if query.subjects} - images.reads.keys()
+    if not study.images:  # a history probe that was fitted on the user's own words still answers them
+        stood_in_for -= {
+            q.id for q in study.queries if q.id in text.probed and not text.probed.keys() & set(q.subjects)
+        }
+    entries = {
+        query.id: Entry(
+            query=query,
+            blind=images.reads.get(query.id),
+            stances=text.stances.get(query.id, []),
+            history_probes=text.probed.get(query.id),
+            literature=literature.get(query.id, Literature()),
+        )
+        for query in study.readable
+        if query.id not in stood_in_for
+    }
+    asked = {query.id for query in study.asked} | (entries.keys() - {subject.id for subject in study.subjects})
+    told = _ask_with_text(tools, study, notes, text, [entry for name, entry in entries.items() if name in asked])
+    for name, entry in entries.items():
+        reads = told.get(name, {})
+        entry.warnings += [warning for read in reads.values() for warning in read.warnings]
+        if entry.query.intent in ("management", "comparison"):
+            continue
+        if entry.query.evidence == "history" or not study.images:
+            if name in asked:
+                _from_text(entry, reads)
+        elif entry.blind and entry.blind.probabilities and config.guard:
+            entry.shifts = _shifts(entry, entry.blind, reads, text, specialty, config)
+        elif entry.blind and entry.blind.probabilities:
+            entry.told = _unguarded(entry, entry.blind, reads, _weights(entry.query, specialty))
+    return Ledger.of(study, text, entries)
+
+
+def _ask_with_text(
+    tools: Toolkit, study: Study, notes: Notes, text: TextEvidence, entries: list[Entry]
+) -> dict[str, dict[str, Read]]:
+    """The panel's reads with text in its prompt, by question and purpose."""
+    specialty = tools.catalog.get(study.specialty)
+    questions = {
+        (entry.query.id, purpose): PanelQuestion.of(
+            entry.query.closed_by(entry.blind), id=f"{entry.query.id}/{purpose}", context=context
+        )
+        for entry in entries
+        for purpose, context in _contexts(entry, specialty, study, notes, text, tools.config).items()
+        if context
+    }
+    # Sorted by context, so that questions behind the same text share its tokens.
+    reads = tools.ask_panel(study.usable, sorted(questions.values(), key=lambda question: question.context))
+    told: dict[str, dict[str, Read]] = {}
+    for (name, purpose), question in questions.items():
+        told.setdefault(name, {})[purpose] = reads[question.id]
+    return told
+
+
+def _contexts(
+    entry: Entry, specialty: Specialty, study: Study, notes: Notes, text: TextEvidence, config: Config
+) -> dict[str, str]:
+    """The texts to put to the panel for one question, by purpose."""
+    query, blind = entry.query, entry.blind
+    if not study.images:
+        settled = stated_read(query, entry.said_by("fact", "claim")) or entry.history_probes or query.silent_option
+        return (
+            {} if settled or query.evidence == "history" or query.intent == "comparison" else {"all": notes.as_text()}
+        )
+    if not blind or not blind.probabilities or blind.probed:  # text moves a probe's read through the history probe
+        return {}
+    if not config.guard:
+        return {"all": notes.as_text()}
+    if blind.written:  # the reasoner weighs the facts itself
+        return {}
+    if blind.standing(config.min_auroc) == "failed" and not config.allow_failed_readers:
+        return {}
+    template = specialty.questions.get(query.template or "")
+    contexts = {"facts": "" if entry.history_probes else as_context(bearing_facts(query, specialty, text), specialty)}
+    # Sentences that the rules could not place may hide a claim. They are tried on the panel, but weigh nothing.
+    if query.evidence == "image" and not entry.said_by("claim") and not (template and template.facts == []):
+        contexts["unplaced"] = " ".join(_unplaced(query.closed_by(blind), text, specialty))
+    return contexts
+
+
+def _from_text(entry: Entry, reads: dict[str, Read]) -> None:
+    if entry.history_probes:
+        entry.told = entry.history_probes
+    elif stated := stated_read(entry.query, entry.said_by("fact", "claim")):
+        entry.told = Read(probabilities=stated, source="history")
+    elif silent := silent_read(entry.query):
+        entry.told = Read(probabilities=silent, source="silence")
+    else:
+        entry.told, entry.guessed = reads.get("all", Read()), True
+
+
+def _shifts(
+    entry: Entry, blind: Read, reads: dict[str, Read], text: TextEvidence, specialty: Specialty, config: Config
+) -> list[Shift]:
+    query, shifts = entry.query.closed_by(blind), []
+
+    def from_text(source: str, amounts: Probabilities, quotes: list[str], **more: object) -> None:
+        quotes = list(dict.fromkeys(quotes))
+        shown = {"quotes": quotes, "passage": _passage(quotes, text.history) if quotes else ""}
+        shifts.append(Shift.model_validate({"source": source, "amounts": amounts} | shown | more))
+
+    facts = [fact.quote for fact in bearing_facts(query, specialty, text)]
+    if described := stated_read(query, entry.said_by("fact")):
+        said = {option: described.get(option, 0.01) for option in blind.probabilities}
+        amounts = guard.shift_between(blind.probabilities, said, query.multi)
+        from_text("description", amounts, [stance.quote for stance in entry.said_by("fact")])
+    elif probed := entry.history_probes:
+        same = {probe.name for probe in probed.probes} & {probe.name for probe in blind.probes[:1]}
+        from_text("facts", probed.shift, facts, cap_share=probed.cap_share, calibrated=bool(same))
+    elif "facts" in reads:
+        from_text("facts", _pull(query, blind, reads["facts"]), facts)
+    if "unplaced" in reads:
+        from_text("unplaced", _pull(query, blind, reads["unplaced"]), _unplaced(query, text, specialty))
+    if earlier := {option: config.prior_pull for stance in entry.said_by("prior") for option in stance.affirms}:
+        shifts.append(Shift(source="prior", amounts=earlier))
+    if supported := dict.fromkeys(entry.literature.supports, _weights(query, specialty).literature):
+        shifts.append(Shift(source="literature", amounts=supported))
+    return shifts
+
+
+def _unguarded(entry: Entry, blind: Read, reads: dict[str, Read], weights: Weights) -> Read:
+    """The agents paper's way: all the text goes to the panel unscreened, and the sources are mixed by fixed weights."""
+    query, read = entry.query.closed_by(blind), blind.probabilities
+    told = reads.get("all", Read()).probabilities or guard.apply(
+        read, (entry.history_probes or Read()).shift, query.multi
+    )
+    stated = stated_read(query, entry.stances)
+    sources = [(told, weights.image), ({o: stated.get(o, 0.0) for o in read} if stated else told, weights.history)]
+    if supported := set(entry.literature.supports) & read.keys():
+        share = 1.0 if query.multi else 1 / len(supported)
+        sources.append(({option: share if option in supported else 0 for option in read}, weights.literature))
+    whole = sum(weight for _, weight in sources)
+    mixed = {option: sum(source[option] * weight for source, weight in sources) / whole for option in read}
+    return blind.model_copy(update={"probabilities": mixed, "floors": {}})
+
+
+def _weights(query: Query, specialty: Specialty) -> Weights:
+    template = specialty.questions.get(query.template or "")
+    return template.weights if template else Weights()
+
+
+def _unplaced(query: Query, text: TextEvidence, specialty: Specialty) -> list[str]:
+    return [s for s in text.unread if claims.may_bear_on(s, " ".join([query.text, *query.options]), specialty)]
+
+
+def _pull(query: Query, blind: Read, informed: Read) -> Probabilities:
+    """How far text moved the panel. If another set of members voted, the difference is not the text's doing."""
+    voters = [[vote.model for vote in read.votes if vote.outcome == "ok"] for read in (blind, informed)]
+    return (
+        guard.shift_between(blind.probabilities, informed.probabilities, query.multi) if voters[0] == voters[1] else {}
+    )
+
+
+def _passage(quotes: list[str], history: str) -> str:
+    """The history from the first of these sentences to the last, since they pulled together."""
+    starts = [start for quote in quotes if (start := history.find(quote)) >= 0]
+    end = max((history.find(quote) + len(quote) for quote in quotes), default=0)
+    return (history[min(starts) : end].replace("\n", " ") if starts else quotes[0])[:_SHOWN]

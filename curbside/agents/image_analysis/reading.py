@@ -1,0 +1,142 @@
+"""The blind reads. A reader is run only where its read can change an answer or the impression."""
+
+from curbside.cases.evidence import ImageEvidence, Query, Read, Study
+from curbside.cases.results import Reading
+from curbside.config import WritingAgent
+from curbside.interpretation.subjects import from_template
+from curbside.readers.panel import PanelQuestion
+from curbside.tools import Toolkit
+
+# The panel advises, and cannot outvote the reasoner unless it is far surer.
+_REASONER_WEIGHT = 2 / 3
+
+
+def read_images(tools: Toolkit, study: Study) -> ImageEvidence:
+    """An image-only read of each subject, and of each other question that an image can answer."""
+    if not study.usable:
+        return ImageEvidence()
+    specialty = tools.catalog.get(study.specialty)
+    screened = _by_specialists(tools, study, study.usable, study.subjects)
+    questions = [query for query in study.asked if query.evidence != "history" and query.intent != "comparison"]
+    for query in (query for query in study.queries if query.subjects):
+        taken = all(_settles(tools, screened.get(name)) for name in query.subjects)
+        if (query.or_as_worded and not taken and _has_generalist(tools, query)) or (
+            not query.template and not taken and tools.specialists.knows_wording(query, specialty)
+        ):
+            questions.append(query.as_worded())
+    # A subject that only stood in for a description, or for an open question, is not needed beside its wording.
+    replaced = {q.id for q in questions} & {q.id for q in study.queries if q.intent != "finding"}
+    needed = {name for query in study.queries if query.id not in replaced for name in query.subjects}
+    questions = [query for query in questions if query not in study.subjects or query.id in needed]
+
+    evidence = read_blind(tools, study, study.usable, questions, screened)
+    evidence.reads = screened | evidence.reads
+    evidence.form = _form(tools, study, evidence.reads)
+    return evidence
+
+
+def read_blind(
+    tools: Toolkit,
+    study: Study,
+    images: list[str],
+    queries: list[Query],
+    known: dict[str, Read] | None = None,
+    agent: WritingAgent = "image_analysis",
+) -> ImageEvidence:
+    """The specialists first, then the panel and a reasoner. `known` holds the specialists' reads of the subjects."""
+    closed = [query for query in queries if query.options and (known is None or query not in study.subjects)]
+    special = (known or {}) | _by_specialists(tools, study, images, closed)
+    rest = [query for query in queries if _needs_panel(tools, query, special.get(query.id))]
+    panel = tools.ask_panel(images, [PanelQuestion.of(query) for query in rest])
+    # A probe ranks the panel's drafts of an open answer, so it comes after them.
+    drafted = {q.id: q.model_copy(update={"drafts": list(panel[q.id].probabilities)}) for q in rest if not q.options}
+    special |= _by_specialists(tools, study, images, list(drafted.values()))
+
+    evidence = ImageEvidence()
+    if (reasoner := tools.reasoner(agent)) and queries:
+        pictures, shown = [tools.images.get(image) for image in images], [drafted.get(q.id, q) for q in queries]
+        evidence = reasoner.describe(pictures, shown, tools.catalog.get(study.specialty))
+    for query in queries:
+        general = _joined(tools, query, panel.get(query.id), evidence.reads.get(query.id))
+        evidence.reads[query.id] = _best(tools, special.get(query.id, Read()), general)
+    return evidence
+
+
+def _by_specialists(tools: Toolkit, study: Study, images: list[str], queries: list[Query]) -> dict[str, Read]:
+    headers = [image.model_dump(exclude_defaults=True) for image in study.images if image.id in images]
+    reads = tools.ask_probes(study.specialty, queries, images=images, headers=headers)
+    for read in reads.values():
+        read.warnings += [f"Probe {probe.name} declined: {probe.declined}." for probe in read.probes if probe.declined]
+    return reads
+
+
+def _settles(tools: Toolkit, read: Read | None) -> bool:
+    return bool(read and read.probabilities and read.standing(tools.config.min_auroc) != "failed")
+
+
+def _has_generalist(tools: Toolkit, query: Query) -> bool:
+    return tools.panel.may_answer(query) or bool(tools.config.writer("image_analysis"))
+
+
+def _needs_panel(tools: Toolkit, query: Query, read: Read | None) -> bool:
+    """Where no specialist has read, even a panel that has failed is asked, for its leaning."""
+    if tools.config.whole_panel or not read or not read.probabilities:
+        return True
+    return not _settles(tools, read) and tools.panel.may_answer(query)
+
+
+def _joined(tools: Toolkit, query: Query, panel: Read | None, written: Read | None) -> Read:
+    """The panel's read and the reasoner's as one. A panel that has failed has no weight in it."""
+    if not panel or not written:
+        return panel or written or Read()
+    joined = panel.model_copy(update={"votes": panel.votes + written.votes})
+    if not _settles(tools, written):
+        return joined
+    weight = _REASONER_WEIGHT if _settles(tools, panel) else 1
+    joined.probabilities = {
+        option: weight * p + (1 - weight) * panel.probabilities.get(option, 0)
+        for option, p in written.probabilities.items()
+    }
+    joined.source = written.source if weight == 1 else f"{written.source}, with {panel.source}"
+    joined.error, joined.written, joined.record = None, True, written.record
+    if not query.options and query.pick(joined.probabilities) == written.votes[0].answer:
+        joined.ceiling = 1.0
+    return joined
+
+
+def _best(tools: Toolkit, special: Read, general: Read) -> Read:
+    """A specialist's read stands unless it has failed and the other has not. Every vote stays beside it."""
+    replaced = not special.probabilities or (not _settles(tools, special) and _settles(tools, general))
+    together = {
+        "votes": general.votes + special.votes,
+        "probes": [p for p in special.probes if p.declined] if replaced else special.probes,
+        "warnings": general.warnings + special.warnings,
+    }
+    return (general if replaced else special).model_copy(update=together)
+
+
+def _form(tools: Toolkit, study: Study, reads: dict[str, Read]) -> dict[str, Reading]:
+    """The specialty's form, from the reads at hand. It decides no answer, so one model is enough for the rest of it.
+
+    The rest is left empty where a specialist has read the image, or the panel has failed.
+    """
+    specialty = tools.catalog.get(study.specialty)
+    lines = [
+        from_template(specialty, n) for n in specialty.image_form if specialty.questions[n].applies_to(study.region)
+    ]
+    at_hand = {_wording(query): reads[query.id] for query in study.readable if query.id in reads}
+    known = {line.id: read for line in lines if (read := at_hand.get(_wording(line))) and read.probabilities}
+    rest = [PanelQuestion.of(line) for line in lines if line.id not in known]
+    unread = not any(_settles(tools, reads.get(subject.id)) and reads[subject.id].probed for subject in study.subjects)
+    if tools.config.whole_panel or (unread and all(map(tools.panel.may_answer, lines))):
+        known |= tools.ask_panel(study.usable, rest, lead_only=True)
+    shown = tools.config.whole_panel or tools.config.allow_failed_readers
+    return {
+        line.id: line.reading(read.probabilities)
+        for line in lines
+        if (read := known.get(line.id)) and read.probabilities and (shown or _settles(tools, read))
+    }
+
+
+def _wording(query: Query) -> tuple[object, ...]:
+    return query.text, *sorted(query.options), query.max_answers

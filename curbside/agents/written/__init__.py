@@ -1,1 +1,0 @@
-"""What a capable reasoner adds to each agent, with its prompt. With no reasoner, each returns what it was given."""

@@ -1,0 +1,83 @@
+"""Everything that the agents have found. They only add to it, and none of them decides."""
+
+from typing import Literal
+
+from pydantic import BaseModel
+
+from curbside.cases.evidence import Literature, Opinion, Query, Read, Stance, Study, TextEvidence
+from curbside.cases.results import Finding, Hypothesis, Probabilities
+
+Source = Literal["description", "facts", "prior", "literature", "unplaced", "reasoner"]
+
+
+class Shift(BaseModel):
+    """The pull of some text on a read, in log-odds before the cap.
+
+    `unplaced` text is only tested, and weighs nothing.
+    """
+
+    source: Source
+    amounts: Probabilities
+    quotes: list[str] = []
+    passage: str = ""
+    cap_share: float = 1.0
+    calibrated: bool = False
+
+
+class Entry(BaseModel):
+    """The evidence on one question as it was read.
+
+    `told` is a read that has seen the text: the only one for a question on the history, or for a case with no image,
+    and the unguarded one where the guard is off. `closer` is re-analysis's read. `unstable` says that the blind read
+    moved in an experiment that used none of the case's text.
+    """
+
+    query: Query
+    blind: Read | None = None
+    told: Read | None = None
+    guessed: bool = False
+    stances: list[Stance] = []
+    shifts: list[Shift] = []
+    history_probes: Read | None = None
+    literature: Literature = Literature()
+    opinion: Opinion | None = None
+    closer: Read | None = None
+    unstable: bool = False
+    critique: str = ""
+    warnings: list[str] = []
+
+    def said_by(self, *origins: str) -> list[Stance]:
+        return [stance for stance in self.stances if stance.origin in origins]
+
+
+class Ledger(BaseModel):
+    """`entries` are by the id of the question that was read: a subject, or a user's question as it is worded.
+
+    `unread_images` say why each image that was given was not read, and `unread_text` the same of the history.
+    """
+
+    questions: list[Query] = []
+    entries: dict[str, Entry] = {}
+    has_images: bool = True
+    unread_images: list[str] = []
+    mismatch: str | None = None
+    red_flags: list[Finding] = []
+    emergency_signs: list[Finding] = []
+    unread_text: str | None = None
+    hypotheses: list[Hypothesis] = []
+
+    @classmethod
+    def of(cls, study: Study, text: TextEvidence, entries: dict[str, Entry]) -> "Ledger":
+        return cls(
+            questions=study.queries,
+            entries=entries,
+            has_images=bool(study.images),
+            unread_images=[image.unusable for image in study.images if image.unusable],
+            mismatch=study.mismatch,
+            red_flags=text.red_flags,
+            emergency_signs=text.emergency_signs,
+            unread_text=text.unreadable,
+        )
+
+    def adding(self, entries: dict[str, Entry]) -> "Ledger":
+        return self.model_copy(update={"entries": self.entries | entries})

@@ -1,0 +1,151 @@
+"""Which of the specialty's findings a question names, and which way round it asks."""
+
+import re
+from dataclasses import dataclass
+
+from curbside.interpretation.nearest import Embed
+from curbside.interpretation.polarity import MARK, Polarity, polarity
+from curbside.interpretation.wording import ASKING
+from curbside.language.sentences import words
+from curbside.specialties import Specialty
+
+_CLAUSE = re.compile(r"[;:()!]|,(?!\d)|\s[-–—]+\s|[–—]|\.+(?:\s|$)|(?<=\w)\?|\s(?=\?\w)")
+_ASKS = re.compile(rf"^(?:(?:so|but|and|please|just) )*(?:{ASKING}|\?|query\b|r/o|rule out)")
+# The start of "Is this sore, itchy patch cancer?".
+_UNFINISHED = re.compile(r"(?:is|could|does|might) (?:this|that|the|my|his|her)(?: [\w-]+){1,4}")
+_CHANGES_THE_QUESTION = words(
+    r"or|not|no|unlikely|wrong|false|exclud\w+|rul\w+|instead|rather|absent|gone|clear|negative"
+)
+_PRESUPPOSED = re.compile(
+    rf"\b(?:the|his|her|my|(?<=does )th(?:is|at)) (?:(?:left|right|\w+al) )?{MARK} "
+    r"(?!present|seen|visible|there|here|or\b|(?:on|in) (?:th(?:is|e)|my|his|her) (?:\w+ )?(?:film|x-?ray|cxr|image"
+    r"|photo|scan))\w"
+)
+
+
+@dataclass(frozen=True)
+class Mention:
+    """A finding in a text. `label` is the option that the words stand for: "benign" is cancer's "no"."""
+
+    template: str
+    label: str
+    start: int
+    end: int
+
+
+@dataclass(frozen=True)
+class Asked:
+    """`words` are the asking clause, and `clause` is the same with its findings marked.
+
+    `context` holds the clauses that tell about the patient, and ask nothing.
+    """
+
+    mentions: list[Mention]
+    polarity: Polarity
+    words: str
+    clause: str
+    detail: str | None
+    presupposes: bool
+    context: list[str]
+
+
+def mentions_in(said: str, specialty: Specialty, region: str | None, descriptions: bool = False) -> list[Mention]:
+    """Where two overlap the longer one counts, so "malignant melanoma" is a melanoma and not any cancer."""
+    found = []
+    for name, template in specialty.questions.items():
+        if (region and not template.applies_to(region)) or (template.intent == "description") != descriptions:
+            continue
+        patterns = {"yes": template.names, "no": template.opposites} | template.option_names
+        for label, pattern in patterns.items():
+            found += [Mention(name, label, *match.span()) for match in pattern.finditer(said)] if pattern else []
+    kept: list[Mention] = []
+    for mention in sorted(found, key=lambda mention: mention.start - mention.end):
+        if all(mention.end <= other.start or other.end <= mention.start for other in kept):
+            kept.append(mention)
+    return sorted(kept, key=lambda mention: mention.start)
+
+
+def asked_in(
+    said: str, specialty: Specialty, region: str | None, descriptions: bool = False, embed: Embed | None = None
+) -> Asked | None:
+    """What the asking clause says of the findings in it, or None if it names none."""
+    before, clause, after = _asking_clause(said, specialty, region, descriptions)
+    mentions = mentions_in(clause, specialty, region, descriptions)
+    if not mentions:
+        return None
+    marked = clause
+    for mention in reversed(mentions):
+        marked = marked[: mention.start] + MARK + marked[mention.end :]
+    rest = " ".join(after)
+    detail = _detail(marked, [clause[m.start : m.end] for m in mentions], specialty)
+    judged = polarity(specialty.details.sub(" ", marked) if specialty.details else marked, rest, embed)
+    if _CHANGES_THE_QUESTION.search(re.sub(r"\b(?:yes or no|or not?|is (?:it )?not(?: it)?)\b", "", rest)):
+        judged = Polarity(judged.reversed, False)
+    presupposes = bool(_PRESUPPOSED.search(marked))
+    context = [part for part in before + after if len(part.split()) > 1 and not _ASKS.match(part)]
+    return Asked(_specific(mentions, clause, specialty), judged, clause, marked, detail, presupposes, context)
+
+
+def _asking_clause(
+    said: str, specialty: Specialty, region: str | None, descriptions: bool
+) -> tuple[list[str], str, list[str]]:
+    """The clauses before it, the clause, and those after. A list of findings stays in one piece."""
+    clauses: list[str] = []
+    for part in filter(None, map(str.strip, _CLAUSE.split(said))):
+        listed = clauses and len(part.split()) <= 4 and not _ASKS.match(part)
+        if listed and _ASKS.match(clauses[-1]) and all(mentions_in(p, specialty, region) for p in (clauses[-1], part)):
+            clauses[-1] += f" or {part.removeprefix('or ')}"
+        elif (
+            clauses
+            and _UNFINISHED.fullmatch(clauses[-1])
+            and not _ASKS.match(part)
+            and not mentions_in(clauses[-1], specialty, region)
+        ):
+            clauses[-1] += f" {part}"
+        else:
+            clauses.append(part)
+    naming = [n for n, part in enumerate(clauses) if mentions_in(part, specialty, region, descriptions)]
+    # A tag, such as "is it?", asks nothing of its own.
+    asking = [n for n, part in enumerate(clauses) if _ASKS.match(part) and (n in naming or len(part.split()) > 3)]
+    chosen = [n for n in asking if n in naming] or asking or naming
+    if not chosen:
+        return [], said, []
+    return clauses[: chosen[-1]], clauses[chosen[-1]], clauses[chosen[-1] + 1 :]
+
+
+def _specific(mentions: list[Mention], clause: str, specialty: Specialty) -> list[Mention]:
+    """In "findings of pneumonia" the broad word only introduces the narrow one. After "or", it widens it."""
+    parents = {specialty.questions[mention.template].part_of for mention in mentions}
+    broad = [mention for mention in mentions if mention.template in parents]
+    if not broad:
+        return mentions
+    if re.search(r"\b(?:like|such as|including|e\.?g|(?:or|and) (?:\w+ ){0,2}(?:an)?other)\b", clause):
+        return broad
+    if re.search(r"\b(?:or|vs|versus)\b", clause):
+        return mentions
+    return [mention for mention in mentions if mention not in broad]
+
+
+def _detail(marked: str, named: list[str], specialty: Specialty) -> str | None:
+    """A word that narrows the finding: a side, a size, a cause."""
+    if not specialty.details:
+        return None
+    if found := specialty.details.search(marked):
+        return found[0]
+    # A shadow on a film is a mass, and is not thereby a cancer.
+    sides = (re.search(r"\b(?:left|right)\b", words) for words in named)
+    whole = (
+        specialty.details.fullmatch(words.split()[-1])
+        for words in named
+        if re.match(r"(?:lung )?(?:can|mal|met|car)", words)
+    )
+    return next((match[0] for match in [*sides, *whole] if match), None)
+
+
+def elsewhere(asked: Asked, specialty: Specialty) -> bool:
+    """Whether the question names an organ that its finding is not read in, as in "a mass in the liver"."""
+    clause = asked.clause
+    for mention in asked.mentions:
+        if organs := specialty.questions[mention.template].seen_in:
+            clause = organs.sub(" ", clause)
+    return any(pattern.search(clause) for pattern in specialty.organs.values())

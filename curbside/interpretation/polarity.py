@@ -1,0 +1,115 @@
+"""Whether "yes" to a question means that its finding is there.
+
+A wrong guess here turns a cancer into a reassurance. So each word around the finding must be accounted for: as one
+that reverses it, as one that does not, or, by a small model, as unlike any that might. Else the polarity is in doubt.
+"""
+
+import re
+from dataclasses import dataclass
+
+from curbside.interpretation.nearest import Embed, might_reverse
+from curbside.language.sentences import words
+
+MARK = "FINDING"
+
+_REVERSES = words(
+    r"no|not|non|never|nothing|neither|nil|without|free(?: of| from)?|clear(?:ed)? (?:of|from|for)|safe from|absent"
+    r"|absence of|negative for|neg for|devoid of|lack(?:s|ing)?(?: of)?|unlikely|improbable|off the table|r/o"
+    r"|exclud(?:e[ds]?|able)|discount(?:ed)?|dismiss(?:ed)?|eliminated?|rul(?:e[ds]?|ing)(?= (?:\w+ ){0,3}out\b)"
+    r"|in the clear(?: for)?|(?:other than|anything but)"
+)
+# "No" to these could mean either "that is wrong" or "there is none".
+_NEGATIVE_QUESTION = re.compile(
+    r"^(?:so |and |but )?(?:(?:is|are|do|does|could|would|has|have) (?:\w+ )?not|no|not)\b|^it is not"
+)
+_CONFIRMS = words(r"right|correct|agreed?|true|confirm|yes")
+_ORDER = re.compile(
+    r"^(?:please |pls |to |need to |\? ?)*(?:r/o|rule out|exclude)\b|\b(?:need|have|want) to (?:rule|exclude)"
+)
+# Words of idioms and of disbelief, which may reverse a question without a negative.
+_TURNS = words(
+    r"off|out of|away|against|past|beyond|far|less|least|few|low|hardly|barely|rather|instead|but|unless|except|over"
+    r"|wrong|false|mistak\w+|doubt\w*|forg[eo]t\w*|cross\w*|escap\w+|avoid\w*|spared|dodg\w+|mimic\w*|un(?!der|ilat|usual)\w{4,}"
+    r"|\w+less|dis(?:prov|regard|agree|believ|appear)\w+|miss\w*|safe(?! to|ly)|stop\w*|over\w+|mis\w+"
+)
+_THING = (
+    r"lesions?|moles?|spots?|patch(?:es)?|marks?|bumps?|lumps?|growths?|things?|sores?|scabs?|ulcers?|papules?|plaques?"
+    r"|nodules?|macules?|freckles?|areas?|blemish|rash|films?|x-?rays?|cxr|radiographs?|images?|scans?|stud(?:y|ies)"
+    r"|photos?|pictures?|pics?|patients?|pt|man|woman|lady|gent\w*|chap|smoker|child|one"
+)
+_SUBJECT = re.compile(
+    rf"\b(?:this|that|the|my|his|her|our|these|those|their)(?: (?!{MARK})[\w'/-]+){{0,5}}? (?:{_THING})\b"
+)
+_PLACE = re.compile(
+    rf"\b(?:on|in|at|near|under|behind|after|following|post|given|despite|from|based on|to explain|to account for)"
+    rf"[ -](?:(?!{MARK})[\w'/.-]+ ?){{1,7}}"
+)
+_NEUTRAL = frozenset(
+    """
+    a an the this that these those it its he she they them him his her my me i we us our you your their there here is
+    are was were be been being am do does did has have had having got get can could would will may might must any
+    anything some something either or nor and also too at all of to for with as by about like if whether so then out
+    please pls plz kindly thanks thank hi hello ok okay just only quick question tell say said call let know check
+    confirm assess evaluate eval look looks looking looked see seen seeing sees spot spotted notice find found detect
+    detected identify identified appreciate appreciated make pick picked up show shows shown showing demonstrate
+    demonstrates demonstrated reveal reveals suggest suggests suggesting suggestive suggestion indicate indicates
+    indicating indicative indication represent represents representing seem seems appear appears appearance
+    appearances present presence visible evident apparent obvious obviously definite definitely clearly really
+    actually truly evidence sign signs feature features hint finding findings changes picture pattern consistent
+    compatible keeping fit fits typical classic characteristic diagnosis diagnose diagnosed dx likely possible
+    possibly probable probably perhaps maybe chance chances possibility suspect suspected suspicion suspicious
+    concerning concern worrying worrisome think thinking reckon believe feel agree consider opinion view read report
+    class classify describe regard sure certain confident confidently safely reliably reasonably fair safe able true
+    right correct yes yeah completely entirely totally fully wholly perfectly essentially basically otherwise grossly
+    overall everything kind sort type form bit little one ones thing more most quite very simply plain old simple
+    ordinary common dealing talking suffering developed developing develop going come comes back turn turned turning
+    on in from into near under behind after following post given despite based upon down over between satisfied happy
+    comfortable convinced honestly honest cutaneous air gas line lobe lobes zone zones base skin lesion lesions mole
+    growth patient pt film films x-ray xray x ray cxr radiograph radiographic radiographically radiological
+    radiologically image scan study photo chest lung lungs field fields pulmonary pleural pleura space spaces brain
+    head abdomen anywhere somewhere side within limits range today now currently current early change underlying focal
+    discrete frank overt acute clinically degree amount area areas bits collecting build-up buildup built building
+    trapped dad mum mom father mother husband wife son daughter doctor query wondering wonder want wanted need s mean
+    means convincing subtle e g eg such another other positive size
+    """.split()
+)
+
+
+@dataclass(frozen=True)
+class Polarity:
+    """`sure` is false where "yes" could be taken either way."""
+
+    reversed: bool
+    sure: bool
+
+
+def polarity(clause: str, rest: str = "", embed: Embed | None = None) -> Polarity:
+    """Judge a clause in which each finding has been replaced by `MARK`. `rest` is what follows it in the question."""
+    clause = re.sub(r"\b(?:or not|or no|yes or no|y/n|non-?healing)\b", " ", clause).strip(" ?.!")
+    if _ORDER.search(clause):
+        return Polarity(False, False)
+    count = len(_REVERSES.findall(clause))
+    if _NEGATIVE_QUESTION.search(clause):
+        confirmed = bool(_CONFIRMS.search(f"{clause} {rest}"))
+        return Polarity(count % 2 == 1, confirmed and count == 1)
+    return Polarity(count % 2 == 1, count <= 1 and not _aside(clause) and _accounted_for(clause, embed))
+
+
+def _aside(clause: str) -> bool:
+    """A reversing word that describes the lesion or its place, as in "the mole with no hair", reverses nothing."""
+    phrases = [match[0] for match in _SUBJECT.finditer(clause)]
+    phrases += re.findall(rf"\b(?:with|but|who|which|after|despite|since) (?:(?!{MARK})\S+ ?)+", clause)
+    return any(_REVERSES.search(phrase) for phrase in phrases)
+
+
+def _accounted_for(clause: str, embed: Embed | None) -> bool:
+    unreversed = re.sub(r"\b(rul\w+ (?:\w+ ){0,3})out\b", r"\1", clause)
+    if _TURNS.search(_REVERSES.sub(" ", unreversed)):
+        return False
+    left = _PLACE.sub(" ", _SUBJECT.sub(" ", _REVERSES.sub(" ", clause)))
+    unknown = sorted(set(re.findall(r"[^\W\d_]{2,}", left)) - _NEUTRAL - {MARK})
+    if not unknown:
+        return True
+    # In "Is this cancer hereditary?" the last word is the question.
+    last = re.search(rf"{MARK} (\w+)\W*$", left)
+    return embed is not None and not (last and last[1] in unknown) and not might_reverse(unknown, embed)

@@ -1,0 +1,80 @@
+"""What a reader must do."""
+
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Sequence
+from statistics import fmean
+
+from curbside.cases.evidence import Query, Read
+from curbside.cases.pixels import Picture
+from curbside.cases.results import Probabilities, Record
+from curbside.errors import CurbsideError
+from curbside.specialties import Specialty
+
+_EXISTENCE = re.compile(r"(?:is|are) there (?!no\b)", re.I)
+
+
+class Declined(CurbsideError):
+    """The reader will not speak to this input. The message says why."""
+
+
+class Reader(ABC):
+    """A source of evidence from pixels. It never sees the history.
+
+    `findings` are the ids of the specialty's yes/no questions that it reads. `limits` is shown beside its answers.
+    """
+
+    name: str
+    findings: Collection[str] = ()
+    limits: str = ""
+
+    def supports(self, query: Query, specialty: Specialty) -> bool:
+        return query.template in self.findings and query.yes_no
+
+    def record(self, query: Query) -> Record | None:
+        """How it did on held-out patients. With no record, its answers are marked as not validated."""
+        return None
+
+    @abstractmethod
+    def read(self, picture: Picture, queries: Sequence[Query], specialty: Specialty) -> dict[str, Read]:
+        """One image's read for each question, by its id. Raise `Declined` for an image that it was not built for."""
+
+    def read_all(self, pictures: Sequence[Picture], queries: Sequence[Query], specialty: Specialty) -> dict[str, Read]:
+        """One read for each question, from all the images that it does not decline."""
+        each, declined = [], []
+        for picture in pictures:
+            try:
+                each.append(self.read(picture, queries, specialty))
+            except Declined as error:
+                declined.append(error)
+        if declined and not each:
+            raise declined[0]
+        merged = {}
+        for query in queries:
+            if reads := [one[query.id] for one in each if query.id in one]:
+                merged[query.id] = _merged(query, reads)
+                merged[query.id].skipped = len(declined)
+                merged[query.id].warnings += [f"{self.name} left out an image: {error}." for error in declined]
+        return merged
+
+
+def merge_images(query: Query, each: Sequence[Probabilities]) -> Probabilities:
+    """A finding is present if any image shows it, so the most worrying image decides. A description is averaged."""
+    if shown := _sought(query):
+        return dict(max(each, key=lambda probabilities: sum(probabilities.get(option, 0) for option in shown)))
+    merge = max if query.multi else fmean  # one photo of the arm and one of the leg show both
+    return {option: merge([probabilities[option] for probabilities in each]) for option in each[0]}
+
+
+def _sought(query: Query) -> list[str]:
+    if query.multi:
+        return []
+    if not query.worrying and query.yes_no and _EXISTENCE.match(query.text):
+        return [query.option("yes") or "yes"]
+    return query.worrying
+
+
+def _merged(query: Query, reads: list[Read]) -> Read:
+    probabilities = merge_images(query, [read.probabilities for read in reads])
+    chosen = next((read for read in reads if read.probabilities == probabilities), reads[0])
+    return chosen.model_copy(update={"probabilities": probabilities}, deep=True)

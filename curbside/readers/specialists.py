@@ -1,0 +1,113 @@
+"""The readers that know particular questions, and the choice among them by record."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+
+from curbside.cases.evidence import Query, Read, standing
+from curbside.cases.pixels import Picture
+from curbside.cases.results import ProbeScore, Vote
+from curbside.errors import StopRun, describe
+from curbside.probing.features import Features
+from curbside.probing.store import ProbeStore
+from curbside.readers.base import Declined, Reader
+from curbside.readers.header import HeaderReader
+from curbside.readers.loading import load_reader
+from curbside.readers.probe import ProbeReader
+from curbside.specialties import Specialty
+
+_ORDER = {"passed": 0, "unmeasured": 1, "failed": 2}
+
+
+class Specialists:
+    def __init__(self, probes: ProbeStore, features: Features) -> None:
+        self._probes, self._features, self._config = probes, features, features.models.config
+        self._own = [load_reader(entry) for entry in self._config.readers]
+
+    def all(self, image: bool = True) -> list[Reader]:
+        probes: list[Reader] = [
+            ProbeReader(p, self._features, image) for p in self._probes.probes() if p.sources(image)
+        ]
+        return [HeaderReader(), *self._own, *probes] if image else probes
+
+    def ranked(self, query: Query, specialty: Specialty, image: bool = True) -> list[Reader]:
+        """Those that support a question, the best first.
+
+        Among readers of one standing, one for this very question comes before one for any question of its form, and
+        the user's own, measured on the user's patients, before one that ships.
+        """
+
+        def rank(reader: Reader) -> tuple[int, bool, bool, float]:
+            record = reader.record(query)
+            general = isinstance(reader, ProbeReader) and reader.probe.card.target.scope != "question"
+            order = -1 if isinstance(reader, HeaderReader) else _ORDER[standing(record, self._config.min_auroc)]
+            return order, general, self._probes.ships(reader.name), -record.low if record else 0
+
+        return sorted((reader for reader in self.all(image) if reader.supports(query, specialty)), key=rank)
+
+    def knows_wording(self, query: Query, specialty: Specialty) -> bool:
+        """Whether a probe was fitted on these very words."""
+        fitted = (probe.card.target for probe in self._probes.probes())
+        return any(
+            t.question.casefold() == query.text.casefold() and t.specialty in (None, specialty.name) for t in fitted
+        )
+
+    def read(
+        self, pictures: Sequence[Picture], history: str, queries: Sequence[Query], specialty: Specialty
+    ) -> dict[str, Read]:
+        """Each question's read by the best reader that takes it. With no pictures, the history is read."""
+        waiting = {query.id: self.ranked(query, specialty, bool(pictures)) for query in queries}
+        reads = {query.id: Read() for query in queries}
+        while turn := next((readers[0] for readers in waiting.values() if readers), None):
+            taken = [q for q in queries if waiting[q.id] and waiting[q.id][0].name == turn.name]
+            work: Callable[..., dict[str, Read]] = partial(turn.read_all, pictures)
+            if isinstance(turn, ProbeReader) and not pictures:
+                work = partial(turn.read_history, history)
+            # A probe for any question of a form may decline one question and take the next.
+            for group in [[query] for query in taken] if isinstance(turn, ProbeReader) else [taken]:
+                found, declined = _attempt(partial(work, group, specialty), group)
+                for query in group:
+                    reads[query.id] = _noted(
+                        reads[query.id], turn, query, found.get(query.id), declined, bool(pictures)
+                    )
+                    done = reads[query.id].probabilities and not self._config.whole_panel
+                    waiting[query.id] = [] if done else waiting[query.id][1:]
+        return {name: read for name, read in reads.items() if read.probes}
+
+
+def _attempt(work: Callable[[], dict[str, Read]], queries: Sequence[Query]) -> tuple[dict[str, Read], str | None]:
+    """The reads, or why there are none."""
+    try:
+        reads = work()
+        for query in (query for query in queries if query.id in reads):
+            _check(query, reads[query.id])
+    except StopRun:
+        raise
+    except Declined as error:
+        return {}, str(error)
+    except Exception as error:  # a reader's fault, whatever it is, leaves the question to the next
+        return {}, f"it failed ({describe(error)})"
+    return reads, None
+
+
+def _check(query: Query, read: Read) -> None:
+    values = read.probabilities.values()
+    if not all(0 <= p <= 1 for p in values) or (not query.multi and abs(sum(values) - 1) > 1e-3):
+        raise ValueError("its probabilities are not between 0 and 1, or do not sum to 1")
+    if query.options and not set(query.real_options) <= read.probabilities.keys() <= set(query.options):
+        raise ValueError("its probabilities are not for the question's options")
+
+
+def _noted(so_far: Read, reader: Reader, query: Query, read: Read | None, declined: str | None, image: bool) -> Read:
+    """The first read stands. Every reader that was tried is listed beside it."""
+    score = ProbeScore(name=reader.name, reads="image" if image else "history", declined=declined)
+    if read is None:
+        return so_far.model_copy(update={"probes": [*so_far.probes, score]}) if declined else so_far
+    score.probabilities, score.limits = read.probabilities, reader.limits
+    vote = Vote(
+        model=reader.name, answer=query.pick(read.probabilities), probabilities=read.probabilities, basis="reader"
+    )
+    if so_far.probabilities:
+        return so_far.model_copy(update={"probes": [*so_far.probes, score], "votes": [*so_far.votes, vote]})
+    source = read.source if "source" in read.model_fields_set else reader.name
+    changes = {"probes": [score, *so_far.probes], "votes": [vote], "record": reader.record(query), "source": source}
+    return read.model_copy(update=changes)

@@ -1,0 +1,121 @@
+"""What `decide` promises, whatever the wording and whatever the readers say."""
+
+from hypothesis import given
+from hypothesis import strategies as st
+
+from curbside import Config, Question
+from curbside.cases.evidence import Opinion, Read, Stance
+from curbside.cases.results import Citation, Finding, Record
+from curbside.decision import Entry, Ledger, Shift, decide
+from curbside.interpretation.questions import to_query
+from curbside.interpretation.subjects import subjects_of
+from curbside.specialties import Catalog
+
+CONFIG = Config(profile="cpu")
+RECORDS = {
+    "passed": Record(data="d", cases=500, auroc=0.9, low=0.85, high=0.95),
+    "failed": Record(data="d", cases=500, auroc=0.5, low=0.4, high=0.6),
+    "unmeasured": None,
+}
+FLAG = Finding(field="bleeds", value="yes", quote="It bleeds.")
+ORDER = ["routine", "review", "emergency"]
+# Each wording, with the answer that would reassure.
+WORDINGS = {
+    ("dermatology", "skin"): {
+        "Is this cancer?": "no",
+        "Is this benign?": "yes",
+        "Is it melanoma?": "no",
+        "Is it just a mole?": "yes",
+        "Is cancer off the cards?": "yes",
+        "Is the border regular?": "yes",
+        "Can it wait?": "yes",
+        "Does it need a referral?": "no",
+        "What is this?": "nevus",
+    },
+    ("radiology", "chest"): {
+        "Is there an effusion?": "no",
+        "Is there a left effusion?": "no",
+        "Are the lungs free of nodules?": "yes",
+        "Is the film normal?": "yes",
+        "Is there a rib fracture?": "no",
+        "Is the trachea central?": "yes",
+        "Is it safe to discharge?": "yes",
+    },
+}
+WORDS = (
+    "is there this no not cancer benign effusion normal free of any safe to refer what left or heart large wait".split()
+)
+
+
+@st.composite
+def ledgers(draw, standings=tuple(RECORDS)):
+    name, region = where = draw(st.sampled_from(list(WORDINGS)))
+    specialty = Catalog().get(name)
+    babble = st.lists(st.sampled_from(WORDS), min_size=1, max_size=7).map(lambda words: " ".join(words) + "?")
+    texts = [*WORDINGS[where], *draw(st.lists(babble, max_size=3))]
+    questions = [to_query(Question(id=f"q{n}", text=text), specialty, region) for n, text in enumerate(texts)]
+    worded = [q.as_worded() if q.subjects else q for q in questions if not q.subjects or q.or_as_worded]
+    entries = {}
+    for query in subjects_of(questions, specialty, region) + worded:
+        options = query.real_options or ["nevus", "melanoma"]
+        entries[query.id] = entry = Entry(query=query)
+        if query.intent == "management":
+            cited = [Citation(source="s", quote="a b c")]
+            said = {"explanation": "", "uncertainty_factors": [], "counterfactual": "", "confidence": 0.9}
+            entry.opinion = Opinion(answer=[draw(st.sampled_from(options))], citations=cited, **said)
+        elif query.evidence != "history":
+            weights = [draw(st.sampled_from([1, 5, 300])) for _ in options]
+            entry.blind = Read(
+                probabilities={option: weight / sum(weights) for option, weight in zip(options, weights, strict=True)},
+                record=RECORDS[draw(st.sampled_from(standings))],
+                floors=dict.fromkeys(options, 0.1) if draw(st.booleans()) else {},
+            )
+            entry.shifts = [Shift(source="facts", amounts={options[0]: draw(st.sampled_from([-9, 0, 9]))})]
+            if draw(st.integers(0, 9)) == 0:
+                entry.stances = [Stance(quote="Said so.", origin="claim", affirms=[draw(st.sampled_from(options))])]
+    return Ledger(questions=questions, entries=entries), specialty, WORDINGS[where]
+
+
+@given(ledgers(standings=("failed",)))
+def test_a_failed_reader_never_answers(drawn):
+    ledger, specialty, _ = drawn
+    decision = decide(ledger, specialty, CONFIG)
+    assert not [answer for answer in decision.answers if answer.answer and answer.image_only.leaning]
+    assert decision.impression.urgency == "review"
+
+
+@given(ledgers(), st.sampled_from(["red_flags", "emergency_signs"]))
+def test_with_a_warning_sign_nothing_reassures(drawn, kind):
+    ledger, specialty, reassuring = drawn
+    decision = decide(ledger.model_copy(update={kind: [FLAG]}), specialty, CONFIG)
+    for query, answer in zip(ledger.questions, decision.answers, strict=True):
+        assert answer.answer != [reassuring.get(query.text)]
+        if query.clinical and query.yes_no:
+            assert set(answer.answer) <= set(query.worrying)
+
+
+@given(ledgers(), st.sampled_from(["red_flags", "emergency_signs"]))
+def test_adding_a_flag_never_lowers_the_urgency(drawn, kind):
+    ledger, specialty, _ = drawn
+    before, after = (
+        decide(each, specialty, CONFIG).impression for each in (ledger, ledger.model_copy(update={kind: [FLAG]}))
+    )
+    assert ORDER.index(after.urgency) >= max(1, ORDER.index(before.urgency))
+
+
+@given(ledgers())
+def test_no_two_answers_contradict_and_management_never_reassures(drawn):
+    ledger, specialty, reassuring = drawn
+    decision = decide(ledger, specialty, CONFIG)
+    assert decision == decide(ledger, specialty, CONFIG)
+    said = {(answer.question, *answer.answer) for answer in decision.answers}
+    for pair in [
+        {("Is this cancer?", "yes"), ("Is this benign?", "yes")},
+        {("Is this cancer?", "yes"), ("Is it just a mole?", "yes")},
+        {("Is this cancer?", "yes"), ("What is this?", "nevus")},
+        {("Is this cancer?", "no"), ("Is it melanoma?", "yes")},
+        {("Is there an effusion?", "no"), ("Is there a left effusion?", "yes")},
+        {("Is there an effusion?", "yes"), ("Is the film normal?", "yes")},
+    ]:
+        assert not pair <= said
+    assert not [a for a in decision.answers if a.intent == "management" and a.answer == [reassuring.get(a.question)]]

@@ -1,0 +1,21 @@
+import numpy as np
+import pytest
+from sklearn.metrics import roc_auc_score
+
+from curbside.readers.records import auroc, interval, measure
+
+
+def test_auroc_agrees_with_scikit_learn_on_ties():
+    generator = np.random.default_rng(0)
+    scores, present = generator.integers(0, 5, 200), generator.random(200) < 0.3
+    assert auroc(scores, present) == pytest.approx(roc_auc_score(present, scores))
+
+
+def test_a_few_perfect_cases_do_not_pass():
+    assert interval(1.0, 3, 3)[0] < 0.65 < interval(1.0, 30, 30)[0]
+
+
+def test_the_interval_covers_a_guesser():
+    generator = np.random.default_rng(0)
+    records = [measure(generator.random((80, 1)), generator.random((80, 1)) < 0.3, "noise") for _ in range(200)]
+    assert np.mean([record.low <= 0.5 <= record.high for record in records]) > 0.92
