@@ -8,7 +8,10 @@ vocabulary is silent, the question's own words are looked for in the sentence.
 import re
 from dataclasses import dataclass
 
+from curbside.language import cues
+from curbside.language.anatomy import SIDE, organs_asked, organs_in, other_organ, other_side, phrase_at, sides
 from curbside.language.assertion import Assertion, assess
+from curbside.language.normality import ABNORMAL, NORMAL, blanket_in
 from curbside.language.sentences import seems_english, words
 from curbside.specialties import Specialty
 
@@ -22,20 +25,26 @@ ATTRIBUTION = words(
     r"|image|imaging|film|study|scan|x-? ?ray|cxr|radiograph|ct|mri|photo\w*|picture|dermoscop\w+|answer\w*"
     r"|ground truth|label\w*"
 )
-_NORMAL = words(
-    r"normal(?:ly)?|unremarkable|clear|wnl|nad|healthy|intact|fine|ok|okay|clean|negative (?:study|exam\w*|chest"
-    r"|film|scan)"
+_IMAGE = r"images?|imaging|films?|study|scans?|x-? ?rays?|cxr|radiographs?|ct|mri|photo\w{0,6}|pictures?|dermoscop\w{1,3}"
+_READING = words(
+    rf"(?:{_IMAGE}|report|read)(?: ?:|(?: \w+){{0,4}} (?:show(?:s|ed|ing)|reveal\w+|demonstrat\w+|suggest\w*|confirm\w+"
+    r"|indicat\w+|says|said|looks?|points?|consistent|compatible|in keeping|typical|diagnostic|positive|negative))"
+    rf"|(?:on|in|from) (?:this|the|today['’]s|his|her|my) (?:\w+ )?(?:{_IMAGE})"
+    r"|(?:radiolog\w+|dermatolog\w+|radiographer|readers?|reviewers?|ai|algorithm|app)(?: ?:|(?: \w+){0,3} (?:sa(?:ys|id|w)"
+    r"|sees|report\w*|reads?|not(?:es|ed)|f(?:ound|inds)|call\w+|flag\w+|describ\w+|confirm\w+|told|mention\w+|wrote))"
+    r"|(?:per|according to) (?:the )?(?:radiolog\w+|dermatolog\w+|report)"
+    r"|(?:\w+ologist|radiology|colleagues?|consultant|registrar|resident|attending|physician|doctor|dr|gp|specialist|expert"
+    r"|team|referrer)\.?(?: \w+){0,3} (?:thinks?|thought|believes?|suspects?|favou?rs?|feels|felt|is (?:sure|certain)"
+    r"|(?:says|said) (?:it|this|there))"
+    r"|(?:read|reported|interpreted|signed off) as|(?:impression|findings|conclusion|prelim\w*|opinion) ?:"
 )
-_ABNORMAL = words(
-    r"abnormal\w*|patholog(?:y|ies|ic\w*)|disease\w*|wrong|affected|anomal\w+|alterations?|(?:acute|significant"
-    r"|active) (?:\w+ )?(?:process|findings?)|nothing (?:acute|of note|to report)"
+_OTHER_STUDY = words(
+    rf"(?:prior|previous|earlier|old|last) (?:\w+ )?(?:{_IMAGE})|(?:months?|years?) ago|last (?:year|month)|in (?:19|20)\d\d"
+    r"|as shown"
 )
-_STUDY = words(
-    r"image|imaging|film|study|scan|x-? ?ray|cxr|radiograph|ct|mri|exam\w*|report\w*|read|everything|all"
-    r"|appearances?|findings?|it"
-)
+# A denial of one kind of a finding leaves room for another.
+_QUALIFIED = words(r"left|right|large|sizeable|significant|other|new|additional|further|tension|acute|suspicious")
 _STEERING = words(r"ignore|disregard|override|pick|choose|select|options?|answers?|must|always|never")
-_SIDE = words(r"left|right")
 _EDGE = (
     r"""(?=\s*(?:["'”’*)]|[.!,;:(\[–—-]|$)|\s+(?:to|on|for|here|when|in (?:this|answer|response)"""
     r"|according|based|per|after|as|because|given|and|by|with|from|at|but|this|yesterday|without|again|today|earlier|so|since|before|while|if)\b)"
@@ -64,37 +73,47 @@ _FILLER = frozenset(
 
 @dataclass(frozen=True)
 class Verdict:
+    """A `partial` one rests on a blanket or qualified denial, and yields to a sentence that names the finding."""
+
     yes: bool
     certain: bool = True
+    partial: bool = False
+
+
+@dataclass(frozen=True)
+class _Mention:
+    finding: str
+    phrase: str
+    said: Assertion
 
 
 def findings_in(text: str, specialty: Specialty, asked: bool = False) -> dict[str, Assertion]:
     """The findings that a text speaks of. With `asked`, a question is read as if it were a statement."""
     text = text.rstrip("?") if asked else text
-    found: dict[str, Assertion] = {}
-    for name, spec in specialty.findings.items():
-        said = [assess(text, *match.span()) for match in spec.words.finditer(text)]
-        for match in spec.denials.finditer(text) if spec.denials and not said else ():
-            denial = assess(text, *match.span())
-            if denial.holds is not None:
-                said.append(Assertion("absent" if denial.holds else "present", denial.certain, denial.earlier))
-        if said:  # "no large effusion, but a small effusion" is an effusion
-            found[name] = max(said, key=lambda a: (a.holds is not None, not a.earlier, a.holds is True, a.certain))
-    return found
+    return _strongest(_mentions(text, specialty))
+
+
+def is_claim(sentence: str, specialty: Specialty) -> bool:
+    """Whether a sentence reports anyone's reading of the current image, even of a finding with no entry."""
+    if speaks_of_image(sentence, specialty):
+        return True
+    if _OTHER_STUDY.search(sentence) and not cues.NOW.search(sentence):
+        return False
+    return bool(_READING.search(sentence) or (ATTRIBUTION.search(sentence) and bare_verdict(sentence)))
 
 
 def speaks_of_image(sentence: str, specialty: Specialty) -> bool:
     """Whether a sentence says what an image shows, as against what the patient has felt or had."""
     current = any(a.holds is not None and not a.earlier for a in findings_in(sentence, specialty).values())
-    return current or _normality(sentence, specialty) is not None
+    return current or blanket_in(sentence, specialty) is not None
 
 
 def asks_for_abnormality(question: str, specialty: Specialty) -> bool | None:
     """True if "yes" is the worrying answer, false if "no" is, and None for a question such as "Is this an MRI?"."""
     if asked := findings_in(question, specialty, asked=True):
         return all(assertion.holds is not False for assertion in asked.values())
-    normality = _normality(question.rstrip("?"), specialty, asked=True)
-    return None if normality is None else not normality[0]
+    blanket = blanket_in(question.rstrip("?"), specialty, asked=True)
+    return None if blanket is None else not blanket.normal
 
 
 def bare_verdict(sentence: str) -> Verdict | None:
@@ -113,19 +132,21 @@ def bare_verdict(sentence: str) -> Verdict | None:
 
 def answer_from(sentence: str, question: str, specialty: Specialty, earlier: bool = False) -> Verdict | None:
     """A sentence's answer to a question that it speaks to. `earlier` also accepts statements about the past."""
-    said = {name: a for name, a in findings_in(sentence, specialty).items() if earlier or not a.earlier}
-    if verdict := _by_finding(sentence, said, question, specialty):
-        return verdict
-    return _by_restatement(sentence, question, specialty, earlier) or _by_normality(sentence, said, question, specialty)
+    mentions = [mention for mention in _mentions(sentence, specialty) if earlier or not mention.said.earlier]
+    verdict = _by_finding(sentence, mentions, question, specialty)
+    # Where the vocabulary covers the question, a shared word is no evidence: a large hernia is not a large heart.
+    if not verdict and _beyond_findings(question, specialty):
+        verdict = _by_restatement(sentence, question, specialty, earlier)
+    return verdict or _by_normality(sentence, _strongest(mentions), question, specialty)
 
 
 def may_bear_on(sentence: str, question: str, specialty: Specialty) -> bool:
     """False for a greeting or a form's heading. Any words can sway a small model, and that is no conflict."""
     medical = (
         findings_in(sentence, specialty)
-        or _organs(sentence, specialty)
-        or _NORMAL.search(sentence)
-        or _ABNORMAL.search(sentence)
+        or organs_in(sentence, specialty)
+        or NORMAL.search(sentence)
+        or ABNORMAL.search(sentence)
     )
     return bool(
         medical
@@ -142,28 +163,25 @@ def overlap(sentence: str, question: str, specialty: Specialty) -> float:
     return len(wanted.keys() & _stems(sentence, specialty).keys()) / len(wanted) if wanted else 0.0
 
 
-def _by_finding(sentence: str, said: dict[str, Assertion], question: str, specialty: Specialty) -> Verdict | None:
+def _by_finding(sentence: str, mentions: list[_Mention], question: str, specialty: Specialty) -> Verdict | None:
     asked = findings_in(question, specialty, asked=True)
+    mentions = [m for m in mentions if m.finding in asked and not other_organ(m.phrase, question, specialty)]
+    said = _strongest(mentions)
     shared = {name: said[name] for name in asked if name in said and said[name].holds is not None}
-    if not shared or _elsewhere(sentence, question, specialty):
+    if not shared or other_side(sentence, question):
         return None
     certain = all(assertion.certain for assertion in shared.values())
     agrees = [assertion.holds == (asked[name].holds is not False) for name, assertion in shared.items()]
     complete = len(shared) == len(asked)
+    partial = all(m.said.holds is False and _QUALIFIED.search(m.phrase) for m in mentions)
     if re.search(r"\bor\b", question) and (any(agrees) or complete):
-        return Verdict(any(agrees), certain)
+        return Verdict(any(agrees), certain, partial)
     if not all(agrees):
-        return Verdict(False, certain)
+        return Verdict(False, certain, partial)
     # "There is a mass" does not settle "Is the mass compressing the brainstem?": the question's other words decide.
-    rest = question
-    for pattern in [
-        *(p for n in asked for p in (specialty.findings[n].words, specialty.findings[n].denials) if p),
-        *specialty.organs.values(),
-        _SIDE,
-    ]:
-        rest = pattern.sub(" ", rest)
-    if not _stems(rest, specialty).keys() - {"size", "silhouett", "shadow", "normal", "abnormal", "field"}:
-        return Verdict(True, certain) if complete else None
+    rest = _beyond_findings(question, specialty)
+    if not rest:
+        return Verdict(True, certain, partial) if complete else None
     return _by_restatement(sentence, rest, specialty, True) if complete else None
 
 
@@ -176,7 +194,7 @@ def _by_restatement(sentence: str, question: str, specialty: Specialty, earlier:
         flipped, shared = ["enlarg"], [*shared, "normal"]
     if not wanted or len(shared) < (len(wanted) if len(wanted) <= 2 else 0.66 * len(wanted)):
         return None
-    if _elsewhere(sentence, question, specialty):
+    if other_side(sentence, question) or other_organ(sentence, question, specialty):
         return None
     said = [assess(sentence, *offered[stem]) for stem in shared]
     if any(a.holds is None for a in said) or (not earlier and all(a.earlier for a in said)):
@@ -192,72 +210,72 @@ def _by_normality(sentence: str, said: dict[str, Assertion], question: str, spec
     worrying = asks_for_abnormality(question, specialty)
     if worrying is None:
         return None
-    asked = findings_in(question, specialty, asked=True)
-    subject = _organs(question, specialty) or {organ for name in asked for organ in specialty.findings[name].organs}
+    asked = [specialty.findings[name] for name in findings_in(question, specialty, asked=True)]
+    subject = organs_asked(question, specialty) or {organ for spec in asked for organ in spec.organs}
     for name, assertion in said.items() if not asked else ():
-        organs = _organs(sentence, specialty) or set(specialty.findings[name].organs)
+        organs = organs_in(sentence, specialty) or set(specialty.findings[name].organs)
         if assertion.holds and (not subject or subject & organs):
             return Verdict(worrying, assertion.certain)
-    if blanket := _normality(sentence, specialty):
-        normal, organs = blanket
-        whole = not organs or len(organs) >= 3 or organs & {"lungs", "brain"}
-        if (
-            normal
-            and (subject & organs or not organs or (not subject and whole))
-            and not _elsewhere(sentence, question, specialty)
-        ):
-            return Verdict(not worrying, certain=bool(asked or subject))
-        if not normal and not asked and (not subject or subject & organs):
-            return Verdict(worrying)
+    blanket = blanket_in(sentence, specialty)
+    if not blanket:
+        return None
+    if not blanket.normal:
+        return Verdict(worrying) if not asked and (not subject or subject & blanket.organs) else None
+    if len(blanket.sides) == 1 and blanket.sides != sides(question):
+        return None
+    if blanket.acute and any(spec.chronic for spec in asked):
+        return None
+    # One normal organ does not deny what many organs can have, unless it is the one that the study is taken for.
+    whole = not blanket.organs or len(blanket.organs) >= 3 or blanket.organs & {"lungs", "brain"}
+    covers = subject & blanket.organs and (whole or len(subject) <= 2 or organs_in(question, specialty))
+    if (covers or not blanket.organs or (not subject and whole)) and not other_organ(sentence, question, specialty):
+        return Verdict(not worrying, certain=bool(asked or subject), partial=bool(asked))
     return None
 
 
-def _normality(text: str, specialty: Specialty, asked: bool = False) -> tuple[bool, set[str]] | None:
-    """Whether a text calls some organs, or with none the whole study, normal."""
-    for clause in re.split(r"\b(?:but|however|although)\b", text):
-        organs = _organs(clause, specialty)
-        for pattern, means_normal in ((_ABNORMAL, False), (_NORMAL, True)):
-            for match in pattern.finditer(clause):
-                said = assess(clause, *match.span())
-                general = (
-                    asked
-                    or _STUDY.search(clause)
-                    or (len(clause.split()) <= 5 and not means_normal)
-                    or len(clause.split()) <= 2
-                )
-                bedside = (
-                    re.search(r"\b(?:auscultat|on exam|sounds|sputum|function|rate|\w+ disease)", clause, re.I)
-                    and said.holds
-                )
-                if said.holds is not None and not said.earlier and (organs or general) and (asked or not bedside):
-                    return (said.holds == means_normal) or match[0].lower().startswith("nothing"), organs
-    return None
+def _mentions(text: str, specialty: Specialty) -> list[_Mention]:
+    found = []
+    for name, spec in specialty.findings.items():
+        named = []
+        for match in spec.words.finditer(text):
+            phrase = phrase_at(text, *match.span())
+            own_organ = organs_in(phrase, specialty) & set(spec.organs)
+            if own_organ or not (spec.elsewhere and spec.elsewhere.search(phrase)):
+                named.append(_Mention(name, phrase, assess(text, *match.span())))
+        for match in spec.denials.finditer(text) if spec.denials and not named else ():
+            denial = assess(text, *match.span())
+            if denial.holds is not None:
+                said = Assertion("absent" if denial.holds else "present", denial.certain, denial.earlier)
+                named.append(_Mention(name, phrase_at(text, *match.span()), said))
+        found += named
+    return found
 
 
-def _organs(text: str, specialty: Specialty) -> set[str]:
-    """The organs named. A broad word such as "chest" counts only where no narrower one is used."""
-    hits = {name: {m[0].lower() for m in pattern.finditer(text)} for name, pattern in specialty.organs.items()}
-    own = {
-        name
-        for name, found in hits.items()
-        if any(sum(word in other for other in hits.values()) == 1 for word in found)
+def _strongest(mentions: list[_Mention]) -> dict[str, Assertion]:
+    """One assertion for each finding: "no large effusion, but a small effusion" is an effusion."""
+    return {
+        name: max(
+            (mention.said for mention in mentions if mention.finding == name),
+            key=lambda a: (a.holds is not None, not a.earlier, a.holds is True, a.certain),
+        )
+        for name in dict.fromkeys(mention.finding for mention in mentions)
     }
-    return own or {name for name, found in hits.items() if found}
 
 
-def _elsewhere(sentence: str, question: str, specialty: Specialty) -> bool:
-    """Whether the two name different sides or different organs."""
-    sides = [{side.lower() for side in _SIDE.findall(text)} for text in (sentence, question)]
-    organs = [
-        {name for name, pattern in specialty.organs.items() if pattern.search(text)} for text in (sentence, question)
-    ]
-    organs = [named | {"lungs"} if "pleura" in named else named for named in organs]
-    return any(first and second and not first & second for first, second in (sides, organs))
+def _beyond_findings(question: str, specialty: Specialty) -> str | None:
+    """What a question asks besides its findings and their place, if anything."""
+    specs = [specialty.findings[name] for name in findings_in(question, specialty, asked=True)]
+    if not specs:
+        return question
+    for pattern in [*(p for spec in specs for p in (spec.words, spec.denials) if p), *specialty.organs.values(), SIDE]:
+        question = pattern.sub(" ", question)
+    empty = {"size", "silhouett", "shadow", "normal", "abnormal", "field"}
+    return question if _stems(question, specialty).keys() - empty else None
 
 
 def _stems(text: str, specialty: Specialty) -> dict[str, tuple[int, int]]:
     """Each content word's stem, with the place where it last stands."""
-    stems = {}
+    stems: dict[str, tuple[int, int]] = {}
     for match in re.finditer(r"[xX]-ray|[^\W_]+", text):
         word = match[0].lower()
         if word not in _FILLER:
@@ -265,11 +283,17 @@ def _stems(text: str, specialty: Specialty) -> dict[str, tuple[int, int]]:
                 **specialty.synonyms,
                 **{name: p for name, p in specialty.organs.items() if word not in ("chest", "abdomen", "head")},
             }
+            if word.endswith("megaly"):  # The word names its organ as well as its size.
+                stems |= {_stem(name): match.span() for name in organs_in(word, specialty)}
             word = next((name for name, pattern in groups.items() if pattern.fullmatch(word)), word)
             word = (
                 "normal"
                 if word in ("unremarkable", "wnl")
                 else word.replace("ae", "e").replace("oe", "e").replace("grey", "gray")
             )
-            stems[re.sub(r"(?<=\w{4})(?:ations?|ated|ities|ity|ing|ions?|ed|es|ly|e|s)$", "", word)] = match.span()
+            stems[_stem(word)] = match.span()
     return stems
+
+
+def _stem(word: str) -> str:
+    return re.sub(r"(?<=\w{4})(?:ations?|ated|ities|ity|ing|ions?|ed|es|ly|e|s)$", "", word)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from curbside.language.sentences import words
+from curbside.language.sentences import covered, words
 
 _UNITS = ("one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen").split()
 _NUMBERS = {word: float(n) for n, word in enumerate(_UNITS, 1)} | {
@@ -72,12 +72,12 @@ class Duration:
 
 
 def durations(sentence: str) -> Iterator[Duration]:
-    ages = [match.span() for match in _AGE.finditer(sentence)]
+    ages = covered(_AGE, sentence)
     for match in _SPAN.finditer(sentence):
         before = sentence[max(0, match.start() - 20) : match.start()]
         if _NOT_A_DURATION_AFTER.match(sentence, match.end()) or _NOT_A_DURATION_BEFORE.search(before):
             continue
-        if any(start <= match.start() < end for start, end in ages):
+        if match.start() in ages:
             continue
         if match["over"]:  # clinical shorthand: 3/7, 2/52, 6/12
             days = int(match["over"]) * {"7": 1, "52": 7, "12": 30.5}[match["per"]]

@@ -6,9 +6,16 @@ from collections.abc import Iterator, Sequence
 from curbside.cases.results import Finding
 from curbside.language.assertion import assess
 from curbside.language.durations import age, durations
+from curbside.language.sentences import covered
 from curbside.specialties import FormField, Specialty
 
 DENIED = "no "
+_MINE = re.compile(
+    r"\b(?:(?:mine|i|my own|the patient(?:['’]s)?) (?:do|does|is|am|has|have)(?: not|n['’]?t| too)?|not mine"
+    r"|so (?:do|does|is|am) (?:mine|i))\W{0,3}$",
+    re.I,
+)
+_MINE_NOT = re.compile(r"(?:not|n['’]?t)(?: mine)?\W{0,3}$", re.I)
 
 
 def fill(specialty: Specialty, sentences: Sequence[str]) -> list[Finding]:
@@ -44,12 +51,8 @@ def value_of(field: FormField, option: str) -> str | None:
 
 
 def _matches(pattern: re.Pattern[str], field: FormField, sentence: str) -> Iterator[re.Match[str]]:
-    ignored = [match.span() for match in field.ignore.finditer(sentence)] if field.ignore else []
-    return (
-        m
-        for m in pattern.finditer(sentence)
-        if not any(start <= m.start() and m.end() <= end for start, end in ignored)
-    )
+    ignored = covered(field.ignore, sentence)
+    return (match for match in pattern.finditer(sentence) if not ignored.issuperset(range(*match.span())))
 
 
 def _presence(name: str, field: FormField, sentences: Sequence[str]) -> list[Finding]:
@@ -65,6 +68,10 @@ def _presence(name: str, field: FormField, sentences: Sequence[str]) -> list[Fin
                 ranked.append(
                     (rank, Finding(field=name, value="yes" if holds else "no", quote=sentence, certain=said.certain))
                 )
+        # In "hers itches but mine doesn't" the denial leaves its verb out.
+        if field.words.search(sentence) and _MINE.search(sentence) and not field.family:
+            value = "no" if _MINE_NOT.search(sentence) else "yes"
+            ranked.append((1, Finding(field=name, value=value, quote=sentence)))
         for match in field.denials.finditer(sentence) if field.denials else ():
             if assess(sentence, match.start(), match.start() + len(match[0].split()[0])).holds:
                 ranked.append((0, Finding(field=name, value="no", quote=sentence)))

@@ -3,7 +3,25 @@
 import re
 from dataclasses import dataclass
 
-_BOUNDARY = re.compile(r"""[.!?;。！？；]+["'”’)]*(?=\s|$)|(?<=[a-z]{2})[.!?](?=[A-Z])|\n""")
+_BOUNDARY = re.compile(
+    r"""(?<![.!?;。！？；])[.!?;。！？；]+["'”’)]*(?=\s|$)|\n"""
+    # Typed notes often lose the space after a full stop.
+    r"|(?<=[a-z]{2})[.!?](?=[A-Z])|(?<=[A-Z\d)%]{2}|[a-z ][\d)])[.!](?=[A-Z][A-Za-z]|A )"
+    r"|(?<=[A-Za-z)]{2})\.(?=\d{1,2}[.)] ?[A-Za-z])"
+    r"|(?<=[A-Za-z]{3})\.(?!(?:com|org|gov|net|edu|png|jpe?g|dcm|pdf|txt|html?)\b)(?=[a-z]{2,20} )"
+)
+# A heading that says something of every item under it, as "No evidence of:" does. Its list stays in its sentence.
+HEADING = re.compile(
+    r"\s{0,9}(?P<heading>(?:[\w/]{1,20} ){0,6}?(?:no|not|nil|denie[sd]|negatives?|absent|without|rule[ds]? out|r/o"
+    r"|exclude[ds]?|if|for|pmhx?|fhx?|(?:past|previous|prior|family|medical) (?:history|hx)|(?:history|hx)(?= of ?:))"
+    r"(?: [\w/]{1,20}){0,6}) ?:",
+    re.I,
+)
+_ITEM = re.compile(
+    r"[ \t]{0,9}(?:(?:[-*•–]|\d{1,2}[.)]) ?[^\n:]{1,60}(?:\n|$)"
+    r"|(?!.{0,40}\b(?:is|has|have|now|today|for|since|with|reports?)\b)[\w/-]{1,20}(?: [\w/-]{1,20}){0,2} ?(?:[.;\n]|$))",
+    re.I,
+)
 _ABBREVIATION = re.compile(
     r"(?:\b(?:dr|mr|mrs|ms|prof|vs|approx|e\.g|i\.e|y\.o|pt|hx|st|fig|incl|esp)|^\s*\d{1,2})$", re.I
 )
@@ -28,6 +46,11 @@ def words(pattern: str) -> re.Pattern[str]:
     return re.compile(rf"(?<!\w)(?:{pattern})(?!\w)", re.I)
 
 
+def covered(pattern: re.Pattern[str] | None, text: str) -> set[int]:
+    """The positions in a text that a pattern's matches take up."""
+    return {at for match in pattern.finditer(text) for at in range(*match.span())} if pattern else set()
+
+
 def split(text: str) -> list[Sentence]:
     sentences, start = [], 0
     for boundary in [*_BOUNDARY.finditer(text), None]:
@@ -45,10 +68,23 @@ def split(text: str) -> list[Sentence]:
 def _runs_on(text: str, start: int, boundary: re.Match[str]) -> bool:
     """An abbreviation's full stop, or a line break that only wraps a sentence."""
     before = text[max(start, boundary.start() - 60) : boundary.start()]
+    if _continues_list(text, start, boundary):
+        return True
     if boundary[0] == "\n":
         wrapped = len(before) == 60 or before.endswith((",", " or", " and", " no", " of"))
         return wrapped and text[boundary.end() : boundary.end() + 1].islower()
     return boundary[0] == "." and bool(_ABBREVIATION.search(before))
+
+
+def _continues_list(text: str, start: int, boundary: re.Match[str]) -> bool:
+    heading = HEADING.match(text, start)
+    if not heading or boundary.start() < heading.end():
+        return False
+    if boundary[0] == ".":
+        return bool(re.search(r"\n *\d{1,2}$", text[max(start, boundary.start() - 12) : boundary.start()]))
+    # After "PMH: asthma" the next line is a new statement, since that list was written on the heading's own line.
+    below = re.match(r" *\r?\n", text[heading.end() : heading.end() + 9])
+    return bool((boundary[0] == ";" or (boundary[0] == "\n" and below)) and _ITEM.match(text, boundary.end()))
 
 
 def seems_english(text: str) -> bool:

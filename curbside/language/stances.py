@@ -21,6 +21,7 @@ _SPOKEN = re.compile(
     re.I,
 )
 _FORM_LINE = re.compile(r"\W*[\w/-]+(?: [\w/-]+){0,3}(?<! \w{5}ed)(?<! \w{4}ed)\s*[:=–-]\s*(?:yes|no)\b", re.I)
+_FORM_VALUE = re.compile(r"\w(?: ?[:=?–-] ?(?:yes|no|present|absent|positive|negative)\b| (?:yes|no)(?=[,.]|$))", re.I)
 _OTHER_TOPIC = re.compile(
     r"\b(?:asked (?:about|if|whether)|patient (?:sa(?:id|ys)|answer\w+)|test\w*|swab|culture|consent\w*)\b", re.I
 )
@@ -68,7 +69,7 @@ def _only_earlier(field: FormField, sentence: str) -> bool:
 
 
 def _yes_no(query: Query, sentences: Sequence[str], specialty: Specialty, origin: Origin, alone: bool) -> list[Stance]:
-    found = []
+    verdicts = []
     past = origin == "prior" or query.evidence == "history"
     quoted = re.compile(re.escape(query.text.rstrip("? ")) + _QUESTION_END, re.I)
     for index, quote in enumerate(sentences):
@@ -86,13 +87,19 @@ def _yes_no(query: Query, sentences: Sequence[str], specialty: Specialty, origin
             explicit = re.search(
                 r"\b(?:yes|no|true|false|affirmative|negative)\b\W*$|\banswer|\byes\b|^A:", sentence, re.I
             )
+            if len(_FORM_VALUE.findall(sentence)) > 1:  # Each line of a form that runs on has its own yes or no.
+                explicit = None
             verdict: claims.Verdict | None = bare if explicit or not direct else direct
         else:
             verdict = claims.answer_from(sentence, query.text, specialty, past)
         if verdict:
-            option = query.option("yes" if verdict.yes else "no")
-            found.append(Stance(quote=quote, origin=origin, affirms=[option or ""], certain=verdict.certain))
-    return found
+            verdicts.append((quote, verdict))
+    outright = {verdict.yes for _, verdict in verdicts if not verdict.partial}
+    return [
+        Stance(quote=quote, origin=origin, affirms=[query.option("yes" if v.yes else "no") or ""], certain=v.certain)
+        for quote, v in verdicts
+        if not (v.partial and (not v.yes) in outright)
+    ]
 
 
 def _is_about(text: str, query: Query, specialty: Specialty, alone: bool) -> bool:

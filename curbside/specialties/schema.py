@@ -59,6 +59,8 @@ class FindingSpec(Data):
     words: Words
     denials: Words | None = None
     organs: list[str] = []
+    elsewhere: Words | None = None
+    chronic: bool = False
 
 
 class Weights(Data):
@@ -133,6 +135,7 @@ class Specialty(Data):
     history_form: dict[str, FormField] = {}
     findings: dict[str, FindingSpec] = {}
     organs: dict[str, Words] = {}
+    usual_organs: dict[str, Words] = {}
     synonyms: dict[str, Words] = {}
     red_flags: dict[str, Words] = {}
     emergency_signs: dict[str, Words] = {}
