@@ -26,7 +26,8 @@ class Assertion:
 def assess(sentence: str, start: int, end: int, wary: bool = False) -> Assertion:
     """Judge the term at `sentence[start:end]`.
 
-    `wary` is for warning signs: a question, a worry or a doubtful owner does not set the term aside.
+    `wary` is for warning signs: a question, a worry or a doubtful owner does not set the term aside, and a
+    negation inside the term is part of it.
     """
     term = sentence[start:end]
     before, after = _surroundings(sentence, start, end)
@@ -48,7 +49,8 @@ def assess(sentence: str, start: int, end: int, wary: bool = False) -> Assertion
         return Assertion("hypothetical", earlier=earlier)
     certain = not cues.HEDGE.search(segment + rest)
     inside = bool(re.search(r"^non-?(?=itch|prurit|smok|tender|pain|bleed)|painless$", term, re.I))
-    inside |= bool(re.search(r"\s(?:not|no longer)\s|n['’]t\s", term, re.I) or re.search(r"\bnon[- ]$", before, re.I))
+    inside |= not wary and bool(re.search(r"\s(?:not|no longer)\s|n['’]t\s", term, re.I))
+    inside |= bool(re.search(r"\bnon[- ]$", before, re.I))
     if cues.UNFINISHED.search(segment) and cues.RESOLVED_BEFORE.search(segment):
         return Assertion("present", certain)
     if cues.RESOLVED_BEFORE.search(cues.DENIAL_ENDS.split(segment)[-1]):

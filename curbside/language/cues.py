@@ -128,16 +128,16 @@ OTHERS = words(
 PATIENT = words(r"mine|i|me|my own|patient(?:['’]s)?|pt|now|(?:him|her|my)self")
 FAMILY_AFTER = re.compile(rf"^(?: \w+)? (?:in (?:his |her |my |the |a )?(?:{_RELATIVE}|family)|runs in)\b", re.I)
 EARLIER = words(
-    r"(?<!day )(?<!week )(?<!month )(?<!year )history of(?! (?:the )?present)|h/o|(?<!day )(?<!week )hx(?! ?:)|pmhx?|past (?:medical|history|hx)"
+    r"(?<!hour )(?<!day )(?<!week )(?<!month )(?<!year )history of(?! (?:the )?present)|h/o|(?<!hour )(?<!day )(?<!week )hx(?! ?:)|pmhx?|past (?:medical|history|hx)"
     r"|medical history|background(?= of| ?:)|previous(?:ly)?(?! reader"
     r"| radiologist)"
     r"|prior(?! reader| radiologist| read| to)|s/p|status post|known|treated for|as a child"
 )
 EARLIER_LIST = words(
-    r"(?<!day )(?<!week )(?<!month )(?<!year )(?:history of(?! (?:the )?present)|hx(?! ?:))|h/o|pmhx?"
+    r"(?<!hour )(?<!day )(?<!week )(?<!month )(?<!year )(?:history of(?! (?:the )?present)|hx(?! ?:))|h/o|pmhx?"
     r"|(?:past|medical|previous) (?:history|hx)|background(?= of| ?:)"
 )
-NOW = words(r"now|today|currently|presents?(?= with)|presenting|(?:this|current) (?:\w+ )?(?:film|image|study|x-?ray|scan|radiograph)")
+NOW = words(r"now|today|tonight|this (?:morning|afternoon|evening)|currently|presents?(?= with)|presenting|(?:this|current) (?:\w+ )?(?:film|image|study|x-?ray|scan|radiograph)")
 EARLIER_AFTER = re.compile(
     r"^(?: \w+){0,4} (?:in (?:19|20)\d\d|(?:years?|months) ago|last year|as a child|in the past)\b", re.I
 )

@@ -7,6 +7,7 @@ from curbside.cases.results import Finding
 from curbside.language.assertion import assess
 from curbside.language.durations import age, durations
 from curbside.language.sentences import covered
+from curbside.language.warning_signs import sightings
 from curbside.specialties import FormField, Specialty
 
 DENIED = "no "
@@ -34,12 +35,8 @@ def red_flags(specialty: Specialty, sentences: Sequence[str]) -> list[Finding]:
     found: dict[str, Finding] = {}
     for name, pattern in specialty.red_flags.items():
         for sentence in sentences:
-            for match in pattern.finditer(sentence):
-                # Only the first word is judged, since a flag such as "does not heal" holds its own negation.
-                first = match.start() + len(match[0].split()[0])
-                states = {assess(sentence, match.start(), end).state for end in (first, match.end())}
-                if "present" in states or "resolved" in states:
-                    found.setdefault(name, Finding(field=name, value="yes", quote=sentence))
+            if name not in found and any(sightings(pattern, sentence, specialty)):
+                found[name] = Finding(field=name, value="yes", quote=sentence)
     return list(found.values())
 
 

@@ -63,6 +63,21 @@ class FindingSpec(Data):
     chronic: bool = False
 
 
+class CombinedSign(Data):
+    """A sign that `needs` one from each group of parts, red flags or emergency signs, anywhere in the text."""
+
+    name: str
+    needs: list[list[str]]
+    emergency: bool = False
+
+
+class Harmless(Data):
+    """What is no warning sign: `words` that only look like one, and `examples` to set against the signs' own."""
+
+    words: Words | None = None
+    examples: list[str] = []
+
+
 class Weights(Data):
     image: float = 0.5
     history: float = 0.5
@@ -139,6 +154,10 @@ class Specialty(Data):
     synonyms: dict[str, Words] = {}
     red_flags: dict[str, Words] = {}
     emergency_signs: dict[str, Words] = {}
+    sign_parts: dict[str, Words] = {}
+    combined_signs: list[CombinedSign] = []
+    sign_examples: dict[str, list[str]] = {}
+    harmless: Harmless = Harmless()
     new_regions: dict[str, Region] = {}
 
     @model_validator(mode="after")
