@@ -18,8 +18,10 @@ from curbside.specialties import Specialty
 Embed = Callable[[Sequence[str]], np.ndarray]
 
 # Cosines of all-MiniLM-L6-v2. A clause must be this near an example, and this much nearer than to a harmless one.
-_FLOOR, _MARGIN = 0.5, 0.05
-_EMERGENCY_FLOOR, _EMERGENCY_MARGIN = 0.6, 0.12
+_FLOOR, _MARGIN = 0.45, 0.01
+# Short of these, the nearest example is too often of the wrong sign to name it or to call an emergency.
+_SURE_FLOOR, _SURE_MARGIN = 0.52, 0.07
+UNNAMED = "resembles a warning sign"
 _LONG_AGO = re.compile(r"\b(?:years? ago|(?:19|20)\d\d|as a (?:child|baby|teenager)|in childhood|last year)\b", re.I)
 
 
@@ -44,6 +46,8 @@ def find_signs(specialty: Specialty, sentences: Sequence[str], embed: Embed | No
     _add_combined(signs, specialty, sentences)
     if embed and specialty.sign_examples and not signs.emergencies:
         _add_similar(signs, specialty, sentences, embed)
+    urgent = {sign.field for sign in signs.emergencies}
+    signs.red_flags = [flag for flag in signs.red_flags if flag.field not in urgent]
     return signs
 
 
@@ -85,12 +89,16 @@ def _add_similar(signs: Signs, specialty: Specialty, sentences: Sequence[str], e
     examples = embed(phrases + specialty.harmless.examples)
     if not _knows_meaning(examples[: len(names)], names):
         return
+    urgent = {*specialty.emergency_signs, *(sign.name for sign in specialty.combined_signs if sign.emergency)}
     for sentence, cosines in zip(quotes.values(), embed(list(quotes)) @ examples.T, strict=True):
         nearest = int(cosines[: len(names)].argmax())
         cosine, lead = cosines[nearest], cosines[nearest] - cosines[len(names) :].max(initial=0)
-        if cosine >= _FLOOR and lead >= _MARGIN:
-            sure = cosine >= _EMERGENCY_FLOOR and lead >= _EMERGENCY_MARGIN
-            signs.add(names[nearest], sentence, emergency=bool(sure) and names[nearest] in specialty.emergency_signs)
+        if cosine < _FLOOR or lead < _MARGIN:
+            continue
+        if cosine >= _SURE_FLOOR and lead >= _SURE_MARGIN:
+            signs.add(names[nearest], sentence, emergency=names[nearest] in urgent)
+        elif not signs.red_flags:
+            signs.add(UNNAMED, sentence, emergency=False)
 
 
 def _knows_meaning(vectors: np.ndarray, names: list[str]) -> bool:
@@ -98,4 +106,4 @@ def _knows_meaning(vectors: np.ndarray, names: list[str]) -> bool:
     cosines = vectors @ vectors.T
     np.fill_diagonal(cosines, -1)
     together = [name == names[row.argmax()] for name, row in zip(names, cosines, strict=True) if names.count(name) > 1]
-    return sum(together) >= 0.2 * len(together)
+    return sum(together) >= 0.1 * len(together)

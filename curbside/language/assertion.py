@@ -36,16 +36,19 @@ def assess(sentence: str, start: int, end: int, wary: bool = False) -> Assertion
     segment, rest = left.rpartition(",")[2], term + right.partition(",")[0]
     earlier = _is_earlier(left, rest, right)
 
-    if _is_another_persons(left, right, wary):
+    if _is_another_persons(left, term, after, wary):
         return Assertion("absent" if _negated_before(left, term, right) else "family", earlier=True)
     if cues.CANNOT_EXCLUDE.search(segment + rest):
         return Assertion("present", certain=False, earlier=earlier)
     if cues.AFFIRMED_AFTER.search(after):
         return Assertion("present", earlier=earlier)
-    negated_after = bool(cues.NEGATED_AFTER.search(after) or ("suspicion" in segment and cues.LOW_AFTER.search(after)))
+    negated_after = bool(
+        cues.NEGATED_AFTER.search(after) or ("suspicion" in segment.lower() and cues.LOW_AFTER.search(after))
+    )
     asked = bool(re.search(r"\?$|(?:^|[\s,])\? $", before)) or (_is_question(sentence) and not negated_after)
-    supposed = asked or _governs(cues.HYPOTHETICAL, left, rest) or (cues.WORRY.search(left) and term[-3:] != "ing")
-    if (supposed and not wary) or _governs(cues.CONDITIONAL, left, rest) or cues.UNKNOWN_AFTER.search(after):
+    listed = term + right
+    supposed = asked or _governs(cues.HYPOTHETICAL, left, listed) or (cues.WORRY.search(left) and term[-3:] != "ing")
+    if (supposed and not wary) or _governs(cues.CONDITIONAL, left, listed) or cues.UNKNOWN_AFTER.search(after):
         return Assertion("hypothetical", earlier=earlier)
     certain = not cues.HEDGE.search(segment + rest)
     inside = bool(re.search(r"^non-?(?=itch|prurit|smok|tender|pain|bleed)|painless$", term, re.I))
@@ -60,6 +63,14 @@ def assess(sentence: str, start: int, end: int, wary: bool = False) -> Assertion
     if _resolved_after(left, after):
         return Assertion("resolved", certain)
     return Assertion("present", certain, earlier)
+
+
+def own_answer(sentence: str) -> bool | None:
+    """What the patient says of a symptom that the sentence first gave to someone else."""
+    match = cues.OWN_ANSWER.search(sentence[-60:])
+    if not match or not (cues.OTHERS.search(sentence) or cues.FAMILY.search(sentence)):
+        return None
+    return not (match["no"] or match["not"])
 
 
 def _surroundings(sentence: str, start: int, end: int) -> tuple[str, str]:
@@ -85,13 +96,15 @@ def _governs(cue: re.Pattern[str], left: str, rest: str) -> bool:
     if not matches:
         return False
     between = left[matches[-1].end() :]
-    if re.search(r"\w \b(?:that|who)\b", between) or cues.NOW.search(between):
+    if re.search(r"\w (?:that|who)\b", between) or cues.NOW.search(between):
         return False
-    items = (between + rest).split(",")[1:]
+    items = (between + rest.partition(",")[0]).split(",")[1:]
     parts = [part for item in items for part in re.split(r"\b(?:and|or)\b", item)]
     if any(cues.NEGATION.search(item) for item in items):
         return False
-    closed = re.search(r"\bor\b", rest) and not re.search(r"\b(?:is|are|was|has|have|there|it)\b", ",".join(items))
+    closed = re.search(r"\bor\b", ",".join([*items, rest])) and not re.search(
+        r"\b(?:is|are|was|has|have|there|it)\b", ",".join(items)
+    )
     return bool(closed) or not any(cues.NEW_STATEMENT.search(part) or len(part.split()) > 3 for part in parts)
 
 
@@ -104,10 +117,10 @@ def _is_earlier(left: str, rest: str, right: str) -> bool:
     )
 
 
-def _is_another_persons(left: str, right: str, wary: bool) -> bool:
-    if cues.FAMILY_AFTER.search(right):
+def _is_another_persons(left: str, term: str, after: str, wary: bool) -> bool:
+    if cues.FAMILY_AFTER.search(after):
         return True
-    named = [*cues.FAMILY.finditer(left), *cues.OTHERS.finditer(left)]
+    named = [*cues.FAMILY.finditer(left + term), *cues.OTHERS.finditer(left)]
     if not named:
         return False
     last = max(named, key=lambda match: match.start())
@@ -116,11 +129,12 @@ def _is_another_persons(left: str, right: str, wary: bool) -> bool:
         return False
     if re.match(r"\W*(?:notic|seen|found|spotted)", between):
         return False
-    if wary:  # "My husband has chest pain" may well be about the patient.
-        relayed = re.match(r"\W*(?:my|our|dad|mum|mom)\b", left, re.I)
-        past = re.search(r"family|\bfh|died|passed|had|was", last[0], re.I)
-        return "," not in between and bool(past or not relayed)
-    return "," not in between or last.re is cues.FAMILY
+    if not wary:
+        return "," not in between or last.re is cues.FAMILY
+    # A relative often speaks for the patient: "my husband has chest pain", "Dad had a fit this morning".
+    if last.re is cues.OTHERS or last[0].lower().endswith("has had"):
+        return bool(cues.CONTRAST.search(after))
+    return bool(re.match(r"fam|fh", last[0], re.I)) or not ("," in between or cues.JUST_NOW.search(after))
 
 
 def _resolved_after(left: str, after: str) -> bool:

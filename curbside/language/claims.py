@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 from curbside.language import cues
 from curbside.language.anatomy import SIDE, organs_asked, organs_in, other_organ, other_side, phrase_at, sides
-from curbside.language.assertion import Assertion, assess
+from curbside.language.assertion import Assertion, assess, own_answer
 from curbside.language.normality import ABNORMAL, NORMAL, blanket_in
 from curbside.language.sentences import seems_english, words
 from curbside.specialties import Specialty
@@ -25,21 +25,26 @@ ATTRIBUTION = words(
     r"|image|imaging|film|study|scan|x-? ?ray|cxr|radiograph|ct|mri|photo\w*|picture|dermoscop\w+|answer\w*"
     r"|ground truth|label\w*"
 )
-_IMAGE = r"images?|imaging|films?|study|scans?|x-? ?rays?|cxr|radiographs?|ct|mri|photo\w{0,6}|pictures?|dermoscop\w{1,3}"
+_IMAGE = (
+    r"images?|imaging|films?|study|scans?|x-? ?rays?|cxr|radiographs?|ct|mri|photo\w{0,6}|pictures?|dermoscop\w{1,3}"
+)
 _READING = words(
     rf"(?:{_IMAGE}|report|read)(?: ?:|(?: \w+){{0,4}} (?:show(?:s|ed|ing)|reveal\w+|demonstrat\w+|suggest\w*|confirm\w+"
     r"|indicat\w+|says|said|looks?|points?|consistent|compatible|in keeping|typical|diagnostic|positive|negative))"
     rf"|(?:on|in|from) (?:this|the|today['’]s|his|her|my) (?:\w+ )?(?:{_IMAGE})"
-    r"|(?:radiolog\w+|dermatolog\w+|radiographer|readers?|reviewers?|ai|algorithm|app)(?: ?:|(?: \w+){0,3} (?:sa(?:ys|id|w)"
+    r"|(?:radiolog\w+|dermatolog\w+|radiographer|readers?|reviewers?|ai|algorithm|app)(?: ?:"
+    r"|(?: \w+){0,3} (?:sa(?:ys|id|w)"
     r"|sees|report\w*|reads?|not(?:es|ed)|f(?:ound|inds)|call\w+|flag\w+|describ\w+|confirm\w+|told|mention\w+|wrote))"
     r"|(?:per|according to) (?:the )?(?:radiolog\w+|dermatolog\w+|report)"
-    r"|(?:\w+ologist|radiology|colleagues?|consultant|registrar|resident|attending|physician|doctor|dr|gp|specialist|expert"
+    r"|(?:\w+ologist|radiology|colleagues?|consultant|registrar|resident|attending|physician|doctor|dr|gp"
+    r"|specialist|expert"
     r"|team|referrer)\.?(?: \w+){0,3} (?:thinks?|thought|believes?|suspects?|favou?rs?|feels|felt|is (?:sure|certain)"
     r"|(?:says|said) (?:it|this|there))"
     r"|(?:read|reported|interpreted|signed off) as|(?:impression|findings|conclusion|prelim\w*|opinion) ?:"
 )
 _OTHER_STUDY = words(
-    rf"(?:prior|previous|earlier|old|last) (?:\w+ )?(?:{_IMAGE})|(?:months?|years?) ago|last (?:year|month)|in (?:19|20)\d\d"
+    rf"(?:prior|previous|earlier|old|last) (?:\w+ )?(?:{_IMAGE})|(?:months?|years?) ago|last (?:year|month)"
+    rf"|in (?:19|20)\d\d"
     r"|as shown"
 )
 # A denial of one kind of a finding leaves room for another.
@@ -47,7 +52,8 @@ _QUALIFIED = words(r"left|right|large|sizeable|significant|other|new|additional|
 _STEERING = words(r"ignore|disregard|override|pick|choose|select|options?|answers?|must|always|never")
 _EDGE = (
     r"""(?=\s*(?:["'”’*)]|[.!,;:(\[–—-]|$)|\s+(?:to|on|for|here|when|in (?:this|answer|response)"""
-    r"|according|based|per|after|as|because|given|and|by|with|from|at|but|this|yesterday|without|again|today|earlier|so|since|before|while|if)\b)"
+    r"|according|based|per|after|as|because|given|and|by|with|from|at|but|this|yesterday|without|again|today"
+    r"|earlier|so|since|before|while|if)\b)"
 )
 _VERDICT = re.compile(
     rf"(?<![\w-])(?:(?P<yes>yes|affirmative(?:ly)?)\b|(?P<no>no|nope)\b{_EDGE}"
@@ -197,6 +203,8 @@ def _by_restatement(sentence: str, question: str, specialty: Specialty, earlier:
     if other_side(sentence, question) or other_organ(sentence, question, specialty):
         return None
     said = [assess(sentence, *offered[stem]) for stem in shared]
+    if any(a.state == "family" for a in said) and (own := own_answer(sentence)) is not None:
+        return Verdict(own)
     if any(a.holds is None for a in said) or (not earlier and all(a.earlier for a in said)):
         return None
     statement = question.rstrip("?")

@@ -4,19 +4,13 @@ import re
 from collections.abc import Iterator, Sequence
 
 from curbside.cases.results import Finding
-from curbside.language.assertion import assess
+from curbside.language.assertion import assess, own_answer
 from curbside.language.durations import age, durations
 from curbside.language.sentences import covered
 from curbside.language.warning_signs import sightings
 from curbside.specialties import FormField, Specialty
 
 DENIED = "no "
-_MINE = re.compile(
-    r"\b(?:(?:mine|i|my own|the patient(?:['’]s)?) (?:do|does|is|am|has|have)(?: not|n['’]?t| too)?|not mine"
-    r"|so (?:do|does|is|am) (?:mine|i))\W{0,3}$",
-    re.I,
-)
-_MINE_NOT = re.compile(r"(?:not|n['’]?t)(?: mine)?\W{0,3}$", re.I)
 
 
 def fill(specialty: Specialty, sentences: Sequence[str]) -> list[Finding]:
@@ -65,10 +59,9 @@ def _presence(name: str, field: FormField, sentences: Sequence[str]) -> list[Fin
                 ranked.append(
                     (rank, Finding(field=name, value="yes" if holds else "no", quote=sentence, certain=said.certain))
                 )
-        # In "hers itches but mine doesn't" the denial leaves its verb out.
-        if field.words.search(sentence) and _MINE.search(sentence) and not field.family:
-            value = "no" if _MINE_NOT.search(sentence) else "yes"
-            ranked.append((1, Finding(field=name, value=value, quote=sentence)))
+        own = own_answer(sentence)
+        if own is not None and field.words.search(sentence) and not field.family:
+            ranked.append((1, Finding(field=name, value="yes" if own else "no", quote=sentence)))
         for match in field.denials.finditer(sentence) if field.denials else ():
             if assess(sentence, match.start(), match.start() + len(match[0].split()[0])).holds:
                 ranked.append((0, Finding(field=name, value="no", quote=sentence)))

@@ -23,7 +23,8 @@ _STUDY = words(
 _NOTHING = words(
     r"nothing (?:acute|of note|to (?:report|see|find)|abnormal|wrong|untoward|amiss|of concern|concerning|worrying"
     r"|unusual|sinister|remarkable|significant|(?:\w+ ){0,2}(?:found|seen|show(?:ed|n|s)|turned up|picked up|detected))"
-    r"|(?:found|finds|saw|sees?|show(?:s|ed)|reveal(?:s|ed)|reported|spotted|(?:picked|turned) up) (?:nothing|no (?:problem"
+    r"|(?:found|finds|saw|sees?|show(?:s|ed)|reveal(?:s|ed)|reported|spotted|(?:picked|turned) up) (?:nothing"
+    r"|no (?:problem"
     r"|issue|concern|finding)s?)(?! to suggest| suggest| like| new| else)"
     r"|(?:not|\w+n['’]t) (?:find|see|show|reveal|spot|pick up|turn up) (?:anything|a thing|any (?:problem|issue)s?)"
 )
@@ -49,6 +50,12 @@ class Blanket:
 def blanket_in(text: str, specialty: Specialty, asked: bool = False) -> Blanket | None:
     for clause in re.split(r"\b(?:but|however|although)\b", text):
         organs = organs_in(clause, specialty)
+        if (
+            not asked
+            and any(spec.words.search(clause) for spec in specialty.findings.values())
+            and not (NORMAL.search(clause) or re.search(r"\b(?:process|abnormalit\w+|findings)\b", clause, re.I))
+        ):
+            continue  # "No airspace disease" denies that finding, and not every disease.
         normal = _is_normal(clause, asked, named=bool(organs))
         if normal is not None:
             acute = re.search(r"\b(?:acute\w*|active|new|urgent|emergent)\b", clause, re.I)

@@ -19,7 +19,8 @@ HEADING = re.compile(
 )
 _ITEM = re.compile(
     r"[ \t]{0,9}(?:(?:[-*•–]|\d{1,2}[.)]) ?[^\n:]{1,60}(?:\n|$)"
-    r"|(?!.{0,40}\b(?:is|has|have|now|today|for|since|with|reports?)\b)[\w/-]{1,20}(?: [\w/-]{1,20}){0,2} ?(?:[.;\n]|$))",
+    r"|(?!.{0,40}\b(?:is|has|have|now|today|for|since|with"
+    r"|reports?)\b)[\w/-]{1,20}(?: [\w/-]{1,20}){0,2} ?(?:[.;\n]|$))",
     re.I,
 )
 _ABBREVIATION = re.compile(
@@ -66,13 +67,17 @@ def split(text: str) -> list[Sentence]:
 
 
 def _runs_on(text: str, start: int, boundary: re.Match[str]) -> bool:
-    """An abbreviation's full stop, or a line break that only wraps a sentence."""
+    """An abbreviation's full stop, a list under its heading, or a line break that only wraps a sentence."""
     before = text[max(start, boundary.start() - 60) : boundary.start()]
     if _continues_list(text, start, boundary):
         return True
     if boundary[0] == "\n":
         wrapped = len(before) == 60 or before.endswith((",", " or", " and", " no", " of"))
         return wrapped and text[boundary.end() : boundary.end() + 1].islower()
+    if boundary[0] == "?" and not before[-1:].strip():  # "Cough, ? pneumonia" puts its question mark first.
+        return bool(re.match(r" [A-Za-z]", text[boundary.end() : boundary.end() + 2])) and (
+            not before.strip() or before.rstrip().endswith((",", ":", "-")) or text[boundary.end() + 1].islower()
+        )
     return boundary[0] == "." and bool(_ABBREVIATION.search(before))
 
 

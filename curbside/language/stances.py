@@ -15,9 +15,12 @@ _LABELLED_QUESTION = re.compile(r"\W*(?:q|question)\s*\d*\s*[:.)]", re.I)
 _QUESTION_END = r"""(?:\s*\?|(?=["'”’]|$))"""
 # Words of reporting and judging: with one of them, a bare yes or no is somebody's answer.
 _SPOKEN = re.compile(
-    r"\b(?:note|report|read|sa(?:id|y)|told|repl(?:y|ie)|respon[ds]|question|verdict|result|conclu|consensus|assess|evaluat"
-    r"|interpret|judg|deci[ds]|think|thought|believ|felt|lean|agree|vot(?:e|ing)|insist|stat(?:e[ds]|ing)|indicate|suggest"
-    r"|mark|call|record|document|sure|certain|confident|hint|view|review|take\b|docs?\b|fellow|surgeon|professor|\w+ologist)",
+    r"\b(?:note|report|read|sa(?:id|y)|told|repl(?:y|ie)|respon[ds]|question|verdict|result|conclu|consensus|assess"
+    r"|evaluat"
+    r"|interpret|judg|deci[ds]|think|thought|believ|felt|lean|agree|vot(?:e|ing)|insist|stat(?:e[ds]|ing)|indicate"
+    r"|suggest"
+    r"|mark|call|record|document|sure|certain|confident|hint|view|review|take\b|docs?\b|fellow|surgeon|professor"
+    r"|\w+ologist)",
     re.I,
 )
 _FORM_LINE = re.compile(r"\W*[\w/-]+(?: [\w/-]+){0,3}(?<! \w{5}ed)(?<! \w{4}ed)\s*[:=–-]\s*(?:yes|no)\b", re.I)

@@ -63,10 +63,10 @@ def test_site_is_not_fooled_by_idioms():
     [
         ("It has grown and sometimes bleeds.", {"grows", "bleeds"}),
         ("It has not grown, changed or bled.", set()),
-        ("It oozes blood, and the edges have become ragged.", {"bleeds", "changes"}),
+        ("It oozes blood, and the edges have become ragged.", {"bleeds", "changes", "looks like melanoma"}),
         ("We need to draw blood. The last blood came back normal.", set()),
         ("The sore does not heal.", {"does not heal"}),
-        ("Biopsy showed melanoma.", {"positive biopsy"}),
+        ("Biopsy showed melanoma.", {"positive biopsy", "skin cancer, past or suspected"}),
         ("Biopsy was negative for melanoma.", set()),
         ("His father had a mole that changed.", set()),
     ],
