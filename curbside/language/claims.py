@@ -304,4 +304,4 @@ def _stems(text: str, specialty: Specialty) -> dict[str, tuple[int, int]]:
 
 
 def _stem(word: str) -> str:
-    return re.sub(r"(?<=\w{4})(?:ations?|ated|ities|ity|ing|ions?|ed|es|ly|e|s)$", "", word)
+    return re.sub(r"(?<=\w{4})(?:ations?|ated|ities|ity|ing|ions?|ed|es|ly|y|e|s)$", "", word)
