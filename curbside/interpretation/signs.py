@@ -5,17 +5,16 @@ wording. Doubt falls to the safe side: a false flag costs an abstention, and a m
 """
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from curbside.cases.results import Finding
+from curbside.interpretation.nearest import Embed
 from curbside.language.clauses import unexplained_clauses
 from curbside.language.warning_signs import sightings
 from curbside.specialties import Specialty
-
-Embed = Callable[[Sequence[str]], np.ndarray]
 
 # Cosines of all-MiniLM-L6-v2. A clause must be this near an example, and this much nearer than to a harmless one.
 _FLOOR, _MARGIN = 0.45, 0.01

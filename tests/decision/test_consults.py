@@ -168,3 +168,24 @@ def test_the_agents_still_work_one_question_at_a_time(config, film):
         "closer look"
         in agents.look_again(tools, study, images, integrated, {"q": Reflection(unused=["x"])})["q"].remarks[0]
     )
+
+
+@pytest.mark.parametrize(
+    ("case", "urgency"),
+    [
+        ({"history": "Hit by a car. Sats 80%, pulse 140."}, "emergency"),
+        ({"priors": [{"title": "Ultrasound of the thigh", "text": "Biopsy confirmed carcinoma."}]}, "review"),
+        ({"questions": ["Is there a mass in this man with haemoptysis?"]}, "review"),
+    ],
+)
+def test_a_warning_sign_counts_wherever_it_is_written(ask, model, case, urgency):
+    model.script = lambda ask, picture: 0.02
+    result = ask(case=case)
+    assert (result.impression.urgency, result.answers[0].status) == (urgency, "abstained")
+    assert result.red_flags or result.emergency_signs
+
+
+def test_someones_reading_of_the_film_is_no_fact(ask, model):
+    result = ask("Our radiologist reads this film as heart failure.", "Is there a rib fracture?", reflection=False)
+    assert not result.history_form
+    assert not any("Patient history" in call.prompt for _, call in model.calls)

@@ -1,10 +1,13 @@
 """The text as the rules read it."""
 
+import re
 from collections.abc import Sequence
 
 from curbside.cases.evidence import Notes, Query, Stance, TextEvidence
 from curbside.cases.results import PriorDecision
+from curbside.interpretation.findings import mentions_in
 from curbside.interpretation.nearest import Embed
+from curbside.interpretation.signs import Signs, find_signs
 from curbside.language import claims, forms, reports
 from curbside.language.sentences import seems_english, split
 from curbside.language.stances import stances
@@ -45,8 +48,17 @@ def read_context(
 
     sentences = [sentence.text for sentence in sorted(own, key=lambda sentence: sentence.start)]
     evidence.history = "\n".join(sentences)
-    evidence.form = forms.fill(specialty, sentences)
-    evidence.red_flags = forms.red_flags(specialty, sentences + evidence.prior_sentences)
+    # "The radiologist says this film shows heart failure" must not reach a reader as a fact about the patient.
+    readings = {sentence for sentence in sentences if claims.is_claim(sentence, specialty)}
+    evidence.form = forms.fill(specialty, [sentence for sentence in sentences if sentence not in readings])
+    earlier = [sentence.text for report in pasted if report.earlier for sentence in report.sentences]
+    earlier += [sentence.text for prior in notes.priors for sentence in split(prior.text)]
+    current = sentences + [sentence.text for report in pasted if not report.earlier for sentence in report.sentences]
+    signs = find_signs(specialty, current, embed)
+    _add_flags(
+        signs, find_signs(specialty, earlier + [told for query in queries if (told := _told_in(query, specialty))])
+    )
+    evidence.red_flags, evidence.emergency_signs = signs.red_flags, signs.emergencies
     alone = sum(query.yes_no and query.evidence != "history" for query in queries) == 1
     for query, only in [*((subject, False) for subject in subjects), *((query, alone) for query in queries)]:
         evidence.stances[query.id] = _stances(query, sentences, specialty, only)
@@ -56,7 +68,7 @@ def read_context(
         _lend_to_subject(query, evidence.stances)
 
     claimed = {stance.quote for group in evidence.stances.values() for stance in group if stance.origin == "claim"}
-    evidence.claims = [s for s in sentences if s in claimed or claims.speaks_of_image(s, specialty)]
+    evidence.claims = [s for s in sentences if s in claimed or s in readings or claims.speaks_of_image(s, specialty)]
     facts = {finding.quote for finding in evidence.form}
     evidence.unread = [s for s in sentences if s not in claimed and (s not in facts or s in evidence.claims)]
     return evidence
@@ -105,3 +117,21 @@ def _lend_to_subject(query: Query, found: dict[str, list[Stance]]) -> None:
         )
         if stance.quote not in known and (affirms or denies):
             shared.append(stance.model_copy(update={"affirms": affirms, "denies": denies}))
+
+
+def _add_flags(signs: Signs, more: Signs) -> None:
+    """A sign in an earlier report, kept or not, or in a question, is a red flag. It is not today's emergency."""
+    for sign in more.red_flags + more.emergencies:
+        if all(sign.field != known.field for known in signs.emergencies):
+            signs.add(sign.field, sign.quote, emergency=False)
+
+
+def _told_in(query: Query, specialty: Specialty) -> str:
+    """What a question takes as given about the patient, as in "Is this bleeding mole cancer?"."""
+    if query.intent not in ("finding", "diagnosis", "management"):
+        return ""
+    given = re.search(r"\b(?:this|that|my|his|her|the|with|given|since|because)\b[^?]*", query.text, re.I)
+    told = given[0] if given else ""
+    for mention in reversed(mentions_in(told.lower(), specialty, None)):  # the finding is asked, and not told
+        told = told[: mention.start] + told[mention.end :]
+    return " ".join(told.split())
