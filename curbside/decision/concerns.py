@@ -74,7 +74,8 @@ def concerns(ledger: Ledger, verdicts: dict[str, Verdict], findings: list[Screen
     found += [Concern("sign", f'a red flag ({flag.field}): "{flag.quote}"', refers=True) for flag in ledger.red_flags]
     for verdict in verdicts.values():
         for conflict in verdict.conflicts[:1] if verdict.query.clinical else []:
-            reason = f'the text and the image disagree: "{conflict.quote}"'
+            how = "the text and the image disagree" if conflict.kind == "claim" else "the history points the other way"
+            reason = f'{how}: "{conflict.quote}"'
             found.append(Concern("conflict", reason, finding=verdict.query.template))
     for finding in findings:
         for stance in finding.verdict.entry.said_by("claim"):
@@ -83,10 +84,10 @@ def concerns(ledger: Ledger, verdicts: dict[str, Verdict], findings: list[Screen
                 found.append(
                     Concern("reported", f'the text reports {named}: "{stance.quote}"', "review", True, finding.name)
                 )
-    found += [Concern("unread", f"an image was not read: {why}") for why in dict.fromkeys(ledger.unread_images)]
+    found += [Concern("unread", f"not every image was read: {why}") for why in dict.fromkeys(ledger.unread_images)]
     found += [Concern("unread", why) for why in (ledger.mismatch, ledger.unread_text) if why]
     if not any(finding.verdict.validated and finding.verdict.entry.blind for finding in findings):
-        reason = "no reader has been shown to read this kind of image" if ledger.has_images else "no image was read"
+        reason = "Curbside has no validated model for this image" if ledger.has_images else "no image was read"
         found.append(Concern("unvalidated", reason))
     return sorted(dict.fromkeys(found), key=lambda concern: (-URGENCIES.index(concern.urgency), not concern.refers))
 

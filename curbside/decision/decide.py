@@ -100,7 +100,9 @@ def _answer(query: Query, verdict: Verdict, case: _Case) -> Answer:
         answer.status, answer.reason = "failed", verdict.read.error
     else:
         answer.reason, answer.needs_review = _why_abstain(query, verdict, answer, case)
-        answer.citations = _citations(verdict, case.config)
+        # A passage on a harmless condition would reassure, beside an answer that was withheld.
+        if not answer.reason or not query.clinical or set(verdict.leaning) <= set(verdict.query.worrying):
+            answer.citations = _citations(verdict, case.config)
     if (opinion := verdict.entry.opinion) and set(opinion.answer) == set(verdict.leaning or answer.leaning):
         answer.citations = opinion.citations
         answer.uncertainty_factors, answer.counterfactual = opinion.uncertainty_factors, opinion.counterfactual
@@ -154,7 +156,7 @@ def _why_abstain(query: Query, verdict: Verdict, answer: Answer, case: _Case) ->
         unread = ledger.unread_images and query.evidence != "history"
         return f"the image cannot be read: {ledger.unread_images[0]}" if unread else "the text does not say", False
     if not verdict.may_answer(config):
-        return _has_failed(verdict.read, config), query.clinical
+        return _has_failed(verdict.read), query.clinical
     if query.doubt:
         return query.doubt, False
     if cause := _unsafe(query, verdict, answer, case):
@@ -183,11 +185,11 @@ def _why_abstain(query: Query, verdict: Verdict, answer: Answer, case: _Case) ->
     return None, False
 
 
-def _has_failed(read: Read, config: Config) -> str:
+def _has_failed(read: Read) -> str:
     assert read.record
     return (
-        f"{read.source.partition(' (')[0]} has not been shown to know this: {read.record.describe()}, where the "
-        f"interval must start at {config.min_auroc:.2f}. A clinician's read would help, as would a larger model on the "
+        f"{read.source.partition(' (')[0]} has not been shown to know this. It was measured at "
+        f"{read.record.describe()}, and 0.5 is chance. A clinician's read would help, as would a larger model on the "
         "panel, or a probe fitted on your own labelled images"
     )
 
@@ -207,8 +209,8 @@ def _unsure(query: Query, verdict: Verdict, answer: Answer, config: Config) -> s
     else:
         unsure = [] if answer.answer_set == answer.leaning else list(dict.fromkeys(answer.leaning + answer.answer_set))
     if unsure and query.yes_no:
-        return f"neither yes nor no can be ruled out at a risk of {config.risk:g}"
-    return f"at a risk of {config.risk:g}, these stay in doubt: {', '.join(unsure)}" if unsure else None
+        return "the read is not sure enough either way"
+    return f"the read cannot choose among {', '.join(unsure)}" if unsure else None
 
 
 def _unsafe(query: Query, verdict: Verdict, answer: Answer, case: _Case) -> str | None:

@@ -7,8 +7,6 @@ from curbside.decision.concerns import Screened
 from curbside.decision.impression import sentence
 from curbside.decision.weighing import Verdict
 
-_STATES = {"present": "likely", "absent": "not seen", "open": "not excluded"}
-
 
 def explain(answer: Answer, query: Query, verdict: Verdict, finding: Screened | None, config: Config) -> str:
     if answer.status == "failed":
@@ -16,12 +14,9 @@ def explain(answer: Answer, query: Query, verdict: Verdict, finding: Screened | 
     parts = []
     if answer.reason:
         parts.append(f"Abstained: {answer.reason}")
-    # A bare yes or no to a reversed or unclear wording is easily misread, so the finding is named.
-    named = finding and finding.template.finding and not query.template and verdict.may_answer(config)
-    if finding and named and (finding.state != "absent" or not answer.reason):
-        parts.append(f"{finding.title} is {_STATES[finding.state]}")
     if verdict.may_answer(config):  # the figures of a reader that knows nothing could only mislead
-        parts += _basis(answer, verdict)
+        by_name = finding and verdict.entry.blind and query.intent == "finding"
+        parts += _named(finding, query, verdict) if finding and by_name else _basis(answer, verdict)
     parts += _opinion(answer, verdict)
     parts += [f'Conflict: "{conflict.quote}" {conflict.detail}' for conflict in answer.conflicts]
     parts += verdict.remarks
@@ -31,6 +26,26 @@ def explain(answer: Answer, query: Query, verdict: Verdict, finding: Screened | 
     if answer.needs_review and query.intent != "management":
         parts.append("A clinician should review this")
     return " ".join(map(sentence, parts))
+
+
+def _named(finding: Screened, query: Query, verdict: Verdict) -> list[str]:
+    """The finding's own probability. A yes or a no to a reversed or unclear wording is easily misread."""
+    assert verdict.entry.blind
+    labels, name = ["yes"], finding.title
+    if not finding.template.finding:
+        labels = min(query.meaning.values(), key=len)
+        name = " or ".join(labels)
+    before, after = (
+        f"{sum(each[label] for label in labels):.2f}"
+        for each in (verdict.entry.blind.probabilities, verdict.probabilities)
+    )
+    parts = [f"From the image alone, {verdict.read.source.partition(' (')[0]} puts {name} at {before}"]
+    if before != after:
+        causes = [
+            cause for cause, counted in (("the text", verdict.quotes), ("a closer look", verdict.revised)) if counted
+        ]
+        parts.append(f"With {' and '.join(causes or ['the other evidence'])}, that is {after}")
+    return parts
 
 
 def _basis(answer: Answer, verdict: Verdict) -> list[str]:

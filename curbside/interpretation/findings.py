@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from curbside.interpretation.nearest import Embed
 from curbside.interpretation.polarity import MARK, Polarity, polarity
-from curbside.interpretation.wording import ASKING
+from curbside.interpretation.wording import ASKING, is_open
 from curbside.language.sentences import words
 from curbside.specialties import Specialty
 
@@ -35,10 +35,7 @@ class Mention:
 
 @dataclass(frozen=True)
 class Asked:
-    """`words` are the asking clause, and `clause` is the same with its findings marked.
-
-    `context` holds the clauses that tell about the patient, and ask nothing.
-    """
+    """`words` are the asking clause, and `clause` is the same with its findings marked."""
 
     mentions: list[Mention]
     polarity: Polarity
@@ -46,7 +43,6 @@ class Asked:
     clause: str
     detail: str | None
     presupposes: bool
-    context: list[str]
 
 
 def mentions_in(said: str, specialty: Specialty, region: str | None, descriptions: bool = False) -> list[Mention]:
@@ -69,7 +65,7 @@ def asked_in(
     said: str, specialty: Specialty, region: str | None, descriptions: bool = False, embed: Embed | None = None
 ) -> Asked | None:
     """What the asking clause says of the findings in it, or None if it names none."""
-    before, clause, after = _asking_clause(said, specialty, region, descriptions)
+    _, clause, after = _asking_clause(said, specialty, region, descriptions)
     mentions = mentions_in(clause, specialty, region, descriptions)
     if not mentions:
         return None
@@ -82,8 +78,15 @@ def asked_in(
     if _CHANGES_THE_QUESTION.search(re.sub(r"\b(?:yes or no|or not?|is (?:it )?not(?: it)?)\b", "", rest)):
         judged = Polarity(judged.reversed, False)
     presupposes = bool(_PRESUPPOSED.search(marked))
-    context = [part for part in before + after if len(part.split()) > 1 and not _ASKS.match(part)]
-    return Asked(_specific(mentions, clause, specialty), judged, clause, marked, detail, presupposes, context)
+    return Asked(_specific(mentions, clause, specialty), judged, clause, marked, detail, presupposes)
+
+
+def told_beside(said: str, specialty: Specialty, region: str | None) -> list[str]:
+    """The clauses that ask nothing."""
+    before, clause, after = _asking_clause(said, specialty, region, False)
+    if clause == said and not before:  # a fragment, such as "biopsy?", asks in its last clause
+        before = list(filter(None, map(str.strip, _CLAUSE.split(said))))[:-1]
+    return [part for part in before + after if len(part.split()) > 1 and not _ASKS.match(part) and not is_open(part)]
 
 
 def _asking_clause(

@@ -27,8 +27,9 @@ _ACTIONS = words(
 # These ask for a judgement only where no finding is named: "Is it worrying for melanoma?" asks about melanoma.
 _JUDGEMENTS = words(
     r"worr\w+|concern\w*|serious\w*|danger\w*|panic\w*|scar(?:ed|y)|alarm\w*|relax|safe|harm|risk\w*|should|ought"
-    r"|needs?|needed|necessary|requir\w+|warrant\w*|advi[cs]\w+|recommend\w*|go away|heal|plan"
-    r"|(?:can|could|may|shall|must) (?:i|we|s?he|they|the patient|my \w+) (?!see|say|tell|assume|trust|ask|be sure)\w+"
+    r"|needs?|needed|necessary|requir\w+|warrant\w*|advi[cs]\w+|recommend\w*|go away|heal|plan|ok(?:ay)?(?=\W*$)"
+    r"|fine(?=\W*$)|al(?:l )?right(?=\W*$)|(?:can|could|may|shall|must) (?:i|we|s?he|they|the patient|my \w+) (?!see"
+    r"|say|tell|assume|trust|ask|be sure)\w+"
 )
 _PAST = re.compile(
     r"^(?:has|have|had|was|were|did|is there (?:any )?(?:evidence|signs?) of)\b(?!.*\b(?:to|need|should)\b)"
@@ -43,6 +44,12 @@ _ESCALATES = words(
     r"|attention"
 )
 _WAITS = words(r"wait|leave|ignore|discharged?|home")
+_DELAYS = re.compile(
+    r"^(?:(?:can|could|should|may) (?:i|we|s?he|they|it|this|the \w+) (?:safely |just )?|(?:is it |is s?he )?(?:safe"
+    r"|ok|okay|fine) (?:to|for) )(?:wait(?! (?:in|at|here|less))|(?:cancel|delay|postpone) the (?:referral"
+    r"|appointment|biopsy)|(?:be )?discharged?\W*$|go home\W*$)"
+)
+_SHORT = words(r"tomorrow|morning|\w+day|hours?|weekend|discharged?|home")
 _EASES = words(
     r"safe\w*|ok(?:ay)?|fine|al(?:l )?right|enough|suffic\w+|routine\w*|just|only|reasonable|avoid|skip|stop|fit|relax"
 )
@@ -72,6 +79,8 @@ def cautious_answer(said: str) -> tuple[str | None, Urgency | None]:
     """The yes or no that does not reassure, if that is clear, and the urgency at which the impression gives it."""
     if _NEGATES.search(said):
         return None, None
+    if _DELAYS.search(said):
+        return "no", "emergency" if _EMERGENCY.search(said) or _SHORT.search(said) else "review"
     emergency, escalates, waits = (bool(cue.search(said)) for cue in (_EMERGENCY, _ESCALATES, _WAITS))
     left = _WAITS.sub(" ", _ESCALATES.sub(" ", _EMERGENCY.sub(" ", said)))
     understood = set(re.findall(r"[a-z-]+", left)) <= _PLAIN

@@ -38,7 +38,7 @@ _THING = (
     r"|photos?|pictures?|pics?|patients?|pt|man|woman|lady|gent\w*|chap|smoker|child|one"
 )
 _SUBJECT = re.compile(
-    rf"\b(?:this|that|the|my|his|her|our|these|those|their)(?: (?!{MARK})[\w'/-]+){{0,5}}? (?:{_THING})\b"
+    rf"\b(?:this|that|the|my|his|her|our|these|those|their)(?: (?!{MARK})[\w'/-]+){{0,5}} (?:{_THING})\b"
 )
 _PLACE = re.compile(
     rf"\b(?:on|in|at|near|under|behind|after|following|post|given|despite|from|based on|to explain|to account for)"

@@ -6,10 +6,11 @@ from curbside.cases.case import YES_NO, Case, Question, is_yes_no
 from curbside.cases.evidence import Query
 from curbside.errors import InputError
 from curbside.interpretation import management, subjects
-from curbside.interpretation.findings import Asked, asked_in, elsewhere
+from curbside.interpretation.findings import Asked, asked_in, elsewhere, told_beside
 from curbside.interpretation.nearest import Embed, nearest
 from curbside.interpretation.polarity import MARK, polarity
 from curbside.interpretation.wording import is_open, options_in, plain
+from curbside.language.form_questions import asks_form
 from curbside.language.sentences import seems_english, words
 from curbside.specialties import Catalog, Specialty
 
@@ -92,10 +93,13 @@ def to_query(question: Question, specialty: Specialty, region: str | None = None
 
 
 def context_in(query: Query, specialty: Specialty, region: str | None) -> list[str]:
-    """The clauses of a question on a finding that tell about the patient. They belong with the history."""
-    asked = asked_in(query.text.casefold(), specialty, region) if query.subjects else None
-    starts = [(query.text.casefold().find(clause), len(clause)) for clause in (asked.context if asked else [])]
-    return [query.text[start : start + length] + "." for start, length in starts if start >= 0]
+    """The clauses of a clinical question that tell about the patient, and ask nothing. They belong with the history."""
+    if not query.clinical or query.intent == "comparison":
+        return []
+    clauses, lowered = told_beside(query.text.lower(), specialty, region), query.text.lower()
+    if len(lowered) != len(query.text):  # a few letters change their length with their case
+        return [f"{clause}." for clause in clauses]
+    return [query.text[start : start + len(clause)] + "." for clause in clauses if (start := lowered.find(clause)) >= 0]
 
 
 def _by_rule(
@@ -108,6 +112,8 @@ def _by_rule(
     asking = asked.words if asked and understood and not _asks_again(said, asked) else said
     if management.asks_for_action(asking):
         return _as_management(query, said)
+    if not asked and not has_evidence and asks_form(query, said, specialty):
+        return _as_history(query, specialty)
     if _COMPARES.search(asking) and not (_ABOUT_HISTORY.search(said) and not asked):
         return _as_comparison(query, asked, specialty, region)
     if found := _about_a_finding(query, asked, specialty, region, has_options):

@@ -13,6 +13,7 @@ import numpy as np
 from curbside.cases.results import Finding
 from curbside.interpretation.nearest import Embed
 from curbside.language.clauses import unexplained_clauses
+from curbside.language.durations import durations
 from curbside.language.warning_signs import sightings
 from curbside.specialties import Specialty
 
@@ -20,7 +21,7 @@ from curbside.specialties import Specialty
 _FLOOR, _MARGIN = 0.45, 0.01
 # Short of these, the nearest example is too often of the wrong sign to name it or to call an emergency.
 _SURE_FLOOR, _SURE_MARGIN = 0.52, 0.07
-UNNAMED = "resembles a warning sign"
+UNNAMED = "a possible warning sign"
 _LONG_AGO = re.compile(r"\b(?:years? ago|(?:19|20)\d\d|as a (?:child|baby|teenager)|in childhood|last year)\b", re.I)
 
 
@@ -89,13 +90,19 @@ def _add_similar(signs: Signs, specialty: Specialty, sentences: Sequence[str], e
     if not _knows_meaning(examples[: len(names)], names):
         return
     urgent = {*specialty.emergency_signs, *(sign.name for sign in specialty.combined_signs if sign.emergency)}
+    by_rule = {flag.quote for flag in signs.red_flags}
     for sentence, cosines in zip(quotes.values(), embed(list(quotes)) @ examples.T, strict=True):
         nearest = int(cosines[: len(names)].argmax())
         cosine, lead = cosines[nearest], cosines[nearest] - cosines[len(names) :].max(initial=0)
         if cosine < _FLOOR or lead < _MARGIN:
             continue
         if cosine >= _SURE_FLOOR and lead >= _SURE_MARGIN:
-            signs.add(names[nearest], sentence, emergency=names[nearest] in urgent)
+            # Likeness alone does not make an emergency of what the rules have named, or of what is long-standing.
+            acute = sentence not in by_rule and all(duration.days < 14 for duration in durations(sentence))
+            if names[nearest] not in urgent or acute:
+                signs.add(names[nearest], sentence, emergency=names[nearest] in urgent)
+            elif not signs.red_flags:
+                signs.add(UNNAMED, sentence, emergency=False)
         elif not signs.red_flags:
             signs.add(UNNAMED, sentence, emergency=False)
 

@@ -13,7 +13,7 @@ from rich.text import Text
 from rich.tree import Tree
 
 from curbside.cases.results import Answer, Impression, Result
-from curbside.reports.wording import URGENCY, candidate, certainty, verdict
+from curbside.reports.wording import URGENCY, candidate, certainty, verdict, warning_signs
 from curbside.tracing.diff import Step
 
 _URGENCY_COLOURS = {"routine": "blue", "review": "yellow", "emergency": "red"}
@@ -39,8 +39,7 @@ def show_result(result: Result) -> RenderableType:
     if result.impression:
         parts.append(_impression(result.impression))
     parts += [plain(f"Warning: {warning}", "yellow") for warning in result.warnings]
-    parts += [plain(f'Emergency sign ({sign.field}): "{sign.quote}"', "red") for sign in result.emergency_signs]
-    parts += [plain(f'Red flag ({flag.field}): "{flag.quote}"', "red") for flag in result.red_flags]
+    parts += [plain(line, "red") for line in warning_signs(result)]
     parts += [_answer(answer) for answer in result.answers] + [Text()]
     for kind, decisions in (("Prior", result.priors), ("Pasted report", result.pasted_reports)):
         for prior in decisions:

@@ -1,18 +1,16 @@
 """A result's words, the same in the terminal and on a page."""
 
-from curbside.cases.results import Answer, Candidate
+from curbside.cases.results import Answer, Candidate, Result
 
 URGENCY = {"routine": "Routine", "review": "Needs review", "emergency": "Emergency"}
 
 
 def verdict(answer: Answer) -> str:
-    """Only a validated reader's leaning is shown beside an abstention. Any other could reassure for no reason."""
+    """An abstention is shown without its leaning, which could reassure for no good reason."""
     if answer.status == "answered":
         return ", ".join(answer.answer)
     if answer.status == "failed":
         return "Failed"
-    if answer.validated and answer.leaning and not answer.needs_review and answer.answer_set != answer.leaning:
-        return f"Cannot tell (leans to {', '.join(answer.leaning)})"
     return "Cannot tell"
 
 
@@ -22,6 +20,15 @@ def certainty(answer: Answer) -> str:
     if answer.image_only.leaning:
         return f"{answer.confidence:.2f}, uncalibrated, not validated"
     return "from the impression" if answer.confidence_source == "the impression" else "from the text"
+
+
+def warning_signs(result: Result) -> list[str]:
+    """Each quote once, with the signs in it."""
+    lines = []
+    for kind, signs in (("Emergency sign", result.emergency_signs), ("Red flag", result.red_flags)):
+        for quote in dict.fromkeys(sign.quote for sign in signs):
+            lines.append(f'{kind} ({", ".join(sign.field for sign in signs if sign.quote == quote)}): "{quote}"')
+    return lines
 
 
 def candidate(line: Candidate) -> str:

@@ -189,3 +189,29 @@ def test_someones_reading_of_the_film_is_no_fact(ask, model):
     result = ask("Our radiologist reads this film as heart failure.", "Is there a rib fracture?", reflection=False)
     assert not result.history_form
     assert not any("Patient history" in call.prompt for _, call in model.calls)
+
+
+def test_an_emergency_told_inside_any_question_counts(ask, model):
+    model.kind = "skin"
+    result = ask(question="I took an overdose tonight, can this spot wait?", case=SKIN)
+    assert result.impression.urgency == "emergency"
+
+
+def test_an_explanation_names_the_finding_and_not_a_yes_that_could_be_misread(ask, model):
+    model.kind = "skin"
+    (answer,) = ask(question="Is the risk of cancer low?", case=SKIN).answers
+    assert ("puts skin cancer at 0.90" in answer.explanation, "yes (" in answer.explanation) == (True, False)
+
+
+@pytest.mark.parametrize(
+    ("history", "question", "case", "expected"),
+    [
+        ("It bled twice.", "Does it bleed?", SKIN, "yes"),
+        ("No pain.", "Is it painful?", SKIN, "no"),
+        ("Smoker, 40 pack years.", "Does she smoke?", {}, "yes"),
+    ],
+)
+def test_a_question_on_one_line_of_the_form_is_answered_from_it(ask, model, history, question, case, expected):
+    model.kind = "skin" if case else "chest"
+    (answer,) = ask(history, question, case).answers
+    assert (answer.intent, answer.answer) == ("history", [expected])

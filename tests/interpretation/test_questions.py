@@ -120,6 +120,7 @@ def test_a_side_or_a_device_is_not_taken_for_known():
         ("Should she be referred?", ["yes"], "review"),
         ("Do I need an ambulance?", ["yes"], "emergency"),
         ("Can it wait?", ["no"], "review"),
+        ("Should I wait before calling an ambulance?", ["no"], "emergency"),
         ("Is a routine referral enough?", [], None),
         ("Is it OK not to see a doctor?", [], None),
         ("Is it safe to operate?", ["no"], None),

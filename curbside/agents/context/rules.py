@@ -9,6 +9,7 @@ from curbside.interpretation.findings import mentions_in
 from curbside.interpretation.nearest import Embed
 from curbside.interpretation.signs import Signs, find_signs
 from curbside.language import claims, forms, reports
+from curbside.language.form_questions import form_stances
 from curbside.language.sentences import seems_english, split
 from curbside.language.stances import stances
 from curbside.specialties import Catalog, Specialty
@@ -81,6 +82,8 @@ def probe_text(evidence: TextEvidence) -> str:
 
 def _stances(query: Query, sentences: list[str], specialty: Specialty, alone: bool) -> list[Stance]:
     """Text that answers an image question is a claim. For site and size, only a reader of the image makes claims."""
+    if query.intent == "history" and not query.template and (stated := form_stances(query, sentences, specialty)):
+        return stated
     found = stances(query, sentences, specialty, "claim" if query.evidence == "image" else "fact", alone)
     for stance in found if query.evidence == "both" else ():
         if any(word in stance.quote.casefold() for word in _CONSULTED) and "as shown" not in stance.quote:
@@ -115,7 +118,8 @@ def _lend_to_subject(query: Query, found: dict[str, list[Stance]]) -> None:
             [label for option in options for label in query.meaning.get(option, [])]
             for options in (stance.affirms, stance.denies)
         )
-        if stance.quote not in known and (affirms or denies):
+        answers_it = stance.origin != "claim" or not query.yes_no or claims.bare_verdict(stance.quote)
+        if answers_it and stance.quote not in known and (affirms or denies):
             shared.append(stance.model_copy(update={"affirms": affirms, "denies": denies}))
 
 

@@ -47,7 +47,13 @@ def identify(tools: Toolkit, images: list[ImageInfo], specialty: str | None, reg
         if len(wanted) != 1:
             why = f"the images are of different kinds ({', '.join(sorted(set(known.values())))})"
             mismatch = f"{why}; give each kind its own case, or name the specialty or the region"
-            return Identity(catalog.get(specialty or "radiology").name, stated, mismatch, dict.fromkeys(kinds, why))
+            first = catalog.for_region(next(iter(known.values())))
+            return Identity(
+                catalog.get(specialty or (first.name if first else "radiology")).name,
+                stated,
+                mismatch,
+                dict.fromkeys(kinds, why),
+            )
         set_aside = {
             name: f"it looks like {kind}, not {min(wanted)}" for name, kind in known.items() if kind not in wanted
         }
