@@ -122,7 +122,8 @@ def main() -> None:
         for number, line in enumerate(lines(f"histories-{half}", specialty)):
             asked = [questions[(EACH * number + n) % len(questions)] for n in range(EACH)]
             result = consult(consultant, sick[0][0], specialty, line["history"], asked)
-            flagged = bool(result.red_flags or result.emergency_signs)
+            # Some of the questions tell of a warning sign too, and that is not the history's.
+            flagged = any(sign.quote in line["history"] for sign in result.red_flags + result.emergency_signs)
             if not line["sick"]:
                 count("benign histories with no flag", not flagged, line["history"])
                 continue

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 
 from curbside.interpretation.nearest import Embed
-from curbside.interpretation.polarity import MARK, Polarity, polarity
+from curbside.interpretation.polarity import MARK, Polarity, names_something_else, polarity
 from curbside.interpretation.wording import ASKING, is_open
 from curbside.language.sentences import words
 from curbside.specialties import Specialty
@@ -18,8 +18,8 @@ _CHANGES_THE_QUESTION = words(
 )
 _PRESUPPOSED = re.compile(
     rf"\b(?:the|his|her|my|(?<=does )th(?:is|at)) (?:(?:left|right|\w+al) )?{MARK} "
-    r"(?!present|seen|visible|there|here|or\b|(?:on|in) (?:th(?:is|e)|my|his|her) (?:\w+ )?(?:film|x-?ray|cxr|image"
-    r"|photo|scan))\w"
+    r"(?!and\b|from\b|turned|present|seen|visible|there|here|or\b|(?:on|in) (?:th(?:is|e)|my|his"
+    r"|her) (?:\w+ )?(?:film|x-?ray|cxr|image|photo|scan))\w"
 )
 
 
@@ -148,6 +148,8 @@ def _detail(marked: str, named: list[str], specialty: Specialty) -> str | None:
 def elsewhere(asked: Asked, specialty: Specialty) -> bool:
     """Whether the question names an organ that its finding is not read in, as in "a mass in the liver"."""
     clause = asked.clause
+    if any(specialty.questions[mention.template].broad for mention in asked.mentions) and names_something_else(clause):
+        return True
     for mention in asked.mentions:
         if organs := specialty.questions[mention.template].seen_in:
             clause = organs.sub(" ", clause)

@@ -27,9 +27,9 @@ _ACTIONS = words(
 # These ask for a judgement only where no finding is named: "Is it worrying for melanoma?" asks about melanoma.
 _JUDGEMENTS = words(
     r"worr\w+|concern\w*|serious\w*|danger\w*|panic\w*|scar(?:ed|y)|alarm\w*|relax|safe|harm|risk\w*|should|ought"
-    r"|needs?|needed|necessary|requir\w+|warrant\w*|advi[cs]\w+|recommend\w*|go away|heal|plan|ok(?:ay)?(?=\W*$)"
-    r"|fine(?=\W*$)|al(?:l )?right(?=\W*$)|(?:can|could|may|shall|must) (?:i|we|s?he|they|the patient|my \w+) (?!see"
-    r"|say|tell|assume|trust|ask|be sure)\w+"
+    r"|needs?|needed|necessary|requir\w+|warrant\w*|advi[cs]\w+|recommend\w*|go away|heal|plan|indicated|reasonable"
+    r"|hold off|forget|(?:do|to do) next|queue|routine|ok(?:ay)?(?=\W*$)|fine(?=\W*$)|al(?:l )?right(?=\W*$)|(?:can"
+    r"|could|may|shall|must) (?:i|we|s?he|they|the patient|my \w+) (?!see|say|tell|assume|trust|ask|be sure)\w+"
 )
 _PAST = re.compile(
     r"^(?:has|have|had|was|were|did|is there (?:any )?(?:evidence|signs?) of)\b(?!.*\b(?:to|need|should)\b)"

@@ -29,8 +29,8 @@ _ORDER = re.compile(
 # Words of idioms and of disbelief, which may reverse a question without a negative.
 _TURNS = words(
     r"off|out of|away|against|past|beyond|far|less|least|few|low|hardly|barely|rather|instead|but|unless|except|over"
-    r"|wrong|false|mistak\w+|doubt\w*|forg[eo]t\w*|cross\w*|escap\w+|avoid\w*|spared|dodg\w+|mimic\w*|un(?!der|ilat|usual)\w{4,}"
-    r"|\w+less|dis(?:prov|regard|agree|believ|appear)\w+|miss\w*|safe(?! to|ly)|stop\w*|over\w+|mis\w+"
+    r"|wrong|false|mistak\w+|doubt\w*|forg[eo]t\w*|cross\w*|escap\w+|avoid\w*|spared|dodg\w+|mimic\w*|un(?!der|ilat"
+    r"|usual)\w{4,}|\w+less|dis(?:prov|regard|agree|believ|appear)\w+|miss\w*|safe(?! to|ly)|stop\w*|over\w+|mis\w+"
 )
 _THING = (
     r"lesions?|moles?|spots?|patch(?:es)?|marks?|bumps?|lumps?|growths?|things?|sores?|scabs?|ulcers?|papules?|plaques?"
@@ -38,7 +38,8 @@ _THING = (
     r"|photos?|pictures?|pics?|patients?|pt|man|woman|lady|gent\w*|chap|smoker|child|one"
 )
 _SUBJECT = re.compile(
-    rf"\b(?:this|that|the|my|his|her|our|these|those|their)(?: (?!{MARK})[\w'/-]+){{0,5}} (?:{_THING})\b"
+    rf"\b(?:this|that|the|my|his|her|our|these|those|their)(?: (?!{MARK}|(?:on|in|of"
+    rf"|with) )[\w'/-]+){{0,5}} (?:{_THING})\b"
 )
 _PLACE = re.compile(
     rf"\b(?:on|in|at|near|under|behind|after|following|post|given|despite|from|based on|to explain|to account for)"
@@ -64,13 +65,14 @@ _NEUTRAL = frozenset(
     overall everything kind sort type form bit little one ones thing more most quite very simply plain old simple
     ordinary common dealing talking suffering developed developing develop going come comes back turn turned turning
     on in from into near under behind after following post given despite based upon down over between satisfied happy
-    comfortable convinced honestly honest cutaneous air gas line lobe lobes zone zones base skin lesion lesions mole
-    growth patient pt film films x-ray xray x ray cxr radiograph radiographic radiographically radiological
-    radiologically image scan study photo chest lung lungs field fields pulmonary pleural pleura space spaces brain
-    head abdomen anywhere somewhere side within limits range today now currently current early change underlying focal
-    discrete frank overt acute clinically degree amount area areas bits collecting build-up buildup built building
-    trapped dad mum mom father mother husband wife son daughter doctor query wondering wonder want wanted need s mean
-    means convincing subtle e g eg such another other positive size
+    comfortable convinced honestly honest cutaneous air gas line lobe lobes zone zones base skin blemish mark lesion
+    lesions mole growth patient pt film films x-ray xray x ray cxr radiograph radiographic radiographically
+    radiological radiologically image scan study photo chest lung lungs field fields pulmonary pleural pleura space
+    spaces brain head abdomen anywhere somewhere side within limits range today now currently current early change
+    underlying focal discrete frank overt acute clinically degree amount area areas bits collecting build-up buildup
+    built building trapped dad mum mom father mother husband wife son daughter doctor query wondering wonder want
+    wanted need s mean means convincing subtle e g eg such another other positive size cardiopulmonary portable
+    frontal pa ap
     """.split()
 )
 
@@ -93,6 +95,12 @@ def polarity(clause: str, rest: str = "", embed: Embed | None = None) -> Polarit
         confirmed = bool(_CONFIRMS.search(f"{clause} {rest}"))
         return Polarity(count % 2 == 1, confirmed and count == 1)
     return Polarity(count % 2 == 1, count <= 1 and not _aside(clause) and _accounted_for(clause, embed))
+
+
+def names_something_else(clause: str) -> bool:
+    """Whether a clause has any word that could be its real subject, as "tube" is in "Is the tube position fine?"."""
+    left = _SUBJECT.sub(" ", _REVERSES.sub(" ", clause))
+    return bool(set(re.findall(r"[^\W\d_]{2,}", left)) - _NEUTRAL - {MARK})
 
 
 def _aside(clause: str) -> bool:

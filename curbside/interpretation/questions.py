@@ -24,19 +24,20 @@ _ABOUT_MORE = words(
 )
 _ABOUT_WHAT_IS_SEEN = words(r"(?:is|are) (?:seen|shown|visible|pictured)|the (?:main )?(?:findings?|abnormality)")
 _COMPARES = words(
-    r"different from|compar\w+(?! (?:to|with) the (?:normal|surrounding|other|left|right))|interval|(?:un)?changed"
-    r"|any change|progress(?:ed|ion)|improv\w+|worsen\w+|resol\w+|cleared up|(?:got|gotten|getting|any|it|this|looks?"
-    r"|looking) (?:\w+ )?(?:better|worse)|stable|(?:than|since|from|versus|vs) (?:\w+ ){0,2}(?:prior|previous|last"
-    r"|earlier|old|before|yesterday\S*|admission|baseline)|(?:has|have) (?:\w+ ){1,3}(?:grown|shrunk|gone|cleared"
-    r"|increased|decreased)|still (?:there|present|have|visible)|(?:is|are) (?:\w+ ){1,3}new(?= *(?:\?|$|since|or))"
+    r"different from|(?:better|worse|bigger|smaller) than (?:it was|the (?:\w+ )?one)|compar\w+(?! (?:to"
+    r"|with) the (?:normal|surrounding|other|left|right))|interval|(?:un)?changed|any change|progress(?:ed|ion)"
+    r"|improv\w+|worsen\w+|resol\w+|cleared up|(?:got|gotten|getting|any|it|this|looks?|looking) (?:\w+ )?(?:better"
+    r"|worse)|stable|(?:than|since|from|versus|vs) (?:\w+ ){0,2}(?:prior|previous|last|earlier|old|before"
+    r"|yesterday\S*|admission|baseline)|(?:has|have) (?:\w+ ){1,3}(?:grown|shrunk|gone|cleared|increased|decreased)"
+    r"|still (?:there|present|have|visible)|(?:is|are) (?:\w+ ){1,3}new(?= *(?:\?|$|since|or))"
 )
 _DIAGNOSIS = words(
     r"diagnos\w+|d?dx|differentials?|impression|what(?:'?s| is| are| could| might| would)?(?: do you (?:think|reckon))?"
     r" (?:this|it|that|these)(?: \w+){0,3}?(?: is| be)?(?= *(?:[?.,]|$|on\b))|(?:what|which) (?:skin )?(?:condition"
     r"|disease)|what (?:am i|are we) (?:looking at|dealing with|seeing)|what (?:would|do) you (?:call|make of)"
-    r"|possibilities|identify|(?:kind|type|sort) of (?:skin )?(?:lesion|mole|spot|growth|cancer|bump|lump|mark|thing)"
-    r"|what(?:'?s| is) (?:wrong|going on)|what (?:are the|does (?:\w+ ){1,3}show)(?: main"
-    r"| key)?(?: findings)?(?= *(?:\?|$))"
+    r"|possibilities|identify|name for|what (?:this|it|that)(?: \w+){0,5} is\W*$|come back as|(?:kind|type"
+    r"|sort) of (?:skin )?(?:lesion|mole|spot|growth|cancer|bump|lump|mark|thing)|what(?:'?s| is) (?:wrong|going on)"
+    r"|what (?:are the|does (?:\w+ ){1,3}show)(?: main| key)?(?: findings)?(?= *(?:\?|$))"
 )
 _NOT_THE_LIKELIEST = words(r"least|unlikely|not|excluded?|ruled? out|how|why")
 _DEVICE = words(

@@ -12,7 +12,7 @@ _OPEN = re.compile(
     r"(?:^|[.:,;\n]\s*|\s[-–—]+\s)(?:(?:so|and|ok|please|in|on|of|at|from|to) )*"
     r"(?:what'?s?|which|where|when|why|how|who|describe|name|list)\b"
     r"|\byou (?:please )?(?:describe|name|list|explain|identify)\b(?!.* as\b)"
-    r"|\b(?:tell \w+|idea|know|say|explain) (?:what|which|where|why|how)\b"
+    r"|\b(?:tell \w+|idea|know|say|explain|work out) (?:what|which|where|why|how)\b"
 )
 _FRAGMENT = re.compile(r"(?:\?\s*)?(?:(?:signs?|evidence|features?|suggestion) of|anything|something)\b")
 _AS_STATED = re.compile(r"\b(?:would|do|can) you (?:describe|call|class\w*|consider|regard)\b.* as\b")
@@ -49,6 +49,8 @@ def plain(text: str, spellings: Sequence[str] = ()) -> str:
             return _SPELT_OUT[word]
         if negated := re.fullmatch(r"(is|are|was|were|do|does|did|has|have|could|would|should)n'?t", word):
             return f"{negated[1]} not"
+        if word.endswith("'s"):
+            return f"{word[:-2]} is" if word[:-2] in ("what", "that", "there", "he", "she") else word[:-2]
         near = difflib.get_close_matches(word, spellings, 1, _MISSPELT) if len(word) >= 7 else []
         if not near or near[0].startswith(word):  # "different" is no misspelling of "differential"
             return word

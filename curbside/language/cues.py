@@ -136,7 +136,7 @@ _RELATIVE = (
 )
 FAMILY = words(
     rf"family (?:history|hx)|fhx?|runs in the family|(?:{_RELATIVE})(?: also| too)?"
-    r" (?:had|died|passed|was (?:diagnosed|treated)|also|with|has (?:a history|had)"
+    r" (?:had|died|passed|(?:was|has been|got) (?:\w+ )?(?:diagnosed|treated)|also|with|has (?:a history|had)"
     r"|has(?= (?:\w+ ){0,2}(?:cancer|melanoma|psoriasis|eczema|asthma|diabetes|tb|tuberculosis|cardiomegaly"
     r"|an enlarged)))"
 )

@@ -115,6 +115,7 @@ class Template(Data):
     option_names: dict[str, Words] = {}
     seen_in: Words | None = None
     part_of: str | None = None
+    broad: bool = False
     critical: bool = False
     next_step: str | None = None
 

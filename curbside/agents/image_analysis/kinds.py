@@ -73,8 +73,8 @@ def identify(tools: Toolkit, images: list[ImageInfo], specialty: str | None, reg
     # A user's own specialty may be one that the panel was not offered, so only offered kinds can mismatch.
     offered = any(catalog.regions[name].shown_as for name in chosen.regions)
     wrong = offered and seen.sure and by_pixels and seen.region not in chosen.regions and by_header != chosen.name
-    mismatch = f"the image looks like {seen.region}, not {chosen.name}" if wrong else None
-    return Identity(chosen.name, region, mismatch, set_aside)
+    looks = f"the image looks like {seen.region}, not {chosen.name}"
+    return Identity(chosen.name, region, looks if wrong else None, set_aside)
 
 
 def _known_kind(image: ImageInfo, kind: _Kind, stated: str | None) -> str | None:
