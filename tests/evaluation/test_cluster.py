@@ -48,7 +48,7 @@ def test_the_same_rows_as_one_process_although_a_worker_is_killed(config, labell
         rows, killed = tmp_path / "spread" / "rows.jsonl", []
 
         def kill_one():
-            while not rows.exists():
+            while not rows.exists() or not rows.stat().st_size:
                 time.sleep(0.01)
             cluster.workers[0].process.process._process.kill()
             killed.append(len(rows.read_text().splitlines()))

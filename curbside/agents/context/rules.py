@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from curbside.cases.evidence import Notes, Query, Stance, TextEvidence
-from curbside.cases.results import PriorDecision
+from curbside.cases.results import Finding, PriorDecision
 from curbside.interpretation.findings import mentions_in
 from curbside.interpretation.nearest import Embed
 from curbside.interpretation.signs import Signs, find_signs
@@ -49,9 +49,8 @@ def read_context(
 
     sentences = [sentence.text for sentence in sorted(own, key=lambda sentence: sentence.start)]
     evidence.history = "\n".join(sentences)
-    # "The radiologist says this film shows heart failure" must not reach a reader as a fact about the patient.
     readings = {sentence for sentence in sentences if claims.is_claim(sentence, specialty)}
-    evidence.form = forms.fill(specialty, [sentence for sentence in sentences if sentence not in readings])
+    evidence.form = _form(specialty, sentences, readings)
     earlier = [sentence.text for report in pasted if report.earlier for sentence in report.sentences]
     earlier += [sentence.text for prior in notes.priors for sentence in split(prior.text)]
     current = sentences + [sentence.text for report in pasted if not report.earlier for sentence in report.sentences]
@@ -78,6 +77,16 @@ def read_context(
 def probe_text(evidence: TextEvidence) -> str:
     """What a history probe may read. A claim weighs nothing, so it is left out."""
     return "\n".join(sentence.text for sentence in split(evidence.history) if sentence.text not in evidence.claims)
+
+
+def _form(specialty: Specialty, sentences: list[str], readings: set[str]) -> list[Finding]:
+    """An illness that someone reads from the image, such as heart failure, is a claim and no fact about the patient."""
+    told = [s for s in sentences if s not in readings or not claims.ATTRIBUTION.search(s)]
+    return [
+        finding
+        for name, field in specialty.history_form.items()
+        for finding in forms.fill_field(specialty, name, told if field.kind == "category" else sentences)
+    ]
 
 
 def _stances(query: Query, sentences: list[str], specialty: Specialty, alone: bool) -> list[Stance]:
