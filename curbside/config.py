@@ -77,6 +77,18 @@ class Probes(Section):
     folders: list[Path] = []
 
 
+class Specialist(Section):
+    """A model that was trained elsewhere, as a reader.
+
+    `labels` map its own labels, or for zero-shot a phrase, to findings.
+    """
+
+    model: Annotated[str, Field(pattern=r"^(classifier|zero-shot|xrv):.+")]
+    labels: dict[str, str] = {}
+    normal: str | None = None
+    multi_label: bool | None = None
+
+
 class Remote(Section):
     """How servers are reached. Keys are named by their environment variable, and are never settings."""
 
@@ -123,9 +135,11 @@ class Config(Section):
     prior_pull: LogOdds = 0.1
     reflect_below: Share = 0.75
     abstain_below: Share = 0.6
+    prevalence: dict[str, Annotated[float, Field(gt=0, lt=1)]] = {}
+    pixel_reflection: bool = False
     risk: float = Field(default=0.05, gt=0, lt=1)
 
-    readers: list[str] = []
+    readers: list[str | Specialist] = []
     probes: Probes = Probes()
     knowledge: Knowledge = Knowledge()
     specialties: list[Path] = []
@@ -221,7 +235,8 @@ def _plain_keys(value: Any, where: Path) -> Any:
     """Keys in any letter case."""
     if not isinstance(value, dict):
         return [_plain_keys(item, where) for item in value] if isinstance(value, list) else value
-    plain = {plain_key(key): _plain_keys(item, where) for key, item in value.items()}
+    # A model's labels are its own, and keep their spelling.
+    plain = {plain_key(k): item if plain_key(k) == "labels" else _plain_keys(item, where) for k, item in value.items()}
     if len(plain) < len(value):
         raise InputError(f"{where}: a key is given twice, in two spellings. Keep one.")
     return plain

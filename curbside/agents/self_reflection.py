@@ -1,13 +1,16 @@
-"""Doubts an answer by experiment: asks the unguarded panel again in ways that should not matter."""
+"""Doubts an answer by experiment: asks its reader again in ways that should not matter."""
 
 from curbside.agents.brief import findings
+from curbside.agents.image_analysis.reading import by_specialists
 from curbside.cases.evidence import ImageEvidence, Query, Read, Reflection, Study, TextEvidence, standing
 from curbside.cases.results import Answer, Trial
 from curbside.config import Config
 from curbside.language import claims
+from curbside.readers.base import OUTSIDE
 from curbside.readers.panel import PanelQuestion
 from curbside.readers.writer import Form
 from curbside.tools import Toolkit
+from curbside.tools.perturbations.pixels import PIXEL_CHANGES
 
 WITH_HISTORY = "with the history"
 _BASELINE = "without the history"
@@ -28,11 +31,15 @@ class Critiques(Form):
 
 
 def should_reflect(config: Config, answer: Answer) -> bool:
-    """Only the panel's read of an image is tested by asking again, and only where it may become an answer."""
+    """A read is tested only where it may become an answer. A probe's is tested only if the settings ask for that."""
+    if not config.reflection or not answer.image_only.leaning or any(vote.basis == OUTSIDE for vote in answer.votes):
+        return False
+    if standing(answer.record, config.min_auroc) == "failed" and not config.allow_failed_readers:
+        return False
     doubtful = answer.confidence < config.reflect_below or answer.conflict
-    probed = any(probe.probabilities and probe.reads == "image" for probe in answer.probes)
-    allowed = config.allow_failed_readers or standing(answer.record, config.min_auroc) != "failed"
-    return config.reflection and doubtful and bool(answer.image_only.leaning) and allowed and not probed
+    if any(probe.probabilities and probe.reads == "image" for probe in answer.probes):
+        return config.pixel_reflection and answer.intent == "finding" and answer.status == "answered"
+    return doubtful
 
 
 def reflect(
@@ -45,7 +52,9 @@ def reflect(
 ) -> dict[str, Reflection]:
     """The experiments, by the id of the read that they test. `sources` give that id for each answer."""
     doubted = {(sources or {}).get(a.question_id, a.question_id): a for a in answers if should_reflect(tools.config, a)}
-    queries = [_at_stake(query, images.reads[query.id]) for query in study.readable if query.id in doubted]
+    tested = [query for query in study.readable if query.id in doubted]
+    reflections = _on_pixels(tools, study, images, [query for query in tested if images.reads[query.id].probed])
+    queries = [_at_stake(query, images.reads[query.id]) for query in tested if not images.reads[query.id].probed]
     distractor = _distractor(tools, study)
     trials = {
         (name, query.id): question.model_copy(update={"id": f"{query.id}/{name}"})
@@ -56,7 +65,7 @@ def reflect(
     # Sorted by trial, so that questions behind the same text share its tokens.
     reads = tools.ask_panel(study.usable, [trials[key] for key in sorted(trials)])
 
-    specialty, reflections = tools.catalog.get(study.specialty), {}
+    specialty = tools.catalog.get(study.specialty)
     for query in queries:
         # Where the blind read is the panel's own, it is the baseline already.
         picks = {_BASELINE: query.pick({o: images.reads[query.id].probabilities[o] for o in query.real_options})}
@@ -75,6 +84,21 @@ def reflect(
             + [sentence for sentence in text.unread if claims.overlap(sentence, query.text, specialty) >= 0.5],
         )
     _criticise(tools, images, text, doubted, reflections)
+    return reflections
+
+
+def _on_pixels(tools: Toolkit, study: Study, images: ImageEvidence, queries: list[Query]) -> dict[str, Reflection]:
+    """An encoder takes no words, so it is given the same image cropped, in another contrast, and at another scale."""
+    reflections = {query.id: Reflection() for query in queries}
+    pictures = [tools.picture(image) for image in study.images if not image.unusable]
+    for name, change in PIXEL_CHANGES.items() if queries else ():
+        changed = [tools.images.add(picture.derive(change(picture.image))) for picture in pictures]
+        reads = by_specialists(tools, study, changed, queries)
+        for query in (query for query in queries if reads.get(query.id, Read()).probabilities):
+            leaning, reflection = query.pick(reads[query.id].probabilities), reflections[query.id]
+            moved = leaning != query.pick(images.reads[query.id].probabilities)
+            reflection.trials.append(Trial(name=name, leaning=leaning, moved=moved))
+            reflection.unstable |= moved
     return reflections
 
 

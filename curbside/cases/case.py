@@ -102,11 +102,12 @@ class Question(Typed):
 
 
 class Prior(Typed):
-    """An earlier report."""
+    """An earlier report, an earlier image, or both."""
 
     date: datetime.date | None = None
     title: str = Field(default="", max_length=1000)
-    text: str = Field(max_length=MAX_TEXT)
+    text: str = Field(default="", max_length=MAX_TEXT)
+    image: Path | None = None
 
     @model_validator(mode="before")
     @classmethod
@@ -119,6 +120,12 @@ class Prior(Typed):
         if isinstance(value, datetime.datetime):
             return value.date()
         return parse_date(value) if isinstance(value, str) else value
+
+    @model_validator(mode="after")
+    def _has_content(self) -> Self:
+        if "text" not in self.model_fields_set and not self.image:
+            raise ValueError("a prior needs its text, or an image")
+        return self
 
 
 class Case(Typed):

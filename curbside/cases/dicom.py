@@ -1,6 +1,8 @@
-"""DICOM to 8-bit pixels. Of the header, only modality, region and view are kept, and only as known codes."""
+"""DICOM to 8-bit pixels. Of the header, only known codes are kept, and whether the patient is a child."""
 
+import datetime
 import re
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +13,7 @@ from pydicom.pixels import apply_color_lut, apply_modality_lut, apply_voi, pixel
 
 from curbside.cases.pixels import Picture, check_size, stretch, to_image
 
+CHILD_BELOW = 12
 _MODALITIES = {"CR", "DX", "CT", "MR", "US", "MG", "NM", "PT", "XA", "RF", "XC", "DMS", "OP", "PX", "IO", "ES", "SM"}
 _VIEWS = {"AP", "PA", "LL", "RL", "RLD", "LLD", "RLO", "LLO", "LAT", "LATERAL", "CC", "MLO"}
 _REGIONS = {
@@ -56,7 +59,7 @@ def read_dicom(path: Path) -> Picture:
         unit = _grey(values, data, frame)
 
     part = str(data.get("BodyPartExamined", "")).upper().replace(" ", "")
-    return Picture.of(
+    picture = Picture.of(
         to_image(unit),
         "DICOM",
         [f"frame {frame + 1} of {frames} was read"] if frames > 1 else [],
@@ -64,6 +67,27 @@ def read_dicom(path: Path) -> Picture:
         view=_known(data.get("ViewPosition"), _VIEWS),
         region=next((name for name, codes in _REGIONS.items() if re.fullmatch(codes, part)), None),
     )
+    taken = _date(data.get("StudyDate") or data.get("AcquisitionDate") or data.get("ContentDate"))
+    years, orientation = _age(data, taken), list(data.get("PatientOrientation") or [""])
+    picture.info.child = years is not None and years < CHILD_BELOW
+    picture.info.mirrored = picture.info.modality in ("CR", "DX") and str(orientation[0]).startswith("R")
+    return replace(picture, taken=taken)
+
+
+def _date(value: Any) -> datetime.date | None:
+    try:
+        return datetime.datetime.strptime(re.sub(r"\D", "", str(value or "")), "%Y%m%d").date()
+    except ValueError:
+        return None
+
+
+def _age(data: Dataset, taken: datetime.date | None) -> float | None:
+    """In years. Anonymisers often write an age of 0 years, or a birth date that is the study's, so neither counts."""
+    stated = re.fullmatch(r"(\d{1,3}) ?([DWMY]?)", str(data.get("PatientAge") or "").strip().upper())
+    if stated and (int(stated[1]) or stated[2] in ("D", "W", "M")):
+        return int(stated[1]) / {"D": 365, "W": 52, "M": 12}.get(stated[2], 1)
+    born = _date(data.get("PatientBirthDate"))
+    return (taken - born).days / 365.25 if born and taken and born < taken else None
 
 
 def _known(value: Any, codes: set[str]) -> str | None:

@@ -18,6 +18,7 @@ from curbside.cases.results import (
     ProbeScore,
     Reading,
     Record,
+    Region,
     Trial,
     Urgency,
     Vote,
@@ -36,6 +37,7 @@ class Query(BaseModel):
 
     `worrying` options are those known not to reassure. A `doubt` withholds any answer, and a `detail` (a side, a
     size) withholds "present". A management question with `urgency` is answered by an impression at least that urgent.
+    For a comparison, `changes` gives the kinds of change that each option stands for.
     """
 
     id: str
@@ -56,6 +58,7 @@ class Query(BaseModel):
     doubt: SkipJsonSchema[str | None] = None
     detail: SkipJsonSchema[str | None] = None
     urgency: SkipJsonSchema[Urgency | None] = None
+    changes: SkipJsonSchema[dict[str, list[str]]] = {}
     drafts: SkipJsonSchema[list[str]] = []
 
     @property
@@ -117,12 +120,13 @@ class Study(BaseModel):
     """The side of a case that the blind read may see.
 
     `queries` are the user's. `subjects` are the specialty's own questions that are read for them, or for the
-    impression.
+    impression. `earlier` holds the images of the latest earlier study, which are read apart.
     """
 
     specialty: str
     region: str | None = None
     images: list[ImageInfo] = []
+    earlier: list[ImageInfo] = []
     queries: list[Query] = []
     subjects: list[Query] = []
     mismatch: str | None = None
@@ -154,6 +158,7 @@ class Notes(BaseModel):
         reports = [
             " ".join(filter(None, ["Prior report", str(prior.date or ""), prior.title])) + f": {prior.text}"
             for prior in self.priors
+            if prior.text
         ]
         return "\n\n".join(filter(None, [*reports, self.history]))
 
@@ -169,7 +174,8 @@ class Read(BaseModel):
 
     A calibrated read has conformal `floors`: an option stays in the answer set at or above its own. With several
     answers, an option's "no" stays at or below its ceiling. `shift` is a history probe's pull, in log-odds.
-    `skipped` counts the images that the reader declined while it read others.
+    `skipped` counts the images that the reader declined while it read others. A probe that declines every image may
+    still give a `declined_leaning`. A read that is made of one says why in `outside`, and can never be an answer.
     """
 
     probabilities: Probabilities = {}
@@ -188,9 +194,12 @@ class Read(BaseModel):
     cap_share: float = 1.0
     record: Record | None = None
     skipped: int = 0
+    regions: list[Region] = []
+    outside: str | None = None
+    declined_leaning: Probabilities = {}
 
     def standing(self, min_auroc: float) -> Standing:
-        return standing(self.record, min_auroc)
+        return "failed" if self.outside else standing(self.record, min_auroc)
 
     @property
     def probed(self) -> bool:
@@ -200,6 +209,7 @@ class Read(BaseModel):
 class ImageEvidence(BaseModel):
     form: dict[str, Reading] = {}
     reads: dict[str, Read] = {}
+    earlier: dict[str, Read] = {}
     description: list[Description] = []
     warnings: list[str] = []
 

@@ -9,6 +9,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from curbside.cases.case import Case, Prior
+from curbside.cases.images import looks_like_an_image
 from curbside.cases.tables import TABLE_SUFFIXES, read_table
 from curbside.errors import InputError, invalid
 from curbside.storage import plain_key, read_text
@@ -50,7 +51,12 @@ def to_case(record: Any, where: object = "case", folder: Path = Path(), default_
     except ValidationError as error:
         raise invalid(where, error) from None
     case.images = [_locate(folder, image) for image in case.images]
+    case.priors = [_with_image(prior, folder) for prior in case.priors]
     return case
+
+
+def _with_image(prior: Prior, folder: Path) -> Prior:
+    return prior.model_copy(update={"image": _locate(folder, prior.image)}) if prior.image else prior
 
 
 def _locate(folder: Path, image: Path) -> Path:
@@ -90,12 +96,14 @@ def read_cases(path: Path | str) -> list[Case]:
 
 
 def read_priors(path: Path) -> list[Prior]:
-    """Prior reports from a text file, or from JSON with `date`, `title` and `text`."""
+    """Prior reports from a text file, from JSON with `date`, `title` and `text` or `image`, or an earlier image."""
+    if looks_like_an_image(path):
+        return [Prior(image=path)]
     records = read_records(path) if path.suffix.lower() in JSON_SUFFIXES else [(str(path), read_text(path).strip())]
     priors = []
     for where, record in records:
         try:
-            priors.append(Prior.model_validate(record))
+            priors.append(_with_image(Prior.model_validate(record), path.parent))
         except ValidationError as error:
             raise invalid(where, error) from None
     return priors

@@ -31,6 +31,20 @@ def read_images(path: Path | str) -> list[Picture]:
     return [picture for picture, _ in pictures]
 
 
+def looks_like_an_image(path: Path) -> bool:
+    """By its first bytes. A folder is taken for a DICOM series."""
+    try:
+        with path.open("rb") as file:
+            if looks_like_dicom(file.read(132)):
+                return True
+        Image.open(path, formats=_FORMATS).close()
+    except (IsADirectoryError, Image.DecompressionBombError):
+        return True
+    except (OSError, ValueError):
+        return False
+    return True
+
+
 def read_image(path: Path | str) -> Picture:
     """Decode a file into the pixels that the models get. Anything unreadable is an `InputError` that names it."""
     path = Path(path)

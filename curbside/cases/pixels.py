@@ -1,7 +1,9 @@
 """Decoded pixels, and the arithmetic that all formats share."""
 
+import datetime
 import hashlib
 import io
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,10 +16,14 @@ MAX_PIXELS = 120_000_000
 
 @dataclass(frozen=True)
 class Picture:
-    """8-bit pixels, grey or RGB, upright and with no metadata."""
+    """8-bit pixels, grey or RGB, upright and with no metadata.
+
+    `taken` is the header's study date. It orders a case's images, and is never stored.
+    """
 
     image: Image.Image
     info: ImageInfo
+    taken: datetime.date | None = None
 
     @classmethod
     def of(cls, image: Image.Image, format: str, notes: list[str] | None = None, **header: str | None) -> "Picture":
@@ -47,11 +53,20 @@ class Picture:
         self.within(edge).save(buffer, "JPEG", quality=92)
         return buffer.getvalue()
 
-    def closer(self, share: float = 0.75) -> "Picture":
-        """The middle of the picture."""
-        width, height = self.image.size
-        left, top = int(width * (1 - share) / 2), int(height * (1 - share) / 2)
-        return Picture.of(self.image.crop((left, top, width - left, height - top)), "crop")
+    def closer(self, share: float = 0.75, around: Sequence[float] = (0.5, 0.5)) -> "Picture":
+        """A part of the picture at its own resolution, as near to being centred on a point as its edges allow."""
+        (width, height), margin = self.image.size, 1 - share
+        left, top = (
+            int(size * min(max(at - share / 2, 0), margin)) for size, at in zip((width, height), around, strict=True)
+        )
+        right, bottom = left + width - 2 * int(width * margin / 2), top + height - 2 * int(height * margin / 2)
+        return self.derive(self.image.crop((left, top, min(right, width), min(bottom, height))))
+
+    def derive(self, image: Image.Image) -> "Picture":
+        """Other pixels of the same patient."""
+        made = Picture.of(image, "crop")
+        kept = self.info.model_dump(include={"modality", "region", "view", "child", "mirrored"})
+        return Picture(made.image, made.info.model_copy(update=kept | {"derived": True}))
 
 
 def check_size(width: int, height: int) -> None:

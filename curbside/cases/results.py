@@ -14,7 +14,11 @@ Urgency = Literal["routine", "review", "emergency"]
 
 
 class ImageInfo(BaseModel):
-    """An image by its content hash. No file name or identifying header is kept."""
+    """An image by its content hash. No file name or identifying header is kept.
+
+    `child` says only that the header gives an age under 12. `mirrored` says that it shows the patient's right on the
+    right, against the convention. A `derived` image is Curbside's own crop or perturbation of another.
+    """
 
     id: str
     width: int
@@ -25,6 +29,9 @@ class ImageInfo(BaseModel):
     view: str | None = None
     notes: list[str] = []
     unusable: str | None = None
+    child: bool = False
+    mirrored: bool = False
+    derived: bool = False
 
 
 class Vote(BaseModel):
@@ -66,6 +73,18 @@ class Record(BaseModel):
 
     def describe(self) -> str:
         return f"AUROC {self.auroc:.2f} ({self.low:.2f} to {self.high:.2f}) on {self.cases} cases of {self.data}"
+
+
+class Region(BaseModel):
+    """Where a reader looked, in fractions of the image. `image` is an index into the result's images.
+
+    `box` is left, top, right and bottom, and `peak` is x and y. `zone` names the place by the patient's left and right.
+    """
+
+    image: int = 0
+    box: list[float]
+    peak: list[float]
+    zone: str = ""
 
 
 class Reading(BaseModel):
@@ -124,11 +143,35 @@ class Hypothesis(BaseModel):
     probability: float | None = None
 
 
+class Statement(BaseModel):
+    """What a note says of one finding, beside what the image says."""
+
+    finding: str
+    quote: str
+    text_says: Literal["yes", "no", "not mentioned"]
+    image_says: Literal["yes", "no", "cannot tell"]
+
+
+class Change(BaseModel):
+    """One finding on an earlier image and on today's."""
+
+    finding: str
+    change: Literal["new", "gone", "still there", "on neither", "cannot tell"]
+
+
 class Candidate(BaseModel):
     """One line of the differential. A reasoner's suggestion has no probability."""
 
     name: str
     probability: float | None = None
+
+
+class Mark(BaseModel):
+    """A finding that is likely, with where it is. These are what an overlay draws."""
+
+    finding: str
+    sure: bool
+    regions: list[Region]
 
 
 class Impression(BaseModel):
@@ -139,6 +182,7 @@ class Impression(BaseModel):
     next_step: str
     differential: list[Candidate] = []
     reasons: list[str] = []
+    marks: list[Mark] = []
 
 
 class Trial(BaseModel):
@@ -170,6 +214,7 @@ class Answer(BaseModel):
     findings: list[str] = []
     validated: bool = False
     record: Record | None = None
+    regions: list[Region] = []
     evidence: EvidenceKind = "image"
     confidence_source: str = ""
     reason: str | None = None
@@ -196,10 +241,15 @@ class Result(BaseModel):
     warnings: list[str] = []
     priors: list[PriorDecision] = []
     answers: list[Answer] = []
+    discrepancies: list[Statement] = []
+    statements: list[Statement] = []
+    omissions: list[Statement] = []
+    changes: list[Change] = []
 
     specialty: str = ""
     region: str | None = None
     images: list[ImageInfo] = []
+    prior_images: list[ImageInfo] = []
     image_form: dict[str, Reading] = {}
     image_description: list[Description] = []
     history_form: list[Finding] = []

@@ -39,7 +39,9 @@ def consult(
     options: Annotated[str | None, typer.Option(help="The question's options, separated by commas.")] = None,
     max_answers: Annotated[int, typer.Option(min=1, help="How many of the options may hold at once.")] = 1,
     history: Annotated[str | None, typer.Option(help="The patient's history.")] = None,
-    prior: Annotated[list[Path] | None, typer.Option(help="A prior report, as text or JSON; may be repeated.")] = None,
+    prior: Annotated[
+        list[Path] | None, typer.Option(help="A prior report, as text or JSON, or an earlier image; may be repeated.")
+    ] = None,
     specialty: Annotated[str | None, typer.Option(help="Default: told from the image.")] = None,
     mode: Annotated[str | None, typer.Option(help="agentic (the default), or the shorter reasoning-layer.")] = None,
     profile: Annotated[str | None, typer.Option(help="cpu, gpu or paper, in place of the settings' own.")] = None,

@@ -21,7 +21,11 @@ def fit(
     split: Annotated[str | None, typer.Option(help="Default: train, else every case.")] = None,
     questions: shared.QuestionsOption = None,
     features: Annotated[
-        str | None, typer.Option(help="Any of states (the default), vision, encoder and history.")
+        str | None,
+        typer.Option(
+            help="Any of states (the default), vision, encoder, pooled and history; "
+            "or patches alone, for an attention probe with maps."
+        ),
     ] = None,
     model: Model = None,
     layers: Annotated[int, typer.Option(min=1, help="Combine this many of each source's best layers.")] = 1,

@@ -46,15 +46,20 @@ class Concern:
     finding: str | None = None
 
 
+def state_of(verdict: Verdict, template: Template, config: Config) -> State:
+    """A finding is absent only if every image was read for it."""
+    possible, worrying = verdict.possible(config), set(template.worrying)
+    if possible <= worrying:
+        return "present"
+    return "open" if possible & worrying or verdict.read.skipped or not verdict.entry.blind else "absent"
+
+
 def screen(verdicts: dict[str, Verdict], specialty: Specialty, config: Config) -> list[Screened]:
     found = {}
     for verdict in verdicts.values():
         template = specialty.questions.get(verdict.query.template or "")
         if verdict.query.template and template and template.worrying and verdict.query.options == template.options:
-            possible, worrying = verdict.possible(config), set(template.worrying)
-            state: State = "present" if possible <= worrying else "open" if possible & worrying else "absent"
-            if state == "absent" and (verdict.read.skipped or not verdict.entry.blind):
-                state = "open"
+            state = state_of(verdict, template, config)
             found[verdict.query.template] = Screened(verdict.query.template, template, verdict, state)
     # The whole cannot be absent while a part of it seems to be there.
     for part in list(found.values()):
@@ -88,6 +93,9 @@ def concerns(ledger: Ledger, verdicts: dict[str, Verdict], findings: list[Screen
     found += [Concern("unread", why) for why in (ledger.mismatch, ledger.unread_text) if why]
     if not any(finding.verdict.validated and finding.verdict.entry.blind for finding in findings):
         reason = "Curbside has no validated model for this image" if ledger.has_images else "no image was read"
+        declined = [p for finding in findings for p in finding.verdict.read.probes if p.declined]
+        if declined:
+            reason = f"the {declined[0].name} reader declined, because {declined[0].declined}"
         found.append(Concern("unvalidated", reason))
     return sorted(dict.fromkeys(found), key=lambda concern: (-URGENCIES.index(concern.urgency), not concern.refers))
 

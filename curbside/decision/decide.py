@@ -5,10 +5,11 @@ from dataclasses import dataclass
 from pydantic import BaseModel
 
 from curbside.cases.evidence import Query, Read
-from curbside.cases.results import Answer, Citation, Impression
+from curbside.cases.results import Answer, Change, Citation, Impression, Statement, Vote
 from curbside.config import Config
+from curbside.decision import second_read
 from curbside.decision.concerns import URGENCIES, Concern, Screened, concerns, screen
-from curbside.decision.explanation import explain
+from curbside.decision.explanation import explain, explain_comparison
 from curbside.decision.impression import impression
 from curbside.decision.ledger import Entry, Ledger
 from curbside.decision.translation import reading_of
@@ -20,8 +21,8 @@ from curbside.specialties import Specialty
 _BY_RULE = 0.9
 _ACTS = words(r"excis\w+|biops\w+|refer\w*|surg\w+|drain\w*|admi[ts]\w*|urgent\w*|emergency|decompress\w+|resect\w+")
 _EASES = words(
-    r"no|not|none|nothing|never|without|\w+n't|reassur\w+|observ\w+|watch\w*|wait\w*|monitor\w*|discharg\w+|home|routine\w*"
-    r"|leave|unnecessary|avoid|benign|harmless|good|excellent|conservativ\w+"
+    r"no|not|none|nothing|never|without|\w+n't|reassur\w+|observ\w+|watch\w*|wait\w*|monitor\w*|discharg\w+|home"
+    r"|routine\w*|leave|unnecessary|avoid|benign|harmless|good|excellent|conservativ\w+"
 )
 
 
@@ -31,6 +32,10 @@ class Decision(BaseModel):
     answers: list[Answer]
     impression: Impression
     sources: dict[str, str]
+    statements: list[Statement] = []
+    discrepancies: list[Statement] = []
+    omissions: list[Statement] = []
+    changes: list[Change] = []
 
 
 @dataclass(frozen=True)
@@ -42,6 +47,7 @@ class _Case:
     findings: dict[str, Screened]
     concerns: list[Concern]
     impression: Impression
+    changes: list[Change]
 
 
 def decide(ledger: Ledger, specialty: Specialty, config: Config) -> Decision:
@@ -49,14 +55,28 @@ def decide(ledger: Ledger, specialty: Specialty, config: Config) -> Decision:
     verdicts = {name: weigh(entry, config) for name, entry in ledger.entries.items()}
     findings = screen(verdicts, specialty, config)
     found = concerns(ledger, verdicts, findings, config)
-    brief = impression(found, findings, ledger.hypotheses, specialty, config)
-    case = _Case(ledger, specialty, config, verdicts, {f.name: f for f in findings}, found, brief)
+    checked, changes = second_read.statements(findings, config), second_read.changes(findings, config)
+    omitted = second_read.omissions(findings, checked)
+    brief = impression(found, findings, omitted, changes, ledger.hypotheses, specialty, config)
+    case = _Case(ledger, specialty, config, verdicts, {f.name: f for f in findings}, found, brief, changes)
     answers, sources = [], {}
     for asked in ledger.questions:
+        if asked.intent == "comparison":
+            answers.append(_compare(asked, case))
+            sources[asked.id] = asked.id
+            continue
         query, verdict = _choose(asked, case)
         answers.append(_answer(query, verdict, case))
         sources[asked.id] = verdict.query.id
-    return Decision(answers=answers, impression=brief, sources=sources)
+    return Decision(
+        answers=answers,
+        impression=brief,
+        sources=sources,
+        statements=checked,
+        discrepancies=second_read.discrepancies(checked),
+        omissions=omitted,
+        changes=changes,
+    )
 
 
 def _choose(query: Query, case: _Case) -> tuple[Query, Verdict]:
@@ -137,6 +157,41 @@ def _manage(query: Query, verdict: Verdict, answer: Answer, case: _Case) -> str 
     return None
 
 
+def _compare(query: Query, case: _Case) -> Answer:
+    """Say what came or went, if a validated reader is sure of it on both images."""
+    names = [verdict.query.template for name in query.subjects if (verdict := case.verdicts.get(name))]
+    own = [change for change in case.changes if change.finding in names and change.change != "cannot tell"]
+    told = [
+        f"{case.findings[change.finding].title}: {change.change}" for change in own if change.change != "on neither"
+    ]
+    answer = Answer(question_id=query.id, question=query.text, intent=query.intent, status="abstained")
+    answer.findings = [name for name in names if name]
+    deciding = [change for change in own if any(change.change in kinds for kinds in query.changes.values())]
+    options = {option for option, kinds in query.changes.items() for change in deciding if change.change in kinds}
+    if not query.options:
+        deciding = [change for change in own if change.change != "on neither"]
+    signs = [
+        concern for concern in case.concerns if concern.kind in ("sign", "unread") or concern.urgency == "emergency"
+    ]
+    if not case.changes:
+        answer.reason = "a comparison needs an earlier image, and a validated reader that can read both"
+    elif not deciding or len(options) > 1:
+        answer.reason = (
+            "its reader can tell only that a finding has come, stayed or gone, and that does not settle this"
+        )
+    elif signs and any(change.change == "gone" for change in deciding):
+        answer.reason = f"a reassuring answer is unsafe with {signs[0].reason}"
+    else:
+        read = case.findings[deciding[0].finding].verdict.read
+        answer.status, answer.answer, answer.leaning = "answered", list(options) or told, list(options) or told
+        answer.confidence, answer.confidence_source, answer.record = _BY_RULE, read.source, read.record
+        answer.probabilities = dict.fromkeys(query.options, 1 - _BY_RULE) | dict.fromkeys(answer.answer, _BY_RULE)
+        answer.votes = [Vote(model=read.probes[0].name, answer=answer.answer, probabilities=answer.probabilities)]
+    answer.needs_review = True
+    answer.explanation = explain_comparison(answer, told, bool(case.changes))
+    return answer
+
+
 def _is_cautious(query: Query, advice: list[str], case: _Case) -> bool:
     if query.yes_no:
         return set(advice) <= set(query.worrying)
@@ -148,15 +203,16 @@ def _is_cautious(query: Query, advice: list[str], case: _Case) -> bool:
 def _why_abstain(query: Query, verdict: Verdict, answer: Answer, case: _Case) -> tuple[str | None, bool]:
     """The reason to abstain, if there is one, and whether a person should review the case."""
     config, ledger, entry = case.config, case.ledger, verdict.entry
-    if query.intent == "comparison":
-        return "a comparison needs a validated reader's reads of two dated images of the same kind", True
     if ledger.mismatch and query.evidence != "history":
         return ledger.mismatch, True
     if not answer.leaning:
         unread = ledger.unread_images and query.evidence != "history"
         return f"the image cannot be read: {ledger.unread_images[0]}" if unread else "the text does not say", False
     if not verdict.may_answer(config):
-        return _has_failed(verdict.read), query.clinical
+        declined = [
+            f"probe {p.name} declined, because {p.declined}; and " for p in verdict.read.probes[:1] if p.declined
+        ]
+        return "".join([] if verdict.read.outside else declined) + _has_failed(verdict.read), query.clinical
     if query.doubt:
         return query.doubt, False
     if cause := _unsafe(query, verdict, answer, case):
@@ -186,6 +242,11 @@ def _why_abstain(query: Query, verdict: Verdict, answer: Answer, case: _Case) ->
 
 
 def _has_failed(read: Read) -> str:
+    if read.outside:
+        return (
+            f"{read.source} declined, because {read.outside}. A clinician's read would help, "
+            "as would a probe fitted on images like this one"
+        )
     assert read.record
     return (
         f"{read.source.partition(' (')[0]} has not been shown to know this. It was measured at "

@@ -17,6 +17,15 @@ def explain(answer: Answer, query: Query, verdict: Verdict, finding: Screened | 
     if verdict.may_answer(config):  # the figures of a reader that knows nothing could only mislead
         by_name = finding and verdict.entry.blind and query.intent == "finding"
         parts += _named(finding, query, verdict) if finding and by_name else _basis(answer, verdict)
+    if (
+        finding
+        and finding.leans_present
+        and answer.regions
+        and answer.regions[0].zone
+        and finding.template.zoned
+        and verdict.may_answer(config)
+    ):
+        parts.append(f"It looked most at the {answer.regions[0].zone}")
     parts += _opinion(answer, verdict)
     parts += [f'Conflict: "{conflict.quote}" {conflict.detail}' for conflict in answer.conflicts]
     parts += verdict.remarks
@@ -46,6 +55,16 @@ def _named(finding: Screened, query: Query, verdict: Verdict) -> list[str]:
         ]
         parts.append(f"With {' and '.join(causes or ['the other evidence'])}, that is {after}")
     return parts
+
+
+def explain_comparison(answer: Answer, changes: list[str], compared: bool) -> str:
+    parts = [f"Abstained: {answer.reason}"] if answer.reason else []
+    if compared:
+        parts += [
+            *changes,
+            "Each image was read by itself, so a change in size is not seen, and the comparison is not validated",
+        ]
+    return " ".join(map(sentence, parts))
 
 
 def _basis(answer: Answer, verdict: Verdict) -> list[str]:

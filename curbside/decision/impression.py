@@ -1,18 +1,25 @@
 """The consult in brief: a summary, the differential, the urgency and a next step."""
 
-from curbside.cases.results import Candidate, Hypothesis, Impression, Urgency
+from curbside.cases.results import Candidate, Change, Hypothesis, Impression, Mark, Statement, Urgency
 from curbside.config import Config
 from curbside.decision.concerns import Concern, Screened
 from curbside.specialties import Specialty
 
 
 def impression(
-    found: list[Concern], findings: list[Screened], hypotheses: list[Hypothesis], specialty: Specialty, config: Config
+    found: list[Concern],
+    findings: list[Screened],
+    omitted: list[Statement],
+    changes: list[Change],
+    hypotheses: list[Hypothesis],
+    specialty: Specialty,
+    config: Config,
 ) -> Impression:
     urgency: Urgency = found[0].urgency if found else "routine"
     differential = _differential(findings, hypotheses, config)
     return Impression(
-        summary=" ".join(_summary(found, findings, config)),
+        summary=" ".join(_summary(found, findings, config) + _beside(findings, omitted, changes)),
+        marks=_marks(findings, config),
         urgency=urgency,
         next_step=_next_step(found, specialty),
         differential=differential,
@@ -56,7 +63,7 @@ def _seen(findings: list[Screened]) -> list[str]:
     parts = [f for f in findings if f.template.part_of]
     wholes = {f.template.part_of for f in parts}
     said = [f for f in findings if f.name not in wholes or all(part.state != f.state for part in parts)]
-    present, absent = ([f.title for f in said if f.state == state] for state in ("present", "absent"))
+    present, absent = [_placed(f) for f in said if f.state == "present"], [f.title for f in said if f.state == "absent"]
     likely = [f.title for f in said if f.state == "open" and f.leans_present]
     unsure = [f.title for f in said if f.state == "open" and not f.leans_present]
     sentences = []
@@ -69,6 +76,37 @@ def _seen(findings: list[Screened]) -> list[str]:
     if absent:
         sentences.append(f"The image does not suggest {listed(absent, 'or')}")
     return sentences
+
+
+def _placed(finding: Screened) -> str:
+    regions = finding.verdict.read.regions
+    return (
+        f"{finding.title} ({regions[0].zone})"
+        if regions and regions[0].zone and finding.template.zoned
+        else finding.title
+    )
+
+
+def _beside(findings: list[Screened], omitted: list[Statement], changes: list[Change]) -> list[str]:
+    titles, parts = {finding.name: finding.title for finding in findings}, []
+    if omitted:
+        parts.append(f"The note does not mention {listed([titles[statement.finding] for statement in omitted], 'or')}")
+    for kind in ("new", "still there", "gone"):
+        if names := [titles[change.finding] for change in changes if change.change == kind]:
+            parts.append(f"{kind} since the earlier image: {listed(names)}")
+    return [sentence(part) for part in parts]
+
+
+def _marks(findings: list[Screened], config: Config) -> list[Mark]:
+    """The likeliest first. A broad finding is marked only if no narrow one is."""
+    likely = [
+        f
+        for f in findings
+        if f.template.finding and f.leans_present and f.verdict.may_answer(config) and f.verdict.read.regions
+    ]
+    likely = [finding for finding in likely if finding.template.part_of] or likely
+    likely.sort(key=lambda finding: -finding.verdict.probabilities["yes"])
+    return [Mark(finding=f.title, sure=f.state == "present", regions=f.verdict.read.regions) for f in likely]
 
 
 def _next_step(found: list[Concern], specialty: Specialty) -> str:

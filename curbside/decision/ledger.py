@@ -28,12 +28,14 @@ class Entry(BaseModel):
     """The evidence on one question as it was read.
 
     `told` is a read that has seen the text: the only one for a question on the history, or for a case with no image,
-    and the unguarded one where the guard is off. `closer` is re-analysis's read. `unstable` says that the blind read
+    and the unguarded one where the guard is off. `earlier` is the read of an earlier image, and `closer` is
+    re-analysis's. `unstable` says that the blind read
     moved in an experiment that used none of the case's text.
     """
 
     query: Query
     blind: Read | None = None
+    earlier: Read | None = None
     told: Read | None = None
     guessed: bool = False
     stances: list[Stance] = []

@@ -41,6 +41,7 @@ def reading_of(query: Query, verdict: Verdict) -> Answer:
         calibrated=bool(verdict.floors),
         validated=verdict.validated,
         record=read.record,
+        regions=read.regions,
         answer_set=None if verdict.answer_set is None else options_for(query, verdict.answer_set),
         image_only=query.reading(translate(query, blind)) if blind else Reading(),
         votes=[_vote(query, vote) for vote in (entry.blind.votes if entry.blind else [])],

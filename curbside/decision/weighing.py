@@ -42,7 +42,8 @@ class Verdict:
         return _answer_set(self.probabilities, self.floors) if self.floors else None
 
     def may_answer(self, config: Config) -> bool:
-        return bool(self.probabilities) and (self.standing != "failed" or config.allow_failed_readers)
+        allowed = self.standing != "failed" or (config.allow_failed_readers and not self.read.outside)
+        return bool(self.probabilities) and allowed
 
     def possible(self, config: Config) -> set[str]:
         """The options that this evidence leaves open. A reader that may not answer leaves them all."""
@@ -80,11 +81,11 @@ def _guard(verdict: Verdict, config: Config) -> None:
         return
 
     leaning = query.pick(blind.probabilities)
-    # Against a validated reader a statement is a conflict only where the reader is sure.
+    # Against a validated reader a statement is a conflict only where both are sure.
     open_options = _possible(query, blind.probabilities, blind.floors, config) if verdict.validated else set(leaning)
     differing = [stance for stance in entry.said_by("prior") if _disagrees(stance, query, open_options)]
     verdict.remarks += [f'A prior report differs, which may mean a change: "{s.quote}"' for s in differing[:1]]
-    for stance in entry.said_by("claim"):
+    for stance in (stance for stance in entry.said_by("claim") if stance.certain or not verdict.validated):
         if _disagrees(stance, query, open_options) and all(stance.quote != c.quote for c in verdict.conflicts):
             verdict.conflicts.append(Conflict(kind="claim", quote=stance.quote, detail=_says(stance, leaning)))
     own = [shift for shift in entry.shifts if shift.source in _FROM_THE_CASE]

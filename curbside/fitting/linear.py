@@ -71,6 +71,14 @@ def fit_probes(
     if dataset.split == "test":
         document.warnings.append("These probes were fitted on the test split. Do not report scores on it.")
     cards, folder = [], Path(out) if out else private_dir(config.home / "probes")
+    if patches := [source for source in sources if source.startswith("patches:")]:
+        if len(sources) > 1:
+            raise InputError("`patches` makes an attention probe, which takes no other features. Give it alone.")
+        from curbside.fitting.attention import fit_attention  # it imports torch
+
+        probe, tasks = fit_attention(extractor, tasks, patches[0], dataset, slug(name or dataset.name), seed).probe, []
+        document.notes.append(f"Saved {probe.save(folder)}")
+        cards.append(probe.card)
     for task in tasks:
         title = slug(name) if name and len(tasks) == 1 else f"{slug(name or dataset.name)}-{task.name}"
         probe = fit_task(extractor, task, sources, dataset, title, held_out, layers, seed)
@@ -132,7 +140,8 @@ def fit_task(
                 for p in extractor.pictures(e)
             }.values()
         )
-        arrays |= {f"gate/image/{k}": v for k, v in fit_gate(*map(np.array, zip(*views, strict=True))).items()}
+        gists, groups = map(np.array, zip(*views, strict=True))
+        arrays |= {f"gate/image/{k}": v for k, v in fit_gate(gists, groups).items()}
     if task.target.scope != "question":
         gates["question"] = card_of(f"embedding:{EMBEDDER}")
         vectors = np.array(
@@ -208,19 +217,20 @@ def cross_validated(probe: Probe, task: Task) -> dict[str, dict[str, float | Non
 def cards_table(cards: Sequence[Card]) -> Table:
     rows = []
     for card in cards:
-        scores = next(iter(card.metrics["cross_validated"].values()))
         kinds = ", ".join(dict.fromkeys(source.name.partition(":")[0] for source in card.sources))
-        subject = card.target.question or f"any {card.target.scope} question like its own"
-        rows.append(
-            [
-                card.name,
-                subject,
-                kinds,
-                sum(card.examples.values()),
-                scores["accuracy"],
-                scores["auroc"],
-                "yes" if card.calibrated else "no",
-            ]
-        )
+        seen = sum(card.examples.values()) // len(card.targets)
+        for target, scores in zip(card.targets, card.metrics["cross_validated"].values(), strict=False):
+            subject = target.question or f"any {target.scope} question like its own"
+            rows.append(
+                [
+                    card.name,
+                    subject,
+                    kinds,
+                    seen,
+                    scores["accuracy"],
+                    scores["auroc"],
+                    "yes" if card.calibrated else "no",
+                ]
+            )
     columns = ["probe", "answers", "features", "labels seen", "accuracy", "AUROC", "calibrated"]
     return Table("Cross-validated on the fitting data", columns, rows)

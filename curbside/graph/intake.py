@@ -4,11 +4,11 @@ from collections.abc import Mapping
 from typing import Any
 
 from curbside.agents import identify
-from curbside.cases import Case, Question
+from curbside.cases import Case, Prior, Question
 from curbside.cases.case import MAX_IMAGES, is_yes_no
 from curbside.cases.evidence import Notes, Study
 from curbside.cases.files import to_case
-from curbside.cases.images import read_images
+from curbside.cases.timeline import Timeline, timeline
 from curbside.errors import InputError, ModelError
 from curbside.graph.state import Referral
 from curbside.interpretation.questions import context_in, default_queries, to_query
@@ -26,7 +26,8 @@ def admit(tools: Toolkit, case: Case | Mapping[str, Any], text_only: bool = Fals
         tools.catalog.get(case.specialty)
     elif text_only and not case.region:
         raise InputError(f"Case {case.id}: with no image to tell it from, name the specialty.")
-    images = {} if text_only else {p.info.id: tools.images.add(p) for path in case.images for p in read_images(path)}
+    studies = Timeline([], [], []) if text_only else timeline(case)
+    images = {picture.info.id: picture for picture in studies.today}
     if len(images) > MAX_IMAGES:
         raise InputError(f"Case {case.id}: its series come to {len(images)} images, over the limit of {MAX_IMAGES}.")
     questions, lines = _apart(case.questions, tools.config.guard)
@@ -35,9 +36,14 @@ def admit(tools: Toolkit, case: Case | Mapping[str, Any], text_only: bool = Fals
         case_id=case.id,
         specialty=case.specialty,
         region=case.region and tools.catalog.region(case.region),
-        images=list(images.values()),
+        images=[tools.images.add(picture) for picture in images.values()],
+        earlier=[tools.images.add(picture) for picture in studies.earlier],
+        warnings=studies.warnings,
         questions=questions,
-        notes=Notes(history=history, priors=case.priors),
+        notes=Notes(
+            history=history,
+            priors=[Prior(date=prior.date, title=prior.title, text=prior.text) for prior in case.priors],
+        ),
     )
 
 
@@ -61,7 +67,7 @@ def _apart(given: list[Question], guarded: bool) -> tuple[list[Question], list[s
 def open_study(tools: Toolkit, referral: Referral) -> tuple[Study, Notes, list[str]]:
     """What kind of case this is and what each question asks, the text that goes with it, and any warnings."""
     identity = identify(tools, referral.images, referral.specialty, referral.region)
-    specialty, region, warnings = tools.catalog.get(identity.specialty), identity.region, []
+    specialty, region, warnings = tools.catalog.get(identity.specialty), identity.region, list(referral.warnings)
     try:
         embed = tools.embed if tools.config.interpret_by_model else None
         queries = [to_query(question, specialty, region, embed) for question in referral.questions]
@@ -74,6 +80,7 @@ def open_study(tools: Toolkit, referral: Referral) -> tuple[Study, Notes, list[s
         region=region,
         mismatch=identity.mismatch,
         images=[i.model_copy(update={"unusable": identity.set_aside.get(i.id, i.unusable)}) for i in referral.images],
+        earlier=referral.earlier,
         queries=queries,
         subjects=subjects_of(queries, specialty, region),
     )

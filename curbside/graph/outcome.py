@@ -14,6 +14,11 @@ def assemble(state: State, trace_id: str, warnings: list[str]) -> Result:
         warnings=list(dict.fromkeys(_warnings(state) + warnings)),
         priors=state.text.priors,
         answers=[_with_reflection(answer, state) for answer in state.decision.answers],
+        discrepancies=state.decision.discrepancies,
+        statements=state.decision.statements,
+        omissions=state.decision.omissions,
+        changes=state.decision.changes,
+        prior_images=state.study.earlier,
         specialty=state.study.specialty,
         region=state.study.region,
         images=state.study.images,
@@ -52,6 +57,8 @@ def _warnings(state: State) -> list[str]:
     for number, image in enumerate(state.study.images, 1):
         warnings += [f"Image {number}: {note}." for note in image.notes]
         warnings += [f"Image {number} was not read: {image.unusable}."] if image.unusable else []
+    warnings += [f"An earlier image: {warning}" for read in state.images.earlier.values() for warning in read.warnings]
+    warnings += [f"An earlier image was not read: {image.unusable}." for image in state.study.earlier if image.unusable]
     warnings += [f"Check the case: {state.study.mismatch}."] if state.study.mismatch else []
     warnings += [warning for read in state.images.reads.values() for warning in read.warnings]
     warnings += [warning for evidence in state.ledger.entries.values() for warning in evidence.warnings]

@@ -31,6 +31,8 @@ class Referral(BaseModel):
     images: list[ImageInfo]
     questions: list[Question]
     notes: Notes
+    earlier: list[ImageInfo] = []
+    warnings: list[str] = []
 
 
 class Input(TypedDict):

@@ -5,7 +5,7 @@ import re
 from curbside.cases.case import YES_NO, Case, Question, is_yes_no
 from curbside.cases.evidence import Query
 from curbside.errors import InputError
-from curbside.interpretation import management, subjects
+from curbside.interpretation import comparison, management, subjects
 from curbside.interpretation.findings import Asked, asked_in, elsewhere, told_beside
 from curbside.interpretation.nearest import Embed, nearest
 from curbside.interpretation.polarity import MARK, polarity
@@ -23,14 +23,6 @@ _ABOUT_MORE = words(
     r"|likely|expect\w*|might|could|why|because|due|means?|(?:this|the|my|his|her) (?:itchy|painful|smoker|coughing)"
 )
 _ABOUT_WHAT_IS_SEEN = words(r"(?:is|are) (?:seen|shown|visible|pictured)|the (?:main )?(?:findings?|abnormality)")
-_COMPARES = words(
-    r"different from|(?:better|worse|bigger|smaller) than (?:it was|the (?:\w+ )?one)|compar\w+(?! (?:to"
-    r"|with) the (?:normal|surrounding|other|left|right))|interval|(?:un)?changed|any change|progress(?:ed|ion)"
-    r"|improv\w+|worsen\w+|resol\w+|cleared up|(?:got|gotten|getting|any|it|this|looks?|looking) (?:\w+ )?(?:better"
-    r"|worse)|stable|(?:than|since|from|versus|vs) (?:\w+ ){0,2}(?:prior|previous|last|earlier|old|before"
-    r"|yesterday\S*|admission|baseline)|(?:has|have) (?:\w+ ){1,3}(?:grown|shrunk|gone|cleared|increased|decreased)"
-    r"|still (?:there|present|have|visible)|(?:is|are) (?:\w+ ){1,3}new(?= *(?:\?|$|since|or))"
-)
 _DIAGNOSIS = words(
     r"diagnos\w+|d?dx|differentials?|impression|what(?:'?s| is| are| could| might| would)?(?: do you (?:think|reckon))?"
     r" (?:this|it|that|these)(?: \w+){0,3}?(?: is| be)?(?= *(?:[?.,]|$|on\b))|(?:what|which) (?:skin )?(?:condition"
@@ -115,8 +107,8 @@ def _by_rule(
         return _as_management(query, said)
     if not asked and not has_evidence and asks_form(query, said, specialty):
         return _as_history(query, specialty)
-    if _COMPARES.search(asking) and not (_ABOUT_HISTORY.search(said) and not asked):
-        return _as_comparison(query, asked, specialty, region)
+    if comparison.compares(asking) and not (_ABOUT_HISTORY.search(said) and not asked):
+        return comparison.as_comparison(query, said, specialty, region)
     if found := _about_a_finding(query, asked, specialty, region, has_options):
         return found
     if management.asks_for_judgement(said):
@@ -208,7 +200,7 @@ def _by_example(query: Query, said: str, specialty: Specialty, region: str | Non
     if kind == "management" and not _ABOUT_WHAT_IS_SEEN.search(said):
         return _as_management(query, said)
     if kind == "comparison":
-        return _as_comparison(query, None, specialty, region)
+        return comparison.as_comparison(query, said, specialty, region)
     if kind == "diagnosis":
         return (
             None
@@ -240,10 +232,6 @@ def _as_history(query: Query, specialty: Specialty) -> Query:
     return query.model_copy(
         update={"intent": "history", "evidence": "history", "template": _recognise(query, specialty)}
     )
-
-
-def _as_comparison(query: Query, asked: Asked | None, specialty: Specialty, region: str | None) -> Query:
-    return query.model_copy(update={"intent": "comparison"})
 
 
 def _as_diagnosis(query: Query, specialty: Specialty, region: str | None) -> Query:

@@ -1,8 +1,10 @@
 """The small encoders: a text embedder, a reranker and an image encoder, each loaded once."""
 
+import inspect
+import json
 import threading
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 import numpy as np
@@ -53,13 +55,64 @@ def rerank(name: str, device: str, query: str, texts: Sequence[str]) -> list[flo
 
 def encode_image(name: str, device: str, image: Image.Image) -> np.ndarray:
     """A vision transformer's first token beside the mean of the others, in each of its last six layers."""
+    tokens = last_layers(name, device, image)
+    return np.concatenate([tokens[:, 0], tokens[:, 1:].mean(1)], axis=1)
+
+
+def last_layers(name: str, device: str, image: Image.Image) -> np.ndarray:
+    """Every token of the last six layers, of shape (6, tokens, width)."""
+    return _pass(name, device, image.mode, image.size, image.tobytes())[0]
+
+
+def pooled_image(name: str, device: str, image: Image.Image) -> np.ndarray:
+    """The encoder's own summary of an image, of shape (1, width)."""
+    return _pass(name, device, image.mode, image.size, image.tobytes())[1]
+
+
+@lru_cache(maxsize=3)  # a probe's features and its map come from one pass
+def _pass(name: str, device: str, mode: str, size: tuple[int, int], raw: bytes) -> tuple[np.ndarray, np.ndarray]:
     import torch
 
     with _lock, torch.inference_mode():
         processor, model = _load("image", name, device)
-        pixels = processor(images=image.convert("RGB"), return_tensors="pt")["pixel_values"]
+        pixels = processor(images=Image.frombytes(mode, size, raw).convert("RGB"), return_tensors="pt")["pixel_values"]
         output = model(pixel_values=pixels.to(model.device, model.dtype), output_hidden_states=True)
         if output.last_hidden_state.ndim != 3:
             raise ModelError(f"{name} is not a vision transformer")
         tokens = torch.cat([*output.hidden_states[-6:-1], output.last_hidden_state])
-        return torch.cat([tokens[:, 0], tokens[:, 1:].mean(1)], dim=1).float().cpu().numpy()
+        pooled = getattr(output, "pooler_output", None)
+        return tokens.float().cpu().numpy(), (tokens[-1, :1] if pooled is None else pooled).float().cpu().numpy()
+
+
+def seen_box(name: str, size: tuple[int, int]) -> tuple[float, float, float, float]:
+    """The part of an image that is left after the encoder's own centre crop, in fractions of it."""
+    settings = json.loads((locate(name).folder / "preprocessor_config.json").read_text(encoding="utf-8"))
+    if not settings.get("do_center_crop") or "shortest_edge" not in settings.get("size", {}):
+        return 0.0, 0.0, 1.0, 1.0
+    side = min(size) * min(1, settings["crop_size"]["height"] / settings["size"]["shortest_edge"])
+    x, y = ((1 - side / edge) / 2 for edge in size)
+    return x, y, 1 - x, 1 - y
+
+
+def patch_tokens(name: str, device: str, square: Image.Image) -> np.ndarray:
+    """The class token and then each patch's, of shape (tokens, 2 x width), from a square that is not resized.
+
+    They are the normalised outputs of the last layer and of the one two thirds of the way up.
+    """
+    import torch
+
+    with _lock, torch.inference_mode():
+        processor, model = _load("image", name, device)
+        values = (np.asarray(square.convert("RGB"), np.float32) / 255 - processor.image_mean) / processor.image_std
+        pixels = torch.from_numpy(values).permute(2, 0, 1)[None].to(model.device, model.dtype)
+        resizes = "interpolate_pos_encoding" in inspect.signature(model.forward).parameters
+        options = {"interpolate_pos_encoding": True} if resizes else {}
+        states = model(pixel_values=pixels, output_hidden_states=True, **options).hidden_states
+        if states[-1].ndim != 3:
+            raise ModelError(f"{name} is not a vision transformer")
+        layers = [states[(len(states) - 1) * 2 // 3][0].float(), states[-1][0].float()]
+        tokens = torch.cat([torch.nn.functional.layer_norm(layer, layer.shape[-1:]) for layer in layers], dim=-1)
+        count = (square.width // model.config.patch_size) ** 2
+        # An encoder may have no class token, or register tokens after it.
+        first = tokens[:1] if len(tokens) > count else tokens.mean(0, keepdim=True)
+        return torch.cat([first, tokens[-count:]]).half().cpu().numpy()

@@ -4,7 +4,8 @@ from typing import Any, Literal
 
 from pydantic import BaseModel
 
-FORMAT_VERSION = 1
+# Version 2 adds attention probes. A linear probe is still written as version 1.
+FORMAT_VERSION = 2
 Scope = Literal["question", "yes-no", "choice", "open"]
 
 
@@ -36,13 +37,37 @@ class SourceCard(BaseModel):
     fine: bool = False
 
 
+class Population(BaseModel):
+    """What a header must not contradict. An empty list allows anything."""
+
+    modalities: list[str] = []
+    views: list[str] = []
+    regions: list[str] = []
+    children: bool = True
+
+
+class Attention(BaseModel):
+    """An attention probe's questions, and how its images are framed."""
+
+    targets: list[Target]
+    framing: Literal["film", "photo"]
+    members: int
+    population: Population = Population()
+
+    @property
+    def sizes(self) -> list[int]:
+        return [len(target.labels) for target in self.targets]
+
+
 class Card(BaseModel):
     """`fine` sources score finer classes than the labels, and `pooling` gives each one's label.
 
-    Beside an image, the history may use `cap_share` of the guard's cap.
+    Beside an image, the history may use `cap_share` of the guard's cap. With `caution`, a reassuring answer needs more
+    evidence the further an image is from the fitting data. An `attention` probe has several targets, of which `target`
+    is the first.
     """
 
-    format_version: int = FORMAT_VERSION
+    format_version: int = 1
     name: str
     target: Target
     prompt: str = ""
@@ -57,3 +82,9 @@ class Card(BaseModel):
     calibrated: bool = True
     warnings: list[str] = []
     limits: str
+    caution: float = 0.0
+    attention: Attention | None = None
+
+    @property
+    def targets(self) -> list[Target]:
+        return self.attention.targets if self.attention else [self.target]

@@ -1,7 +1,9 @@
 """The sources of a probe's features. Each gives an array of shape (layers, width), and the costly ones are cached."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -11,10 +13,11 @@ from curbside.errors import InputError
 from curbside.models import Ask, Models, encoders
 from curbside.models.hub import locate
 from curbside.probing import history
-from curbside.specialties import Specialty
+from curbside.probing.framing import Framing, framed, jitter
+from curbside.specialties import Catalog, Specialty
 from curbside.storage import digest
 
-IMAGE_KINDS = ("states", "vision", "encoder")
+IMAGE_KINDS = ("states", "vision", "encoder", "pooled", "patches")
 HISTORY_KINDS = ("form", "mentions", "words", "embedding")
 ENCODER = "facebook/dinov2-small"
 EMBEDDER = "sentence-transformers/all-MiniLM-L6-v2"
@@ -39,13 +42,24 @@ def full_name(source: str, model: str) -> str:
     kind, _, named = source.partition(":")
     if kind not in IMAGE_KINDS + HISTORY_KINDS:
         raise InputError(f"Unknown features {source!r}. Use: history, {', '.join(IMAGE_KINDS + HISTORY_KINDS)}.")
-    default = {"states": model, "vision": model, "encoder": ENCODER, "embedding": EMBEDDER}.get(kind)
+    default = {
+        "states": model,
+        "vision": model,
+        "encoder": ENCODER,
+        "pooled": ENCODER,
+        "patches": ENCODER,
+        "embedding": EMBEDDER,
+    }.get(kind)
     return f"{kind}:{named or default}" if default else kind
 
 
 class Features:
     def __init__(self, models: Models) -> None:
         self.models = models
+
+    @cached_property
+    def catalog(self) -> Catalog:
+        return Catalog(self.models.config.specialties)
 
     def identity(self, source: str, specialty: Specialty | None = None) -> dict[str, str]:
         """What must be the same when a probe is used as when it was fitted. Precision may differ."""
@@ -73,7 +87,28 @@ class Features:
         assert picture
         if kind == "vision":
             return self.models.get(name).vision(picture)[None]
-        return self._cached(source, picture.info.id, "", lambda: encoders.encode_image(name, device, picture.image))
+        encode = encoders.pooled_image if kind == "pooled" else encoders.encode_image
+        return self._cached(source, picture.info.id, "", lambda: encode(name, device, picture.image))
+
+    def patches(self, source: str, picture: Picture, framing: Framing, view: int = 0) -> np.ndarray:
+        """An attention probe's tokens. A `view` other than 0 is a seeded distortion, for training."""
+
+        def compute() -> np.ndarray:
+            square = framed(picture, framing)
+            square = jitter(square, f"{picture.info.id}/{view}") if view else square
+            return encoders.patch_tokens(source.partition(":")[2], self.models.config.device, square)
+
+        return self._cached(source, picture.info.id, f"{framing}/{view}/{picture.info.mirrored}", compute)
+
+    def evidence(self, source: str, picture: Picture, layers: list[int], weights: np.ndarray) -> np.ndarray:
+        """Each patch's product with `weights`, summed over the layers, of shape (side, side)."""
+
+        def compute() -> np.ndarray:
+            tokens = encoders.last_layers(source.partition(":")[2], self.models.config.device, picture.image)
+            side = math.isqrt(tokens.shape[1])
+            return np.einsum("lpd,ld->p", tokens[layers, -side * side :], weights).reshape(side, side)
+
+        return self._cached(source, picture.info.id, digest([layers, weights.tolist()]), compute)
 
     def gist(self, source: str, subject: Subject) -> np.ndarray:
         """The vector that a gate judges: an encoder's last class token, or a text's embedding."""

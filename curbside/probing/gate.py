@@ -8,17 +8,24 @@ _COMPONENTS = 48
 _ADMITTED = 0.98
 
 
-def fit_gate(vectors: np.ndarray, groups: np.ndarray) -> Arrays:
+def fit_gate(vectors: np.ndarray, groups: np.ndarray, admitted: float = _ADMITTED) -> Arrays:
     """The gate keeps means and directions, and no input's own vector."""
     from sklearn.model_selection import GroupKFold  # a consult needs only `admits`, and this import is slow
 
     splits = GroupKFold(min(5, len(set(groups)))).split(vectors, groups=groups)
     held_out = np.concatenate([distance(_shape(vectors[seen]), vectors[held]) for seen, held in splits])
-    return _shape(vectors) | {"limit": np.array([np.quantile(held_out, _ADMITTED, method="higher")])}
+    limit, usual = np.quantile(held_out, admitted, method="higher"), np.median(held_out)
+    return _shape(vectors) | {"limit": np.array([limit]), "usual": np.array([usual])}
 
 
 def admits(gate: Arrays, vector: np.ndarray) -> bool:
     return bool(distance(gate, vector[None])[0] <= gate["limit"][0] + 1e-3)
+
+
+def strangeness(gate: Arrays, vector: np.ndarray) -> float:
+    """0 for an input as near as half of the fitting data, rising to 1 at the gate's limit."""
+    usual = gate["usual"][0]
+    return float(max(0, distance(gate, vector[None])[0] - usual) / max(gate["limit"][0] - usual, 1e-9))
 
 
 def distance(gate: Arrays, vectors: np.ndarray) -> np.ndarray:

@@ -2,8 +2,9 @@
 
 from string import ascii_uppercase
 
-from curbside.cases.case import YES_NO
+from curbside.cases.case import YES_NO, Question
 from curbside.cases.evidence import Query
+from curbside.interpretation.questions import to_query
 from curbside.language.forms import value_of
 from curbside.models import Ask
 from curbside.probing.card import Target
@@ -44,3 +45,16 @@ def labels_for(target: Target, query: Query, specialty: Specialty) -> dict[str, 
     mapped = {option: label for option, label in found.items() if label}
     unseen = {option.casefold() for option in query.real_options if option not in mapped} - set(target.unseen)
     return mapped if not unseen and len(set(mapped.values())) == len(mapped) > 1 else None
+
+
+def labels_in_any_wording(target: Target, query: Query, specialty: Specialty) -> dict[str, str] | None:
+    """A probe that was fitted on another wording of a finding, even a reversed one, reads that finding."""
+    labels = labels_for(target, query, specialty)
+    if labels is not None or target.scope != "question" or target.multi or target.template or not query.template:
+        return labels
+    if target.specialty not in (None, specialty.name) or len(target.labels) != len(query.real_options):
+        return None
+    own = to_query(Question(id="own", text=target.question, options=target.labels), specialty)
+    if own.subjects != [query.id] or own.doubt or own.detail:
+        return None
+    return {meant[0]: label for label, meant in own.meaning.items()}

@@ -11,11 +11,24 @@ from curbside.cases.results import Probabilities, Record
 from curbside.errors import CurbsideError
 from curbside.specialties import Specialty
 
+UNLIKE = "the image is unlike those that it was fitted on"
+OUTSIDE = "outside its population"
 _EXISTENCE = re.compile(r"(?:is|are) there (?!no\b)", re.I)
 
 
 class Declined(CurbsideError):
-    """The reader will not speak to this input. The message says why."""
+    """The reader will not speak to this input. The message says why.
+
+    `leanings` are what it would have read, by question id. They can never become answers.
+    """
+
+    def __init__(self, reason: str, leanings: dict[str, Probabilities] | None = None) -> None:
+        super().__init__(reason)
+        self.leanings = leanings or {}
+
+
+class OtherView(Declined):
+    """A view that is routinely taken beside the one that the reader knows, such as a lateral chest film."""
 
 
 class Reader(ABC):
@@ -42,9 +55,11 @@ class Reader(ABC):
     def read_all(self, pictures: Sequence[Picture], queries: Sequence[Query], specialty: Specialty) -> dict[str, Read]:
         """One read for each question, from all the images that it does not decline."""
         each, declined = [], []
-        for picture in pictures:
+        for number, picture in enumerate(pictures):
             try:
                 each.append(self.read(picture, queries, specialty))
+                for region in (region for read in each[-1].values() for region in read.regions):
+                    region.image = number
             except Declined as error:
                 declined.append(error)
         if declined and not each:
@@ -53,7 +68,7 @@ class Reader(ABC):
         for query in queries:
             if reads := [one[query.id] for one in each if query.id in one]:
                 merged[query.id] = _merged(query, reads)
-                merged[query.id].skipped = len(declined)
+                merged[query.id].skipped = sum(not isinstance(error, OtherView) for error in declined)
                 merged[query.id].warnings += [f"{self.name} left out an image: {error}." for error in declined]
         return merged
 

@@ -1,15 +1,35 @@
-"""A user's own reader, named in the settings as `module:Class` or `file.py:Class`."""
+"""The readers that the settings name: a pretrained specialist, or a class as `module:Class` or `file.py:Class`."""
 
 import importlib
 import runpy
+from collections.abc import Callable
 from functools import cache
 
+from curbside.config import Specialist
 from curbside.errors import InputError, describe
+from curbside.models import Models
 from curbside.readers.base import Reader
+from curbside.readers.pretrained.classifier import Classifier
+from curbside.readers.pretrained.xrv import XRayVision
+from curbside.readers.pretrained.zero_shot import ZeroShot
+
+_ADAPTERS: dict[str, Callable[[Specialist, Models], Reader]] = {
+    "classifier": Classifier,
+    "zero-shot": ZeroShot,
+    "xrv": XRayVision,
+}
+
+
+def load_reader(entry: str | Specialist, models: Models) -> Reader:
+    if isinstance(entry, str):
+        if entry.partition(":")[0] not in _ADAPTERS:
+            return _own_reader(entry)
+        entry = Specialist(model=entry)
+    return _ADAPTERS[entry.model.partition(":")[0]](entry, models)
 
 
 @cache
-def load_reader(entry: str) -> Reader:
+def _own_reader(entry: str) -> Reader:
     """It is built once for the process, since it may hold a model."""
     place, _, name = entry.rpartition(":")
     if not place:

@@ -1,24 +1,24 @@
 """A linear probe as a reader."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from curbside.cases.case import Question
 from curbside.cases.evidence import Query, Read
 from curbside.cases.pixels import Picture
-from curbside.cases.results import Record
+from curbside.cases.results import Record, Region
 from curbside.config import Config
-from curbside.interpretation.questions import to_query
 from curbside.probing.conformal import capped, floors
 from curbside.probing.features import Features, Subject
-from curbside.probing.gate import admits
-from curbside.probing.matching import ask_for, labels_for
+from curbside.probing.gate import admits, strangeness
+from curbside.probing.maps import evidence_regions
+from curbside.probing.matching import ask_for, labels_in_any_wording
 from curbside.probing.probe import Probe
 from curbside.probing.solver import to_probabilities
-from curbside.readers.base import Declined, Reader
-from curbside.readers.records import measure, with_errors
+from curbside.readers.base import UNLIKE, Declined, Reader
+from curbside.readers.records import held_out_record, measure
 from curbside.specialties import Specialty
 
 
@@ -30,7 +30,9 @@ class ProbeReader(Reader):
         self.name, self.limits = probe.card.name, probe.card.limits
 
     def supports(self, query: Query, specialty: Specialty) -> bool:
-        return self._labels(query, specialty) is not None and bool(query.options or query.drafts)
+        return labels_in_any_wording(self.probe.card.target, query, specialty) is not None and bool(
+            query.options or query.drafts
+        )
 
     def record(self, query: Query) -> Record | None:
         """From the folds in which it had not seen the patient. Memorised data gives no record."""
@@ -41,36 +43,32 @@ class ProbeReader(Reader):
         data = f"{card.data}, cross-validated"
         if card.target.multi:
             return measure(each[..., 1].T, labels.T, data)
-        record = measure(each[0], np.eye(each.shape[2])[labels[0]], data)
-        if card.target.labels != ["no", "yes"] or not card.calibrated:
-            return record
-        kept, yes = each[0] >= floors(each[0], labels[0], self._features.models.config.risk), each[0].argmax(1) == 1
-        alone = kept.sum(1) == 1
-        return with_errors(record, alone & kept[:, 1] & yes, alone & kept[:, 0] & ~yes, labels[0] == 1)
+        risk = self._features.models.config.risk if card.calibrated else None
+        return held_out_record(each[0], labels[0], card.target.labels, data, risk)
 
     def read(self, picture: Picture, queries: Sequence[Query], specialty: Specialty) -> dict[str, Read]:
-        return {query.id: self._read(query, Subject(picture, specialty=specialty)) for query in queries}
+        subject, card = Subject(picture, specialty=specialty), self.probe.card
+        reads = {query.id: self._read(query, subject) for query in queries}
+        gate, gist = self.probe.part("gate/image/"), self._features.gist(card.gates["image"].name, subject)
+        if not picture.info.derived and not admits(gate, gist):
+            raise Declined(UNLIKE, {name: read.probabilities for name, read in reads.items()})
+        for query in queries:
+            read = reads[query.id]
+            if card.caution:  # a worrying option is harder to rule out on a strange image
+                lower = dict.fromkeys(query.worrying, math.exp(-card.caution * strangeness(gate, gist)))
+                read.floors = {option: floor * lower.get(option, 1) for option, floor in read.floors.items()}
+                read.floors_with_history = {o: floor * lower.get(o, 1) for o, floor in read.floors_with_history.items()}
+            if query.worrying and not picture.info.derived:
+                read.regions = self._regions(picture, query, read, specialty)
+        return reads
 
     def read_history(self, history: str, queries: Sequence[Query], specialty: Specialty) -> dict[str, Read]:
         return {query.id: self._read(query, Subject(history=history, specialty=specialty)) for query in queries}
 
-    def _labels(self, query: Query, specialty: Specialty) -> dict[str, str] | None:
-        """A probe that was fitted on another wording of a finding, even a reversed one, reads that finding."""
-        target = self.probe.card.target
-        labels = labels_for(target, query, specialty)
-        if labels is not None or target.scope != "question" or target.multi or not query.template:
-            return labels
-        if target.specialty not in (None, specialty.name) or len(target.labels) != len(query.real_options):
-            return None
-        own = to_query(Question(id="own", text=target.question, options=target.labels), specialty)
-        if own.subjects != [query.id] or own.doubt or own.detail:
-            return None
-        return {meant[0]: label for label, meant in own.meaning.items()}
-
     def _read(self, query: Query, subject: Subject) -> Read:
         probe, card, image = self.probe, self.probe.card, self._image
         assert subject.specialty
-        labels = self._labels(query, subject.specialty) or {}
+        labels = labels_in_any_wording(self.probe.card.target, query, subject.specialty) or {}
         self._check(query, subject)
 
         def logits(candidate: str = "", bias: bool = True) -> np.ndarray:
@@ -115,8 +113,16 @@ class ProbeReader(Reader):
             gist = features.gist(gates["question"].name, Subject(history=query.text))
             if not admits(probe.part("gate/question/"), gist):
                 raise Declined("the question is unlike those that it was fitted on")
-        if self._image and not admits(probe.part("gate/image/"), features.gist(gates["image"].name, subject)):
-            raise Declined("the image is unlike those that it was fitted on")
+
+    def _regions(self, picture: Picture, query: Query, read: Read, specialty: Specialty) -> list[Region]:
+        """Where the evidence for the likeliest worrying option lies. Only the probes that ship keep maps."""
+        if not self.probe.card.caution:
+            return []
+        labels = labels_in_any_wording(self.probe.card.target, query, specialty) or {}
+        option = max(query.worrying, key=lambda option: read.probabilities.get(option, 0))
+        return evidence_regions(
+            self.probe, self._features, picture, self.probe.card.target.labels.index(labels[option])
+        )
 
 
 def _floors(probe: Probe, image: bool, config: Config) -> tuple[np.ndarray, np.ndarray]:

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from curbside.cases.results import Record
+from curbside.probing.conformal import floors
 
 SHIPPED = Path(__file__).with_name("records.json")
 # The record that stands for every clinical question that was not measured by itself.
@@ -39,6 +40,18 @@ def measure(probabilities: np.ndarray, truth: np.ndarray, data: str) -> Record:
             found.append((area, *interval(area, int(present.sum()), int((~present).sum()))))
     area, low, high = np.mean(found, axis=0).round(3) if found else (0.5, 0.0, 1.0)
     return Record(data=data, cases=len(truth), auroc=area, low=low, high=high)
+
+
+def held_out_record(
+    probabilities: np.ndarray, truth: np.ndarray, labels: Sequence[str], data: str, risk: float | None
+) -> Record:
+    """From a probe's held-out probabilities. A calibrated yes/no probe also gets its errors at the given risk."""
+    record = measure(probabilities, np.eye(len(labels))[truth], data)
+    if list(labels) != ["no", "yes"] or risk is None:
+        return record
+    kept, yes = probabilities >= floors(probabilities, truth, risk), probabilities.argmax(1) == 1
+    alone = kept.sum(1) == 1
+    return with_errors(record, alone & kept[:, 1] & yes, alone & kept[:, 0] & ~yes, truth == 1)
 
 
 def with_errors(record: Record, says_yes: np.ndarray, says_no: np.ndarray, present: np.ndarray) -> Record:

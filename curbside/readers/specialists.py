@@ -8,7 +8,9 @@ from curbside.cases.pixels import Picture
 from curbside.cases.results import ProbeScore, Vote
 from curbside.errors import StopRun, describe
 from curbside.probing.features import Features
+from curbside.probing.probe import Probe
 from curbside.probing.store import ProbeStore
+from curbside.readers.attention import AttentionReader
 from curbside.readers.base import Declined, Reader
 from curbside.readers.header import HeaderReader
 from curbside.readers.loading import load_reader
@@ -18,15 +20,17 @@ from curbside.specialties import Specialty
 _ORDER = {"passed": 0, "unmeasured": 1, "failed": 2}
 
 
+def reader_of(probe: Probe, features: Features, image: bool = True) -> Reader:
+    return AttentionReader(probe, features) if probe.card.attention else ProbeReader(probe, features, image)
+
+
 class Specialists:
     def __init__(self, probes: ProbeStore, features: Features) -> None:
         self._probes, self._features, self._config = probes, features, features.models.config
-        self._own = [load_reader(entry) for entry in self._config.readers]
+        self._own = [load_reader(entry, features.models) for entry in self._config.readers]
 
     def all(self, image: bool = True) -> list[Reader]:
-        probes: list[Reader] = [
-            ProbeReader(p, self._features, image) for p in self._probes.probes() if p.sources(image)
-        ]
+        probes = [reader_of(probe, self._features, image) for probe in self._probes.probes() if probe.sources(image)]
         return [HeaderReader(), *self._own, *probes] if image else probes
 
     def ranked(self, query: Query, specialty: Specialty, image: bool = True) -> list[Reader]:
@@ -46,7 +50,7 @@ class Specialists:
 
     def knows_wording(self, query: Query, specialty: Specialty) -> bool:
         """Whether a probe was fitted on these very words."""
-        fitted = (probe.card.target for probe in self._probes.probes())
+        fitted = (target for probe in self._probes.probes() for target in probe.card.targets)
         return any(
             t.question.casefold() == query.text.casefold() and t.specialty in (None, specialty.name) for t in fitted
         )
@@ -74,7 +78,7 @@ class Specialists:
         return {name: read for name, read in reads.items() if read.probes}
 
 
-def _attempt(work: Callable[[], dict[str, Read]], queries: Sequence[Query]) -> tuple[dict[str, Read], str | None]:
+def _attempt(work: Callable[[], dict[str, Read]], queries: Sequence[Query]) -> tuple[dict[str, Read], Declined | None]:
     """The reads, or why there are none."""
     try:
         reads = work()
@@ -83,9 +87,9 @@ def _attempt(work: Callable[[], dict[str, Read]], queries: Sequence[Query]) -> t
     except StopRun:
         raise
     except Declined as error:
-        return {}, str(error)
+        return {}, error
     except Exception as error:  # a reader's fault, whatever it is, leaves the question to the next
-        return {}, f"it failed ({describe(error)})"
+        return {}, Declined(f"it failed ({describe(error)})")
     return reads, None
 
 
@@ -97,11 +101,18 @@ def _check(query: Query, read: Read) -> None:
         raise ValueError("its probabilities are not for the question's options")
 
 
-def _noted(so_far: Read, reader: Reader, query: Query, read: Read | None, declined: str | None, image: bool) -> Read:
+def _noted(
+    so_far: Read, reader: Reader, query: Query, read: Read | None, declined: Declined | None, image: bool
+) -> Read:
     """The first read stands. Every reader that was tried is listed beside it."""
-    score = ProbeScore(name=reader.name, reads="image" if image else "history", declined=declined)
+    score = ProbeScore(name=reader.name, reads="image" if image else "history")
+    if read is None and declined is None:
+        return so_far
     if read is None:
-        return so_far.model_copy(update={"probes": [*so_far.probes, score]}) if declined else so_far
+        assert declined
+        score.declined = str(declined)
+        leaning = so_far.declined_leaning or declined.leanings.get(query.id, {})
+        return so_far.model_copy(update={"probes": [*so_far.probes, score], "declined_leaning": leaning})
     score.probabilities, score.limits = read.probabilities, reader.limits
     vote = Vote(
         model=reader.name, answer=query.pick(read.probabilities), probabilities=read.probabilities, basis="reader"

@@ -31,5 +31,9 @@ def data_url(content: bytes, kind: str) -> str:
 
 
 def consult_report(results: Sequence[Result], store: ImageStore) -> str:
-    pictures = {i.id: data_url(store.get(i.id).jpeg(900), "jpeg") for result in results for i in result.images}
+    pictures = {
+        i.id: data_url(store.get(i.id).jpeg(900), "jpeg")
+        for result in results
+        for i in result.images + result.prior_images
+    }
     return render("consult.html", results=results, pictures=pictures)

@@ -13,7 +13,7 @@ from rich.text import Text
 from rich.tree import Tree
 
 from curbside.cases.results import Answer, Impression, Result
-from curbside.reports.wording import URGENCY, candidate, certainty, verdict, warning_signs
+from curbside.reports.wording import URGENCY, candidate, certainty, second_read, verdict, warning_signs
 from curbside.tracing.diff import Step
 
 _URGENCY_COLOURS = {"routine": "blue", "review": "yellow", "emergency": "red"}
@@ -40,6 +40,12 @@ def show_result(result: Result) -> RenderableType:
         parts.append(_impression(result.impression))
     parts += [plain(f"Warning: {warning}", "yellow") for warning in result.warnings]
     parts += [plain(line, "red") for line in warning_signs(result)]
+    for quote, verdicts in second_read(result):
+        said = f'The note says "{quote}"' if quote else "The note leaves something out."
+        differs = any(disagrees for _, disagrees in verdicts)
+        parts.append(plain(f"{said} The image: {'. '.join(text for text, _ in verdicts)}.", "red" if differs else ""))
+    if result.changes:
+        parts.append(plain(f"Since the earlier image: {'; '.join(f'{c.finding} {c.change}' for c in result.changes)}."))
     parts += [_answer(answer) for answer in result.answers] + [Text()]
     for kind, decisions in (("Prior", result.priors), ("Pasted report", result.pasted_reports)):
         for prior in decisions:

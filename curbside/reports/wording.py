@@ -33,3 +33,21 @@ def warning_signs(result: Result) -> list[str]:
 
 def candidate(line: Candidate) -> str:
     return line.name if line.probability is None else f"{line.name} {line.probability:.2f}"
+
+
+def second_read(result: Result) -> list[tuple[str, list[tuple[str, bool]]]]:
+    """Each quote once, with what the image says to it and whether that is a disagreement. An omission has no quote."""
+    grouped: dict[str, dict[str, list[str]]] = {}
+    for statement in result.statements + result.omissions:
+        if statement.image_says == "cannot tell":
+            kind = "Cannot tell:"
+        elif statement.image_says == statement.text_says:
+            kind = "Agrees on"
+        else:
+            kind = "Suggests" if statement.image_says == "yes" else "Does not suggest"
+        grouped.setdefault(statement.quote, {}).setdefault(kind, []).append(statement.finding.replace("_", " "))
+    order = ["Suggests", "Does not suggest", "Agrees on", "Cannot tell:"]
+    return [
+        (quote, [(f"{kind} {', '.join(kinds[kind])}", kind in order[:2]) for kind in order if kind in kinds])
+        for quote, kinds in grouped.items()
+    ]

@@ -117,6 +117,7 @@ class Template(Data):
     part_of: str | None = None
     broad: bool = False
     critical: bool = False
+    zoned: bool = True
     next_step: str | None = None
 
     @property

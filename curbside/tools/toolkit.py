@@ -10,6 +10,7 @@ from langchain_core.tools import BaseTool
 from curbside.cases.evidence import Query, Read
 from curbside.cases.image_store import ImageStore
 from curbside.cases.images import read_image
+from curbside.cases.pixels import Picture
 from curbside.cases.results import ImageInfo
 from curbside.config import ConfigLike, WritingAgent, load_config
 from curbside.knowledge_base import Hit, KnowledgeBase
@@ -58,6 +59,10 @@ class Toolkit:
 
     def add_image(self, path: Path | str) -> ImageInfo:
         return self.images.add(read_image(path))
+
+    def picture(self, info: ImageInfo) -> Picture:
+        """The stored pixels, with what their file's header said."""
+        return Picture(self.images.get(info.id).image, info)
 
     def writer(self, agent: WritingAgent) -> Writer:
         name = self.config.writer(agent)

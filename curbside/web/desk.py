@@ -8,6 +8,7 @@ from typing import Annotated, Any
 from fastapi import Depends, Request
 
 from curbside.cases import Result
+from curbside.cases.files import to_case
 from curbside.config import ConfigLike
 from curbside.errors import InputError, NotFoundError
 from curbside.graph import Consultant
@@ -34,6 +35,7 @@ class Desk:
 
     def consult(self, case: dict[str, Any], images: Sequence[bytes], text_only: bool) -> Work:
         """Check a case now, and give the work of running it. Its files exist only while they are decoded."""
+        case = _without_paths(case)
         with tempfile.TemporaryDirectory(dir=private_dir(self.config.home / "uploads")) as folder:
             files = [Path(folder) / f"Image {number}" for number in range(1, len(images) + 1)]
             for file, content in zip(files, images, strict=True):
@@ -76,6 +78,15 @@ class Desk:
             job.page = f"/runs/{RunFolder(folder).id}"
 
         return work
+
+
+def _without_paths(case: dict[str, Any]) -> dict[str, Any]:
+    """A request must not make the server read one of its own files."""
+    if any(prior.image for prior in to_case(case | {"images": []}).priors):
+        raise InputError(
+            "A prior's image cannot be named by its path here. Send both DICOM files as the case's images."
+        )
+    return case
 
 
 def _desk(request: Request) -> Desk:

@@ -42,7 +42,7 @@ def consult(trace: str, desk: AtDesk) -> HTMLResponse:
     return page(
         "result.html",
         result=result,
-        pictures={image.id: f"/api/images/{image.id}" for image in result.images},
+        pictures={image.id: f"/api/images/{image.id}" for image in result.images + result.prior_images},
         questions={question.id: question for question in questions},
         reviews=desk.reviews.of(result.trace_id),
     )

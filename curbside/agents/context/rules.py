@@ -34,6 +34,8 @@ def read_context(
 
     for index, prior in enumerate(notes.priors):
         used, reason = _screen(prior.title, prior.text, region, specialty, catalog)
+        if not prior.text:
+            used, reason = True, "it has no text; any image of it is read apart from today's"
         date = prior.date.isoformat() if prior.date else None
         evidence.priors.append(PriorDecision(index=index, used=used, reason=reason, title=prior.title, date=date))
         evidence.prior_sentences += [sentence.text for sentence in split(prior.text) if used]
@@ -66,6 +68,7 @@ def read_context(
             evidence.stances[query.id] += stances(query, evidence.prior_sentences, specialty, "prior")
     for query in queries:
         _lend_to_subject(query, evidence.stances)
+    _count_once(subjects, specialty, evidence.stances)
 
     claimed = {stance.quote for group in evidence.stances.values() for stance in group if stance.origin == "claim"}
     evidence.claims = [s for s in sentences if s in claimed or s in readings or claims.speaks_of_image(s, specialty)]
@@ -148,3 +151,13 @@ def _told_in(query: Query, specialty: Specialty) -> str:
     for mention in reversed(mentions_in(told.lower(), specialty, None)):  # the finding is asked, and not told
         told = told[: mention.start] + told[mention.end :]
     return " ".join(told.split())
+
+
+def _count_once(subjects: Sequence[Query], specialty: Specialty, found: dict[str, list[Stance]]) -> None:
+    """ "There is an effusion" is a statement about the effusion. It is not a second one that something is abnormal."""
+    for whole in subjects:
+        parts = [
+            s for s in subjects if (t := specialty.questions[s.template or ""]).finding and t.part_of == whole.template
+        ]
+        narrower = {stance.quote for part in parts for stance in found[part.id] if stance.affirms == ["yes"]}
+        found[whole.id] = [stance for stance in found[whole.id] if stance.quote not in narrower]

@@ -32,6 +32,7 @@ def open_ledger(
         query.id: Entry(
             query=query,
             blind=images.reads.get(query.id),
+            earlier=images.earlier.get(query.id),
             stances=text.stances.get(query.id, []),
             history_probes=text.probed.get(query.id),
             literature=literature.get(query.id, Literature()),
@@ -87,7 +88,9 @@ def _contexts(
         return (
             {} if settled or query.evidence == "history" or query.intent == "comparison" else {"all": notes.as_text()}
         )
-    if not blind or not blind.probabilities or blind.probed:  # text moves a probe's read through the history probe
+    if (
+        not blind or not blind.probabilities or blind.probed or blind.outside
+    ):  # text moves a probe's read through the history probe
         return {}
     if not config.guard:
         return {"all": notes.as_text()}

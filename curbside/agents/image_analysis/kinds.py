@@ -35,7 +35,10 @@ def identify(tools: Toolkit, images: list[ImageInfo], specialty: str | None, reg
     """The case's specialty and region: as stated, else from a DICOM header, else from the pixels."""
     catalog, usable = tools.catalog, [image for image in images if not image.unusable]
     stated = catalog.region(region) if region else None
-    kinds = {image.id: _kind(tools, image) for image in usable}
+    # The panel is slow, and its guess at the kind of a lone image matters only if that is unknown or it may answer.
+    placed = stated or (specialty and len(catalog.get(specialty).regions) == 1)
+    with_panel = not placed or len(usable) > 1 or tools.panel.may_answer(Query(id="any", text=""))
+    kinds = {image.id: _kind(tools, image, with_panel) for image in usable}
     known = {i.id: named for i in usable if (named := _known_kind(i, kinds[i.id], stated))}
     set_aside = {}
     if len(set(known.values())) > 1:
@@ -84,12 +87,14 @@ def _known_kind(image: ImageInfo, kind: _Kind, stated: str | None) -> str | None
     return kind.region if kind.sure else None
 
 
-def _kind(tools: Toolkit, image: ImageInfo) -> _Kind:
+def _kind(tools: Toolkit, image: ImageInfo, with_panel: bool) -> _Kind:
     if image.region and image.modality not in _PHOTOGRAPHS:
         return _Kind(image.region, True)
     kind = Query(id="kind", text=KIND_QUESTION, options=KINDS, intent="description")
     if probed := tools.ask_probes("radiology", [kind], images=[image.id]).get("kind", Read()).probabilities:
         return _Kind(kind.pick(probed)[0], kind.confidence(probed) >= _SURE)
+    if not with_panel:
+        return _Kind(None, False)
     regions = {region.shown_as: name for name, region in tools.catalog.regions.items() if region.shown_as}
     question = PanelQuestion(id="kind", text=KIND_QUESTION, options=[*regions, _OTHER], intent="description")
     probabilities = tools.ask_panel([image.id], [question], lead_only=True)["kind"].probabilities

@@ -1,9 +1,10 @@
 """The blind reads. A reader is run only where its read can change an answer or the impression."""
 
 from curbside.cases.evidence import ImageEvidence, Query, Read, Study
-from curbside.cases.results import Reading
+from curbside.cases.results import ImageInfo, Reading, Vote
 from curbside.config import WritingAgent
 from curbside.interpretation.subjects import from_template
+from curbside.readers.base import OUTSIDE
 from curbside.readers.panel import PanelQuestion
 from curbside.tools import Toolkit
 
@@ -16,7 +17,8 @@ def read_images(tools: Toolkit, study: Study) -> ImageEvidence:
     if not study.usable:
         return ImageEvidence()
     specialty = tools.catalog.get(study.specialty)
-    screened = _by_specialists(tools, study, study.usable, study.subjects)
+    usable = [image for image in study.images if not image.unusable]
+    screened = by_specialists(tools, study, usable, study.subjects)
     questions = [query for query in study.asked if query.evidence != "history" and query.intent != "comparison"]
     for query in (query for query in study.queries if query.subjects):
         taken = all(_settles(tools, screened.get(name)) for name in query.subjects)
@@ -26,47 +28,57 @@ def read_images(tools: Toolkit, study: Study) -> ImageEvidence:
             questions.append(query.as_worded())
     # A subject that only stood in for a description, or for an open question, is not needed beside its wording.
     replaced = {q.id for q in questions} & {q.id for q in study.queries if q.intent != "finding"}
-    needed = {name for query in study.queries if query.id not in replaced for name in query.subjects}
+    needed = {
+        name
+        for query in study.queries
+        if query.id not in replaced
+        for name in query.subjects
+        if query.intent != "comparison"
+    }
     questions = [query for query in questions if query not in study.subjects or query.id in needed]
 
-    evidence = read_blind(tools, study, study.usable, questions, screened)
+    evidence = read_blind(tools, study, usable, questions, screened)
     evidence.reads = screened | evidence.reads
     evidence.form = _form(tools, study, evidence.reads)
+    if earlier := [image for image in study.earlier if not image.unusable]:
+        evidence.earlier = by_specialists(tools, study, earlier, study.subjects)
     return evidence
 
 
 def read_blind(
     tools: Toolkit,
     study: Study,
-    images: list[str],
+    images: list[ImageInfo],
     queries: list[Query],
     known: dict[str, Read] | None = None,
     agent: WritingAgent = "image_analysis",
 ) -> ImageEvidence:
     """The specialists first, then the panel and a reasoner. `known` holds the specialists' reads of the subjects."""
     closed = [query for query in queries if query.options and (known is None or query not in study.subjects)]
-    special = (known or {}) | _by_specialists(tools, study, images, closed)
+    special = (known or {}) | by_specialists(tools, study, images, closed)
     rest = [query for query in queries if _needs_panel(tools, query, special.get(query.id))]
-    panel = tools.ask_panel(images, [PanelQuestion.of(query) for query in rest])
+    panel = tools.ask_panel([image.id for image in images], [PanelQuestion.of(query) for query in rest])
     # A probe ranks the panel's drafts of an open answer, so it comes after them.
     drafted = {q.id: q.model_copy(update={"drafts": list(panel[q.id].probabilities)}) for q in rest if not q.options}
-    special |= _by_specialists(tools, study, images, list(drafted.values()))
+    special |= by_specialists(tools, study, images, list(drafted.values()))
 
     evidence = ImageEvidence()
     if (reasoner := tools.reasoner(agent)) and queries:
-        pictures, shown = [tools.images.get(image) for image in images], [drafted.get(q.id, q) for q in queries]
+        pictures, shown = [tools.picture(image) for image in images], [drafted.get(q.id, q) for q in queries]
         evidence = reasoner.describe(pictures, shown, tools.catalog.get(study.specialty))
     for query in queries:
         general = _joined(tools, query, panel.get(query.id), evidence.reads.get(query.id))
-        evidence.reads[query.id] = _best(tools, special.get(query.id, Read()), general)
+        evidence.reads[query.id] = _best(tools, query, special.get(query.id, Read()), general)
     return evidence
 
 
-def _by_specialists(tools: Toolkit, study: Study, images: list[str], queries: list[Query]) -> dict[str, Read]:
-    headers = [image.model_dump(exclude_defaults=True) for image in study.images if image.id in images]
-    reads = tools.ask_probes(study.specialty, queries, images=images, headers=headers)
+def by_specialists(tools: Toolkit, study: Study, images: list[ImageInfo], queries: list[Query]) -> dict[str, Read]:
+    headers = [image.model_dump(exclude_defaults=True) for image in images]
+    reads = tools.ask_probes(study.specialty, queries, images=[image.id for image in images], headers=headers)
     for read in reads.values():
         read.warnings += [f"Probe {probe.name} declined: {probe.declined}." for probe in read.probes if probe.declined]
+        for region in read.regions:  # an image that was not read still has its place in the result
+            region.image = next((n for n, image in enumerate(study.images) if image.id == images[region.image].id), 0)
     return reads
 
 
@@ -79,8 +91,8 @@ def _has_generalist(tools: Toolkit, query: Query) -> bool:
 
 
 def _needs_panel(tools: Toolkit, query: Query, read: Read | None) -> bool:
-    """Where no specialist has read, even a panel that has failed is asked, for its leaning."""
-    if tools.config.whole_panel or not read or not read.probabilities:
+    """Where no specialist has even a leaning, a panel that has failed is asked, for its leaning."""
+    if tools.config.whole_panel or not read or not (read.probabilities or read.declined_leaning):
         return True
     return not _settles(tools, read) and tools.panel.may_answer(query)
 
@@ -104,8 +116,18 @@ def _joined(tools: Toolkit, query: Query, panel: Read | None, written: Read | No
     return joined
 
 
-def _best(tools: Toolkit, special: Read, general: Read) -> Read:
+def _best(tools: Toolkit, query: Query, special: Read, general: Read) -> Read:
     """A specialist's read stands unless it has failed and the other has not. Every vote stays beside it."""
+    if not special.probabilities and special.declined_leaning and not _settles(tools, general):
+        first, leaning = special.probes[0], special.declined_leaning
+        vote = Vote(model=first.name, answer=query.pick(leaning), probabilities=leaning, basis=OUTSIDE)
+        changes = {
+            "probabilities": leaning,
+            "outside": first.declined,
+            "source": f"probe {first.name}",
+            "votes": [vote],
+        }
+        special = special.model_copy(update=changes)
     replaced = not special.probabilities or (not _settles(tools, special) and _settles(tools, general))
     together = {
         "votes": general.votes + special.votes,

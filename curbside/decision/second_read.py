@@ -1,0 +1,65 @@
+"""The film set against the note, and against an earlier film, finding by finding."""
+
+from curbside.cases.results import Change, Statement
+from curbside.config import Config
+from curbside.decision.concerns import Screened, State, state_of
+from curbside.decision.ledger import Entry
+from curbside.decision.weighing import weigh
+
+_IMAGE_SAYS = {"present": "yes", "absent": "no", "open": "cannot tell"}
+_CHANGES = {
+    ("absent", "present"): "new",
+    ("present", "absent"): "gone",
+    ("present", "present"): "still there",
+    ("absent", "absent"): "on neither",
+}
+
+
+def statements(findings: list[Screened], config: Config) -> list[Statement]:
+    """Each statement in the note on one of the findings, asked or not, beside what the image alone says."""
+    found = []
+    for finding in (finding for finding in findings if finding.template.finding):
+        entry, disputed = finding.verdict.entry, {conflict.quote for conflict in finding.verdict.conflicts}
+        for stance in (stance for stance in entry.said_by("claim") if len(stance.affirms) == 1):
+            text_says = stance.affirms[0]
+            image_says = _IMAGE_SAYS[_state(Entry(query=entry.query, blind=entry.blind), finding, config)]
+            if stance.quote in disputed:
+                image_says = "no" if text_says == "yes" else "yes"
+            elif image_says != text_says:  # a hedged statement is not contradicted
+                image_says = "cannot tell"
+            said = {"finding": finding.name, "quote": stance.quote, "text_says": text_says, "image_says": image_says}
+            found.append(Statement.model_validate(said))
+    return found
+
+
+def discrepancies(checked: list[Statement]) -> list[Statement]:
+    return [statement for statement in checked if statement.image_says not in (statement.text_says, "cannot tell")]
+
+
+def omissions(findings: list[Screened], checked: list[Statement]) -> list[Statement]:
+    """What a validated reader is sure of, and a note that describes the image leaves out."""
+    mentioned = {statement.finding for statement in checked}
+    return [
+        Statement(finding=finding.name, quote="", text_says="not mentioned", image_says="yes")
+        for finding in findings
+        if checked and finding.template.finding and finding.template.part_of and finding.name not in mentioned
+        if finding.state == "present" and finding.verdict.validated
+    ]
+
+
+def changes(findings: list[Screened], config: Config) -> list[Change]:
+    """Only a validated reader's reads are compared, and neither has seen any text."""
+    found = []
+    for finding in findings:
+        entry = finding.verdict.entry
+        if entry.earlier and finding.template.finding and finding.template.part_of:
+            then, now = (Entry(query=entry.query, blind=read) for read in (entry.earlier, entry.blind))
+            validated = weigh(then, config).validated and weigh(now, config).validated
+            states = _state(then, finding, config), _state(now, finding, config)
+            change = _CHANGES.get(states, "cannot tell") if validated else "cannot tell"
+            found.append(Change.model_validate({"finding": finding.name, "change": change}))
+    return found
+
+
+def _state(entry: Entry, finding: Screened, config: Config) -> State:
+    return state_of(weigh(entry, config), finding.template, config)

@@ -1,0 +1,173 @@
+"""Fitting an attention probe: one head for each fold of patients, whose held-out logits calibrate their mean."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass
+from functools import partial
+
+import numpy as np
+from safetensors.numpy import load, save
+
+from curbside.cases.pixels import Picture
+from curbside.datasets import Dataset
+from curbside.errors import InputError
+from curbside.fitting.extraction import Extractor
+from curbside.fitting.tasks import Example, Task
+from curbside.probing.attention import attend, per_question
+from curbside.probing.attention_training import Recipe, Sample, train_head
+from curbside.probing.calibration import blend
+from curbside.probing.card import Attention, Card, SourceCard
+from curbside.probing.estimator import folds
+from curbside.probing.framing import Box, Framing, frame_of, patches_in
+from curbside.probing.gate import fit_gate
+from curbside.probing.population import gist_of
+from curbside.probing.probe import Probe
+from curbside.probing.solver import to_probabilities
+from curbside.readers.records import measure
+from curbside.reports.progress import progress
+from curbside.storage import digest
+
+_FOLDS = 5
+
+
+@dataclass(frozen=True)
+class Fitted:
+    """The probe, and for each fitting case its id, its patient, its gist and its held-out logits for each question."""
+
+    probe: Probe
+    cases: list[str]
+    groups: np.ndarray
+    gists: np.ndarray
+    labels: np.ndarray
+    held_out: list[np.ndarray]
+
+
+def fit_attention(
+    extractor: Extractor,
+    tasks: Sequence[Task],
+    source: str,
+    dataset: Dataset,
+    name: str,
+    seed: int = 0,
+    views: int = 1,
+    recipe: Recipe | None = None,
+    admitted: float = 0.98,
+) -> Fitted:
+    """Tokens and finished heads are cached, so an interrupted fit resumes."""
+    if unfit := [task.name for task in tasks if task.target.scope != "question" or task.target.multi]:
+        raise InputError(
+            f"An attention probe takes fixed questions with one answer each. Leave out: {', '.join(unfit)}."
+        )
+    examples = {example.case_id: example for task in tasks for example in task.examples}
+    pictures = {case: _only_picture(extractor, case, examples) for case in list(examples)[:20]}
+    framing: Framing = "film" if all(map(_is_grey, pictures.values())) else "photo"
+    labels, boxes = _labels(tasks, list(examples), dataset)
+    images, ids = [], []
+    for row, case in enumerate(progress(list(examples), len(examples), "Features")):
+        picture = _only_picture(extractor, case, examples)
+        images.append([_sample(extractor, source, picture, framing, v, labels[row], boxes[row]) for v in range(views)])
+        ids.append(picture.info.id)
+
+    sizes, recipe = [len(task.target.labels) for task in tasks], recipe or Recipe()
+    groups, identity = np.array([e.group for e in examples.values()]), extractor.features.identity(source)
+    fold = folds(labels[:, 0] + 1, groups, _FOLDS, seed)
+    arrays: dict[str, np.ndarray] = {}
+    outputs: dict[int, np.ndarray] = {}
+    for member in progress(range(fold.max() + 1), fold.max() + 1, "Heads"):
+        seen = [image for image, own in zip(images, fold, strict=True) if own != member]
+        key = digest([identity, ids, labels.tolist(), boxes, fold.tolist(), views, asdict(recipe), seed, member])
+        head = _cached(extractor, key, partial(train_head, seen, sizes, recipe, seed + member))
+        arrays |= {f"head/{member}/{part}": array for part, array in head.items()}
+        outputs |= {row: attend(head, images[row][0].tokens, sizes)[0] for row in np.flatnonzero(fold == member)}
+
+    held_out, scores = [], {}
+    for index, raw in enumerate(per_question(np.array([outputs[row] for row in range(len(images))]), sizes)):
+        known = labels[:, index] >= 0
+        weight, bias = blend(raw[None, known].astype(float), labels[known, index])
+        held_out.append(raw * weight + bias)
+        arrays |= {f"calibration/{index}/weight": weight, f"calibration/{index}/bias": bias}
+        arrays |= {f"held_out/{index}/logits": held_out[-1][known], f"held_out/{index}/labels": labels[known, index]}
+        scores[tasks[index].name] = _scores(held_out[-1][known], labels[known, index])
+    gists = np.array([gist_of(image[0].tokens) for image in images])
+    arrays |= {f"gate/image/{part}": array for part, array in fit_gate(gists, groups, admitted).items()}
+    card = Card(
+        format_version=2,
+        name=name,
+        target=tasks[0].target,
+        attention=Attention(targets=[task.target for task in tasks], framing=framing, members=fold.max() + 1),
+        sources=[SourceCard(name=source, identity=identity)],
+        data=f"{dataset.name}, split {dataset.split}",
+        credit=dataset.credit,
+        examples=dict(Counter(f"{task.name}: {example.labels[0]}" for task in tasks for example in task.examples)),
+        metrics={"cross_validated": scores},
+        limits=f"Fitted on {len(images)} images from {dataset.name}, and untested on any other population.",
+    )
+    return Fitted(Probe(card, arrays), list(examples), groups, gists, labels, held_out)
+
+
+def _only_picture(extractor: Extractor, case: str, examples: dict[str, Example]) -> Picture:
+    pictures = extractor.pictures(examples[case])
+    if len(pictures) > 1:
+        raise InputError(
+            f"Case {case} has {len(pictures)} images. An attention probe is fitted on one image to a case."
+        )
+    return pictures[0]
+
+
+def _is_grey(picture: Picture) -> bool:
+    return bool(np.ptp(np.asarray(picture.within(64).convert("RGB")), axis=2).mean() < 2)
+
+
+def _labels(tasks: Sequence[Task], cases: list[str], dataset: Dataset) -> tuple[np.ndarray, list[dict[int, list[Box]]]]:
+    """Each case's class for each question, or -1, and any boxes that the question's metadata gives."""
+    rows, labels = {case: row for row, case in enumerate(cases)}, np.full((len(cases), len(tasks)), -1)
+    drawn = {(case.id, q.id): q.metadata.get("boxes") for case in dataset.cases for q in case.questions}
+    boxes: list[dict[int, list[Box]]] = [{} for _ in cases]
+    for index, task in enumerate(tasks):
+        for example in task.examples:
+            labels[rows[example.case_id], index] = task.target.labels.index(example.labels[0])
+            if given := drawn.get((example.case_id, example.query.id)):
+                boxes[rows[example.case_id]][index] = [_box(box, example.case_id) for box in given]
+    return labels, boxes
+
+
+def _box(given: object, case: str) -> Box:
+    match given:
+        case [int() | float() as left, int() | float() as top, int() | float() as right, int() | float() as bottom] if (
+            0 <= left < right <= 1.01 and 0 <= top < bottom <= 1.01
+        ):
+            return left, top, right, bottom
+    raise InputError(f"Case {case}: give each box as [left, top, right, bottom], in fractions of the image.")
+
+
+def _sample(
+    extractor: Extractor,
+    source: str,
+    picture: Picture,
+    framing: Framing,
+    view: int,
+    labels: np.ndarray,
+    boxes: dict[int, list[Box]],
+) -> Sample:
+    tokens = extractor.features.patches(source, picture, framing, view)
+    side, seed = round((len(tokens) - 1) ** 0.5), f"{picture.info.id}/{view}" if view else None
+    # A mirrored film is turned back before it is read, and is too rare to be worth turning its boxes too.
+    drawn = {} if picture.info.mirrored else boxes
+    return Sample(
+        tokens, labels, {n: patches_in(own, frame_of(picture, framing), side, seed) for n, own in drawn.items()}
+    )
+
+
+def _cached(extractor: Extractor, key: str, train: Callable[[], dict[str, np.ndarray]]) -> dict[str, np.ndarray]:
+    cache = extractor.models.cache
+    if cache and (stored := cache.get(key)):
+        return load(stored)
+    head = train()
+    if cache:
+        cache.put(None, [(key, save(head))])
+    return head
+
+
+def _scores(logits: np.ndarray, truth: np.ndarray) -> dict[str, float]:
+    record = measure(to_probabilities(logits), np.eye(logits.shape[1])[truth], "")
+    return {"accuracy": round(float(np.mean(logits.argmax(1) == truth)), 4), "auroc": record.auroc}

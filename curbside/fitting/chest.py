@@ -1,0 +1,62 @@
+"""Rebuilding the chest reader that ships with the package."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from curbside.cases.dicom import CHILD_BELOW
+from curbside.datasets import load_dataset
+from curbside.fitting.attention import Fitted, fit_attention
+from curbside.fitting.extraction import Extractor
+from curbside.fitting.linear import tasks_in
+from curbside.probing.attention_training import Recipe
+from curbside.probing.card import Population
+from curbside.probing.features import ENCODER
+from curbside.probing.population import fit_child
+from curbside.probing.probe import Probe
+from curbside.readers.records import auroc
+
+_RECIPE = Recipe()
+_VIEWS = 1
+_ADMITTED = 0.995
+_FEWEST = 10
+
+
+def chest_probe(extractor: Extractor, data: Path) -> Probe:
+    films = load_dataset(data / "nih-cxr14", "train")
+    fitted = fit_attention(
+        extractor, tasks_in(films, extractor), f"patches:{ENCODER}", films, "chest", 0, _VIEWS, _RECIPE, _ADMITTED
+    )
+    by_id, probe = {case.id: case.metadata for case in films.cases}, fitted.probe
+    about = [by_id[case] for case in fitted.cases]
+    child = np.array([row["age"] < CHILD_BELOW for row in about])
+    probe.arrays |= {f"child/{part}": array for part, array in fit_child(fitted.gists, child, fitted.groups).items()}
+    assert probe.card.attention
+    probe.card.attention.population = Population(
+        modalities=["CR", "DX"], views=["AP", "PA"], regions=["chest"], children=False
+    )
+    probe.card.metrics["auroc_by_subgroup"] = {
+        column: {
+            value: _subgroup(fitted, [row[column] == value for row in about])
+            for value in sorted({row[column] for row in about})
+        }
+        for column in ("view", "sex", "age_band", "sample")
+    }
+    probe.card.limits = (
+        f"This reader was fitted on {len(about):,} frontal films from one hospital, with labels mined from reports, "
+        "and "
+        "cannot rule a finding out. About half of them were abnormal, so its probabilities are too high for most "
+        "clinics."
+    )
+    return probe
+
+
+def _subgroup(fitted: Fitted, members: list[bool]) -> dict[str, Any]:
+    """Cross-validated AUROC for each finding that has enough films of both kinds."""
+    found: dict[str, Any] = {"films": sum(members)}
+    for index, target in enumerate(fitted.probe.card.targets):
+        logits, present = fitted.held_out[index][members], fitted.labels[members, index] == 1
+        enough = min(present.sum(), (~present).sum()) >= _FEWEST
+        found[target.template or ""] = round(auroc(logits[:, 1] - logits[:, 0], present), 3) if enough else None
+    return found

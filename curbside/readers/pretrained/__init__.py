@@ -1,0 +1,1 @@
+"""Specialists that were trained elsewhere, one adapter for each library."""

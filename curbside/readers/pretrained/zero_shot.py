@@ -1,0 +1,55 @@
+"""Any CLIP or SigLIP encoder, which weighs a phrase for each finding against one for a normal image."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from curbside.cases.pixels import Picture
+from curbside.config import Specialist
+from curbside.errors import InputError
+from curbside.models import Models
+from curbside.models.hardware import choose_device, quieten_transformers
+from curbside.models.hub import locate
+from curbside.readers.pretrained.base import Pretrained
+
+
+class ZeroShot(Pretrained):
+    def __init__(self, settings: Specialist, models: Models) -> None:
+        super().__init__(settings, models, settings.labels)
+        if not settings.normal:
+            raise InputError(
+                f'Reader {self.name}: give the phrase to compare with, as in normal = "a normal chest X-ray".'
+            )
+
+    def revision(self) -> str:
+        return locate(self.source).revision
+
+    def scores(self, picture: Picture) -> np.ndarray:
+        import torch
+
+        processor, model, texts = self._loaded
+        with torch.inference_mode():
+            pixels = processor.image_processor(images=picture.image.convert("RGB"), return_tensors="pt")
+            image = model.get_image_features(**pixels.to(model.device, model.dtype)).pooler_output
+            logits = (torch.nn.functional.normalize(image, dim=-1) @ texts.T)[0] * model.logit_scale.exp()
+        return (logits[1:] - logits[0]).sigmoid().float().cpu().numpy()
+
+    @cached_property
+    def _loaded(self) -> tuple[Any, Any, Any]:
+        import torch
+        from transformers import AutoModel, AutoProcessor
+
+        quieten_transformers()
+        folder = locate(self.source).folder
+        processor = AutoProcessor.from_pretrained(folder)
+        model = AutoModel.from_pretrained(folder).to(choose_device(self.models.config.device)).eval()
+        # SigLIP was trained on texts padded to their full length, and reads the last position.
+        length = model.config.text_config.max_position_embeddings
+        phrases = [self.settings.normal, *self.labels]
+        tokens = processor.tokenizer(
+            phrases, padding="max_length", max_length=length, truncation=True, return_tensors="pt"
+        )
+        with torch.inference_mode():
+            texts = model.get_text_features(**tokens.to(model.device)).pooler_output
+        return processor, model, torch.nn.functional.normalize(texts, dim=-1)

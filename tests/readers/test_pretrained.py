@@ -1,0 +1,81 @@
+"""The adapters, on real architectures with random weights: medical weights cannot be assumed to be at hand."""
+
+import pytest
+
+import curbside
+from curbside.cases.demo import demo_case
+
+QUESTION = "Is there a pleural effusion?"
+
+
+@pytest.fixture
+def classifier(tmp_path):
+    from transformers import ViTConfig, ViTForImageClassification, ViTImageProcessor
+
+    sizes = {
+        "hidden_size": 16,
+        "num_hidden_layers": 1,
+        "num_attention_heads": 1,
+        "intermediate_size": 16,
+        "image_size": 32,
+    }
+    model = ViTForImageClassification(
+        ViTConfig(**sizes, id2label={0: "Normal", 1: "Left Effusion", 2: "Right Effusion"})
+    )
+    model.classifier.weight.data.zero_()
+    model.classifier.bias.data[:] = model.classifier.bias.new_tensor([1, 3, 4]).log()
+    model.save_pretrained(tmp_path / "vit")
+    ViTImageProcessor(size={"height": 32, "width": 32}).save_pretrained(tmp_path / "vit")
+    return f"classifier:{tmp_path / 'vit'}"
+
+
+@pytest.mark.parametrize(("multi_label", "yes"), [(None, 7 / 8), (True, 4 / 5)])
+def test_a_classifiers_labels_are_mapped_to_findings(ask, classifier, multi_label, yes):
+    reader = {
+        "model": classifier,
+        "labels": {"left effusion": "effusion", "Right Effusion": "effusion"},
+        "multi_label": multi_label,
+    }
+    (answer,) = ask(question=QUESTION, readers=[reader]).answers
+    assert (answer.answer, answer.validated, answer.votes[0].model) == (["yes"], False, classifier)
+    assert answer.probabilities["yes"] == pytest.approx(yes)
+
+
+@pytest.mark.parametrize(
+    ("labels", "message"),
+    [
+        ({}, "map its labels"),
+        ({"Fluid": "effusion"}, "Its labels are: Normal"),
+        ({"Normal": "fluid"}, "is not a finding"),
+    ],
+)
+def test_a_wrong_map_is_refused(ask, classifier, labels, message):
+    with pytest.raises(curbside.InputError, match=message):
+        ask(readers=[{"model": classifier, "labels": labels}])
+
+
+def test_torchxrayvision(ask, monkeypatch):
+    xrv = pytest.importorskip("torchxrayvision")
+
+    def untrained(weights):
+        model = xrv.models.DenseNet(num_classes=18, apply_sigmoid=True, block_config=(1, 1))
+        model.pathologies = xrv.datasets.default_pathologies
+        model.classifier.weight.data.zero_()
+        model.classifier.bias.data[model.pathologies.index("Effusion")] = 2
+        return model
+
+    monkeypatch.setattr(xrv.models, "get_model", untrained)
+    (answer,) = ask(question=QUESTION, readers=["xrv:densenet121-res224-all"], reflection=False).answers
+    assert answer.votes[0].model == "xrv:densenet121-res224-all"
+    assert answer.probabilities["yes"] == pytest.approx(0.881, abs=1e-3)
+
+
+@pytest.mark.real
+def test_siglip_zero_shot_tells_a_chest_film_from_a_kitten(ask):
+    reader = {
+        "model": "zero-shot:google/siglip-base-patch16-224",
+        "labels": {"a chest x-ray": "effusion", "a photo of a puppy": "nodules"},
+        "normal": "a photo of a kitten in a garden",
+    }
+    result = ask(case={"images": demo_case().images, "questions": [QUESTION, "Any nodules?"]}, readers=[reader])
+    assert result.answers[0].probabilities["yes"] > 0.99 > result.answers[1].probabilities["yes"]
