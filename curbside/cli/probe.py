@@ -141,10 +141,11 @@ def list_probes(as_json: shared.JsonOption = False, config: shared.ConfigOption 
 def rebuild(
     data: Annotated[Path, typer.Argument(help="A folder that holds pad-ufes-20, vqa-rad and nih-cxr14.")],
     folder: Annotated[Path, typer.Option("--out", help="Where to write them.")],
+    only: Annotated[str | None, typer.Option(help="Some of lesion, kind and chest.")] = None,
     as_json: shared.JsonOption = False,
     config: shared.ConfigOption = None,
 ) -> None:
     """Rebuild the probes that ship with the package."""
     from curbside.fitting.shipped import rebuild
 
-    shared.show_run(rebuild(data, folder, shared.settings(config)), as_json)
+    shared.show_run(rebuild(data, folder, shared.settings(config), comma_list(only)), as_json)

@@ -116,6 +116,7 @@ def fit_task(
     held_out: list[Example],
     layers: int = 1,
     seed: int = 0,
+    gate: str = f"encoder:{ENCODER}",
 ) -> Probe:
     models = sorted({s.partition(":")[2] for s in sources if s.startswith(("states:", "vision:"))})
     if task.target.scope != "question" and not any(source.startswith("states:") for source in sources):
@@ -128,8 +129,8 @@ def fit_task(
     def card_of(source: str) -> SourceCard:
         return SourceCard(name=source, identity=extractor.features.identity(source, specialty))
 
-    gates = {"image": card_of(f"encoder:{ENCODER}")} if any(map(reads_image, sources)) else {}
-    drawn = extractor.extract(task.examples, list(dict.fromkeys([*sources, *(gate.name for gate in gates.values())])))
+    gates = {"image": card_of(gate)} if any(map(reads_image, sources)) else {}
+    drawn = extractor.extract(task.examples, list(dict.fromkeys([*sources, *(own.name for own in gates.values())])))
     cards = [card_of(source) for source in sources]
     arrays = train(cards, drawn, task.heads, task.groups, layers, seed)
     if gates:

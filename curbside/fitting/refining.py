@@ -1,4 +1,4 @@
-"""Two refinements of a fitted probe, both decided on its held-out logits."""
+"""Refinements of a fitted probe, which keep its held-out logits in step."""
 
 import numpy as np
 
@@ -29,6 +29,15 @@ def lean_on(coarse: Probe, fine: Probe, pooling: list[int]) -> None:
     arrays |= {"0/fine": fine.arrays["0/image"], "0/fine_weight": weights[1:]}
     arrays["held_out/image"] = (np.tensordot(weights, both, 1) + bias)[None]
     coarse.card.pooling = pooling
+
+
+def add_direction(probe: Probe, source: str, direction: np.ndarray, features: np.ndarray, labels: list[str]) -> None:
+    """Add a fixed score of a one-layer source to the logits of some labels. `features` are the fitting examples'."""
+    number = next(n for n, own in enumerate(probe.card.sources) if own.name == source and not own.fine)
+    raised = np.isin(probe.card.target.labels, labels)
+    scores = (features[:, 0] - probe.arrays[f"0/{number}/mean"][0]) @ direction
+    probe.arrays[f"0/{number}/coef"] = probe.arrays[f"0/{number}/coef"] + np.outer(raised, direction)
+    probe.arrays["held_out/image"] = probe.arrays["held_out/image"] + np.outer(scores, raised)
 
 
 def limit_history(probe: Probe, cap: float, most_flips: float) -> None:

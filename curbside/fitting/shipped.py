@@ -1,56 +1,43 @@
 """Rebuilding the probes that ship with the package."""
 
-from collections import Counter
+from collections.abc import Sequence
 from pathlib import Path
 
 from curbside.agents.image_analysis import KIND_QUESTION, KINDS
 from curbside.cases import Case, Question
-from curbside.config import PROFILES, Config
+from curbside.config import Config
 from curbside.datasets import Dataset, load_dataset
 from curbside.datasets.dataset import stratified
-from curbside.datasets.pad_ufes import CANCERS, DIAGNOSES
+from curbside.errors import InputError
 from curbside.evaluation.planning import Run
+from curbside.fitting.chest import chest_probe
 from curbside.fitting.extraction import Extractor
-from curbside.fitting.linear import cards_table, cross_validated, fit_task, source_names, tasks_in
-from curbside.fitting.refining import lean_on, limit_history
-from curbside.fitting.tasks import examples_of
+from curbside.fitting.linear import cards_table, fit_task, tasks_in
+from curbside.fitting.skin import lesion_probes, on_the_atlas
 from curbside.probing.features import ENCODER
 from curbside.probing.probe import Probe
 from curbside.reports.document import Document
 
 _SKIN_PHOTOS, _FILMS = 100, 60
-_LAYERS = 3
-_MOST_FLIPS = 0.06
+_PARTS = ("lesion", "kind", "chest")
 
 
-def rebuild(data: Path, out: Path, config: Config) -> Run:
-    """`data` holds the folders `pad-ufes-20`, `vqa-rad` and `nih-cxr14`."""
-    extractor, model = Extractor(config), PROFILES["cpu"]["panel"][0]["model"]
-    photos, test = (load_dataset(data / "pad-ufes-20", split) for split in ("train", "test"))
-    sources, held_out = (
-        source_names(["encoder", "vision", "history"], model, False),
-        examples_of(test, extractor.catalog),
-    )
-    counts = Counter(case.metadata["diagnostic"] for case in photos.cases)
-    probes, tasks = [], tasks_in(photos, extractor)
-    for task in tasks:
-        probes.append(fit_task(extractor, task, sources, photos, f"lesion-{task.name}", held_out, _LAYERS))
-        probes[-1].card.limits = (
-            f"This probe knows six diagnoses, from {len(photos.cases)} smartphone photos of one population in Brazil, "
-            f"and cannot rule out cancer. It saw {counts['MEL']} melanomas and {counts['SCC']} squamous cell "
-            "carcinomas, is untested on dark skin (Fitzpatrick V and VI), and may have learnt pen marks."
-        )
+def rebuild(data: Path, out: Path, config: Config, only: Sequence[str] = ()) -> Run:
+    """`data` holds the folders `pad-ufes-20`, `vqa-rad` and `nih-cxr14`.
 
-    cancer, diagnosis = probes
-    lean_on(
-        cancer,
-        diagnosis,
-        [int(label in [DIAGNOSES[code] for code in CANCERS]) for label in diagnosis.card.target.labels],
-    )
-    limit_history(cancer, Config().cap, _MOST_FLIPS)
-    cancer.card.metrics["cross_validated"] = cross_validated(cancer, tasks[0])
-
-    probes.append(kind_probe(extractor, photos, data))
+    Features and heads are cached, so it resumes.
+    """
+    if unknown := set(only) - set(_PARTS):
+        raise InputError(f"--only {min(unknown)}: use some of {', '.join(_PARTS)}.")
+    extractor, wanted, probes = Extractor(config), only or _PARTS, []
+    if "lesion" in wanted:
+        probes += lesion_probes(extractor, load_dataset(data / "pad-ufes-20", "train"))
+        if (data / "fitzpatrick17k-sample").is_dir():
+            probes[0].card.metrics["atlas"] = on_the_atlas(extractor, probes[0], data / "fitzpatrick17k-sample")
+    if "kind" in wanted:
+        probes.append(kind_probe(extractor, load_dataset(data / "pad-ufes-20", "train"), data))
+    if "chest" in wanted:
+        probes.append(chest_probe(extractor, data))
     notes = [f"Saved {probe.save(out)}" for probe in probes]
     cards = [probe.card for probe in probes]
     return Run(

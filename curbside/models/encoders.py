@@ -84,6 +84,24 @@ def _pass(name: str, device: str, mode: str, size: tuple[int, int], raw: bytes) 
         return tokens.float().cpu().numpy(), (tokens[-1, :1] if pooled is None else pooled).float().cpu().numpy()
 
 
+def embed_phrases(name: str, phrases: Sequence[str]) -> np.ndarray:
+    """A CLIP or SigLIP model's unit vectors for some phrases, in the space of its pooled images."""
+    import torch
+    from transformers import AutoModel, AutoTokenizer
+
+    from curbside.models.hardware import quieten_transformers
+
+    quieten_transformers()
+    folder = locate(name).folder
+    model, tokenizer = AutoModel.from_pretrained(folder).eval(), AutoTokenizer.from_pretrained(folder)
+    # SigLIP was trained on texts padded to their full length, and reads the last position.
+    length = model.config.text_config.max_position_embeddings
+    tokens = tokenizer(list(phrases), padding="max_length", max_length=length, truncation=True, return_tensors="pt")
+    with torch.inference_mode():
+        vectors = model.get_text_features(**tokens).pooler_output
+    return torch.nn.functional.normalize(vectors.float(), dim=-1).numpy()
+
+
 def seen_box(name: str, size: tuple[int, int]) -> tuple[float, float, float, float]:
     """The part of an image that is left after the encoder's own centre crop, in fractions of it."""
     settings = json.loads((locate(name).folder / "preprocessor_config.json").read_text(encoding="utf-8"))

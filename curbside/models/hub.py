@@ -12,9 +12,12 @@ from curbside.storage import digest
 
 _WANTED = ["*.json", "*.txt", "*.jinja", "*.model", "*.safetensors"]
 _UNWANTED = ["onnx/*", "openvino/*", "original/*"]
-# The revisions that the shipped probes were fitted on. A mirror that lacks one gives its main branch instead.
+# The revisions that the shipped probes and records were made with. A mirror that lacks one gives its main branch
+# instead.
 _PINNED = {
     "HuggingFaceTB/SmolVLM-500M-Instruct": "753c1752602b5e739af7a7fa6947a635051897a3",
+    "facebook/dinov2-base": "f9e44c814b77203eaa57a6bdbbd535f21ede1415",
+    "google/siglip-base-patch16-224": "7fd15f0689c79d79e38b1c2e2e2370a7bf2761ed",
     "facebook/dinov2-small": "ed25f3a31f01632728cabb09d1542f84ab7b0056",
 }
 # A consult asks for a model many times, and each failed download can take a while.

@@ -4,7 +4,7 @@ import numpy as np
 
 Arrays = dict[str, np.ndarray]
 # The share of held-out adults that may be taken for children.
-_MISTAKEN = 0.015
+_MISTAKEN = 0.007
 
 
 def gist_of(tokens: np.ndarray) -> np.ndarray:

@@ -8,7 +8,7 @@ import numpy as np
 from curbside.cases.pixels import Picture
 from curbside.config import Specialist
 from curbside.errors import InputError
-from curbside.models import Models
+from curbside.models import Models, encoders
 from curbside.models.hardware import choose_device, quieten_transformers
 from curbside.models.hub import locate
 from curbside.readers.pretrained.base import Pretrained
@@ -44,12 +44,5 @@ class ZeroShot(Pretrained):
         folder = locate(self.source).folder
         processor = AutoProcessor.from_pretrained(folder)
         model = AutoModel.from_pretrained(folder).to(choose_device(self.models.config.device)).eval()
-        # SigLIP was trained on texts padded to their full length, and reads the last position.
-        length = model.config.text_config.max_position_embeddings
-        phrases = [self.settings.normal, *self.labels]
-        tokens = processor.tokenizer(
-            phrases, padding="max_length", max_length=length, truncation=True, return_tensors="pt"
-        )
-        with torch.inference_mode():
-            texts = model.get_text_features(**tokens.to(model.device)).pooler_output
-        return processor, model, torch.nn.functional.normalize(texts, dim=-1)
+        texts = encoders.embed_phrases(self.source, [self.settings.normal or "", *self.labels])
+        return processor, model, torch.from_numpy(texts).to(model.device, model.dtype)

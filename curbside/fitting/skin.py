@@ -1,0 +1,90 @@
+"""Rebuilding the skin lesion probes that ship with the package."""
+
+import csv
+import io
+from collections import Counter
+from pathlib import Path
+
+import numpy as np
+
+from curbside.cases.images import read_image
+from curbside.config import Config
+from curbside.datasets import Dataset
+from curbside.datasets.pad_ufes import CANCERS, DIAGNOSES
+from curbside.fitting.extraction import Extractor
+from curbside.fitting.linear import cross_validated, fit_task, tasks_in
+from curbside.fitting.refining import add_direction, lean_on, limit_history
+from curbside.models import encoders
+from curbside.probing.features import Subject
+from curbside.probing.probe import Probe
+from curbside.readers.records import measure
+from curbside.storage import read_text
+
+_SIGLIP, _DINO = "google/siglip-base-patch16-224", "encoder:facebook/dinov2-base"
+_LAYERS, _MOST_FLIPS, _CAUTION = 3, 0.06, 0.5
+# The photos hold no rash and no dark skin, so SigLIP's own sense of these model-written phrases is added to what they
+# teach.
+_MALIGNANT = ["basal cell carcinoma", "squamous cell carcinoma", "melanoma", "skin cancer"]
+_BENIGN = [
+    "a benign mole", "seborrheic keratosis", "actinic keratosis", "eczema", "psoriasis", "acne", "a skin rash",
+    "dermatitis", "a skin infection", "hives",
+]  # fmt: skip
+# In log-odds for each standard deviation among the photos. It was chosen on their folds and on half of an atlas.
+_PHRASE_WEIGHT = 0.7
+
+
+def lesion_probes(extractor: Extractor, photos: Dataset) -> list[Probe]:
+    pooled, tasks = f"pooled:{_SIGLIP}", tasks_in(photos, extractor)
+    cancer, diagnosis = probes = [
+        fit_task(extractor, task, [_DINO, pooled, "form"], photos, f"lesion-{task.name}", [], _LAYERS, gate=_DINO)
+        for task in tasks
+    ]
+    cancers = [DIAGNOSES[code] for code in CANCERS]
+    lean_on(cancer, diagnosis, [int(label in cancers) for label in diagnosis.card.target.labels])
+    features, direction = extractor.extract(tasks[0].examples, [pooled])[pooled], _mean(_MALIGNANT) - _mean(_BENIGN)
+    direction *= _PHRASE_WEIGHT / (features[:, 0] @ direction).std()
+    add_direction(cancer, pooled, direction, features, ["yes"])
+    add_direction(diagnosis, pooled, direction, features, cancers)
+    limit_history(cancer, Config().cap, _MOST_FLIPS)
+
+    counts = Counter(case.metadata["diagnostic"] for case in photos.cases)
+    for probe, task in zip(probes, tasks, strict=True):
+        probe.card.metrics["cross_validated"], probe.card.caution = cross_validated(probe, task), _CAUTION
+        probe.card.limits = (
+            f"This probe knows six diagnoses, from {len(photos.cases)} smartphone photos of one population in Brazil, "
+            f"and cannot rule out cancer. It saw {counts['MEL']} melanomas, {counts['SCC']} squamous cell carcinomas "
+            "and almost no dark skin, and may have learnt pen marks."
+        )
+    return probes
+
+
+def atlas_photos(folder: Path, reported: bool = True) -> list[tuple[Path, str, bool]]:
+    """Each photo of one half of the Fitzpatrick17k sample, its skin, and whether it is a cancer.
+
+    The files are named by hashes, whose last digit deals them into halves. Choices were made on the even half.
+    """
+    rows = csv.DictReader(io.StringIO(read_text(folder / "labels.csv")))
+    return [
+        (folder / row["image"], "dark" if int(row["fitzpatrick_scale"]) > 3 else "light", row["cancer"] == "1")
+        for row in rows
+        if int(Path(row["image"]).stem[-1], 16) % 2 == reported
+    ]
+
+
+def on_the_atlas(extractor: Extractor, probe: Probe, folder: Path) -> dict[str, dict[str, object]]:
+    """The cancer probe's AUROC on photos from another source, before its gate. Nothing is fitted on them."""
+    found, photos = {}, atlas_photos(folder)
+    for skin in ("light", "dark"):
+        own = [(Subject(read_image(path)), cancer) for path, tone, cancer in photos if tone == skin]
+        drawn = [{name: extractor.features.of(name, subject) for name in probe.sources(True)} for subject, _ in own]
+        scores = np.array([probe.probabilities(probe.logits(features, True))[1:] for features in drawn])
+        record = measure(
+            scores, np.array([[cancer] for _, cancer in own]), f"Fitzpatrick17k (Groh et al. 2021), {skin} skin"
+        )
+        found[skin] = record.model_dump(exclude_none=True)
+    return found
+
+
+def _mean(conditions: list[str]) -> np.ndarray:
+    phrases = [frame.format(name) for name in conditions for frame in ("a photo of {}", "{} on the skin")]
+    return encoders.embed_phrases(_SIGLIP, phrases).mean(0)
