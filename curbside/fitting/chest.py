@@ -45,9 +45,8 @@ def chest_probe(extractor: Extractor, data: Path) -> Probe:
     }
     probe.card.limits = (
         f"This reader was fitted on {len(about):,} frontal films from one hospital, with labels mined from reports, "
-        "and "
-        "cannot rule a finding out. About half of them were abnormal, so its probabilities are too high for most "
-        "clinics."
+        "and cannot rule a finding out. It is not for young children, and often cannot tell one from the pixels. "
+        "About half of its films were abnormal, so its probabilities are too high for most clinics."
     )
     return probe
 

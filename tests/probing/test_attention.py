@@ -228,3 +228,9 @@ def test_regions_are_strongest_first():
         "right lower zone",
         "left upper zone",
     ]
+
+
+@pytest.mark.parametrize("probe_folder", [Path(__file__).parents[1] / "fixtures" / "format-2" / "probes"])
+def test_a_stored_probe_of_format_2_still_answers(consult):
+    result = consult(draw(500, "effusion"), questions=[EFFUSION, NODULES])
+    assert [answer.answer for answer in result.answers] == [["yes"], ["no"]]
