@@ -61,6 +61,7 @@ def test_a_consult_and_a_stress_run_through_transformers_serve(served):
     case = demo_case()
     case.region, case.questions[0].gold = "neck", ["yes"]  # the region with the shortest image form
     config = {"panel": [served], "retrieval": False, "reflection": False, "remote": {"concurrency": 1}}
+    config["probes"] = {"shipped": False}
     (answer,) = curbside.consult(case, config).answers
     assert answer.votes[0].outcome == "ok"
     assert "written reply" in answer.confidence_source

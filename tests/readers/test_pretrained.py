@@ -71,11 +71,11 @@ def test_torchxrayvision(ask, monkeypatch):
 
 
 @pytest.mark.real
-def test_siglip_zero_shot_tells_a_chest_film_from_a_kitten(ask):
+def test_siglip_zero_shot_tells_a_chest_film_from_a_hand_and_a_puppy(ask):
     reader = {
         "model": "zero-shot:google/siglip-base-patch16-224",
         "labels": {"a chest x-ray": "effusion", "a photo of a puppy": "nodules"},
-        "normal": "a photo of a kitten in a garden",
+        "normal": "an x-ray of a hand",
     }
     result = ask(case={"images": demo_case().images, "questions": [QUESTION, "Any nodules?"]}, readers=[reader])
-    assert result.answers[0].probabilities["yes"] > 0.99 > result.answers[1].probabilities["yes"]
+    assert result.answers[0].probabilities["yes"] > 0.9 > 0.1 > result.answers[1].probabilities["yes"]

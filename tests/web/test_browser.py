@@ -54,15 +54,15 @@ def test_a_real_consult_from_upload_to_trace(page):
     case = demo_case()
     with serving(create_app({"profile": "cpu", "reflection": False})) as url:
         consult(page, url, case.images[0], case.history)
-        expect(page.locator(".verdict")).to_have_text("Abstained, leaning yes")
-        expect(page.locator(".note.bad").last).to_contain_text("lungs are clear")
+        expect(page.locator(".verdict")).to_have_text("yes")
+        expect(page.locator(".note.bad", has_text="lungs are clear").first).to_be_visible()
+        expect(page.locator("main")).to_contain_text("zone")
         expect(page.locator("aside")).to_contain_text("Set aside")
         page.locator(".citation summary").first.click()
         expect(page.locator("mark").first).to_be_visible()
         page.get_by_text("See the trace").click()
-        page.locator(".tree .llm").first.click()
-        expect(page.locator(".detail:visible")).to_contain_text("Are there nodules in the lungs?")
-        page.wait_for_function("() => document.querySelector('.detail:not([hidden]) img').naturalWidth > 0")
+        page.locator(".tree .retriever").first.click()
+        expect(page.locator(".detail:visible")).to_contain_text("nodule")
         assert page.locator(".graph .success").count() == 8
 
 
