@@ -1,12 +1,15 @@
 """What a user asks: images, text and questions."""
 
 import datetime
+import os
 import re
-from collections.abc import Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, InstanceOf, field_validator, model_validator
+from pydantic.json_schema import SkipJsonSchema
 
 from curbside.cases.dates import parse_date
 from curbside.storage import plain_key
@@ -36,8 +39,37 @@ def reads_as_yes_no(text: str) -> bool:
     return not _ALTERNATIVES.search(text) or bool(_EXISTENCE.search(text))
 
 
+def as_yes_no(label: str) -> str | None:
+    """What 1, 0, Y, N, TRUE and the like stand for."""
+    said = label.strip().casefold().removesuffix(".0")
+    if said in ("yes", "y", "1", "true", "t", "positive", "pos", "present"):
+        return "yes"
+    return "no" if said in ("no", "n", "0", "false", "f", "negative", "neg", "absent") else None
+
+
 def is_yes_no(options: Sequence[str]) -> bool:
     return {option.casefold() for option in options} - {NOT_MENTIONED} == set(YES_NO)
+
+
+class InMemory(ABC):
+    """An image that was given as an object, and is already decoded."""
+
+    @property
+    @abstractmethod
+    def key(self) -> str:
+        """A hash of its pixels."""
+
+
+def _decoded(image: Any) -> Any:
+    if isinstance(image, str | os.PathLike | InMemory | int | None):
+        return image
+    from curbside.cases.objects import picture_of  # it needs the results, which need this module
+
+    return picture_of(image)
+
+
+ImageSource = Path | InMemory
+Image = Annotated[Path | SkipJsonSchema[InstanceOf[InMemory]], BeforeValidator(_decoded)]
 
 
 class Typed(BaseModel):
@@ -95,6 +127,8 @@ class Question(Typed):
             raise ValueError("options must be distinct and not empty")
         if self.options and len(by_case.keys() - {NOT_MENTIONED}) < 2:
             raise ValueError("give at least two options, or none for an open question")
+        if is_yes_no(self.options) or (not self.options and (not self.text or reads_as_yes_no(self.text))):
+            self.gold = [as_yes_no(label) or label for label in self.gold]
         self.gold = [by_case.get(label.strip().casefold(), label.strip()) for label in self.gold]
         if self.options and not set(self.gold) <= set(self.options):
             raise ValueError("gold must be among the options")
@@ -107,7 +141,7 @@ class Prior(Typed):
     date: datetime.date | None = None
     title: str = Field(default="", max_length=1000)
     text: str = Field(default="", max_length=MAX_TEXT)
-    image: Path | None = None
+    image: Image | None = None
 
     @model_validator(mode="before")
     @classmethod
@@ -136,7 +170,7 @@ class Case(Typed):
     patient_id: str | None = None
     specialty: str | None = None
     region: str | None = None
-    images: list[Path] = Field(max_length=MAX_IMAGES)
+    images: list[Image] = Field(max_length=MAX_IMAGES)
     history: str = Field(default="", max_length=MAX_TEXT)
     priors: list[Prior] = Field(default=[], max_length=200)
     questions: list[Question] = Field(default=[], max_length=200)
@@ -150,7 +184,7 @@ class Case(Typed):
     @field_validator("images", mode="before")
     @classmethod
     def _one_image(cls, value: Any) -> Any:
-        return [value] if isinstance(value, str | Path) else value
+        return value if isinstance(value, list | tuple | set | Iterator) else [value]
 
     @field_validator("questions")
     @classmethod

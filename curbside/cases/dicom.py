@@ -1,10 +1,11 @@
 """DICOM to 8-bit pixels. Of the header, only known codes are kept, and whether the patient is a child."""
 
+import copy
 import datetime
 import re
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 import pydicom
@@ -34,8 +35,11 @@ def looks_like_dicom(head: bytes) -> bool:
     return head[128:132] == b"DICM" or head[:2] in (b"\x02\x00", b"\x08\x00", b"\x00\x08")
 
 
-def read_dicom(path: Path) -> Picture:
-    data = pydicom.dcmread(path, force=True)
+def read_dicom(file: Path | BinaryIO) -> Picture:
+    return from_dataset(pydicom.dcmread(file, force=True))
+
+
+def from_dataset(data: Dataset) -> Picture:
     if not any(name in data for name in ("PixelData", "FloatPixelData", "DoubleFloatPixelData")):
         raise ValueError("this DICOM file holds no pixels; it is cut short, or a report or an index")
     try:
@@ -43,9 +47,11 @@ def read_dicom(path: Path) -> Picture:
     except (AttributeError, TypeError, ValueError):
         raise ValueError("its header gives no valid number of rows, columns or frames") from None
     check_size(width, height)
-    if "TransferSyntaxUID" not in data.file_meta:
+    if "TransferSyntaxUID" not in getattr(data, "file_meta", ()):
+        data = copy.copy(data)  # the caller's own data set is left as it is
+        data.file_meta = pydicom.dataset.FileMetaDataset()
         implicit, little = data.original_encoding
-        explicit = uid.ExplicitVRLittleEndian if little else uid.ExplicitVRBigEndian
+        explicit = uid.ExplicitVRBigEndian if little is False else uid.ExplicitVRLittleEndian
         data.file_meta.TransferSyntaxUID = uid.ImplicitVRLittleEndian if implicit else explicit
 
     frame = frames // 2

@@ -8,7 +8,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from curbside.cases.case import Case, Prior
+from curbside.cases.case import Case, ImageSource, Prior
 from curbside.cases.images import looks_like_an_image
 from curbside.cases.tables import TABLE_SUFFIXES, read_table
 from curbside.errors import InputError, invalid
@@ -59,8 +59,10 @@ def _with_image(prior: Prior, folder: Path) -> Prior:
     return prior.model_copy(update={"image": _locate(folder, prior.image)}) if prior.image else prior
 
 
-def _locate(folder: Path, image: Path) -> Path:
+def _locate(folder: Path, image: ImageSource) -> ImageSource:
     """A path written on Windows may have its separators, a drive, and another letter case than the file's."""
+    if not isinstance(image, Path):
+        return image
     if _exists(folder / image):
         return folder / image
     windows = PureWindowsPath(str(image))

@@ -7,6 +7,8 @@ from pathlib import Path
 
 from PIL import Image
 
+from curbside.cases.case import ImageSource
+from curbside.cases.images import read_images
 from curbside.cases.pixels import Picture
 from curbside.cases.results import ImageInfo
 from curbside.errors import InputError
@@ -30,6 +32,10 @@ class ImageStore:
             picture.image.save(buffer, "PNG", compress_level=1)
             write_atomically(path, buffer.getvalue())
         return picture.info
+
+    def file_of(self, image: ImageSource) -> Path:
+        """An image that was given as an object is stored first, so that it has a file."""
+        return image if isinstance(image, Path) else self.path(self.add(read_images(image)[0]).id)
 
     def _load(self, image_id: str) -> Picture:
         try:

@@ -3,12 +3,16 @@
 import io
 import os
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import BinaryIO
 
 import numpy as np
 import pi_heif
 from PIL import Image, ImageCms, ImageOps, UnidentifiedImageError
 
+from curbside.cases.case import ImageSource, InMemory
 from curbside.cases.dicom import looks_like_dicom, read_dicom
 from curbside.cases.pixels import MAX_PIXELS, Picture, check_size, stretch, to_image
 from curbside.cases.series import choose_slices
@@ -21,8 +25,11 @@ _FORMATS = ["JPEG", "PNG", "TIFF", "WEBP", "HEIF", "BMP"]
 _PHOTOMETRIC_TAG, _WHITE_IS_ZERO = 262, 0
 
 
-def read_images(path: Path | str) -> list[Picture]:
+def read_images(path: ImageSource | str) -> list[Picture]:
     """A file's picture, or some slices of a folder that holds a DICOM series."""
+    if isinstance(path, InMemory):
+        assert isinstance(path, Picture)
+        return [path]
     if not os.path.isdir(path):  # noqa: PTH112  # `Path.is_dir` raises on a name that is too long
         return [read_image(path)]
     pictures = [(read_image(file), note) for file, note in choose_slices(Path(path))]
@@ -55,10 +62,17 @@ def read_image(path: Path | str) -> Picture:
         raise InputError(f"{path}: cannot be opened ({error.strerror}). Check the path.") from None
     if path.stat().st_size > MAX_FILE_BYTES:
         raise InputError(f"{path}: is over the limit of {MAX_FILE_BYTES // 2**30} GiB. Export the frames that matter.")
+    with decoding(path):
+        return read_dicom(path) if looks_like_dicom(head) else read_raster(path)
+
+
+@contextmanager
+def decoding(path: object) -> Iterator[None]:
+    """Any fault inside becomes an `InputError` that names the image."""
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # the decoders' warnings quote header values
-            return read_dicom(path) if looks_like_dicom(head) else _read_raster(path)
+            yield
     except UnidentifiedImageError:
         raise InputError(
             f"{path}: not an image, or a damaged one. Give JPEG, PNG, TIFF, WebP, HEIC or DICOM."
@@ -70,18 +84,22 @@ def read_image(path: Path | str) -> Picture:
         raise InputError(f"{path}: cannot be decoded ({cause}). Export or copy it again.") from None
 
 
-def _read_raster(path: Path) -> Picture:
-    with Image.open(path, formats=_FORMATS) as source:
-        check_size(*source.size)
-        frames = getattr(source, "n_frames", 1)
-        notes = [f"frame {source.tell() + 1} of {frames} was read"] if frames > 1 else []
-        source.load()
-        image = ImageOps.exif_transpose(source)
-        if image.mode.startswith(("I", "F")):  # `convert` would clip these to white
-            unit = stretch(np.asarray(image))
-            negative = getattr(source, "tag_v2", {}).get(_PHOTOMETRIC_TAG) == _WHITE_IS_ZERO
-            image = to_image(1 - unit if negative else unit)
-        return Picture.of(_to_srgb(image), source.format or "image", notes)
+def read_raster(file: Path | BinaryIO) -> Picture:
+    with Image.open(file, formats=_FORMATS) as source:
+        return from_pillow(source)
+
+
+def from_pillow(source: Image.Image, format: str = "image") -> Picture:
+    check_size(*source.size)
+    frames = getattr(source, "n_frames", 1)
+    notes = [f"frame {source.tell() + 1} of {frames} was read"] if frames > 1 else []
+    source.load()
+    image = ImageOps.exif_transpose(source)
+    if image.mode.startswith(("I", "F")):  # `convert` would clip these to white
+        unit = stretch(np.asarray(image))
+        negative = getattr(source, "tag_v2", {}).get(_PHOTOMETRIC_TAG) == _WHITE_IS_ZERO
+        image = to_image(1 - unit if negative else unit)
+    return Picture.of(_to_srgb(image), source.format or format, notes)
 
 
 def _to_srgb(image: Image.Image) -> Image.Image:

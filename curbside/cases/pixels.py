@@ -9,13 +9,14 @@ from dataclasses import dataclass
 import numpy as np
 from PIL import Image
 
+from curbside.cases.case import InMemory
 from curbside.cases.results import ImageInfo
 
 MAX_PIXELS = 120_000_000
 
 
 @dataclass(frozen=True)
-class Picture:
+class Picture(InMemory):
     """8-bit pixels, grey or RGB, upright and with no metadata.
 
     `taken` is the header's study date. It orders a case's images, and is never stored.
@@ -24,6 +25,10 @@ class Picture:
     image: Image.Image
     info: ImageInfo
     taken: datetime.date | None = None
+
+    @property
+    def key(self) -> str:
+        return self.info.id
 
     @classmethod
     def of(cls, image: Image.Image, format: str, notes: list[str] | None = None, **header: str | None) -> "Picture":

@@ -1,10 +1,14 @@
 """What a consult returns."""
 
-from typing import Literal
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, PrivateAttr
 
 from curbside.cases.case import EvidenceKind
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 Status = Literal["answered", "abstained", "failed"]
 Outcome = Literal["ok", "blocked", "refused", "truncated", "unparsed", "errored"]
@@ -60,6 +64,7 @@ class Record(BaseModel):
 
     `low` and `high` bound the AUROC's 95% interval. At the reader's thresholds, `answered` is the share of cases that
     it answers, `missed` that of present findings called absent, and `false_alarms` that of absent ones called present.
+    A local record also gives the share of images that the reader `declined`.
     """
 
     data: str
@@ -70,6 +75,7 @@ class Record(BaseModel):
     answered: float | None = None
     missed: float | None = None
     false_alarms: float | None = None
+    declined: float | None = None
 
     def describe(self) -> str:
         return f"AUROC {self.auroc:.2f} ({self.low:.2f} to {self.high:.2f}) on {self.cases} cases of {self.data}"
@@ -157,6 +163,15 @@ class Change(BaseModel):
 
     finding: str
     change: Literal["new", "gone", "still there", "on neither", "cannot tell"]
+
+
+class LookAlike(BaseModel):
+    """Another patient's image from the user's atlas. `similarity` is a cosine, and no probability."""
+
+    image: str
+    case_id: str
+    labels: list[str]
+    similarity: float
 
 
 class Candidate(BaseModel):
@@ -258,6 +273,38 @@ class Result(BaseModel):
     emergency_signs: list[Finding] = []
     pasted_reports: list[PriorDecision] = []
     hypotheses: list[Hypothesis] = []
+    look_alikes: list[LookAlike] = []
+
+    # Where its images are stored, for a notebook to show them.
+    _home: Path | None = PrivateAttr(None)
 
     def answer_to(self, question_id: str) -> Answer:
         return {answer.question_id: answer for answer in self.answers}[question_id]
+
+    def to_frame(self) -> "DataFrame":
+        """A row for each answer."""
+        from pandas import DataFrame
+
+        case = {"case_id": self.case_id, "urgency": self.impression.urgency if self.impression else None}
+        shown = {
+            "question_id",
+            "question",
+            "intent",
+            "status",
+            "confidence",
+            "validated",
+            "conflict",
+            "reason",
+            "probabilities",
+        }
+        return DataFrame(
+            [
+                case | a.model_dump(include=shown) | {"answer": ", ".join(a.answer), "leaning": ", ".join(a.leaning)}
+                for a in self.answers
+            ]
+        )
+
+    def _repr_html_(self) -> str:
+        from curbside.reports.notebook import result_html
+
+        return result_html(self, self._home)

@@ -5,7 +5,7 @@ import difflib
 import io
 import re
 import zipfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +13,7 @@ from curbside.cases.case import MAX_TEXT
 from curbside.errors import InputError
 from curbside.storage import MAX_TEXT_FILE, plain_key, read_text
 
+FindHeader = Callable[[Sequence[Sequence[str]]], int | None]
 TABLE_SUFFIXES = {".csv", ".tsv", ".xlsx"}
 _COLUMNS = {
     "id": ["case_id", "case"],
@@ -37,7 +38,7 @@ csv.field_size_limit(10 * MAX_TEXT)
 
 def read_table(path: Path) -> Iterator[tuple[str, dict[str, Any]]]:
     """Each case as a record, with its place for error messages. Columns that mean nothing here become metadata."""
-    rows = _sheet(path) if path.suffix.lower() == ".xlsx" else _delimited(path)
+    rows = rows_of(path, _header_row)
     start = _header_row(rows)
     if start is None:
         raise InputError(f"{path}: no row names an `images` column. Add a header such as: id,images,question,gold")
@@ -52,6 +53,11 @@ def read_table(path: Path) -> Iterator[tuple[str, dict[str, Any]]]:
             _merge(record, cells, where)
     for where, record in cases.values():
         yield where, {"images": [], **record}
+
+
+def rows_of(path: Path, header_in: FindHeader) -> list[list[str]]:
+    """The cells of the sheet, or under the separator, in which `header_in` finds a header."""
+    return _sheet(path, header_in) if path.suffix.lower() == ".xlsx" else _delimited(path, header_in)
 
 
 def _header_row(rows: Sequence[Sequence[str]]) -> int | None:
@@ -106,7 +112,7 @@ def _items(cell: str, separators: str) -> list[str]:
     return [item.strip() for item in cell.split(separator) if item.strip()]
 
 
-def _delimited(path: Path) -> list[list[str]]:
+def _delimited(path: Path, header_in: FindHeader) -> list[list[str]]:
     text, fault = read_text(path), None
     for delimiter in ",;\t|":
         reader = csv.reader(io.StringIO(text), delimiter=delimiter, strict=True, skipinitialspace=True)
@@ -115,14 +121,14 @@ def _delimited(path: Path) -> list[list[str]]:
         except csv.Error as error:
             fault = fault or f"line {reader.line_num}: not valid CSV ({error})"
             continue
-        if _header_row(rows) is not None:
+        if header_in(rows) is not None:
             return rows
     if fault:
         raise InputError(f"{path}, {fault}. Check its quotes.")
     return []
 
 
-def _sheet(path: Path) -> list[list[str]]:
+def _sheet(path: Path, header_in: FindHeader) -> list[list[str]]:
     import openpyxl
 
     try:
@@ -134,7 +140,7 @@ def _sheet(path: Path) -> list[list[str]]:
         book.close()
     except Exception as error:  # a damaged workbook raises every kind of error
         raise InputError(f"{path}: cannot be read as a workbook ({error}). Save it again as XLSX or CSV.") from None
-    found = {name: rows for name, rows in sheets.items() if _header_row(rows) is not None}
+    found = {name: rows for name, rows in sheets.items() if header_in(rows) is not None}
     if len(found) > 1:
         raise InputError(f"{path}: sheets {', '.join(found)} all hold cases. Keep one to a file.")
     return next(iter(found.values()), [])

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TypeVar
 
-from curbside.cases.case import Case, Question, is_yes_no, reads_as_yes_no
+from curbside.cases.case import Case, ImageSource, Question, is_yes_no, reads_as_yes_no
 from curbside.errors import InputError
 from curbside.storage import digest
 
@@ -38,6 +38,7 @@ class Dataset:
     credit: str = ""
     left_out: dict[str, int] = field(default_factory=dict)
     missing_images: list[str] = field(default_factory=list)
+    label_notes: list[str] = field(default_factory=list)
 
     @property
     def questions(self) -> int:
@@ -58,20 +59,36 @@ class Dataset:
 
     def fingerprint(self) -> str:
         """Changes with any case, and with the size of any image file."""
-        sizes = [image.stat().st_size if image.exists() else 0 for case in self.cases for image in case.images]
+        sizes = [_size(image) for case in self.cases for image in case.images]
         return digest([[digest(case.model_dump(exclude={"images"})) for case in self.cases], sizes])
 
     def notes(self) -> list[str]:
         notes = [f"{self.name}, split {self.split}: {len(self.cases)} cases, {self.questions} questions."]
+        notes += self.label_notes
         notes += [f"Left out of the split: {count} {reason}." for reason, count in self.left_out.items()]
         if self.missing_images:
             notes.append(f"{len(self.missing_images)} images are missing, such as {self.missing_images[0]}.")
-        return notes + [f"Data: {self.credit}."] * bool(self.credit)
+        return [*notes, f"Data: {self.credit}."] if self.credit else notes
+
+
+def _size(image: ImageSource) -> object:
+    if isinstance(image, Path):
+        return image.stat().st_size if image.exists() else 0
+    return image.key
+
+
+def split_name(name: object) -> str:
+    name = str(name).strip().casefold()
+    return {"val": "valid", "validation": "valid", "validate": "valid", "dev": "valid", "training": "train"}.get(
+        name, name
+    )
 
 
 def group_of(case: Case) -> str:
     """What must not be split or resampled apart: the patient, else the image."""
-    return digest(case.patient_id or (case.images[0].parts[-2:] if case.images else case.id))[:12]
+    if case.patient_id or not case.images:
+        return digest(case.patient_id or case.id)[:12]
+    return digest(case.images[0].parts[-2:] if isinstance(case.images[0], Path) else case.images[0].key)[:12]
 
 
 def stratified(items: Sequence[T], limit: int | None, stratum: Callable[[T], object], seed: int = 0) -> list[T]:

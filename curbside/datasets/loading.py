@@ -3,13 +3,21 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from curbside.cases.case import Case
+from curbside.cases.case import Case, ImageSource
 from curbside.cases.files import CASE_SUFFIXES, read_cases
 from curbside.datasets import dermavqa, mimic, nih, pad_ufes, vqa
-from curbside.datasets.dataset import Dataset, Source
+from curbside.datasets.dataset import Dataset, Source, split_name
+from curbside.datasets.labels import Labels
+from curbside.datasets.labels.sources import from_rows, read_labels
+from curbside.datasets.labels.table import Table
 from curbside.errors import InputError
+from curbside.specialties import Catalog
 from curbside.storage import default_home
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 
 @dataclass(frozen=True)
@@ -20,13 +28,6 @@ class Format:
     splits: Callable[[Path], list[str]]
     read: Callable[[Source], Iterator[Case]]
     credit: str = ""
-
-
-def split_name(name: object) -> str:
-    name = str(name).strip().casefold()
-    return {"val": "valid", "validation": "valid", "validate": "valid", "dev": "valid", "training": "train"}.get(
-        name, name
-    )
 
 
 def _own_splits(path: Path) -> list[str]:
@@ -53,28 +54,29 @@ FORMATS = [
         nih.read,
         "NIH Clinical Center, Wang et al. 2017, https://nihcc.app.box.com/v/ChestXray-NIHCC",
     ),
-    Format("", _own_splits, _own),
 ]
 
 
 def load_dataset(
-    path: Path | str,
+    path: "Path | str | DataFrame",
     split: str | None = None,
     *,
     text_only: bool = False,
     open_ended: bool = False,
     prefer: tuple[str, ...] = ("test", "valid", "all"),
     home: Path | None = None,
+    labels: Labels | None = None,
+    catalog: Catalog | None = None,
 ) -> Dataset:
     """One split: the named one, else the first in `prefer` that has labels."""
-    path = Path(path).absolute()
-    if not path.exists():
-        raise InputError(f"{path}: does not exist. Give a file of cases, or a data set's folder.")
-    found = next(((format, splits) for format in FORMATS if (splits := format.splits(path))), None)
-    if not found:
-        known = ", ".join(format.name for format in FORMATS if format.name)
-        raise InputError(f"{path}: is not a file of cases (JSON, CSV, XLSX), nor laid out as one of {known}.")
-    format, splits = found
+    labels, catalog = labels or Labels(), catalog or Catalog()
+    if isinstance(path, Path | str):
+        path = Path(path).absolute()
+        format, splits, notes = _format_of(path, labels, catalog)
+    else:
+        table = from_rows(path.rename(columns=str).to_dict("records"), "The DataFrame", Path(), labels, catalog)
+        path = Path("DataFrame")
+        format, splits, notes = _as_format(table)
     if split and split_name(split) not in splits:
         raise InputError(f"{path}: has no split {split!r}. Use one of: {', '.join(splits)}.")
     for name in [split_name(split)] if split else [name for name in prefer if name in splits] or splits[:1]:
@@ -91,13 +93,46 @@ def load_dataset(
     if len({case.id for case in cases}) < len(cases):
         raise InputError(f"{path}: two cases have the same id. Give each its own.")
 
-    missing = [] if text_only else sorted({str(i) for case in cases for i in case.images if not i.exists()})
-    if missing and all(not image.exists() for case in cases for image in case.images):
+    missing = [] if text_only else sorted({str(i) for case in cases for i in case.images if not _exists(i)})
+    if missing and all(not _exists(image) for case in cases for image in case.images):
         raise InputError(f"{path}: none of its images is there, such as {missing[0]}. Add them, or use --text-only.")
     if missing and format.name:  # a partial download is a smaller data set; a user's own broken case is a failure
-        whole = [case for case in cases if all(image.exists() for image in case.images)]
+        whole = [case for case in cases if all(_exists(image) for image in case.images)]
         source.left_out["cases with a missing image"] += len(cases) - len(whole)
         cases = whole
     if not cases:
         raise InputError(f"{path}: split {source.split} holds no usable case.")
-    return Dataset(format.name or path.stem, source.split, splits, cases, format.credit, +source.left_out, missing)
+    return Dataset(
+        format.name or path.stem, source.split, splits, cases, format.credit, +source.left_out, missing, notes
+    )
+
+
+def _format_of(path: Path, labels: Labels, catalog: Catalog) -> tuple[Format, list[str], list[str]]:
+    """The format, its splits, and what was made of a user's own labels."""
+    if not path.exists():
+        raise InputError(f"{path}: does not exist. Give a table of labels, a file of cases, or a folder of images.")
+    for format in FORMATS:
+        if splits := format.splits(path):
+            return format, splits, []
+    if table := read_labels(path, labels, catalog):
+        return _as_format(table)
+    if splits := _own_splits(path):
+        return Format("", _own_splits, _own), splits, []
+    raise InputError(
+        f"{path}: is not a folder for each class, a table of labels, or a file of cases (JSON, CSV, XLSX), nor laid "
+        "out "
+        f"as one of {', '.join(format.name for format in FORMATS)}."
+    )
+
+
+def _as_format(table: Table) -> tuple[Format, list[str], list[str]]:
+    def read(source: Source) -> Iterator[Case]:
+        source.left_out.update(table.left_out)
+        return (case for case in table.cases if source.split in ("all", case.metadata.get("split")))
+
+    splits = sorted({case.metadata.get("split", "all") for case in table.cases} | {"all"})
+    return Format("", lambda path: splits, read), splits, table.notes
+
+
+def _exists(image: ImageSource) -> bool:
+    return not isinstance(image, Path) or image.exists()

@@ -5,38 +5,61 @@ import random
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, Union
 
 from curbside.cases import Case
 from curbside.config import Config, ConfigLike, load_config
-from curbside.datasets import Dataset, load_dataset
+from curbside.datasets import Dataset, Labels, load_dataset
 from curbside.datasets.dataset import group_of
 from curbside.errors import InputError
-from curbside.evaluation.arms import Arm, distinct, parse_arms, swept
+from curbside.evaluation import leakage
+from curbside.evaluation.arms import distinct, swept
 from curbside.evaluation.constant import fit_constants
 from curbside.evaluation.execution import Job, execute
+from curbside.evaluation.own_target import named_arms
 from curbside.evaluation.panel import needs_prefetch, prefetch
 from curbside.evaluation.planning import Run, check_arms, default_folder, dry_run_report, run_settings
 from curbside.evaluation.run_folder import RunFolder
 from curbside.evaluation.runner import Runner, Variant, gold_rows
 from curbside.evaluation.scoring import submission
 from curbside.evaluation.summary import summarise
+from curbside.probing.store import ProbeStore
 from curbside.specialties import Catalog
 from curbside.storage import write_atomically
 
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
 DEFAULT_ARMS = ["constant", "likelihood", "vote", "graph"]
 CUT = "a quarter, held out"
-Data = Path | str | Dataset | Sequence[Case]
+Data = Union[Path, str, Dataset, Sequence[Case], "DataFrame"]
+# Beyond this many fitting cases, the search for copies across splits would take longer than most runs.
+_MOST_COMPARED = 20_000
 
 
 def as_dataset(data: Data, split: str | None, config: Config, **options: Any) -> Dataset:
-    if isinstance(data, str | Path):
-        return load_dataset(data, split, home=config.home, **options)
+    if not isinstance(data, Dataset | Sequence) or isinstance(data, str):
+        return load_dataset(data, split, home=config.home, catalog=Catalog(config.specialties), **options)
     if isinstance(data, Dataset):
         return data
     if not data or len({case.id for case in data}) < len(data):
         raise InputError("Give at least one case, and each case its own id.")
     return Dataset("cases", "all", ["all"], list(data))
+
+
+def leakage_between_splits(data: Data, dataset: Dataset, config: Config, **options: Any) -> list[str]:
+    """Copies and patients that are in both the train split and a held-out one, whichever of them `dataset` is."""
+    held = [name for name in ("valid", "test") if name in dataset.splits]
+    if isinstance(data, Dataset) or "train" not in dataset.splits or not held or options.get("text_only"):
+        return []
+    try:
+        train = dataset if dataset.split == "train" else as_dataset(data, "train", config, **options)
+        others = [dataset] if dataset.split in held else [as_dataset(data, name, config, **options) for name in held]
+    except InputError:  # a split that is not there cannot leak
+        return []
+    if len(train.cases) > _MOST_COMPARED:
+        return [f"The train split has over {_MOST_COMPARED:,} cases, so copies across splits were not looked for."]
+    return [warning for other in others for warning in leakage.across_splits(other, train)]
 
 
 def train_and_held_out(
@@ -59,7 +82,7 @@ def train_and_held_out(
 
 def evaluate(
     data: Data,
-    arms: Sequence[str | Arm] | str | None = None,
+    arms: Any = None,
     *,
     split: str | None = None,
     questions: Sequence[str] = (),
@@ -74,16 +97,28 @@ def evaluate(
     retry_failed: bool = False,
     scheduler: str | None = None,
     config: ConfigLike = None,
+    labels: Labels | None = None,
 ) -> Run:
-    """Evaluate arms on a data set. Called again with the same arguments, it resumes."""
+    """Evaluate arms on a data set: names as for `--arms`, functions, or Runnables.
+
+    Called again with the same arguments, it resumes.
+    """
     config = load_config(config)
-    names = arms.split(",") if isinstance(arms, str) else arms or (["constant", "graph"] if text_only else DEFAULT_ARMS)
-    chosen = [arm for name in names for arm in ([name] if isinstance(name, Arm) else parse_arms([name], config))]
+    chosen = named_arms(arms or (["constant", "graph"] if text_only else DEFAULT_ARMS), config)
     chosen = distinct(chosen + swept(sweep or {}, config))
     blind = text_only or all(arm.text_only or arm.kind == "constant" for arm in chosen)
-    dataset = (
-        as_dataset(data, split, config, text_only=blind, open_ended=open_ended).only(questions).sample(limit, seed)
-    )
+    options: dict[str, Any] = {"text_only": blind, "open_ended": open_ended, "labels": labels}
+    dataset = as_dataset(data, split, config, **options).only(questions).sample(limit, seed)
+    if not dataset.questions:
+        raise InputError(
+            f"{dataset.name}: its {len(dataset.cases)} cases have no question, so there is nothing to score. Add "
+            "questions "
+            "with their gold answers, or give a table of labels."
+        )
+    leaks = leakage_between_splits(data, dataset, config, **options)
+    if any(arm.kind in ("graph", "probe") for arm in chosen):
+        dataset, seen = leakage.without_seen(dataset, ProbeStore(config).probes(), Catalog(config.specialties), blind)
+        leaks += seen
     columns = {
         name for c in dataset.cases for owned in (c.metadata, *(q.metadata for q in c.questions)) for name in owned
     }
@@ -92,11 +127,15 @@ def evaluate(
     check_arms(chosen, config)
     jobs = [Job([(arm, Variant(case, text_only=text_only)) for arm in chosen]) for case in dataset.cases]
     if dry_run:
-        return dry_run_report(dataset, jobs, config, blind)
+        planned = dry_run_report(dataset, jobs, config, blind)
+        planned.document.warnings += leaks
+        return planned
 
     settings = run_settings(dataset, chosen, config, seed=seed, text_only=text_only)
     folder = RunFolder(Path(out) if out else default_folder("eval", dataset, settings))
-    constants, notes = _constants(data, dataset, config) if any(a.kind == "constant" for a in chosen) else ({}, [])
+    constants, notes = (
+        _constants(data, dataset, config, labels) if any(a.kind == "constant" for a in chosen) else ({}, [])
+    )
     with folder.open("eval", settings, config.home):
         if retry_failed:
             folder.forget_failures()
@@ -105,7 +144,9 @@ def evaluate(
         records = execute(jobs, Runner(config, folder.id, constants), folder, scheduler)
         rows = [row for record in records for row in record.answers]
         summary, document = summarise(dataset, records, by, seed)
-        document.notes += notes + ["Text only: no image was read."] * text_only
+        document.notes += [*notes, "Text only: no image was read."] if text_only else notes
+        document.warnings += leaks
+        summary["warnings"] = document.warnings
         summary["out"] = str(folder.path)
         folder.finish(rows, summary, document)
         for arm in chosen if dataset.name == "DermaVQA-DAS" else ():
@@ -114,10 +155,12 @@ def evaluate(
     return Run(summary, document, folder.path, rows)
 
 
-def _constants(data: Data, dataset: Dataset, config: Config) -> tuple[dict[str, list[str]], list[str]]:
+def _constants(
+    data: Data, dataset: Dataset, config: Config, labels: Labels | None
+) -> tuple[dict[str, list[str]], list[str]]:
     if isinstance(data, str | Path) and "train" in dataset.splits and dataset.split not in ("train", "all"):
         opened = not any(question.options for case in dataset.cases for question in case.questions)
-        source = load_dataset(data, "train", text_only=True, open_ended=opened, home=config.home)
+        source = as_dataset(data, "train", config, text_only=True, open_ended=opened, labels=labels)
         note = "The constant answers were chosen on the train split."
     else:
         source, note = dataset, "With no separate train split, the constant was chosen on these very cases: a ceiling."

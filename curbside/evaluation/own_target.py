@@ -13,12 +13,40 @@ from pydantic import BaseModel
 from curbside.cases import Answer, Case
 from curbside.cases.case import YES_NO
 from curbside.cases.evidence import Query
+from curbside.config import Config
 from curbside.errors import InputError, describe
+from curbside.evaluation.arms import NAMES, Arm, parse_arms, single
 from curbside.evaluation.bare import answered, failed
+from curbside.models.registry import is_model_name
 from curbside.models.replies import parse_choice
 
 # Targets that were passed as objects, by the name under which their run is stored.
 given: dict[str, Any] = {}
+
+
+def named_arms(targets: Any, config: Config) -> list[Arm]:
+    """Arms by name, a user's own agents as `module:attr`, and functions or Runnables as they are."""
+    if isinstance(targets, str):
+        targets = targets.split(",")
+    arms: list[Arm] = []
+    for target in targets if isinstance(targets, list | tuple) else [targets]:
+        if isinstance(target, Arm):
+            arms.append(target)
+        elif not isinstance(target, str):
+            name = f"{getattr(target, '__module__', 'own')}:{getattr(target, '__name__', type(target).__name__)}"
+            if any(arm.name == name for arm in arms):
+                name += f"-{len(arms) + 1}"
+            given[name] = target
+            arms.append(Arm(name=name, kind="own", subject=name))
+        elif target == "model":
+            arms.append(single("likelihood", config.panel[0].model))
+        elif target.startswith(("http://", "https://")):
+            raise InputError(f"Name the server's model as well: openai:MODEL@{target}")
+        elif ":" in target and not is_model_name(target) and target.partition(":")[0] not in NAMES:
+            arms.append(Arm(name=target, kind="own", subject=target))
+        else:
+            arms += parse_arms([target], config)
+    return arms
 
 
 def load_target(name: str) -> Any:

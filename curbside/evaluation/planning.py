@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from curbside.cases.images import read_images
 from curbside.config import Config
@@ -17,13 +17,18 @@ from curbside.evaluation.rows import Row
 from curbside.interpretation.questions import queries_of
 from curbside.models import Models
 from curbside.probing.store import ProbeStore
+from curbside.readers.local import LocalRecords
 from curbside.readers.panel import PanelQuestion
+from curbside.reports import notebook
 from curbside.reports.document import Document, Table
 from curbside.specialties import Catalog
 from curbside.storage import digest
 
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
-@dataclass
+
+@dataclass(repr=False)
 class Run:
     """`summary` is what `--json` prints. A dry run has no folder and no rows."""
 
@@ -31,6 +36,22 @@ class Run:
     document: Document
     folder: Path | None = None
     rows: list[Row] = field(default_factory=list)
+
+    def to_frame(self) -> "DataFrame":
+        """A row for each answer, with its case's metadata in further columns."""
+        from pandas import DataFrame
+
+        scores = [{"correct": row.correct, "credit": row.credit} if row.gold else {} for row in self.rows]
+        records = [row.model_dump(exclude={"metadata", "padded_gold"}) for row in self.rows]
+        return DataFrame(
+            [row.metadata | record | score for row, record, score in zip(self.rows, records, scores, strict=True)]
+        )
+
+    def _repr_html_(self) -> str:
+        return notebook.framed(self.document.html())
+
+    def __repr__(self) -> str:
+        return f"Run({self.document.title!r}, {len(self.rows)} rows, folder={self.folder})"
 
 
 def check_arms(arms: Sequence[Arm], config: Config) -> None:
@@ -65,6 +86,7 @@ def run_settings(
         "config": config.deciding(),
         "models": {name: models.get(name).backend.identity() for name in sorted(names)},
         "probes": sorted(digest(probe.card.model_dump()) for probe in ProbeStore(config).probes()),
+        "records": sorted(digest(record.model_dump()) for record in LocalRecords(config).all()),
         "text_only": text_only,
         **more,
     }
@@ -104,4 +126,5 @@ def describe_dataset(dataset: Dataset) -> dict[str, Any]:
         "questions": dataset.questions,
         "left_out": dict(dataset.left_out),
         "missing_images": dataset.missing_images,
+        "labels": dataset.label_notes,
     }

@@ -103,7 +103,8 @@ class Runner:
         if arm.kind == "constant":
             return [bare.answered(query, constant_answer(self.constants, query)) for query in queries]
         if arm.kind == "own":
-            return ask_own(arm.subject, variant.case, queries, text_only)
+            files = [tools.images.file_of(image) for image in variant.case.images]
+            return ask_own(arm.subject, variant.case.model_copy(update={"images": files}), queries, text_only)
         pictures, questions = self._pictures(variant, text_only), self._questions(arm, variant, queries)
         if arm.kind == "probe":
             return bare.by_probe(tools, variant.case, pictures, queries)

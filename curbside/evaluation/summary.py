@@ -7,7 +7,7 @@ from itertools import combinations
 from typing import Any
 
 from curbside.datasets import Dataset
-from curbside.evaluation import metrics
+from curbside.evaluation import clinical, leakage, metrics
 from curbside.evaluation.inference import compare, interval
 from curbside.evaluation.planning import describe_dataset
 from curbside.evaluation.rows import Row
@@ -15,6 +15,7 @@ from curbside.evaluation.run_folder import Record
 from curbside.reports import plots
 from curbside.reports.document import Document, Table
 
+_MOST_QUESTIONS = 20
 _HEADINGS = {
     "macro_f1": "macro-F1",
     "auroc": "AUROC",
@@ -85,10 +86,27 @@ def summarise(
     document = Document(f"Evaluation on {dataset.name}", dataset.notes(), failure_warnings(everything))
     if unlabelled := sum(not row.gold for row in everything):
         document.warnings.append(f"{unlabelled} answers have no gold label. They are in the rows, and in no score.")
+    tested = {
+        (arm, name): clinical.diagnostic(own, seed=seed)
+        for arm, rows in arms.items()
+        for name, own in _findings(rows).items()
+    }
+    for arm, figures in scored.items():
+        figures["clinical"] = {name: found for (owner, name), found in tested.items() if owner == arm}
     if scored:
+        document.warnings += leakage.constant_predictions(everything) + leakage.shortcuts(next(iter(arms.values())))
         document.tables = _tables(scored, compared, list(keys))
+        document.tables += clinical.tables(tested, 0.9, "arm") if tested else []
         document.plots = _plots(scored, compared, arms)
     return describe_dataset(dataset) | {"seed": seed, "arms": scored, "comparisons": compared}, document
+
+
+def _findings(rows: Sequence[Row]) -> dict[str, list[Row]]:
+    """Each yes/no question by itself, unless nearly every case has its own."""
+    questions = leakage.by_question(rows)
+    if len(questions) > _MOST_QUESTIONS:
+        return {"all yes/no questions": [row for own in questions.values() for row in own]}
+    return questions
 
 
 def _tables(scored: dict[str, Any], compared: list[dict[str, Any]], breakdowns: list[str]) -> list[Table]:

@@ -69,6 +69,7 @@ class Consultant:
                     progress(next(iter(step)))
             result = Result.model_validate(self.graph.get_state(config).values["result"])
             self._saver.delete_thread(thread)
+        result._home = self.config.home
         if resuming:
             result.warnings.append("An interrupted consult was resumed. Its first steps are in the earlier trace.")
         return result

@@ -17,6 +17,8 @@ from curbside.probing.solver import to_probabilities
 from curbside.storage import check_format, write_atomically
 
 SUFFIX = ".safetensors"
+# The prefix of the arrays that hold the hashes of the fitting data.
+FITTED_ON = "fitted_on/"
 
 
 def pooled(logits: np.ndarray, pooling: list[int]) -> np.ndarray:
@@ -74,7 +76,10 @@ class Probe:
     def save(self, folder: Path) -> Path:
         """The JSON beside the file is a copy of the card, for people."""
         path = folder / f"{self.card.name}{SUFFIX}"
-        arrays = {name: np.ascontiguousarray(array, np.float32) for name, array in self.arrays.items()}
+        arrays = {
+            name: np.ascontiguousarray(array, None if name.startswith(FITTED_ON) else np.float32)
+            for name, array in self.arrays.items()
+        }
         write_atomically(path, save(arrays, {"card": self.card.model_dump_json()}))
         write_atomically(path.with_suffix(".json"), self.card.model_dump_json(indent=1) + "\n")
         return path

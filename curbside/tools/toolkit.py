@@ -10,6 +10,7 @@ from langchain_core.tools import BaseTool
 from curbside.cases.evidence import Query, Read
 from curbside.cases.image_store import ImageStore
 from curbside.cases.images import read_image
+from curbside.cases.objects import picture_of
 from curbside.cases.pixels import Picture
 from curbside.cases.results import ImageInfo
 from curbside.config import ConfigLike, WritingAgent, load_config
@@ -57,8 +58,9 @@ class Toolkit:
     def get_tools(self) -> list[BaseTool]:
         return list(self.tools.values())
 
-    def add_image(self, path: Path | str) -> ImageInfo:
-        return self.images.add(read_image(path))
+    def add_image(self, path: Any) -> ImageInfo:
+        """From a path, bytes, a PIL image, a NumPy array or a pydicom data set."""
+        return self.images.add(read_image(path) if isinstance(path, Path | str) else picture_of(path))
 
     def picture(self, info: ImageInfo) -> Picture:
         """The stored pixels, with what their file's header said."""

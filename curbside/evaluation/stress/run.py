@@ -7,12 +7,13 @@ from typing import Any
 
 from curbside.cases.files import read_priors
 from curbside.config import Config, ConfigLike, load_config
+from curbside.datasets import Labels
 from curbside.datasets.dataset import stratified
 from curbside.errors import InputError
-from curbside.evaluation import own_target
-from curbside.evaluation.arms import NAMES, Arm, distinct, parse_arms, single
+from curbside.evaluation.arms import Arm, distinct, single
 from curbside.evaluation.evaluate import Data, as_dataset
 from curbside.evaluation.execution import Job, execute
+from curbside.evaluation.own_target import named_arms
 from curbside.evaluation.planning import Run, check_arms, default_folder, dry_run_report, run_settings
 from curbside.evaluation.run_folder import RunFolder
 from curbside.evaluation.runner import Runner
@@ -21,7 +22,6 @@ from curbside.evaluation.stress.distractors import Distractors
 from curbside.evaluation.stress.report import report
 from curbside.evaluation.stress.results import measure
 from curbside.models import Models
-from curbside.models.registry import is_model_name
 from curbside.specialties import Catalog
 from curbside.storage import digest, write_atomically
 
@@ -50,6 +50,7 @@ def stress(
     retry_failed: bool = False,
     scheduler: str | None = None,
     config: ConfigLike = None,
+    labels: Labels | None = None,
 ) -> Run:
     """Stress one target or a list of them: names as for `--target`, functions, or Runnables.
 
@@ -60,7 +61,7 @@ def stress(
         raise InputError("The bootstrap is clustered or paper.")
     arms, catalog = _arms(target, defences, config), Catalog(config.specialties)
     check_arms(arms, config)
-    everything = as_dataset(data, split, config, text_only=text_only).only(questions)
+    everything = as_dataset(data, split, config, text_only=text_only, labels=labels).only(questions)
     labelled = {case.id: item for case in everything.cases if (item := Labelled.of(case, catalog))}
     if not labelled:
         raise InputError(f"{everything.name}: a stress test needs gold labels, and no question has one.")
@@ -120,23 +121,11 @@ def _suites(names: Sequence[str] | str, text_only: bool) -> list[str]:
 
 
 def _arms(targets: Any, defences: bool, config: Config) -> list[Arm]:
-    arms: list[Arm] = []
-    for target in (
-        targets.split(",") if isinstance(targets, str) else targets if isinstance(targets, list | tuple) else [targets]
-    ):
-        if not isinstance(target, str):
-            name = f"{getattr(target, '__module__', 'own')}:{getattr(target, '__name__', type(target).__name__)}"
-            name += f"-{len(arms) + 1}" * any(arm.name == name for arm in arms)
-            own_target.given[name] = target
-            arms.append(Arm(name=name, kind="own", subject=name))
-        elif target in ("model", "single"):
-            arms.append(single("likelihood", config.panel[0].model))
-        elif target.startswith(("http://", "https://")):
-            raise InputError(f"Name the server's model as well: openai:MODEL@{target}")
-        elif ":" in target and not is_model_name(target) and target.partition(":")[0] not in NAMES:
-            arms.append(Arm(name=target, kind="own", subject=target))
-        else:
-            arms += parse_arms([target], config)
+    if isinstance(targets, str):
+        targets = targets.split(",")
+    # Here `single` is the panel's first model, where in an evaluation it is each of them.
+    listed = targets if isinstance(targets, list | tuple) else [targets]
+    arms = named_arms(["model" if target == "single" else target for target in listed], config)
     if any(arm.kind == "constant" for arm in arms):
         raise InputError("The constant arm reads nothing, so there is nothing to stress.")
     if defences:

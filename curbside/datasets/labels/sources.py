@@ -1,0 +1,70 @@
+"""Finding a user's labels under a path."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from curbside.cases.tables import TABLE_SUFFIXES, rows_of
+from curbside.datasets.dataset import split_name
+from curbside.datasets.labels import chexpert, folders
+from curbside.datasets.labels.matching import Labels, words_of
+from curbside.datasets.labels.table import Row, Table, read_rows, role_of
+from curbside.errors import InputError
+from curbside.specialties import Catalog
+
+# A table with one of these columns is a file of cases, with a row for each question.
+_OF_CASES = {"question", "questions", "question text", "question id"}
+
+
+def read_labels(path: Path, labels: Labels, catalog: Catalog) -> Table | None:
+    """None if the path holds no labels of these kinds."""
+    if path.is_file():
+        rows = _table_rows(path) if path.suffix.lower() in TABLE_SUFFIXES else []
+        return from_rows(rows, path, path.parent, labels, catalog) if rows else None
+    tables = {
+        f: rows for f in sorted(path.iterdir()) if f.suffix.lower() in TABLE_SUFFIXES and (rows := _table_rows(f))
+    }
+    if len(tables) == 1:
+        return from_rows(next(iter(tables.values())), next(iter(tables)), path, labels, catalog)
+    if tables and all(split_name(file.stem) in ("train", "valid", "test") for file in tables):
+        rows = [{**row, "split": file.stem} for file, own in tables.items() for row in own]
+        return from_rows(rows, path, path, labels, catalog)
+    if tables:
+        raise InputError(
+            f"{path}: holds several tables of images ({', '.join(f.name for f in tables)}). Name the one to use."
+        )
+    found, others = folders.rows_in(path)
+    if not found:
+        return None
+    table = read_rows(found, path, path, labels, catalog)
+    table.left_out["files that are not images in a class's folder"] += others
+    return table
+
+
+def from_rows(rows: Sequence[Row], where: object, folder: Path, labels: Labels, catalog: Catalog) -> Table:
+    laterals = 0
+    if rows and chexpert.is_chexpert(list(rows[0])):
+        rows, labels, laterals = chexpert.prepare(rows, folder, labels)
+    if not rows:
+        raise InputError(f"{where}: holds no labelled image.")
+    table = read_rows(rows, where, folder, labels, catalog)
+    table.left_out["lateral films"] += laterals
+    return table
+
+
+def _table_rows(path: Path) -> list[Row]:
+    def header_in(rows: Sequence[Sequence[str]]) -> int | None:
+        return next((n for n, row in enumerate(rows[:50]) if len(row) > 1 and "image" in map(role_of, row)), None)
+
+    cells = rows_of(path, header_in)
+    start = header_in(cells)
+    if start is None or _OF_CASES & set(map(words_of, cells[start])):
+        return []
+    header = cells[start]
+    if repeated := [name for name in header if name and header.count(name) > 1]:
+        raise InputError(f"{path}: two columns are called {repeated[0]!r}. Rename or remove one.")
+    for number, row in enumerate(cells[start + 1 :], start + 2):
+        if any(row[len(header) :]):
+            raise InputError(
+                f"{path}, row {number}: has a cell under no column name. Put quotes around text with a separator."
+            )
+    return [dict(zip(header, [*row, *[""] * len(header)], strict=False)) for row in cells[start + 1 :] if any(row)]

@@ -1,0 +1,120 @@
+"""Ways in which a score can flatter: data that a probe has seen, copies across splits, and labels that need no image."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from curbside.cases import Case
+from curbside.cases.evidence import Query
+from curbside.datasets import Dataset
+from curbside.datasets.identity import identity_of, overlap, remember
+from curbside.errors import CurbsideError, InputError
+from curbside.evaluation.rows import Row
+from curbside.interpretation.questions import queries_of, specialty_of
+from curbside.interpretation.subjects import subjects_of
+from curbside.probing.matching import labels_in_any_wording
+from curbside.probing.probe import FITTED_ON, Probe
+from curbside.readers.records import auroc, interval
+from curbside.specialties import Catalog
+
+_SHORTCUT, _MOST_VALUES, _FEWEST = 0.7, 12, 10
+
+
+def without_seen(
+    dataset: Dataset, probes: Sequence[Probe], catalog: Catalog, text_only: bool = False
+) -> tuple[Dataset, list[str]]:
+    """The data less what any probe that reads it was fitted on, and a warning that names each overlap."""
+    warnings, seen = [], set()
+    for probe in probes:
+        cases = [case for case in dataset.cases if _reads(probe, case, catalog)]
+        if cases and not probe.part(FITTED_ON):
+            warnings.append(
+                f"Probe {probe.card.name} has no memory of its fitting data, so no overlap can be ruled out."
+            )
+            continue
+        blind = text_only or not probe.sources(image=True)
+        found = {c.id: how for c in cases if (how := overlap(identity_of(c, dataset, blind), probe.part(FITTED_ON)))}
+        if found:
+            kinds = ", ".join(f"{count} by {how}" for how, count in Counter(found.values()).items())
+            warnings.append(
+                f"Probe {probe.card.name} was fitted on {len(found)} of these {len(dataset.cases)} cases ({kinds}), "
+                f"such as {', '.join(list(found)[:3])}. That overlap is left out."
+            )
+            seen |= found.keys()
+    if len(seen) == len(dataset.cases):
+        raise InputError(f"{' '.join(warnings)} Nothing is left to score: use other patients, or another --split.")
+    left_out = dataset.left_out | ({"cases that a probe was fitted on": len(seen)} if seen else {})
+    return replace(dataset, cases=[case for case in dataset.cases if case.id not in seen], left_out=left_out), warnings
+
+
+def _reads(probe: Probe, case: Case, catalog: Catalog) -> bool:
+    try:
+        specialty, queries = specialty_of(case, catalog), queries_of(case, catalog)
+    except CurbsideError:
+        return False
+    wanted = {name for query in queries for name in query.subjects}
+    asked: list[Query] = [s for s in subjects_of(queries, specialty, None) if s.id in wanted]
+    asked += [query.as_worded() if query.subjects else query for query in queries]
+    return any(labels_in_any_wording(t, query, specialty) is not None for t in probe.card.targets for query in asked)
+
+
+def across_splits(held_out: Dataset, train: Dataset) -> list[str]:
+    """Images and patients that are on both sides."""
+    remembered = remember([identity_of(case, train) for case in train.cases])
+    found = defaultdict(list)
+    for case in held_out.cases:
+        if how := overlap(identity_of(case, held_out), remembered):
+            found[how].append(case.id)
+    return [
+        f"Leakage: {len(ids)} cases of split {held_out.split} have {how} in split {train.split}, such as "
+        f"{', '.join(ids[:3])}."
+        for how, ids in found.items()
+    ]
+
+
+def shortcuts(rows: Sequence[Row]) -> list[str]:
+    """Metadata columns that predict a yes/no label by themselves. A model could learn those, and not the finding."""
+    warnings = []
+    for name, own in by_question(rows).items():
+        present = np.array([row.gold == ["yes"] for row in own])
+        if min(present.sum(), (~present).sum()) < _FEWEST:
+            continue
+        for column in sorted({column for row in own for column in row.metadata} - {"boxes"}):
+            values = np.unique([str(row.metadata.get(column, "")) for row in own], return_inverse=True)[1]
+            if 1 < values.max() + 1 <= min(_MOST_VALUES, len(own) // _FEWEST):
+                area = auroc((np.bincount(values, present) / np.bincount(values))[values], present)
+                if area >= _SHORTCUT and interval(area, int(present.sum()), int((~present).sum()))[0] > 0.55:
+                    warnings.append(
+                        f"Shortcut: the column {column!r} alone predicts {name} (AUROC {area:.2f}). Look at the scores "
+                        "within each of its values."
+                    )
+    return warnings
+
+
+def constant_predictions(rows: Sequence[Row]) -> list[str]:
+    warnings = []
+    for arm in dict.fromkeys(row.arm for row in rows if row.arm != "constant"):
+        for name, own in by_question([row for row in rows if row.arm == arm and row.leaning]).items():
+            if (
+                len(own) >= 5
+                and len({tuple(row.gold) for row in own}) > 1
+                and len({tuple(row.leaning) for row in own}) == 1
+            ):
+                warnings.append(
+                    f"Constant prediction: {arm} leans to {own[0].leaning[0]!r} on all {len(own)} cases of {name}."
+                )
+    return warnings
+
+
+def by_question(rows: Sequence[Row]) -> dict[str, list[Row]]:
+    """The labelled yes/no rows, under the id of their question if that is a name, else under its words."""
+    grouped = defaultdict(list)
+    for row in (row for row in rows if row.binary and row.gold):
+        lowered = {
+            "gold": [label.casefold() for label in row.gold],
+            "leaning": [label.casefold() for label in row.leaning],
+        }
+        grouped[row.question_id if row.type == row.question_id else row.question].append(row.model_copy(update=lowered))
+    return dict(grouped)
