@@ -24,6 +24,8 @@ _PUBLIC = {
     "fit_probes": "fitting.linear",
     "stress": "evaluation.stress.run",
     "finetune": "finetuning.run",
+    "validate": "validation",
+    "Labels": "datasets",
     "score": "evaluation.scoring",
 }
 __all__ = list(_PUBLIC)

@@ -140,6 +140,8 @@ class Config(Section):
     risk: float = Field(default=0.05, gt=0, lt=1)
 
     readers: list[str | Specialist] = []
+    records: Path | None = None
+    look_alikes: int = Field(default=0, ge=0, le=20)
     probes: Probes = Probes()
     knowledge: Knowledge = Knowledge()
     specialties: list[Path] = []
@@ -204,8 +206,8 @@ def load_config(source: ConfigLike = None, profile: str | None = None) -> Config
         values["probes"]["folders"] = [_beside(path, entry) for entry in values["probes"]["folders"]]
     if isinstance(values.get("knowledge"), dict) and "folder" in values["knowledge"]:
         values["knowledge"]["folder"] = _beside(path, values["knowledge"]["folder"])
-    if "home" in values:
-        values["home"] = _beside(path, values["home"])
+    for name in values.keys() & {"home", "records"}:
+        values[name] = _beside(path, values[name])
     return _validated(values | ({"profile": profile} if profile else {}), path)
 
 

@@ -7,6 +7,7 @@ from datetime import datetime
 from curbside.cases.image_store import ImageStore
 from curbside.config import Config
 from curbside.graph.checkpoints import drop_checkpoints
+from curbside.knowledge_base.atlas import Atlas
 from curbside.models.cache import Cache
 from curbside.tracing import Filter, TraceStore
 from curbside.tracing.reviews import Reviews
@@ -25,6 +26,9 @@ def purge(config: Config, case_id: str = "", before: datetime | None = None) -> 
     if not case_id:  # such as those of a case that was refused before it ran
         old = (f for f in images.folder.glob("*.png") if not before or f.stat().st_mtime < before.timestamp())
         own |= {file.stem for file in old} - traces.images()
+    atlas = Atlas(config.home)
+    own |= atlas.remove(case_id=case_id, before=before.timestamp() if before else None)
+    own -= atlas.images()  # a look-alike that this case was shown is still another patient's
     files = [images.path(image) for image in own if images.path(image).exists()]
 
     threads = drop_checkpoints(config, case_id, before)
@@ -38,3 +42,13 @@ def purge(config: Config, case_id: str = "", before: datetime | None = None) -> 
     Reviews(config.home).delete(ids)
     traces.delete(ids)
     return {"traces": len(ids), "checkpoints": threads, "images": len(files)}
+
+
+def remove_collection(config: Config, name: str) -> int:
+    """Drop one collection of the atlas. An image that was also consulted on stays with its trace."""
+    gone, images = Atlas(config.home).remove(collection=name), ImageStore(config.home)
+    unused = gone - TraceStore(config.home).images()
+    Cache(config.home).forget(unused)
+    for image in unused:
+        images.path(image).unlink(missing_ok=True)
+    return len(gone)

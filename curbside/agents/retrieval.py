@@ -4,12 +4,14 @@ import re
 from dataclasses import dataclass
 
 from curbside.cases.evidence import Differential, ImageEvidence, Literature, Query, Read, Study
+from curbside.cases.results import LookAlike
 from curbside.errors import CurbsideError
 from curbside.knowledge_base import Hit
 from curbside.language.sentences import split, words
 from curbside.language.stances import stances
 from curbside.specialties import Specialty
 from curbside.tools import Toolkit
+from curbside.tools.look_alikes import look_alikes
 
 _HYPOTHESES = 2
 _CITATIONS = 2
@@ -85,6 +87,19 @@ def retrieve(
                 _cite_description(entry, search, hits[search.text], query, specialty)
         entry.citations = entry.citations[:_CITATIONS]
     return literature, [problem] if problem else []
+
+
+def find_look_alikes(tools: Toolkit, study: Study, own_images: list[str]) -> tuple[list[LookAlike], list[str]]:
+    """Other patients' nearest images, if the settings ask for them, and a warning if there are none."""
+    if not tools.config.look_alikes or not study.usable:
+        return [], []
+    try:
+        found = look_alikes(tools, study.usable, study.specialty, own_images)
+    except CurbsideError as error:
+        return [], [f"The atlas could not be searched: {error}"]
+    return found, [] if found else [
+        "No other patient's image in the atlas is like this one. `curbside atlas add` adds some."
+    ]
 
 
 def _cite_finding(entry: Literature, search: Search, hits: list[Hit]) -> None:

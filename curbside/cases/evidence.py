@@ -166,7 +166,8 @@ class Notes(BaseModel):
 def standing(record: Record | None, min_auroc: float) -> Standing:
     if record is None:
         return "unmeasured"
-    return "passed" if record.low >= min_auroc else "failed"
+    takes_most = (record.declined or 0) <= 0.5
+    return "passed" if record.low >= min_auroc and takes_most else "failed"
 
 
 class Read(BaseModel):

@@ -5,8 +5,8 @@ from PIL import Image
 from scipy.fft import dctn
 
 _SIDE, _KEPT = 64, 16
-# Of the 256 bits. Copies differ in under 20, and two films of one patient in over 50.
-_NEAR = 28
+# Of the 256 bits. Among public photos and films, shrunk copies differ in up to 14, and distinct images in 32 or more.
+_NEAR = 22
 
 
 def perceptual_hash(image: Image.Image) -> np.ndarray:

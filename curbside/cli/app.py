@@ -7,7 +7,7 @@ import sys
 
 import typer
 
-from curbside.cli import consult, evaluate, finetune, knowledge, machine, probe, serve, stress, traces
+from curbside.cli import atlas, consult, evaluate, finetune, knowledge, machine, probe, serve, stress, traces, validate
 from curbside.errors import CurbsideError
 
 app = typer.Typer(
@@ -19,6 +19,7 @@ app = typer.Typer(
 app.command()(consult.demo)
 app.command()(consult.consult)
 app.command()(consult.image)
+app.command()(validate.validate)
 app.command("eval")(evaluate.evaluate)
 app.command()(evaluate.score)
 app.command()(stress.stress)
@@ -26,6 +27,8 @@ app.command()(finetune.finetune)
 app.command()(finetune.compare)
 app.command()(serve.serve)
 app.command()(machine.doctor)
+app.add_typer(atlas.app, name="atlas")
+app.add_typer(validate.records, name="records")
 app.add_typer(knowledge.app, name="kb")
 app.add_typer(machine.panel, name="panel")
 app.add_typer(probe.app, name="probe")

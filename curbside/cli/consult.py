@@ -46,6 +46,9 @@ def consult(
     mode: Annotated[str | None, typer.Option(help="agentic (the default), or the shorter reasoning-layer.")] = None,
     profile: Annotated[str | None, typer.Option(help="cpu, gpu or paper, in place of the settings' own.")] = None,
     reasoner: Annotated[str | None, typer.Option(help="A capable model, such as gemini:gemini-2.5-flash.")] = None,
+    look_alikes: Annotated[
+        int | None, typer.Option(min=0, max=20, help="Show this many of the atlas's nearest images.")
+    ] = None,
     allow_remote: RemoteOption = False,
     text_only: TextOnlyOption = False,
     report: ReportOption = None,
@@ -71,8 +74,19 @@ def consult(
     records = [dict(case) for path in case_files for case in read_cases(path)] or [{"images": files}]
     cases = [to_case(record | given, "the command line") for record in records]
     if report:
-        check_writable(report, *files, *(prior or []), *(image for case in cases for image in case.images))
-    _run(cases, settings(config, allow_remote, profile, mode=mode, reasoner=reasoner), text_only, report, as_json)
+        check_writable(
+            report,
+            *files,
+            *(prior or []),
+            *(image for case in cases for image in case.images if isinstance(image, Path)),
+        )
+    _run(
+        cases,
+        settings(config, allow_remote, profile, mode=mode, reasoner=reasoner, look_alikes=look_alikes),
+        text_only,
+        report,
+        as_json,
+    )
 
 
 def demo(

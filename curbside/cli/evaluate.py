@@ -15,7 +15,8 @@ def evaluate(
         str | None,
         typer.Option(
             help="Separated by commas: constant, text-only, likelihood, free-text, single (both), vote, probe, graph, "
-            "graph-no-retrieval, graph-no-reflection, graph-no-guard, reasoning-layer, or a model's name."
+            "graph-no-retrieval, graph-no-reflection, graph-no-guard, reasoning-layer, a model's name, or your own "
+            "agent as module:attr."
         ),
     ] = None,
     split: shared.SplitOption = None,
@@ -29,6 +30,11 @@ def evaluate(
     folder: shared.OutOption = None,
     dry_run: shared.DryRunOption = False,
     retry_failed: shared.RetryOption = False,
+    label: shared.LabelOption = None,
+    finding: shared.FindingOption = None,
+    specialty: shared.SpecialtyOption = None,
+    uncertain: shared.UncertainOption = "skip",
+    blank: shared.BlankOption = None,
     scheduler: shared.SchedulerOption = None,
     allow_remote: shared.RemoteOption = False,
     as_json: shared.JsonOption = False,
@@ -51,6 +57,7 @@ def evaluate(
         out=folder,
         dry_run=dry_run,
         retry_failed=retry_failed,
+        labels=shared.labels(label, finding, specialty, uncertain, blank),
         scheduler=scheduler,
         config=shared.settings(config, allow_remote),
     )

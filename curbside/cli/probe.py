@@ -37,6 +37,14 @@ def fit(
     text_only: shared.TextOnlyOption = False,
     open_ended: OpenEnded = False,
     folder: Annotated[Path | None, typer.Option("--out", help="Save here, where consults will not look.")] = None,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Check the data and say what would be fitted; run nothing.")
+    ] = False,
+    label: shared.LabelOption = None,
+    finding: shared.FindingOption = None,
+    specialty: shared.SpecialtyOption = None,
+    uncertain: shared.UncertainOption = "skip",
+    blank: shared.BlankOption = None,
     scheduler: shared.SchedulerOption = None,
     allow_remote: shared.RemoteOption = False,
     as_json: shared.JsonOption = False,
@@ -58,6 +66,8 @@ def fit(
         text_only=text_only,
         open_ended=open_ended,
         out=folder,
+        labels=shared.labels(label, finding, specialty, uncertain, blank),
+        dry_run=dry_run,
         scheduler=scheduler,
         config=shared.settings(config, allow_remote),
     )

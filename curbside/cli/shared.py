@@ -12,6 +12,7 @@ from curbside.errors import InputError
 
 if TYPE_CHECKING:
     from curbside.config import Config
+    from curbside.datasets import Labels
     from curbside.evaluation.planning import Run
 
 ConfigOption = Annotated[
@@ -23,7 +24,7 @@ RemoteOption = Annotated[
     bool, typer.Option("--allow-remote", help="Let hosts other than this machine get patient data.")
 ]
 DataArgument = Annotated[
-    Path, typer.Argument(help="A file of cases, or a data set's folder as its publisher ships it.")
+    Path, typer.Argument(help="A folder for each class, a table of labels, a file of cases, or a published data set.")
 ]
 SplitOption = Annotated[str | None, typer.Option(help="The split. Default: test if it has labels, else validation.")]
 QuestionsOption = Annotated[str | None, typer.Option(help="Only these question ids or types, or `yes-no`.")]
@@ -33,6 +34,24 @@ OutOption = Annotated[Path | None, typer.Option("--out", help="The run's folder.
 DryRunOption = Annotated[bool, typer.Option("--dry-run", help="Check the input and count the calls; run nothing.")]
 RetryOption = Annotated[bool, typer.Option("--retry-failed", help="On a resume, run the failed cases again.")]
 SchedulerOption = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask scheduler.")]
+LabelOption = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--label",
+        metavar="NAME=FINDING",
+        help='What a column or class is: a finding, "no FINDING", a question, or ignore. May be repeated.',
+    ),
+]
+FindingOption = Annotated[str | None, typer.Option("--finding", help="What bare labels, such as 1 and 0, are about.")]
+SpecialtyOption = Annotated[
+    str | None, typer.Option("--specialty", help="The specialty of the labels. Default: told from their names.")
+]
+UncertainOption = Annotated[
+    str, typer.Option("--uncertain", help="An uncertain label, such as -1, is: skip, yes or no.")
+]
+BlankOption = Annotated[
+    str | None, typer.Option("--blank", help="A blank label is: skip, yes or no. Default: skip, and for CheXpert no.")
+]
 
 out = Console(highlight=False)
 err = Console(stderr=True, highlight=False)
@@ -44,6 +63,14 @@ def print_json(value: Any) -> None:
 
 def comma_list(text: str | None) -> list[str]:
     return [item.strip() for item in (text or "").split(",") if item.strip()]
+
+
+def labels(names: list[str] | None, finding: str | None, specialty: str | None, uncertain: Any, blank: Any) -> "Labels":
+    from curbside.datasets import Labels
+
+    if bad := [name for name in names or [] if "=" not in name]:
+        raise InputError(f'--label {bad[0]}: give the name and what it is, as in --label "{bad[0]}=effusion".')
+    return Labels(dict(name.split("=", 1) for name in names or []), finding, specialty, uncertain, blank)
 
 
 def check_writable(path: Path, *inputs: Path) -> None:

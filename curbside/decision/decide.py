@@ -242,6 +242,10 @@ def _why_abstain(query: Query, verdict: Verdict, answer: Answer, case: _Case) ->
 
 
 def _has_failed(read: Read) -> str:
+    if read.record and (read.record.declined or 0) > 0.5 and not read.outside:
+        return (
+            f"{read.source} declined most of {read.record.data}. A probe fitted on your own labelled images would help"
+        )
     if read.outside:
         return (
             f"{read.source} declined, because {read.outside}. A clinician's read would help, "

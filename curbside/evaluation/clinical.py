@@ -27,7 +27,7 @@ def scores_of(rows: Sequence[Row]) -> np.ndarray:
     return np.array([next(p for option, p in row.probabilities.items() if option.casefold() == "yes") for row in rows])
 
 
-def diagnostic(rows: Sequence[Row], specificity: float = 0.9, seed: int = 0) -> dict[str, Any]:
+def diagnostic(rows: Sequence[Row], specificity: float = 0.9, seed: int = 0, bootstrap: bool = True) -> dict[str, Any]:
     """Of one yes/no question. A rate that has no case is None."""
     present, answered = truth_of(rows), np.array([row.status == "answered" for row in rows], bool)
     yes = np.array([row.leaning == ["yes"] for row in rows], bool)
@@ -50,10 +50,10 @@ def diagnostic(rows: Sequence[Row], specificity: float = 0.9, seed: int = 0) -> 
             name: right / (right + wrong) if span else None,
             f"{name}_interval": span and (float(span.low), float(span.high)),
         }
-    return found | ranking(scored(rows), specificity, seed)
+    return found | ranking(scored(rows), specificity, seed, bootstrap)
 
 
-def ranking(rows: Sequence[Row], specificity: float = 0.9, seed: int = 0) -> dict[str, Any]:
+def ranking(rows: Sequence[Row], specificity: float = 0.9, seed: int = 0, bootstrap: bool = True) -> dict[str, Any]:
     """How well the scores order the cases, whatever the thresholds."""
     present = truth_of(rows)
     if not 0 < present.sum() < len(rows):
@@ -62,16 +62,18 @@ def ranking(rows: Sequence[Row], specificity: float = 0.9, seed: int = 0) -> dic
     false_alarms, caught, _ = roc_curve(present, scores, drop_intermediate=False)
     return {
         "auroc": auroc(scores, present),
-        "auroc_interval": _widest(scores, present, [row.group for row in rows], seed),
+        "auroc_interval": _widest(scores, present, [row.group for row in rows], seed, bootstrap),
         "sensitivity_at_specificity": float(caught[false_alarms <= 1 - specificity + 1e-9].max()),
     }
 
 
-def _widest(scores: np.ndarray, present: np.ndarray, groups: Sequence[str], seed: int) -> tuple[float, float]:
+def _widest(
+    scores: np.ndarray, present: np.ndarray, groups: Sequence[str], seed: int, bootstrap: bool
+) -> tuple[float, float]:
     """Newcombe's interval, with a patient's repeated cases counted once, widened by a bootstrap of whole patients."""
     index = np.unique(groups, return_inverse=True)[1]
     low, high = interval(auroc(scores, present), len(set(index[present])), len(set(index[~present])))
-    if index.max() + 1 == len(index):
+    if not bootstrap or index.max() + 1 == len(index):
         return low, high
     generator, areas = np.random.default_rng(seed), []
     for _ in range(_DRAWS):
@@ -113,7 +115,8 @@ def tables(found: dict[tuple[str, str], dict[str, Any]], specificity: float, who
             rates,
             "Abstentions are left out of these four. Sensitivity is the share of answered cases with the finding "
             "that were "
-            'called so, and specificity the same for those without it. PPV is the share of "yes" answers that were right, '
+            'called so, and specificity the same for those without it. PPV is the share of "yes" answers '
+            "that were right, "
             'and NPV that of "no" answers; both hold only at this data\'s prevalence.',
         ),
         Table(

@@ -91,7 +91,9 @@ def portable(config: Config) -> str:
     ]
     knowledge = config.knowledge.model_dump() | {"folder": config.knowledge.folder or config.home / "knowledge"}
     return config.changed(
-        probes=config.probes.model_dump() | {"folders": folders}, knowledge=knowledge
+        probes=config.probes.model_dump() | {"folders": folders},
+        knowledge=knowledge,
+        records=config.records or config.home / "records",
     ).model_dump_json(exclude={"home"})
 
 

@@ -1,4 +1,4 @@
-"""Ways in which a score can flatter: data that a probe has seen, copies across splits, and labels that need no image."""
+"""Why a score may flatter: data that a probe has seen, copies across splits, and labels that need no image."""
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence

@@ -12,6 +12,7 @@ from curbside.cases.pixels import Picture
 from curbside.datasets import Dataset
 from curbside.errors import InputError
 from curbside.fitting.extraction import Extractor
+from curbside.fitting.provenance import note_provenance
 from curbside.fitting.tasks import Example, Task
 from curbside.probing.attention import attend, per_question
 from curbside.probing.attention_training import Recipe, Sample, train_head
@@ -102,7 +103,9 @@ def fit_attention(
         metrics={"cross_validated": scores},
         limits=f"Fitted on {len(images)} images from {dataset.name}, and untested on any other population.",
     )
-    return Fitted(Probe(card, arrays), list(examples), groups, gists, labels, held_out)
+    probe = Probe(card, arrays)
+    note_provenance(probe, tasks, dataset)
+    return Fitted(probe, list(examples), groups, gists, labels, held_out)
 
 
 def _only_picture(extractor: Extractor, case: str, examples: dict[str, Example]) -> Picture:

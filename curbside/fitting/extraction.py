@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from curbside.cases.case import ImageSource
 from curbside.cases.images import read_images
 from curbside.cases.pixels import Picture
 from curbside.config import Config, Member
@@ -28,7 +29,10 @@ class Extractor:
         self.config, self.scheduler = config, scheduler
         self.models, self.catalog = Models(config), Catalog(config.specialties)
         self.features = Features(self.models)
-        self.read: Callable[[Path], list[Picture]] = lru_cache(maxsize=4)(read_images)
+        self._read_file = lru_cache(maxsize=4)(read_images)
+
+    def read(self, image: ImageSource) -> list[Picture]:
+        return self._read_file(image) if isinstance(image, Path) else read_images(image)
 
     def pictures(self, example: Example) -> list[Picture]:
         if not example.images:

@@ -8,14 +8,16 @@ from typing import Any
 import numpy as np
 
 from curbside.config import Config, ConfigLike, load_config
-from curbside.datasets import Dataset
+from curbside.datasets import Dataset, Labels
 from curbside.errors import InputError
-from curbside.evaluation import metrics
-from curbside.evaluation.evaluate import Data, as_dataset
-from curbside.evaluation.planning import Run
+from curbside.evaluation import leakage, metrics
+from curbside.evaluation.evaluate import Data, as_dataset, leakage_between_splits
+from curbside.evaluation.planning import Run, describe_dataset
 from curbside.evaluation.rows import Row
+from curbside.evaluation.runner import gold_rows
 from curbside.fitting import contamination
 from curbside.fitting.extraction import Extractor
+from curbside.fitting.provenance import note_provenance, too_few
 from curbside.fitting.tasks import FEWEST, Example, Task, examples_of, find_tasks, for_target, slug
 from curbside.probing.card import Card, SourceCard
 from curbside.probing.features import EMBEDDER, ENCODER, Subject, full_name, reads_image
@@ -55,12 +57,18 @@ def fit_probes(
     out: Path | str | None = None,
     scheduler: str | None = None,
     config: ConfigLike = None,
+    labels: Labels | None = None,
+    dry_run: bool = False,
 ) -> Run:
     """Fit a probe for each of a data set's questions. Without `out`, they join this home's consults."""
     config = load_config(config)
     model = model or config.panel[0].model
     sources = source_names(features, model, text_only)
-    options = {"text_only": not any(map(reads_image, sources)), "open_ended": open_ended}
+    options: dict[str, Any] = {
+        "text_only": not any(map(reads_image, sources)),
+        "open_ended": open_ended,
+        "labels": labels,
+    }
     dataset = as_dataset(data, split, config, prefer=("train", "all"), **options).only(questions).sample(limit, seed)
     extractor = Extractor(config, scheduler)
     tasks = tasks_in(dataset, extractor, options["text_only"])
@@ -70,6 +78,10 @@ def fit_probes(
     document = Document("Probes", dataset.notes())
     if dataset.split == "test":
         document.warnings.append("These probes were fitted on the test split. Do not report scores on it.")
+    document.warnings += leakage_between_splits(data, dataset, config, **options)
+    document.warnings += leakage.shortcuts(gold_rows(dataset.cases, extractor.catalog))
+    if dry_run:
+        return _plan(document, tasks, sources, dataset, extractor)
     cards, folder = [], Path(out) if out else private_dir(config.home / "probes")
     if patches := [source for source in sources if source.startswith("patches:")]:
         if len(sources) > 1:
@@ -78,6 +90,7 @@ def fit_probes(
 
         probe, tasks = fit_attention(extractor, tasks, patches[0], dataset, slug(name or dataset.name), seed).probe, []
         document.notes.append(f"Saved {probe.save(folder)}")
+        document.warnings += probe.card.warnings
         cards.append(probe.card)
     for task in tasks:
         title = slug(name) if name and len(tasks) == 1 else f"{slug(name or dataset.name)}-{task.name}"
@@ -87,6 +100,45 @@ def fit_probes(
         cards.append(probe.card)
     document.tables.append(cards_table(cards))
     return Run({"probes": [card.model_dump() for card in cards], "warnings": document.warnings}, document)
+
+
+def _plan(document: Document, tasks: list[Task], sources: list[str], dataset: Dataset, extractor: Extractor) -> Run:
+    """What would be fitted. Every image is decoded, no model runs, and nothing is saved."""
+    problems = []
+    for example in (
+        {e.case_id: e for task in tasks for e in task.examples}.values() if any(map(reads_image, sources)) else ()
+    ):
+        try:
+            extractor.pictures(example)
+        except InputError as error:
+            problems.append(str(error))
+    planned: list[dict[str, Any]] = [
+        {
+            "name": t.name,
+            "examples": len(t.examples),
+            "patients": len(set(t.groups)),
+            "labels": dict(Counter(label for e in t.examples for label in e.labels)),
+        }
+        for t in tasks
+    ]
+    document.title, document.warnings = (
+        "Dry run",
+        document.warnings + list(filter(None, map(too_few, tasks))) + problems,
+    )
+    rows = [
+        [*list(plan.values())[:3], ", ".join(f"{n} {label}" for label, n in plan["labels"].items())] for plan in planned
+    ]
+    document.tables.append(
+        Table(f"Would be fitted, on {', '.join(sources)}", ["question", "examples", "patients", "labels"], rows)
+    )
+    summary = {
+        "dry_run": True,
+        **describe_dataset(dataset),
+        "tasks": planned,
+        "warnings": document.warnings,
+        "problems": problems,
+    }
+    return Run(summary, document)
 
 
 def tasks_in(dataset: Dataset, extractor: Extractor, text_only: bool = False) -> list[Task]:
@@ -178,6 +230,7 @@ def fit_task(
         if found["contaminated"]:
             card.calibrated = False
             card.warnings.append(contamination.warning(found))
+    note_provenance(probe, [task], dataset)
     return probe
 
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from curbside.config import Config, ConfigLike, load_config
 from curbside.errors import InputError
-from curbside.evaluation import metrics
+from curbside.evaluation import leakage, metrics
 from curbside.evaluation.arms import short
 from curbside.evaluation.evaluate import CUT, Data, as_dataset, train_and_held_out
 from curbside.evaluation.inference import compare, interval
@@ -181,6 +181,9 @@ def score_probe(
         )
     image = bool(probe.sources(True))
     dataset = as_dataset(data, split, config, text_only=not image).sample(limit, seed)
+    if probe.card.attention:
+        raise InputError(f"Score an attention probe with: curbside validate DATA --reader {name}")
+    dataset, seen = leakage.without_seen(dataset, [probe], extractor.catalog)
     task = for_target(name, probe.card.target, examples_of(dataset, extractor.catalog), extractor.catalog)
     if not task.examples:
         raise InputError(f"{dataset.name} has no labelled question that probe {name} was fitted for.")
@@ -209,7 +212,7 @@ def score_probe(
     document = Document(
         f"Probe {name}",
         [*dataset.notes(), probe.card.limits],
-        probe.card.warnings,
+        probe.card.warnings + seen,
         [_table("Scores", {name: scores}, note)],
     )
-    return Run(scores | {"declined": len(causes), "warnings": probe.card.warnings}, document)
+    return Run(scores | {"declined": len(causes), "warnings": document.warnings}, document)

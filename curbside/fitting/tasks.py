@@ -3,13 +3,12 @@
 import re
 from collections import Counter, defaultdict
 from dataclasses import dataclass, replace
-from pathlib import Path
 from string import ascii_uppercase
 
 import numpy as np
 
 from curbside.agents.context import probe_text, read_context
-from curbside.cases.case import YES_NO
+from curbside.cases.case import YES_NO, ImageSource
 from curbside.cases.evidence import Notes, Query
 from curbside.datasets import Dataset
 from curbside.datasets.dataset import group_of
@@ -29,7 +28,7 @@ class Example:
 
     case_id: str
     group: str
-    images: tuple[Path, ...]
+    images: tuple[ImageSource, ...]
     history: str
     specialty: str
     query: Query

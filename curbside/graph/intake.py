@@ -8,11 +8,14 @@ from curbside.cases import Case, Prior, Question
 from curbside.cases.case import MAX_IMAGES, is_yes_no
 from curbside.cases.evidence import Notes, Study
 from curbside.cases.files import to_case
+from curbside.cases.likeness import perceptual_hash
+from curbside.cases.pixels import Picture
 from curbside.cases.timeline import Timeline, timeline
 from curbside.errors import InputError, ModelError
 from curbside.graph.state import Referral
 from curbside.interpretation.questions import context_in, default_queries, to_query
 from curbside.interpretation.subjects import subjects_of
+from curbside.knowledge_base.atlas import Atlas
 from curbside.language.requests import split_questions, split_request
 from curbside.tools import Toolkit
 
@@ -39,11 +42,21 @@ def admit(tools: Toolkit, case: Case | Mapping[str, Any], text_only: bool = Fals
         images=[tools.images.add(picture) for picture in images.values()],
         earlier=[tools.images.add(picture) for picture in studies.earlier],
         warnings=studies.warnings,
+        own_images=_own_in_atlas(tools, case, studies.today + studies.earlier),
         questions=questions,
         notes=Notes(
             history=history,
             priors=[Prior(date=prior.date, title=prior.title, text=prior.text) for prior in case.priors],
         ),
+    )
+
+
+def _own_in_atlas(tools: Toolkit, case: Case, pictures: list[Picture]) -> list[str]:
+    """The patient's id goes no further, so the images that must not be shown as look-alikes are named here."""
+    if not tools.config.look_alikes:
+        return []
+    return Atlas(tools.config.home).own(
+        case.id, case.patient_id, [perceptual_hash(picture.image) for picture in pictures]
     )
 
 

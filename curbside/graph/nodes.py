@@ -5,8 +5,9 @@ from typing import Literal
 from langchain_core.runnables import RunnableConfig
 
 from curbside import agents
-from curbside.agents.retrieval import searches
+from curbside.agents.retrieval import find_look_alikes, searches
 from curbside.agents.self_reflection import should_reflect
+from curbside.cases.evidence import Literature
 from curbside.config import WritingAgent
 from curbside.decision import Entry, Ledger
 from curbside.graph.intake import open_study
@@ -22,7 +23,9 @@ class Nodes:
     def intake(self, state: State) -> Json:
         study, notes, warnings = open_study(self.tools, state.referral)
         # Clearing what later nodes may skip keeps a reused thread from mixing two patients.
-        return update(study=study, notes=notes, warnings=warnings, differential={}, literature={}, reflections={})
+        return update(
+            study=study, notes=notes, warnings=warnings, differential={}, literature={}, look_alikes=[], reflections={}
+        )
 
     def image_analysis(self, state: Blind) -> Json:
         return update(images=agents.read_images(self.tools, state.study))
@@ -34,8 +37,12 @@ class Nodes:
         return update(differential=agents.diagnose(self.tools, state.study, state.images, state.text))
 
     def retrieval(self, state: State) -> Json:
-        literature, warnings = agents.retrieve(self.tools, state.study, state.differential, state.images)
-        return update(literature=literature, warnings=state.warnings + warnings)
+        literature: dict[str, Literature] = {}
+        warnings: list[str] = []
+        if self.config.retrieval:
+            literature, warnings = agents.retrieve(self.tools, state.study, state.differential, state.images)
+        alike, missing = find_look_alikes(self.tools, state.study, state.referral.own_images)
+        return update(literature=literature, look_alikes=alike, warnings=state.warnings + warnings + missing)
 
     def evidence_integration(self, state: State) -> Json:
         study = state.study
@@ -66,6 +73,8 @@ class Nodes:
         return update(result=assemble(state, config["configurable"]["curbside_trace_id"], self.tools.probes.problems))
 
     def after_diagnosis(self, state: State) -> Literal["retrieval", "evidence_integration"]:
+        if self.config.look_alikes and state.study.usable:
+            return "retrieval"
         readable = state.study.usable or not state.study.images
         if self.config.retrieval and readable and searches(self.tools, state.study, state.differential, state.images):
             return "retrieval"

@@ -18,6 +18,7 @@ def assemble(state: State, trace_id: str, warnings: list[str]) -> Result:
         statements=state.decision.statements,
         omissions=state.decision.omissions,
         changes=state.decision.changes,
+        look_alikes=state.look_alikes,
         prior_images=state.study.earlier,
         specialty=state.study.specialty,
         region=state.study.region,

@@ -16,7 +16,7 @@ from curbside.cases.evidence import (
     Study,
     TextEvidence,
 )
-from curbside.cases.results import ImageInfo
+from curbside.cases.results import ImageInfo, LookAlike
 from curbside.decision import Decision, Ledger
 
 Json = dict[str, Any]
@@ -32,6 +32,7 @@ class Referral(BaseModel):
     questions: list[Question]
     notes: Notes
     earlier: list[ImageInfo] = []
+    own_images: list[str] = []
     warnings: list[str] = []
 
 
@@ -57,6 +58,7 @@ class State(BaseModel):
     text: TextEvidence = TextEvidence()
     differential: Differential = Differential()
     literature: dict[str, Literature] = {}
+    look_alikes: list[LookAlike] = []
     ledger: Ledger = Ledger()
     decision: Decision | None = None
     reflections: dict[str, Reflection] = {}

@@ -82,6 +82,7 @@ class Card(BaseModel):
     calibrated: bool = True
     warnings: list[str] = []
     limits: str
+    too_few: bool = False
     caution: float = 0.0
     attention: Attention | None = None
 

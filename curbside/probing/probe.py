@@ -1,8 +1,10 @@
 """A fitted probe, and its one file: safetensors, with the card as JSON in its header."""
 
+import hashlib
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -14,7 +16,7 @@ from curbside.errors import InputError
 from curbside.probing.card import FORMAT_VERSION, Card
 from curbside.probing.features import reads_image
 from curbside.probing.solver import to_probabilities
-from curbside.storage import check_format, write_atomically
+from curbside.storage import check_format, digest, write_atomically
 
 SUFFIX = ".safetensors"
 # The prefix of the arrays that hold the hashes of the fitting data.
@@ -69,6 +71,11 @@ class Probe:
         """One for each label."""
         each = to_probabilities(logits)
         return each[:, 1] if self.card.target.multi else each[0]
+
+    @cached_property
+    def identity(self) -> str:
+        """A hash of its weights."""
+        return digest({name: hashlib.sha256(array.tobytes()).hexdigest() for name, array in self.arrays.items()})
 
     def part(self, prefix: str) -> dict[str, np.ndarray]:
         return {name.removeprefix(prefix): array for name, array in self.arrays.items() if name.startswith(prefix)}

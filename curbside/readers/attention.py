@@ -21,6 +21,7 @@ from curbside.probing.solver import to_probabilities
 from curbside.readers.base import UNLIKE, Declined, OtherView, Reader
 from curbside.readers.records import held_out_record
 from curbside.specialties import Specialty
+from curbside.storage import digest
 
 
 class AttentionReader(Reader):
@@ -32,13 +33,16 @@ class AttentionReader(Reader):
     def supports(self, query: Query, specialty: Specialty) -> bool:
         return self._target(query, specialty) is not None
 
+    def identity(self) -> str:
+        return digest([self.probe.identity, self._config.prevalence])
+
     def record(self, query: Query) -> Record | None:
         """From the folds in which it had not seen the patient."""
         card, specialty = (
             self.probe.card,
             self._features.catalog.get(self._attention.targets[0].specialty or "radiology"),
         )
-        if not (found := self._target(query, specialty)):
+        if card.too_few or not (found := self._target(query, specialty)):
             return None
         logits, truth = self._held_out(found[0])
         labels, risk = card.targets[found[0]].labels, self._config.risk if card.calibrated else None

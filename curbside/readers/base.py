@@ -3,6 +3,7 @@
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Sequence
+from pathlib import Path
 from statistics import fmean
 
 from curbside.cases.evidence import Query, Read
@@ -10,6 +11,7 @@ from curbside.cases.pixels import Picture
 from curbside.cases.results import Probabilities, Record
 from curbside.errors import CurbsideError
 from curbside.specialties import Specialty
+from curbside.storage import digest
 
 UNLIKE = "the image is unlike those that it was fitted on"
 OUTSIDE = "outside its population"
@@ -47,6 +49,16 @@ class Reader(ABC):
     def record(self, query: Query) -> Record | None:
         """How it did on held-out patients. With no record, its answers are marked as not validated."""
         return None
+
+    def identity(self) -> str:
+        """What changes when the reader does, so that a local record does not outlive it.
+
+        By default, its source code.
+        """
+        try:
+            return digest(Path(type(self).read.__code__.co_filename).read_text(encoding="utf-8"))
+        except OSError:  # it was defined in a notebook
+            return self.name
 
     @abstractmethod
     def read(self, picture: Picture, queries: Sequence[Query], specialty: Specialty) -> dict[str, Read]:

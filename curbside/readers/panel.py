@@ -11,8 +11,10 @@ from curbside.config import Member
 from curbside.models import Ask, Choice, Model, Models, Request
 from curbside.models.interface import MAX_OPTIONS, Response
 from curbside.readers.base import Reader, merge_images
-from curbside.readers.records import shipped_record
+from curbside.readers.local import LocalRecords
+from curbside.readers.records import panel_name, shipped_record
 from curbside.specialties import Specialty
+from curbside.storage import digest
 
 _DRAWS = 3
 
@@ -67,10 +69,12 @@ class PanelQuestion(Query):
 class PanelReader(Reader):
     """The panel takes any question. A member that has failed on one votes only if every member has."""
 
-    name = "the panel"
-
     def __init__(self, models: Models, members: Sequence[Member] = ()) -> None:
         self._models, self._members = models, list(members or models.config.panel)
+        self.name, self._local = (
+            f"panel ({panel_name([member.model for member in self._members])})",
+            LocalRecords(models.config),
+        )
 
     def supports(self, query: Query, specialty: Specialty) -> bool:
         return True
@@ -78,11 +82,18 @@ class PanelReader(Reader):
     def record(self, query: Query) -> Record | None:
         if not query.clinical:
             return None
+        if local := self._local.get(self.name, self.identity, query):
+            return local.record
         names = [member.model for member in self._voters(query)]
         each = [shipped_record([name], query.template) for name in names]
         if None in each:
             return None
         return shipped_record(names, query.template) or each[0]
+
+    def identity(self) -> str:
+        """Precision may differ, as it may for a probe."""
+        each = [self._models.get(member.model).backend.identity() | {"dtype": ""} for member in self._members]
+        return digest([each, [member.weight for member in self._members], self._models.config.sampling])
 
     def may_answer(self, query: Query) -> bool:
         config = self._models.config
@@ -92,9 +103,23 @@ class PanelReader(Reader):
         return self.read_all([picture], queries, specialty)
 
     def read_all(self, pictures: Sequence[Picture], queries: Sequence[Query], specialty: Specialty) -> dict[str, Read]:
-        return self.ask(pictures, [PanelQuestion.of(query) for query in queries])
+        return self._pooled(pictures, [PanelQuestion.of(query) for query in queries])
 
     def ask(self, pictures: Sequence[Picture | None], questions: Sequence[PanelQuestion]) -> dict[str, Read]:
+        """The reads with their records, calibrated where the user has adopted a local one."""
+        reads = self._pooled(pictures, questions)
+        for question in questions:
+            read = reads[question.id]
+            local = self._local.get(self.name, self.identity, question) if question.clinical else None
+            if not local:
+                read.record = self.record(question)
+            elif pictures[0] and all(vote.outcome == "ok" for vote in read.votes):
+                reads[question.id] = self._local.applied(local, question, read)
+            elif standing(local.record, self._models.config.min_auroc) == "failed":
+                read.record = local.record  # a pass holds only for the whole panel with an image, and a failure always
+        return reads
+
+    def _pooled(self, pictures: Sequence[Picture | None], questions: Sequence[PanelQuestion]) -> dict[str, Read]:
         """Questions with the same voters share a pass behind each image."""
         groups: dict[tuple[Member, ...], list[PanelQuestion]] = {}
         for question in questions:
@@ -102,7 +127,7 @@ class PanelReader(Reader):
         reads: dict[str, Read] = {}
         for voters, group in groups.items():
             reads |= ask_panel(self._models, voters, pictures, group)
-        return {q.id: reads[q.id].model_copy(update={"record": self.record(q)}) for q in questions}
+        return reads
 
     def _voters(self, query: Query) -> list[Member]:
         config = self._models.config

@@ -34,10 +34,13 @@ class ProbeReader(Reader):
             query.options or query.drafts
         )
 
+    def identity(self) -> str:
+        return self.probe.identity
+
     def record(self, query: Query) -> Record | None:
-        """From the folds in which it had not seen the patient. Memorised data gives no record."""
+        """From the folds in which it had not seen the patient. Memorised data, or too little, gives no record."""
         card, held = self.probe.card, self.probe.part("held_out/")
-        if any(found["contaminated"] for found in card.metrics.get("zero_shot", [])):
+        if card.too_few or any(found["contaminated"] for found in card.metrics.get("zero_shot", [])):
             return None
         each, labels = to_probabilities(held["image" if self._image else "history"]), held["labels"].astype(int)
         data = f"{card.data}, cross-validated"

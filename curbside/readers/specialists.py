@@ -14,6 +14,7 @@ from curbside.readers.attention import AttentionReader
 from curbside.readers.base import Declined, Reader
 from curbside.readers.header import HeaderReader
 from curbside.readers.loading import load_reader
+from curbside.readers.local import LocalRecords
 from curbside.readers.probe import ProbeReader
 from curbside.specialties import Specialty
 
@@ -27,6 +28,7 @@ def reader_of(probe: Probe, features: Features, image: bool = True) -> Reader:
 class Specialists:
     def __init__(self, probes: ProbeStore, features: Features) -> None:
         self._probes, self._features, self._config = probes, features, features.models.config
+        self._local = LocalRecords(self._config)
         self._own = [load_reader(entry, features.models) for entry in self._config.readers]
 
     def all(self, image: bool = True) -> list[Reader]:
@@ -41,10 +43,11 @@ class Specialists:
         """
 
         def rank(reader: Reader) -> tuple[int, bool, bool, float]:
-            record = reader.record(query)
+            local = self._local.get(reader.name, reader.identity, query)
+            record = local.record if local else reader.record(query)
             general = isinstance(reader, ProbeReader) and reader.probe.card.target.scope != "question"
             order = -1 if isinstance(reader, HeaderReader) else _ORDER[standing(record, self._config.min_auroc)]
-            return order, general, self._probes.ships(reader.name), -record.low if record else 0
+            return order, general, self._probes.ships(reader.name) and not local, -record.low if record else 0
 
         return sorted((reader for reader in self.all(image) if reader.supports(query, specialty)), key=rank)
 
@@ -70,12 +73,22 @@ class Specialists:
             for group in [[query] for query in taken] if isinstance(turn, ProbeReader) else [taken]:
                 found, declined = _attempt(partial(work, group, specialty), group)
                 for query in group:
+                    if query.id in found:
+                        found[query.id] = self._with_record(turn, query, found[query.id], bool(pictures))
                     reads[query.id] = _noted(
                         reads[query.id], turn, query, found.get(query.id), declined, bool(pictures)
                     )
                     done = reads[query.id].probabilities and not self._config.whole_panel
                     waiting[query.id] = [] if done else waiting[query.id][1:]
         return {name: read for name, read in reads.items() if read.probes}
+
+    def _with_record(self, reader: Reader, query: Query, read: Read, image: bool) -> Read:
+        local = self._local.get(reader.name, reader.identity, query) if image else None
+        return (
+            self._local.applied(local, query, read)
+            if local
+            else read.model_copy(update={"record": reader.record(query)})
+        )
 
 
 def _attempt(work: Callable[[], dict[str, Read]], queries: Sequence[Query]) -> tuple[dict[str, Read], Declined | None]:
@@ -120,5 +133,5 @@ def _noted(
     if so_far.probabilities:
         return so_far.model_copy(update={"probes": [*so_far.probes, score], "votes": [*so_far.votes, vote]})
     source = read.source if "source" in read.model_fields_set else reader.name
-    changes = {"probes": [score, *so_far.probes], "votes": [vote], "record": reader.record(query), "source": source}
+    changes = {"probes": [score, *so_far.probes], "votes": [vote], "source": source}
     return read.model_copy(update=changes)

@@ -43,32 +43,50 @@ class Plot:
 
 
 @dataclass
+class Gallery:
+    """Pictures as JPEG, each with its caption's lines."""
+
+    title: str
+    note: str
+    pictures: list[tuple[bytes, list[str | Link]]]
+
+
+@dataclass
 class Document:
+    """`verdicts` are sentences that come before everything else."""
+
     title: str
     notes: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     tables: list[Table] = field(default_factory=list)
     plots: list[Plot] = field(default_factory=list)
+    verdicts: list[str] = field(default_factory=list)
+    galleries: list[Gallery] = field(default_factory=list)
 
     def terminal(self) -> RenderableType:
         parts: list[RenderableType] = [terminal.plain(self.title, "bold"), *map(terminal.plain, self.notes)]
         parts += [terminal.plain(f"Warning: {warning}", "yellow") for warning in self.warnings]
+        if self.verdicts:
+            parts += ["", *(terminal.plain(verdict, "bold") for verdict in self.verdicts)]
         for table in (table for table in self.tables if not table.detail):
             parts += ["", terminal.table(table.columns, table.cells, table.title)]
             parts += [terminal.plain(table.note, "dim")] * bool(table.note)
         return Group(*parts)
 
     def markdown(self) -> str:
-        parts = [f"# {self.title}", *self.notes, *(f"Warning: {warning}" for warning in self.warnings)]
+        parts = [f"# {self.title}", *self.verdicts, *self.notes, *(f"Warning: {warning}" for warning in self.warnings)]
         for table in self.tables:
             rows: list[Sequence[object]] = [table.columns, ["---"] * len(table.columns), *table.cells]
             lines = ("| " + " | ".join(" ".join(str(c).replace("|", "/").split()) for c in row) + " |" for row in rows)
             parts += [f"## {table.title}", "\n".join(lines), table.note]
         return "\n\n".join(filter(None, parts)) + "\n"
 
+    def html(self) -> str:
+        return html.render("document.html", document=self)
+
     def save(self, folder: Path) -> None:
         write_atomically(folder / "tables.md", self.markdown())
-        write_atomically(folder / "report.html", html.render("document.html", document=self))
+        write_atomically(folder / "report.html", self.html())
 
 
 def _cell(value: object) -> str | Link:

@@ -30,10 +30,11 @@ def data_url(content: bytes, kind: str) -> str:
     return f"data:image/{kind};base64,{base64.b64encode(content).decode()}"
 
 
+def image_ids(result: Result) -> list[str]:
+    return [image.id for image in result.images + result.prior_images] + [alike.image for alike in result.look_alikes]
+
+
 def consult_report(results: Sequence[Result], store: ImageStore) -> str:
-    pictures = {
-        i.id: data_url(store.get(i.id).jpeg(900), "jpeg")
-        for result in results
-        for i in result.images + result.prior_images
-    }
+    ids = [image for result in results for image in image_ids(result) if store.path(image).exists()]
+    pictures = {image: data_url(store.get(image).jpeg(900), "jpeg") for image in ids}
     return render("consult.html", results=results, pictures=pictures)

@@ -38,6 +38,16 @@ def lines(
     return _finish(title, axes)
 
 
+def curves(title: str, x_label: str, y_label: str, series: Mapping[str, tuple[Any, Any]]) -> Plot:
+    """Lines through the unit square, beside its diagonal."""
+    axes = _axes(5)
+    for name, (xs, ys) in series.items():
+        axes.plot(xs, ys, label=_text(name))
+    axes.plot([0, 1], [0, 1], color="grey", linestyle=":")
+    axes.set(xlabel=x_label, ylabel=y_label)
+    return _finish(title, axes)
+
+
 def heatmap(title: str, labels: Sequence[str], values: Sequence[Sequence[float]]) -> Plot:
     axes = _axes(2.5 + 0.35 * len(labels))
     axes.imshow(values, vmin=0, vmax=1.5, cmap="Blues")

@@ -47,6 +47,10 @@ def show_result(result: Result) -> RenderableType:
     if result.changes:
         parts.append(plain(f"Since the earlier image: {'; '.join(f'{c.finding} {c.change}' for c in result.changes)}."))
     parts += [_answer(answer) for answer in result.answers] + [Text()]
+    for alike in result.look_alikes:
+        parts.append(
+            plain(f"Look-alike from your atlas: {alike.case_id}, {', '.join(alike.labels)} ({alike.similarity:.2f})")
+        )
     for kind, decisions in (("Prior", result.priors), ("Pasted report", result.pasted_reports)):
         for prior in decisions:
             name = " ".join(filter(None, [f"{kind} {prior.index + 1}", prior.title and f"({prior.title})"]))

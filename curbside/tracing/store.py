@@ -77,6 +77,14 @@ class Filter(BaseModel):
         return re.sub(r"summary ->> '(\w+)'", r"json_extract(summary, '$.\1')", sql), list(given.values())
 
 
+def _of_the_atlas(run: Run) -> set[str]:
+    """The atlas's images that a consult names. They are the atlas's to keep, and not the trace's."""
+    inputs, outputs = (side if isinstance(side, dict) else {} for side in (run["inputs"], run["outputs"]))
+    referral, result = inputs.get("referral") or {}, outputs.get("result") or {}
+    named = {alike["image"] for alike in result.get("look_alikes", [])} | set(referral.get("own_images", []))
+    return named - {image["id"] for image in referral.get("images", []) + referral.get("earlier", [])}
+
+
 def images_in(text: str) -> set[str]:
     """Whatever looks like an image id in a run's JSON."""
     return set(_IMAGE_ID.findall(text))
@@ -98,9 +106,10 @@ class TraceStore:
                     (run["id"], run["trace_id"], run["dotted_order"], text),
                 )
                 if run["run_type"] != "chain" or not run["parent_run_id"]:
+                    shown = _of_the_atlas(run)
                     connection.executemany(
                         "INSERT OR IGNORE INTO uses VALUES (?, ?)",
-                        [(run["trace_id"], image) for image in images_in(text)],
+                        [(run["trace_id"], image) for image in images_in(text) - shown],
                     )
             if summary:
                 connection.execute(

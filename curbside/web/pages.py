@@ -11,7 +11,7 @@ from jinja2 import ChoiceLoader, PackageLoader
 from curbside.errors import InputError, NotFoundError
 from curbside.evaluation.run_folder import RunFolder, known_runs
 from curbside.reports import NOTICE
-from curbside.reports.html import environment
+from curbside.reports.html import environment, image_ids
 from curbside.reports.traces import waterfall
 from curbside.tracing.diff import diff, readable
 from curbside.tracing.reviews import case_of
@@ -42,7 +42,7 @@ def consult(trace: str, desk: AtDesk) -> HTMLResponse:
     return page(
         "result.html",
         result=result,
-        pictures={image.id: f"/api/images/{image.id}" for image in result.images + result.prior_images},
+        pictures={image: f"/api/images/{image}" for image in image_ids(result) if desk.images.path(image).exists()},
         questions={question.id: question for question in questions},
         reviews=desk.reviews.of(result.trace_id),
     )
@@ -99,7 +99,7 @@ def run(name: str, desk: AtDesk) -> HTMLResponse:
 @router.get("/runs/{name}/{file:path}")
 def run_page(name: str, file: str, desk: AtDesk) -> HTMLResponse:
     path = _folder(desk, name).path / file
-    if not re.fullmatch(r"(report|flips/[0-9a-f-]+)\.html", file) or not path.exists():
+    if not re.fullmatch(r"(report|(?:flips|traces)/[0-9a-f-]+)\.html", file) or not path.exists():
         raise NotFoundError("This run has no such page.")
     return HTMLResponse(path.read_text(encoding="utf-8"))
 

@@ -1,6 +1,6 @@
 """The blind reads. A reader is run only where its read can change an answer or the impression."""
 
-from curbside.cases.evidence import ImageEvidence, Query, Read, Study
+from curbside.cases.evidence import ImageEvidence, Query, Read, Study, standing
 from curbside.cases.results import ImageInfo, Reading, Vote
 from curbside.config import WritingAgent
 from curbside.interpretation.subjects import from_template
@@ -10,6 +10,7 @@ from curbside.tools import Toolkit
 
 # The panel advises, and cannot outvote the reasoner unless it is far surer.
 _REASONER_WEIGHT = 2 / 3
+_STANDINGS = ["failed", "unmeasured", "passed"]
 
 
 def read_images(tools: Toolkit, study: Study) -> ImageEvidence:
@@ -36,6 +37,10 @@ def read_images(tools: Toolkit, study: Study) -> ImageEvidence:
         if query.intent != "comparison"
     }
     questions = [query for query in questions if query not in study.subjects or query.id in needed]
+
+    # A panel that has been validated on a finding reads it for the impression, as a probe would.
+    validated = [s for s in study.subjects if standing(tools.panel.record(s), tools.config.min_auroc) == "passed"]
+    questions += [subject for subject in validated if subject not in questions]
 
     evidence = read_blind(tools, study, usable, questions, screened)
     evidence.reads = screened | evidence.reads
@@ -94,6 +99,8 @@ def _needs_panel(tools: Toolkit, query: Query, read: Read | None) -> bool:
     """Where no specialist has even a leaning, a panel that has failed is asked, for its leaning."""
     if tools.config.whole_panel or not read or not (read.probabilities or read.declined_leaning):
         return True
+    if standing(tools.panel.record(query), tools.config.min_auroc) == "passed":
+        return read.standing(tools.config.min_auroc) != "passed"
     return not _settles(tools, read) and tools.panel.may_answer(query)
 
 
@@ -102,7 +109,7 @@ def _joined(tools: Toolkit, query: Query, panel: Read | None, written: Read | No
     if not panel or not written:
         return panel or written or Read()
     joined = panel.model_copy(update={"votes": panel.votes + written.votes})
-    if not _settles(tools, written):
+    if not _settles(tools, written) or panel.standing(tools.config.min_auroc) == "passed":
         return joined
     weight = _REASONER_WEIGHT if _settles(tools, panel) else 1
     joined.probabilities = {
@@ -117,7 +124,7 @@ def _joined(tools: Toolkit, query: Query, panel: Read | None, written: Read | No
 
 
 def _best(tools: Toolkit, query: Query, special: Read, general: Read) -> Read:
-    """A specialist's read stands unless it has failed and the other has not. Every vote stays beside it."""
+    """A specialist's read stands unless the other's record is of a better standing. Every vote stays beside it."""
     if not special.probabilities and special.declined_leaning and not _settles(tools, general):
         first, leaning = special.probes[0], special.declined_leaning
         vote = Vote(model=first.name, answer=query.pick(leaning), probabilities=leaning, basis=OUTSIDE)
@@ -128,7 +135,8 @@ def _best(tools: Toolkit, query: Query, special: Read, general: Read) -> Read:
             "votes": [vote],
         }
         special = special.model_copy(update=changes)
-    replaced = not special.probabilities or (not _settles(tools, special) and _settles(tools, general))
+    ranks = [_STANDINGS.index(read.standing(tools.config.min_auroc)) for read in (special, general)]
+    replaced = not special.probabilities or (bool(general.probabilities) and ranks[1] > ranks[0])
     together = {
         "votes": general.votes + special.votes,
         "probes": [p for p in special.probes if p.declined] if replaced else special.probes,

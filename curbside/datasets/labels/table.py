@@ -115,7 +115,7 @@ def _names_in(rows: Sequence[Row], label: str | None) -> set[str]:
 
 def _is_binary(cells: list[str]) -> bool:
     values = {cell.casefold() for cell in cells} - _BLANK
-    return bool(values - _UNCERTAIN) and all(value in _UNCERTAIN or as_yes_no(value) for value in values)
+    return bool(values) and all(value in _UNCERTAIN or as_yes_no(value) for value in values)
 
 
 def _refuse_other_values(

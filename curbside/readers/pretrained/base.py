@@ -45,13 +45,16 @@ class Pretrained(Reader):
     def scores(self, picture: Picture) -> np.ndarray:
         """A probability for each of `labels`, in their order."""
 
+    def identity(self) -> str:
+        return digest([self.settings.model_dump(), self.revision()])
+
     @property
     def exclusive(self) -> bool:
         """Whether an image has just one label, so that the labels of one finding add up."""
         return False
 
     def read(self, picture: Picture, queries: Sequence[Query], specialty: Specialty) -> dict[str, Read]:
-        key, cache = digest([self.settings.model_dump(), self.revision(), picture.info.id]), self.models.cache
+        key, cache = digest([self.identity(), picture.info.id]), self.models.cache
         with _lock:
             scores = cache.array(picture.info.id, key, lambda: self.scores(picture)) if cache else self.scores(picture)
         reads = {}

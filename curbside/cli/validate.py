@@ -1,0 +1,109 @@
+"""`validate` and `records`."""
+
+from typing import Annotated
+
+import typer
+
+from curbside.cli import shared
+from curbside.cli.shared import comma_list
+from curbside.errors import InputError
+
+records = typer.Typer(help="List and undo the records that `validate --adopt` stored.", no_args_is_help=True)
+
+
+def validate(
+    data: shared.DataArgument,
+    reader: Annotated[list[str] | None, typer.Option(help="Only this reader, or `panel`; may be repeated.")] = None,
+    adopt: Annotated[
+        bool, typer.Option("--adopt", help="Store each outcome as the reader's record, for later consults.")
+    ] = False,
+    by: Annotated[
+        list[str] | None, typer.Option(help="A column to make subgroups of. Default: each that has few values.")
+    ] = None,
+    specificity: Annotated[float, typer.Option(help="Give the sensitivity at this specificity.")] = 0.9,
+    split: shared.SplitOption = None,
+    questions: shared.QuestionsOption = None,
+    limit: shared.LimitOption = None,
+    seed: shared.SeedOption = 0,
+    folder: shared.OutOption = None,
+    label: shared.LabelOption = None,
+    finding: shared.FindingOption = None,
+    specialty: shared.SpecialtyOption = None,
+    uncertain: shared.UncertainOption = "skip",
+    blank: shared.BlankOption = None,
+    allow_remote: shared.RemoteOption = False,
+    as_json: shared.JsonOption = False,
+    config: shared.ConfigOption = None,
+) -> None:
+    """Measure the readers on your own labelled images, and write one report."""
+    from curbside import validation
+
+    run = validation.validate(
+        data,
+        reader or [],
+        adopt=adopt,
+        split=split,
+        questions=comma_list(questions),
+        by=comma_list(",".join(by or [])),
+        specificity=specificity,
+        limit=limit,
+        seed=seed,
+        labels=shared.labels(label, finding, specialty, uncertain, blank),
+        out=folder,
+        config=shared.settings(config, allow_remote),
+    )
+    shared.show_run(run, as_json)
+
+
+@records.command("list")
+def list_records(as_json: shared.JsonOption = False, config: shared.ConfigOption = None) -> None:
+    """List the local records, and whether each is in use."""
+    from curbside.cases.evidence import standing
+    from curbside.readers.local import LocalRecords
+    from curbside.reports.terminal import table
+    from curbside.tools import Toolkit
+
+    tools = Toolkit(shared.settings(config, allow_remote=True))  # no model is called
+    readers = {reader.name: reader for reader in [*tools.specialists.all(), tools.panel]}
+    listed = [
+        local.model_dump(include={"reader", "finding", "adopted", "record"})
+        | {
+            "standing": standing(local.record, tools.config.min_auroc),
+            "in_use": local.reader in readers and readers[local.reader].identity() == local.identity,
+            "measured": local.record.describe(),
+        }
+        for local in LocalRecords(tools.config).all()
+    ]
+    if as_json:
+        shared.print_json(listed)
+    elif not listed:
+        shared.out.print("There is no local record. `curbside validate DATA --adopt` makes some.")
+    else:
+        columns = ["reader", "finding", "standing", "measured", "adopted"]
+        rows = [
+            [*(r[name] for name in columns), "yes" if r["in_use"] else "no: the reader has changed or gone"]
+            for r in listed
+        ]
+        shared.out.print(table([*columns, "in use"], rows))
+
+
+@records.command()
+def remove(
+    reader: Annotated[str | None, typer.Argument(help="As `records list` shows it, or `panel`.")] = None,
+    finding: Annotated[str | None, typer.Option(help="Only this finding.")] = None,
+    everything: Annotated[bool, typer.Option("--all", help="Every reader's.")] = False,
+    config: shared.ConfigOption = None,
+) -> None:
+    """Undo an adoption. The reader goes back to its own record, if it has one."""
+    from curbside.readers.local import LocalRecords
+
+    if everything == bool(reader):
+        raise InputError("Name a reader, or give --all.")
+    stored = LocalRecords(shared.settings(config))
+    names = [reader]
+    if reader == "panel":
+        names = list({local.reader for local in stored.all() if local.reader.startswith("panel (")})
+    gone = [local for name in names for local in stored.remove(name, finding)]
+    if not gone and not everything:
+        raise InputError(f"{reader} has no such local record. `curbside records list` shows them.")
+    shared.out.print(f"Removed {len(gone)} local records.")

@@ -1,0 +1,86 @@
+"""A verdict as a local record: calibrated on half of the patients, and measured on the other half."""
+
+import datetime
+import random
+from collections.abc import Sequence
+
+import numpy as np
+
+from curbside.cases.results import Record
+from curbside.config import Config
+from curbside.evaluation import clinical
+from curbside.evaluation.rows import Row
+from curbside.probing.calibration import blend
+from curbside.readers import Reader
+from curbside.readers.local import Calibration, LocalRecord, log_odds
+from curbside.readers.records import with_errors
+from curbside.validation.reading import Reading
+from curbside.validation.verdicts import FEWEST, Verdict, declined_share, patients, taken
+
+
+def local_record(
+    reader: Reader, finding: str, readings: Sequence[Reading], verdict: Verdict, data: str, config: Config, seed: int
+) -> tuple[LocalRecord | None, str]:
+    """The record to store, if there is one, and what that means in a sentence."""
+    about = {
+        "reader": reader.name,
+        "identity": reader.identity(),
+        "finding": finding,
+        "adopted": str(datetime.date.today()),
+    }
+    declined = round(declined_share(readings), 3)
+    if verdict.outcome == "undecided":
+        return None, "Nothing is adopted."
+    if verdict.outcome == "fails":
+        rows = taken(readings) if declined <= 0.5 else clinical.scored([reading.row for reading in readings])
+        record = _record(rows, data, seed).model_copy(update={"declined": declined, "cases": len(readings)})
+        return LocalRecord.model_validate(about | {"record": record}), "Adopted: it will no longer answer this."
+
+    fitting, held_out = halves(taken(readings), seed)
+    record = _record(held_out, data, seed)
+    if min(*patients(fitting), *patients(held_out)) < FEWEST or record.low < config.min_auroc:
+        return None, (
+            "Nothing is adopted: thresholds are fitted on half of the patients, and the other half is too small to "
+            "show the pass by itself. Up to twice as many cases are needed."
+        )
+    calibration, present = _calibrate(fitting), clinical.truth_of(held_out)
+    yes, (floor_no, floor_yes) = calibration.probability(clinical.scores_of(held_out)), calibration.floors(config.risk)
+    may_be, may_not = yes >= floor_yes, 1 - yes >= floor_no
+    record = with_errors(record, may_be & ~may_not & (yes > 0.5), may_not & ~may_be & (yes <= 0.5), present)
+    record.declined = declined
+    told = (
+        f"Adopted: its answers now count as validated. With thresholds from half of the patients, it answered "
+        f"{record.answered:.0%} of the other {len(held_out)} cases, "
+        f'and said "no" to {record.missed:.0%} of those with the finding.'
+    )
+    return LocalRecord.model_validate(about | {"record": record, "calibration": calibration}), told
+
+
+def halves(rows: Sequence[Row], seed: int) -> tuple[list[Row], list[Row]]:
+    """Whole patients, with those who have the finding shared out evenly."""
+    sick = {row.group for row in rows if row.gold == ["yes"]}
+    groups = sorted({row.group for row in rows})
+    random.Random(seed).shuffle(groups)
+    first = set(sorted(groups, key=lambda group: group in sick)[::2])
+    return [row for row in rows if row.group in first], [row for row in rows if row.group not in first]
+
+
+def _record(rows: Sequence[Row], data: str, seed: int) -> Record:
+    found = clinical.ranking(rows, seed=seed)
+    low, high = found["auroc_interval"] or (0.0, 1.0)
+    area = 0.5 if found["auroc"] is None else found["auroc"]
+    return Record(data=data, cases=len(rows), auroc=round(area, 3), low=round(low, 4), high=round(high, 4))
+
+
+def _calibrate(rows: Sequence[Row]) -> Calibration:
+    scores, present = clinical.scores_of(rows), clinical.truth_of(rows)
+    # Standardised, so that a model whose scores all lie close together is not held back by the pull toward its own
+    # scale.
+    odds = log_odds(scores)
+    mean, spread = odds.mean(), odds.std() / 2
+    (weight,), bias = blend(np.c_[mean - odds, odds - mean][None] / (2 * spread), present.astype(int))
+    line = Calibration(weight=weight / spread, bias=bias[1] - bias[0] - weight * mean / spread, present=[], absent=[])
+    calibrated = line.probability(scores)
+    return line.model_copy(
+        update={"present": sorted(calibrated[present].tolist()), "absent": sorted(calibrated[~present].tolist())}
+    )

@@ -1,0 +1,83 @@
+"""Whether a reader passes on one finding, fails, or needs more cases."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from curbside.evaluation import clinical
+from curbside.evaluation.rows import Row
+from curbside.readers.records import interval
+from curbside.validation.reading import Reading
+
+Outcome = Literal["passes", "fails", "undecided"]
+# The fewest patients with the finding, and without it, on which anything is concluded.
+FEWEST = 10
+_MOST_FAULTS, _MOST_DECLINED, _MOST_TIMES = 0.1, 0.5, 200
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """`needed` is about how many more cases like these would settle it."""
+
+    outcome: Outcome
+    why: str
+    needed: int | None = None
+
+
+def taken(readings: Sequence[Reading]) -> list[Row]:
+    """The rows of the images that the reader took and read."""
+    return [reading.row for reading in readings if reading.row.probabilities and not reading.declined]
+
+
+def declined_share(readings: Sequence[Reading]) -> float:
+    return sum(reading.declined for reading in readings) / len(readings)
+
+
+def patients(rows: Sequence[Row]) -> tuple[int, int]:
+    """With the finding, and without it."""
+    present, absent = ({row.group for row in rows if row.gold == [label]} for label in ("yes", "no"))
+    return len(present), len(absent)
+
+
+def judge(readings: Sequence[Reading], ranking: dict[str, Any], mark: float) -> Verdict:
+    """`ranking` is of the images that the reader took."""
+    total, faults = len(readings), sum(reading.row.status == "failed" for reading in readings)
+    if faults > _MOST_FAULTS * total:
+        reason = next(reading.row.reason for reading in readings if reading.row.status == "failed")
+        return Verdict("undecided", f"{faults} of {total} cases could not be read ({reason})")
+    if declined_share(readings) > _MOST_DECLINED and total >= 2 * FEWEST:
+        reasons = Counter(reading.row.reason for reading in readings if reading.declined)
+        commonest = reasons.most_common(1)[0][0]
+        return Verdict("fails", f"it declined {reasons.total()} of {total} images, mostly because {commonest}")
+    present, absent = patients(taken(readings))
+    if min(present, absent) < FEWEST:
+        scarce = "with" if present < absent else "without"
+        more = FEWEST - min(present, absent)
+        why = f"it read {min(present, absent)} patients {scarce} the finding, and needs at least {more} more of them"
+        return Verdict("undecided", why, round(total * more / min(present, absent)) if min(present, absent) else None)
+    area, (low, high) = ranking["auroc"], ranking["auroc_interval"]
+    measured = f"its AUROC is {area:.2f} ({low:.2f} to {high:.2f}) on {len(taken(readings))} cases"
+    if low >= mark:
+        return Verdict("passes", f"{measured}, and the interval starts at {mark:.2f} or above")
+    if area <= mark:
+        return Verdict("fails", f"{measured}, and the interval must start at {mark:.2f}")
+    # The interval narrows about as Newcombe's does, whichever of the two set its width.
+    extra = interval(area, present, absent)[0] - low
+    for times in (step / 10 for step in range(11, 10 * _MOST_TIMES)):
+        if interval(area, round(present * times), round(absent * times))[0] - extra / times**0.5 >= mark:
+            needed = round(total * (times - 1))
+            return Verdict(
+                "undecided",
+                f"{measured}; if that holds, about {needed:,} more cases like these would show a pass",
+                needed,
+            )
+    return Verdict("fails", f"{measured}, which is too near the mark of {mark:.2f} for any sample to show a pass")
+
+
+def figures(readings: Sequence[Reading], specificity: float, seed: int) -> dict[str, Any]:
+    """A declined image counts as an abstention. It has no part in the AUROC, but one that counts it stands beside."""
+    found = clinical.diagnostic([reading.row for reading in readings], specificity, seed)
+    found |= {"auroc_with_declined": found["auroc"], "declined": declined_share(readings)}
+    found["failed"] = sum(reading.row.status == "failed" for reading in readings)
+    return found | clinical.ranking(taken(readings), specificity, seed) if found["declined"] else found
