@@ -5,7 +5,7 @@ import random
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Union
+from typing import TYPE_CHECKING, Any, Union, cast
 
 from curbside.cases import Case
 from curbside.config import Config, ConfigLike, load_config
@@ -42,9 +42,10 @@ def as_dataset(data: Data, split: str | None, config: Config, **options: Any) ->
         return load_dataset(data, split, home=config.home, catalog=Catalog(config.specialties), **options)
     if isinstance(data, Dataset):
         return data
-    if not data or len({case.id for case in data}) < len(data):
+    cases = cast(Sequence[Case], data)
+    if not cases or len({case.id for case in cases}) < len(cases):
         raise InputError("Give at least one case, and each case its own id.")
-    return Dataset("cases", "all", ["all"], list(data))
+    return Dataset("cases", "all", ["all"], list(cases))
 
 
 def leakage_between_splits(data: Data, dataset: Dataset, config: Config, **options: Any) -> list[str]:

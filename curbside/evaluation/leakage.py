@@ -26,7 +26,8 @@ def without_seen(
     dataset: Dataset, probes: Sequence[Probe], catalog: Catalog, text_only: bool = False
 ) -> tuple[Dataset, list[str]]:
     """The data less what any probe that reads it was fitted on, and a warning that names each overlap."""
-    warnings, seen = [], set()
+    warnings = []
+    seen: set[str] = set()
     for probe in probes:
         cases = [case for case in dataset.cases if _reads(probe, case, catalog)]
         if cases and not probe.part(FITTED_ON):

@@ -79,7 +79,7 @@ def fit_attention(
         key = digest([identity, ids, labels.tolist(), boxes, fold.tolist(), views, asdict(recipe), seed, member])
         head = _cached(extractor, key, partial(train_head, seen, sizes, recipe, seed + member))
         arrays |= {f"head/{member}/{part}": array for part, array in head.items()}
-        outputs |= {row: attend(head, images[row][0].tokens, sizes)[0] for row in np.flatnonzero(fold == member)}
+        outputs |= {int(row): attend(head, images[row][0].tokens, sizes)[0] for row in np.flatnonzero(fold == member)}
 
     held_out, scores = [], {}
     for index, raw in enumerate(per_question(np.array([outputs[row] for row in range(len(images))]), sizes)):

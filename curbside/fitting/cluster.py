@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from functools import cache
+from pathlib import Path
 
 import numpy as np
 
@@ -17,7 +18,13 @@ def extract_on_cluster(
     """In the examples' order. What comes back is cached here, so an interrupted extraction resumes."""
     store, identities = extractor.models.cache, [extractor.features.identity(source) for source in sources]
     images = [
-        [picture.info.id for path in e.images if path.exists() for picture in extractor.read(path)] for e in examples
+        [
+            p.info.id
+            for image in e.images
+            if not isinstance(image, Path) or image.exists()
+            for p in extractor.read(image)
+        ]
+        for e in examples
     ]
     keys = [
         [digest([s, identities, ids, e.ask, e.history]) for s in sources]

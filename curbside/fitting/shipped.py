@@ -70,7 +70,7 @@ def _kinds(photos: Dataset, data: Path) -> Dataset:
     ]
     cases = {
         case.images[0]: Case(
-            id=case.images[0].name,
+            id=Path(str(case.images[0])).name,
             patient_id=case.patient_id,
             images=case.images,
             questions=[Question(id="kind", text=KIND_QUESTION, options=KINDS, gold=[kind])],

@@ -67,12 +67,13 @@ class Reviews:
         written: set[Path] = set()
         for (trace_id,) in self._db.query("SELECT DISTINCT trace_id FROM reviews"):
             case, gold = case_of(self._traces.runs(trace_id), self._images), self.of(trace_id)
-            yield from ((f"images/{image.name}", image.read_bytes()) for image in set(case.images) - written)
-            written.update(case.images)
+            images = [image for image in case.images if isinstance(image, Path)]  # a trace's images are all files
+            yield from ((f"images/{image.name}", image.read_bytes()) for image in set(images) - written)
+            written.update(images)
             labelled = {
                 "id": trace_id,
                 "patient_id": None if case.id == "case" else case.id,
-                "images": [Path("images") / image.name for image in case.images],
+                "images": [Path("images") / image.name for image in images],
                 "questions": [q.model_copy(update={"gold": gold[q.id]}) for q in case.questions if q.id in gold],
             }
             lines.append(case.model_copy(update=labelled).model_dump_json(exclude_defaults=True) + "\n")

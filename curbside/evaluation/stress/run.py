@@ -84,7 +84,7 @@ def stress(
             v.case.model_copy(
                 update={
                     "id": f"{case.id}/{v.condition}",
-                    "images": [i.absolute() for i in v.case.images],
+                    "images": [i.absolute() if isinstance(i, Path) else i for i in v.case.images],
                     "metadata": v.case.metadata | {"condition": v.condition},
                 }
             )
