@@ -252,6 +252,9 @@ def _mentions(text: str, specialty: Specialty) -> list[_Mention]:
                 named.append(_Mention(name, phrase, assess(text, *match.span())))
         for match in spec.denials.finditer(text) if spec.denials and not named else ():
             denial = assess(text, *match.span())
+            if denial.holds is False:  # in "no effusion, heart normal", the "no" stops at the comma
+                start = text.rfind(",", 0, match.start()) + 1
+                denial = assess(text[start:], match.start() - start, match.end() - start)
             if denial.holds is not None:
                 said = Assertion("absent" if denial.holds else "present", denial.certain, denial.earlier)
                 named.append(_Mention(name, phrase_at(text, *match.span()), said))
