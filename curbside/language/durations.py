@@ -49,6 +49,10 @@ _AGE = re.compile(
     r"|\b(?:i am|i['’]m|s?he is|patient is) (?P<d>\d{1,3})(?=\s*(?:[,.;]|$|and\b))",
     re.I,
 )
+_INFANT = re.compile(
+    r"\b(?:toddler|infant|baby|newborn|neonat\w+|p(?:a?e)diatric|\d{1,2}[ -]*(?:days?|weeks?|months?|mo)[ -]*old)\b",
+    re.I,
+)
 _NOT_A_DURATION_AFTER = re.compile(r"[ -]*(?:old|of age|pregnant|later|after|gestation)\b", re.I)
 _NOT_A_DURATION_BEFORE = re.compile(
     r"\b(?:aged?(?: of| is)?:?|every|per|once|twice|times|after(?: about)?|pack|in (?:his|her|their)|next"
@@ -90,6 +94,12 @@ def durations(sentence: str) -> Iterator[Duration]:
         yield Duration(min(days, 29) if each == 7 and days < 60 else days, *match.span(), in_days=each == 1)
     for pattern, days in _PHRASES.items():
         yield from (Duration(days, *match.span()) for match in pattern.finditer(sentence))
+
+
+def speaks_of_a_child(text: str, below: int) -> bool:
+    """Whether the first age in a text is under so many years or, where it gives none, it names an infant."""
+    years = age(text)
+    return bool(_INFANT.search(text)) if years is None else years < below
 
 
 def age(sentence: str) -> int | None:
