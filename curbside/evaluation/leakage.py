@@ -104,7 +104,7 @@ def constant_predictions(rows: Sequence[Row]) -> list[str]:
                 and len({tuple(row.leaning) for row in own}) == 1
             ):
                 warnings.append(
-                    f"Constant prediction: {arm} leans to {own[0].leaning[0]!r} on all {len(own)} cases of {name}."
+                    f"Constant prediction: {arm} leans to {own[0].leaning[0]!r} for {name} on all {len(own)} cases."
                 )
     return warnings
 

@@ -85,7 +85,9 @@ def read_rows(rows: Sequence[Row], where: object, folder: Path, labels: Labels, 
         if column not in used
         and column not in (roles.get("split"), roles.get("label") if not set(columns) & set(matched.matches) else None)
     ]:
-        table.notes.append(f"Kept as metadata, and not scored: {', '.join(about)}.")
+        table.notes.append(
+            f"Kept as metadata, and not scored: {', '.join(about)}. If one is a label, name it with --label."
+        )
     for number, (row, gold) in enumerate(zip(rows, golds, strict=True), 1):
         if not gold:
             table.left_out["rows with no usable label"] += 1
