@@ -169,3 +169,9 @@ def _negated_before(left: str, term: str, right: str) -> bool:
     longest = 3 if re.match(r"den|neg", cue[0], re.I) else 2
     bare = [re.sub(r"\b(?:(?:is|are) )?(?:seen|identified|noted|reported)\W*$", "", item) for item in items]
     return all(len(part.split()) <= longest for item in bare for part in item.split(" and "))
+
+
+def assess_after_comma(text: str, start: int, end: int) -> Assertion:
+    """For words of normality, which are no part of a denied list: "no effusion, heart normal"."""
+    comma = text.rfind(",", 0, start) + 1
+    return assess(text[comma:], start - comma, end - comma)

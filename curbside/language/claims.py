@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 from curbside.language import cues
 from curbside.language.anatomy import SIDE, organs_asked, organs_in, other_organ, other_side, phrase_at, sides
-from curbside.language.assertion import Assertion, assess, own_answer
+from curbside.language.assertion import Assertion, assess, assess_after_comma, own_answer
 from curbside.language.normality import ABNORMAL, NORMAL, blanket_in
 from curbside.language.sentences import seems_english, words
 from curbside.specialties import Specialty
@@ -252,9 +252,8 @@ def _mentions(text: str, specialty: Specialty) -> list[_Mention]:
                 named.append(_Mention(name, phrase, assess(text, *match.span())))
         for match in spec.denials.finditer(text) if spec.denials and not named else ():
             denial = assess(text, *match.span())
-            if denial.holds is False:  # in "no effusion, heart normal", the "no" stops at the comma
-                start = text.rfind(",", 0, match.start()) + 1
-                denial = assess(text[start:], match.start() - start, match.end() - start)
+            if denial.holds is False:
+                denial = assess_after_comma(text, *match.span())
             if denial.holds is not None:
                 said = Assertion("absent" if denial.holds else "present", denial.certain, denial.earlier)
                 named.append(_Mention(name, phrase_at(text, *match.span()), said))

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 
 from curbside.language.anatomy import organs_in, sides
-from curbside.language.assertion import assess
+from curbside.language.assertion import assess, assess_after_comma
 from curbside.language.sentences import words
 from curbside.specialties import Specialty
 
@@ -78,6 +78,8 @@ def _is_normal(clause: str, asked: bool, named: bool) -> bool | None:
             continue
         for match in pattern.finditer(clause):
             said = assess(clause, *match.span())
+            if means_normal and said.holds is False:
+                said = assess_after_comma(clause, *match.span())
             if said.holds is not None and not said.earlier and not (bedside and said.holds):
                 return said.holds == means_normal
     return None

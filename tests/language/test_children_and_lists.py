@@ -2,6 +2,7 @@ import pytest
 
 from curbside.language.claims import findings_in
 from curbside.language.durations import speaks_of_a_child
+from curbside.language.normality import blanket_in
 from curbside.specialties import Catalog
 
 
@@ -25,3 +26,4 @@ def test_a_child_in_the_history(text, child):
 )
 def test_a_denial_stops_at_the_comma_before_a_normal_heart(text, enlarged):
     assert findings_in(text, Catalog([]).get("radiology"))["cardiomegaly"].holds is enlarged
+    assert blanket_in(text, Catalog([]).get("radiology")).normal is not enlarged
