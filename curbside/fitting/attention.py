@@ -53,8 +53,13 @@ def fit_attention(
     views: int = 1,
     recipe: Recipe | None = None,
     admitted: float = 0.98,
+    repeats: int = 1,
 ) -> Fitted:
-    """Tokens and finished heads are cached, so an interrupted fit resumes."""
+    """Tokens and finished heads are cached, so an interrupted fit resumes.
+
+    Each of the `repeats` deals the patients into new folds. An image is then held out from several heads, whose mean
+    behaves more like the mean of all the heads, which a consult uses, than one head does.
+    """
     if unfit := [task.name for task in tasks if task.target.scope != "question" or task.target.multi]:
         raise InputError(
             f"An attention probe takes fixed questions with one answer each. Leave out: {', '.join(unfit)}."
@@ -71,18 +76,20 @@ def fit_attention(
 
     sizes, recipe = [len(task.target.labels) for task in tasks], recipe or Recipe()
     groups, identity = np.array([e.group for e in examples.values()]), extractor.features.identity(source)
-    fold = folds(labels[:, 0] + 1, groups, _FOLDS, seed)
+    deals = [folds(labels[:, 0] + 1, groups, _FOLDS, seed + repeat) for repeat in range(repeats)]
+    members = [(fold, number) for fold in deals for number in range(fold.max() + 1)]
     arrays: dict[str, np.ndarray] = {}
-    outputs: dict[int, np.ndarray] = {}
-    for member in progress(range(fold.max() + 1), fold.max() + 1, "Heads"):
-        seen = [image for image, own in zip(images, fold, strict=True) if own != member]
+    outputs: list[list[np.ndarray]] = [[] for _ in images]
+    for member, (fold, number) in enumerate(progress(members, len(members), "Heads")):
+        seen = [image for image, own in zip(images, fold, strict=True) if own != number]
         key = digest([identity, ids, labels.tolist(), boxes, fold.tolist(), views, asdict(recipe), seed, member])
         head = _cached(extractor, key, partial(train_head, seen, sizes, recipe, seed + member))
         arrays |= {f"head/{member}/{part}": array for part, array in head.items()}
-        outputs |= {int(row): attend(head, images[row][0].tokens, sizes)[0] for row in np.flatnonzero(fold == member)}
+        for row in np.flatnonzero(fold == number):
+            outputs[row].append(attend(head, images[row][0].tokens, sizes)[0])
 
     held_out, scores = [], {}
-    for index, raw in enumerate(per_question(np.array([outputs[row] for row in range(len(images))]), sizes)):
+    for index, raw in enumerate(per_question(np.mean(outputs, axis=1), sizes)):
         known = labels[:, index] >= 0
         weight, bias = blend(raw[None, known].astype(float), labels[known, index])
         held_out.append(raw * weight + bias)
@@ -95,7 +102,7 @@ def fit_attention(
         format_version=2,
         name=name,
         target=tasks[0].target,
-        attention=Attention(targets=[task.target for task in tasks], framing=framing, members=fold.max() + 1),
+        attention=Attention(targets=[task.target for task in tasks], framing=framing, members=len(members)),
         sources=[SourceCard(name=source, identity=identity)],
         data=f"{dataset.name}, split {dataset.split}",
         credit=dataset.credit,
