@@ -18,20 +18,22 @@ from curbside.probing.probe import Probe
 from curbside.readers.records import auroc
 
 _RECIPE = Recipe()
-_VIEWS = 1
+_VIEWS, _REPEATS = 1, 3
 _ADMITTED = 0.995
+# At the default risk, this answers the most questions in cross-validation with at most 7% of findings missed.
+_RISK_FACTOR = 1.5
 _FEWEST = 10
 
 
 def chest_probe(extractor: Extractor, data: Path) -> Probe:
     films = load_dataset(data / "nih-cxr14", "train")
-    fitted = fit_attention(
-        extractor, tasks_in(films, extractor), f"patches:{ENCODER}", films, "chest", 0, _VIEWS, _RECIPE, _ADMITTED
-    )
+    tasks, source = tasks_in(films, extractor), f"patches:{ENCODER}"
+    fitted = fit_attention(extractor, tasks, source, films, "chest", 0, _VIEWS, _RECIPE, _ADMITTED, _REPEATS)
     by_id, probe = {case.id: case.metadata for case in films.cases}, fitted.probe
     about = [by_id[case] for case in fitted.cases]
-    child = np.array([row["age"] < CHILD_BELOW for row in about])
-    probe.arrays |= {f"child/{part}": array for part, array in fit_child(fitted.gists, child, fitted.groups).items()}
+    child = fit_child(fitted.gists, np.array([row["age"] for row in about]), CHILD_BELOW, fitted.groups)
+    probe.arrays |= {f"child/{part}": array for part, array in child.items()}
+    probe.card.risk_factor = _RISK_FACTOR
     assert probe.card.attention
     probe.card.attention.population = Population(
         modalities=["CR", "DX"], views=["AP", "PA"], regions=["chest"], children=False
@@ -45,7 +47,7 @@ def chest_probe(extractor: Extractor, data: Path) -> Probe:
     }
     probe.card.limits = (
         f"This reader was fitted on {len(about):,} frontal films from one hospital, with labels mined from reports, "
-        "and cannot rule a finding out. It is not for young children, and often cannot tell one from the pixels. "
+        "and cannot rule a finding out. It is not for young children, and cannot always tell one from the pixels. "
         "About half of its films were abnormal, so its probabilities are too high for most clinics."
     )
     return probe

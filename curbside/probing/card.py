@@ -63,8 +63,9 @@ class Card(BaseModel):
     """`fine` sources score finer classes than the labels, and `pooling` gives each one's label.
 
     Beside an image, the history may use `cap_share` of the guard's cap. With `caution`, a reassuring answer needs more
-    evidence the further an image is from the fitting data. An `attention` probe has several targets, of which `target`
-    is the first.
+    evidence the further an image is from the fitting data, in the features of the source `familiar`. An `attention`
+    probe has several targets, of which `target` is the first, and its answer sets are drawn at
+    `risk_factor` times the user's risk.
     """
 
     format_version: int = 1
@@ -84,6 +85,8 @@ class Card(BaseModel):
     limits: str
     too_few: bool = False
     caution: float = 0.0
+    familiar: str = ""
+    risk_factor: float = 1.0
     attention: Attention | None = None
 
     @property

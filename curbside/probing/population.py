@@ -4,7 +4,9 @@ import numpy as np
 
 Arrays = dict[str, np.ndarray]
 # The share of held-out adults that may be taken for children.
-_MISTAKEN = 0.007
+_MISTAKEN = 0.015
+# Past this age the chest has stopped growing, and further years would only distract the fit.
+_GROWN = 30
 
 
 def gist_of(tokens: np.ndarray) -> np.ndarray:
@@ -12,14 +14,22 @@ def gist_of(tokens: np.ndarray) -> np.ndarray:
     return np.r_[tokens[0].astype(np.float32), tokens[1:].mean(0, dtype=np.float32)]
 
 
-def fit_child(gists: np.ndarray, child: np.ndarray, groups: np.ndarray) -> Arrays:
-    from curbside.probing.estimator import LinearProbe  # a consult needs only the weights, and this import is slow
+def fit_child(gists: np.ndarray, ages: np.ndarray, child_below: float, groups: np.ndarray) -> Arrays:
+    """A regression of age on every film.
 
-    fitted = LinearProbe(scoring="log_loss").fit(gists, child, groups)
-    held_out = fitted.held_out_logits_ @ [-1, 1]
-    coef = fitted.coef_[0, 1] - fitted.coef_[0, 0]
-    bias = fitted.intercept_ @ [-1, 1] - fitted.mean_[0] @ coef - np.quantile(held_out[~child], 1 - _MISTAKEN)
-    return {"coef": coef, "bias": np.array([bias])}
+    A classifier would learn from the few children alone, and miss younger ones.
+    """
+    # A consult needs only the weights, and these imports are slow.
+    from sklearn.linear_model import RidgeCV
+    from sklearn.model_selection import GroupKFold, cross_val_predict
+
+    mean, scale = gists.mean(0), np.maximum(gists.std(0), 1e-6)
+    standard, growth = (gists - mean) / scale, np.log1p(np.minimum(ages, _GROWN))
+    ridge = RidgeCV(np.logspace(1, 4, 7))
+    held_out = cross_val_predict(ridge, standard, growth, groups=groups, cv=GroupKFold(5))
+    limit = np.quantile(held_out[ages >= child_below], _MISTAKEN)
+    slope = ridge.fit(standard, growth).coef_ / scale
+    return {"coef": -slope, "bias": np.array([limit - ridge.intercept_ + mean @ slope])}
 
 
 def looks_like_a_child(weights: Arrays, gist: np.ndarray) -> bool:

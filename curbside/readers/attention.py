@@ -29,6 +29,7 @@ class AttentionReader(Reader):
         assert probe.card.attention
         self.probe, self._attention, self._features = probe, probe.card.attention, features
         self.name, self.limits, self._config = probe.card.name, probe.card.limits, features.models.config
+        self._risk = min(self._config.risk * probe.card.risk_factor, max(self._config.risk, 0.5))
 
     def supports(self, query: Query, specialty: Specialty) -> bool:
         return self._target(query, specialty) is not None
@@ -45,7 +46,7 @@ class AttentionReader(Reader):
         if card.too_few or not (found := self._target(query, specialty)):
             return None
         logits, truth = self._held_out(found[0])
-        labels, risk = card.targets[found[0]].labels, self._config.risk if card.calibrated else None
+        labels, risk = card.targets[found[0]].labels, self._risk if card.calibrated else None
         return held_out_record(to_probabilities(logits), truth, labels, f"{card.data}, cross-validated", risk)
 
     def read(self, picture: Picture, queries: Sequence[Query], specialty: Specialty) -> dict[str, Read]:
@@ -103,7 +104,7 @@ class AttentionReader(Reader):
         read.warnings = [f"Probe {card.name}: {warning}" for warning in card.warnings]
         if card.calibrated:
             read.calibrated = True
-            read.floors = read.floors_with_history = by_option(floors(to_probabilities(held), truth, self._config.risk))
+            read.floors = read.floors_with_history = by_option(floors(to_probabilities(held), truth, self._risk))
         return read
 
     def _why_outside(self, tokens: np.ndarray) -> str | None:

@@ -12,6 +12,7 @@ import curbside
 from curbside.cases.pixels import Picture
 from curbside.probing.card import Population
 from curbside.probing.framing import content_box, framed, jitter, patches_in
+from curbside.probing.population import fit_child, looks_like_a_child
 from curbside.probing.regions import regions_of
 from curbside.probing.store import ProbeStore
 
@@ -234,3 +235,16 @@ def test_regions_are_strongest_first():
 def test_a_stored_probe_of_format_2_still_answers(consult):
     result = consult(draw(500, "effusion"), questions=[EFFUSION, NODULES])
     assert [answer.answer for answer in result.answers] == [["yes"], ["no"]]
+
+
+def test_a_child_younger_than_any_that_was_seen_is_told_from_adults():
+    generator = np.random.default_rng(0)
+
+    def gists(ages):
+        return np.c_[np.log1p(np.minimum(ages, 25)), np.zeros((len(ages), 5))] + generator.normal(
+            0, 0.1, (len(ages), 6)
+        )
+
+    ages = generator.integers(9, 80, 400)
+    weights = fit_child(gists(ages), ages, 12, np.arange(400))
+    assert [looks_like_a_child(weights, gist) for gist in gists(np.array([2, 4, 35, 70]))] == [True, True, False, False]
