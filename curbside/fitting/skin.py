@@ -16,12 +16,13 @@ from curbside.fitting.linear import cross_validated, fit_task, tasks_in
 from curbside.fitting.refining import add_direction, lean_on, limit_history
 from curbside.models import encoders
 from curbside.probing.features import Subject
+from curbside.probing.gate import fit_gate
 from curbside.probing.probe import Probe
 from curbside.readers.records import measure
 from curbside.storage import read_text
 
 _SIGLIP, _DINO = "google/siglip-base-patch16-224", "encoder:facebook/dinov2-base"
-_LAYERS, _MOST_FLIPS, _CAUTION = 3, 0.06, 0.5
+_LAYERS, _MOST_FLIPS, _CAUTION = 3, 0.06, 3.0
 # The photos hold no rash and no dark skin, so SigLIP's own sense of these model-written phrases is added to what they
 # teach.
 _MALIGNANT = ["basal cell carcinoma", "squamous cell carcinoma", "melanoma", "skin cancer"]
@@ -47,8 +48,13 @@ def lesion_probes(extractor: Extractor, photos: Dataset) -> list[Probe]:
     add_direction(diagnosis, pooled, direction, features, cancers)
     limit_history(cancer, Config().cap, _MOST_FLIPS)
 
+    # SigLIP tells another camera or population from these photos far better than DINOv2, whose gate asks only whether
+    # a picture is of skin like theirs.
+    familiar = fit_gate(features[:, 0], np.array([example.group for example in tasks[0].examples]))
     counts = Counter(case.metadata["diagnostic"] for case in photos.cases)
     for probe, task in zip(probes, tasks, strict=True):
+        probe.arrays |= {f"familiar/{part}": array for part, array in familiar.items()}
+        probe.card.familiar = pooled
         probe.card.metrics["cross_validated"], probe.card.caution = cross_validated(probe, task), _CAUTION
         probe.card.limits = (
             f"This probe knows six diagnoses, from {len(photos.cases)} smartphone photos of one population in Brazil, "

@@ -57,8 +57,9 @@ class ProbeReader(Reader):
             raise Declined(UNLIKE, {name: read.probabilities for name, read in reads.items()})
         for query in queries:
             read = reads[query.id]
-            if card.caution:  # a worrying option is harder to rule out on a strange image
-                lower = dict.fromkeys(query.worrying, math.exp(-card.caution * strangeness(gate, gist)))
+            if card.familiar:  # a worrying option is harder to rule out on a strange image
+                strange = strangeness(self.probe.part("familiar/"), self._features.of(card.familiar, subject)[-1])
+                lower = dict.fromkeys(query.worrying, math.exp(-card.caution * strange))
                 read.floors = {option: floor * lower.get(option, 1) for option, floor in read.floors.items()}
                 read.floors_with_history = {o: floor * lower.get(o, 1) for o, floor in read.floors_with_history.items()}
             if query.worrying and not picture.info.derived:
