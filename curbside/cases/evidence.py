@@ -228,7 +228,7 @@ class Stance(BaseModel):
 class TextEvidence(BaseModel):
     """`history` is the case's own text, without the earlier reports that were pasted into it.
 
-    `unreadable` says why the text may hold warning signs that were not found.
+    `unreadable` says why no reassuring answer may stand, such as that the text may hold warning signs that were missed.
     """
 
     history: str = ""

@@ -6,7 +6,6 @@ from typing import Any
 from curbside.agents import identify
 from curbside.cases import Case, Prior, Question
 from curbside.cases.case import MAX_IMAGES, is_yes_no
-from curbside.cases.dicom import CHILD_BELOW
 from curbside.cases.evidence import Notes, Study
 from curbside.cases.files import to_case
 from curbside.cases.likeness import perceptual_hash
@@ -17,7 +16,6 @@ from curbside.graph.state import Referral
 from curbside.interpretation.questions import context_in, default_queries, to_query
 from curbside.interpretation.subjects import subjects_of
 from curbside.knowledge_base.atlas import Atlas
-from curbside.language.durations import speaks_of_a_child
 from curbside.language.requests import split_questions, split_request
 from curbside.tools import Toolkit
 
@@ -101,9 +99,4 @@ def open_study(tools: Toolkit, referral: Referral) -> tuple[Study, Notes, list[s
     )
     told = dict.fromkeys(line for query in queries for line in context_in(query, specialty, region))
     history = "\n".join(filter(None, [referral.notes.history, *told]))
-    if region == "chest" and study.images and tools.config.probes.shipped and speaks_of_a_child(history, CHILD_BELOW):
-        warnings.append(
-            "The history speaks of a young child. The shipped chest reader was fitted on adults: "
-            "if the film is the child's, rely on none of its answers."
-        )
     return study, referral.notes.model_copy(update={"history": history}), warnings

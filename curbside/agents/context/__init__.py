@@ -2,8 +2,10 @@
 
 from curbside.agents.context.prompt import read_history
 from curbside.agents.context.rules import probe_text, read_context
+from curbside.cases.dicom import CHILD_BELOW
 from curbside.cases.evidence import Notes, Study, TextEvidence
 from curbside.errors import ModelError
+from curbside.language.durations import speaks_of_a_child
 from curbside.tools import Toolkit
 
 __all__ = ["probe_text", "read_context", "read_notes"]
@@ -18,6 +20,14 @@ def read_notes(tools: Toolkit, study: Study, notes: Notes) -> TextEvidence:
         evidence = read_context(*given)
         evidence.unreadable = "the history had no second reading, so a warning sign in it may be missed"
         evidence.warnings.append(f"The history was read by rule alone: {error}")
+    if (
+        study.region == "chest"
+        and study.images
+        and tools.config.probes.shipped
+        and speaks_of_a_child(notes.history, CHILD_BELOW)
+    ):
+        evidence.unreadable = "the history speaks of a young child, and the chest reader was fitted on adults"
+        evidence.warnings.append("The history speaks of a young child. If the film is the child's, rely on no answer.")
     return _with_probes(tools, study, read_history(tools, study, evidence))
 
 
