@@ -40,7 +40,11 @@ def _summary(found: list[Concern], findings: list[Screened], config: Config) -> 
     if emergency := next((c for c in found if c.kind == "sign" and c.urgency == "emergency"), None):
         parts.append(f"The history has {emergency.reason}")
     read = [f for f in findings if f.verdict.may_answer(config) and f.verdict.entry.blind]
-    parts += _seen([f for f in read if f.template.finding])
+    # What an answer may not say beside a warning sign or a note that disagrees, the summary does not say either.
+    unsafe = any(concern.kind in ("sign", "unread") for concern in found)
+    disputed_names = {concern.finding for concern in found if concern.kind in ("conflict", "reported")}
+    sayable = [f for f in read if f.state != "absent" or not (unsafe or f.name in disputed_names)]
+    parts += _seen([f for f in sayable if f.template.finding])
     for finding in (f for f in read if f.template.intent == "diagnosis" and f.verdict.validated):
         parts.append(
             f"Of the {len(finding.template.options)} diagnoses that its reader knows, it is most like {finding.title}"

@@ -215,3 +215,9 @@ def test_a_question_on_one_line_of_the_form_is_answered_from_it(ask, model, hist
     model.kind = "skin" if case else "chest"
     (answer,) = ask(history, question, case).answers
     assert (answer.intent, answer.answer) == ("history", [expected])
+
+
+def test_the_summary_does_not_say_what_an_answer_may_not(ask, model):
+    model.script = lambda asked, picture: 0.02
+    assert "does not suggest" in ask(case={"region": "chest"}).impression.summary
+    assert "does not suggest" not in ask("Coughing up blood for weeks.", case={"region": "chest"}).impression.summary
