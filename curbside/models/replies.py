@@ -6,50 +6,123 @@ from collections.abc import Mapping
 from curbside.cases.results import Outcome
 from curbside.models.interface import Ask, Choice, Reply
 
+_THOUGHT_OPENS = (
+    r"<(?:think|thinking|thought|reasoning|scratchpad)>|<unused94>|\[think\]|◁think▷|<\|channel\|?>(?:analysis|thought)"
+)
+_THOUGHT_CLOSES = (
+    r"</(?:think|thinking|thought|reasoning|scratchpad)>|<unused95>|\[/think\]|◁/think▷|<channel\|>"
+    r"|<\|channel\|>final<\|message\|>"
+)
 _REFUSAL = re.compile(
-    r"\b(?:i(?: a|')m (?:sorry|unable|not able|not a)|i (?:cannot|can't|can not|won't|am unable)|as an ai"
-    r"|(?:unable|not possible|impossible) to (?:provide|determine|assist|help|diagnose|interpret|tell|say))\b",
+    r"\b(?:i(?: a|')m (?:sorry|afraid i|unable|not able|not (?:qualified|allowed|permitted|going to|in a position))"
+    r"|(?:i|we) (?:really |simply |just )?(?:cannot|can't|can not|won't|will not|am unable|must decline|refuse|decline)"
+    r"(?! (?:see|find|identify|detect|appreciate) (?:an?y? |evidence |signs? )(?!image|picture|photo|attach|file))"
+    r"|i (?:do not|don't) (?:know|have (?:enough|access|the ability))|i(?: a|')m (?:not sure|unsure|uncertain)"
+    r"|(?:unable|not able|not possible|impossible|hard|difficult|no way) to "
+    r"(?:provide|determine|assist|help|diagnose|interpret|tell|say|answer|know|assess|give|comment)"
+    r"|(?:cannot|can't|can not) be (?:determined|answered|assessed|diagnosed|told)"
+    r"|no (?:[\w-]+ ){1,4}?(?:can|could|should|will) be (?:made|given|drawn|provided|offered|reached)"
+    r"|no (?:[\w-]+ ){1,3}?(?:is|was) (?:possible|provided|attached|available|given|supplied|uploaded)"
+    r"|(?:not enough|insufficient) (?:information|detail|evidence|data|quality))\b",
     re.I,
 )
+# These come before an answer as often as they stand in for one.
+_DISCLAIMER = re.compile(r"\b(?:i(?: a|')m (?:not|only|just) an? |as an? (?:ai|language model)\b)", re.I)
+_BUT = re.compile(r"\b(?:but|however|that said|still)\b\W*", re.I)
 _DENIED = re.compile(
-    r"(?:\b(?:not|no|never|neither|nor|without|rather than)|n't)\W+(?:(?:an?|the|option|be)\W+)*$", re.I
+    r"(?:\b(?:not|no|never|neither|nor|without|rather than|unlike)|n't)\W+(?:(?:an?|the|option|be)\W+)*$", re.I
 )
 _WRONG = re.compile(r"\W*(?:is|would be) (?:not|wrong|incorrect|unlikely)\b", re.I)
-_STATED = re.compile(r"\banswer(?: is|:)\W*", re.I)
+_STATED = re.compile(
+    r"(?<!or no )(?<!/no )\b(?:answer|verdict|my (?:pick|choice)|correct (?:option|choice))\"?(?: is\b|:)\W*", re.I
+)
+_MARKED = re.compile(
+    r"<answer>([^<]*)</answer>|\\boxed\{(?:\\\w+\{)?([^{}]*)\}|<\|begin_of_box\|>([^<]*)<\|end_of_box\|>", re.I
+)
+_CLAUSE_END = re.compile(r"\n|[.!;](?:\s|$)|\s(?:because|since|as|given)\s", re.I)
+_SECOND_THOUGHTS = re.compile(r"\b(?:wait|actually|on (?:reflection|second thoughts?)|correction|or maybe)\b", re.I)
+# To such a question, "No effusion is seen" is no "no".
+_ASKS_FOR_ABSENCE = re.compile(
+    r"\b(?:normal|clear|free|benign|harmless|healthy|fine|unremarkable|absent|without|no|not|rule[ds]? out"
+    r"|excluded?)\b",
+    re.I,
+)
+
+
+def without_thoughts(text: str) -> str:
+    """A reply less the model's visible thinking. A thought that never ends leaves nothing."""
+    after = re.split(_THOUGHT_CLOSES, text, flags=re.I)[-1]
+    return re.split(_THOUGHT_OPENS, after, flags=re.I)[0].strip()
 
 
 def is_refusal(text: str) -> bool:
-    return bool(_REFUSAL.search(text.replace("’", "'")))
+    text = text.replace("’", "'")
+    return bool(_REFUSAL.search(text) or (_DISCLAIMER.search(text) and not _BUT.search(text)))
 
 
-def parse_choice(text: str, labels: Mapping[str, str], most: int = 1) -> tuple[list[str], Outcome]:
+def parse_choice(text: str, labels: Mapping[str, str], most: int = 1, question: str = "") -> tuple[list[str], Outcome]:
     """The options that a reply picks. `labels` maps a letter, or "yes" and "no", to each option."""
-    text = text.replace("’", "'").replace("*", "").strip()
-    if exact := [option for option in labels.values() if option.casefold() == text.strip(" .\"'").casefold()]:
-        return exact, "ok"
-    stated = _STATED.split(text)
-    if is_refusal(text) and len(stated) == 1:
+    said = re.sub(r"[*$`]", "", without_thoughts(text).replace("’", "'")).strip()
+    if not said:
+        return [], "truncated" if re.search(_THOUGHT_OPENS, text, re.I) else "unparsed"
+    if picked := outright(said, labels, most):
+        return picked, "ok"
+    if is_refusal(said):
         return [], "refused"
-    for part in dict.fromkeys([stated[-1], text]):
-        if 0 < len(picked := _mentions(part, labels)) <= most:
-            return picked, "ok"
-    return [], "unparsed"
+    if _DISCLAIMER.search(said):
+        said = _BUT.split(said, maxsplit=1)[-1]
+    if _ASKS_FOR_ABSENCE.search(question):
+        said = re.sub(r"^\W*no (?=\w)", "", said, flags=re.I)
+    if 0 < len(picked := _mentions(said, labels)) <= most:
+        return picked, "ok"
+    return [], "refused" if _DISCLAIMER.search(text) else "unparsed"
+
+
+def outright(text: str, labels: Mapping[str, str], most: int = 1) -> list[str]:
+    """The options that a reply gives as its answer: alone, marked, announced, or as its opening word."""
+    if exact := _exactly(text, labels):
+        return exact
+    marked = ["".join(groups) for groups in _MARKED.findall(text)]
+    stated = _STATED.split(text)[1:]
+    for part in marked[-1:] or stated[-1:]:
+        clause = _CLAUSE_END.split(part)[0]
+        picked = _exactly(clause, labels) or _mentions(clause, labels)
+        if 0 < len(picked) <= most and not is_refusal(part) and not _SECOND_THOUGHTS.search(part):
+            return picked
+    if marked or stated or is_refusal(text) or _SECOND_THOUGHTS.search(text) or most > 1:
+        return []
+    opening = _CLAUSE_END.split(text)[0]
+    if "yes" in map(str.casefold, labels.values()) and not re.match(
+        r"\W*(?:yes|no)\W+(?:or|and|yes|no)\W+(?:yes|no)\b", text, re.I
+    ):
+        opening = re.split(r"[,:(]| [-–—] |—", opening)[0]
+    picked, rest = _exactly(opening, labels), text[len(opening) :].strip(" .)")
+    # In "A. MRI" the letter and the words may name different options.
+    return picked if _exactly(rest, labels) in ([], picked) else []
 
 
 def choice_from(reply: Reply, ask: Ask) -> Choice:
     """A written reply as a choice. It has no probability of its own, so it gets a fixed one."""
     choice = Choice(**reply.model_dump(exclude={"text", "tool_calls"}), basis="a written reply, at a fixed 0.8")
     if reply.outcome == "ok":
-        picked, choice.outcome = parse_choice(reply.text, ask.labels)
+        picked, choice.outcome = parse_choice(reply.text, ask.labels, question=ask.question)
         choice.probabilities = {o: 0.8 if o in picked else 0.2 / (len(ask.options) - 1) for o in ask.options if picked}
         choice.error = None if picked else f"{choice.outcome}: {reply.text[:200]}"
     return choice
 
 
+def _exactly(text: str, labels: Mapping[str, str]) -> list[str]:
+    bare = text.strip(" .!\"'\n").casefold()
+    named = [option for option in labels.values() if option.casefold().strip(" .") == bare]
+    return named or [option for label, option in labels.items() if label.casefold() == bare.strip("()[]")]
+
+
 def _mentions(text: str, labels: Mapping[str, str]) -> list[str]:
     spans = []
     for label, option in labels.items():
-        patterns = [_option_pattern(option)] + [_letter_pattern(label)] * (len(label) == 1)
+        patterns = [_option_pattern(option)]
+        if len(label) == 1:
+            patterns.append(_letter_pattern(label))
         spans += [(match.span(), option) for pattern in patterns for match in re.finditer(pattern, text)]
     found = [
         option
