@@ -14,6 +14,7 @@ from pydantic import BaseModel, ValidationError
 from curbside.cases.pixels import Picture
 from curbside.errors import ModelError, StopRun, describe
 from curbside.models.cache import Cache, lending
+from curbside.models.faults import note_fault
 from curbside.models.interface import Ask, Backend, Choice, Reply, Request, Response, Shot, key_of
 from curbside.models.saved import saved_key
 from curbside.storage import digest
@@ -106,7 +107,11 @@ class Model:
             runs[0].on_llm_error(error)
             if isinstance(error, StopRun) or getattr(error, "sqlite_errorname", None):  # these are not the model's
                 raise
+            note_fault(self.name, "errored", describe(error))
             return [kind(outcome="errored", error=describe(error)) for _ in items]
+        for output in outputs:
+            if output.outcome == "errored" or kind is Choice:  # a draft that is cut short is no fault
+                note_fault(self.name, output.outcome, output.error)
         if (recorder := _recorder.get()) and recorder[0] == self.name:
             recorder[1].update(
                 {

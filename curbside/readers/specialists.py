@@ -7,6 +7,7 @@ from curbside.cases.evidence import Query, Read, standing
 from curbside.cases.pixels import Picture
 from curbside.cases.results import ProbeScore, Vote
 from curbside.errors import StopRun, describe
+from curbside.models.faults import note_fault
 from curbside.probing.features import Features
 from curbside.probing.probe import Probe
 from curbside.probing.store import ProbeStore
@@ -71,7 +72,7 @@ class Specialists:
                 work = partial(turn.read_history, history)
             # A probe for any question of a form may decline one question and take the next.
             for group in [[query] for query in taken] if isinstance(turn, ProbeReader) else [taken]:
-                found, declined = _attempt(partial(work, group, specialty), group)
+                found, declined = _attempt(turn.name, partial(work, group, specialty), group)
                 for query in group:
                     if query.id in found:
                         found[query.id] = self._with_record(turn, query, found[query.id], bool(pictures))
@@ -91,7 +92,9 @@ class Specialists:
         )
 
 
-def _attempt(work: Callable[[], dict[str, Read]], queries: Sequence[Query]) -> tuple[dict[str, Read], Declined | None]:
+def _attempt(
+    name: str, work: Callable[[], dict[str, Read]], queries: Sequence[Query]
+) -> tuple[dict[str, Read], Declined | None]:
     """The reads, or why there are none."""
     try:
         reads = work()
@@ -102,6 +105,7 @@ def _attempt(work: Callable[[], dict[str, Read]], queries: Sequence[Query]) -> t
     except Declined as error:
         return {}, error
     except Exception as error:  # a reader's fault, whatever it is, leaves the question to the next
+        note_fault(f"the reader {name}", "errored", describe(error))
         return {}, Declined(f"it failed ({describe(error)})")
     return reads, None
 

@@ -12,6 +12,7 @@ from pydantic import BaseModel, ConfigDict
 from curbside.cases.pixels import Picture
 from curbside.errors import StopRun, describe
 from curbside.models import Model, Reply, Request
+from curbside.models.faults import note_fault
 from curbside.models.model import parse_form
 
 _TOKENS = 4096
@@ -58,6 +59,7 @@ class Writer:
             self._with_tools(request, tools) if tools and self.budget else (self.model.write(picture, [request])[0], [])
         )
         form, reply = parse_form(reply, schema)
+        note_fault(self.model.name, reply.outcome, reply.error)
         fault = (
             f"{self.model.name} did not write for {self.agent}, which worked without it: {reply.error or reply.outcome}"
         )
