@@ -36,6 +36,7 @@ _DEVICE = words(
     r"(?:the|this|his|her|my) (?:[\w-]+ ){0,2}(?:tube|line|drain|catheter|pacemaker|leads?|wires?|stent|port|device"
     r"|picc|ett|ngt?|cvc)|(?:tube|line|drain|ett|ngt?|picc|cvc) (?:tip|position\w*|placement|in\b)"
 )
+_ABOUT_SKIN = words(r"skin|moles?|melanoma|rash|na?evus|keratosis|basal cell|bcc")
 _NO_DEVICE = "it takes a tube, line or device for granted, and no reader has been shown to find one or judge its place"
 
 
@@ -57,6 +58,14 @@ def specialty_of(case: Case, catalog: Catalog) -> Specialty:
     return next(
         (s for s in catalog.specialties.values() if ids and ids <= s.questions.keys()), catalog.get("radiology")
     )
+
+
+def likely_specialty(case: Case, catalog: Catalog) -> Specialty:
+    """As `specialty_of`, but a case that names none goes by its questions' words, where those are of the skin."""
+    told = case.specialty or case.region
+    if not told and any(_ABOUT_SKIN.search(question.text) for question in case.questions):
+        return catalog.get("dermatology")
+    return specialty_of(case, catalog)
 
 
 def queries_of(case: Case, catalog: Catalog) -> list[Query]:

@@ -50,6 +50,14 @@ def subjects_of(queries: list[Query], specialty: Specialty, region: str | None) 
     ]
 
 
+def plain_finding(query: Query, specialty: Specialty) -> tuple[str, bool] | None:
+    """If a yes/no question asks only whether one finding is there: its id, and whether "yes" means that it is."""
+    if not query.yes_no or len(query.subjects) != 1 or query.detail or query.doubt:
+        return None
+    name, meant = query.subjects[0].removeprefix(_PREFIX), query.meaning.get(query.option("yes") or "")
+    return (name, meant == ["yes"]) if specialty.questions[name].finding and meant in (["yes"], ["no"]) else None
+
+
 def about(query: Query, specialty: Specialty, names: list[str], meaning: dict[str, list[str]]) -> Query:
     """The question with these subjects. It keeps a template only if its options are the template's own."""
     template = specialty.questions[names[0]]
