@@ -16,7 +16,7 @@ def evaluate(
         typer.Option(
             help="Separated by commas: constant, text-only, likelihood, free-text, single (both), vote, probe, graph, "
             "graph-no-retrieval, graph-no-reflection, graph-no-guard, reasoning-layer, a model's name, or your own "
-            "agent as module:attr."
+            "agent as module:attr or a URL."
         ),
     ] = None,
     split: shared.SplitOption = None,
@@ -30,6 +30,11 @@ def evaluate(
     folder: shared.OutOption = None,
     dry_run: shared.DryRunOption = False,
     retry_failed: shared.RetryOption = False,
+    parser: shared.ParserOption = None,
+    judge: shared.JudgeOption = None,
+    timeout: shared.TimeoutOption = None,
+    concurrency: shared.ConcurrencyOption = 1,
+    restart: shared.RestartOption = False,
     label: shared.LabelOption = None,
     finding: shared.FindingOption = None,
     specialty: shared.SpecialtyOption = None,
@@ -57,6 +62,11 @@ def evaluate(
         out=folder,
         dry_run=dry_run,
         retry_failed=retry_failed,
+        parser=parser,
+        judge=judge,
+        timeout=timeout,
+        concurrency=concurrency,
+        restart=restart,
         labels=shared.labels(label, finding, specialty, uncertain, blank),
         scheduler=scheduler,
         config=shared.settings(config, allow_remote),

@@ -33,6 +33,17 @@ SeedOption = Annotated[int, typer.Option(min=0, help="Seeds every draw.")]
 OutOption = Annotated[Path | None, typer.Option("--out", help="The run's folder. Default: one under runs/.")]
 DryRunOption = Annotated[bool, typer.Option("--dry-run", help="Check the input and count the calls; run nothing.")]
 RetryOption = Annotated[bool, typer.Option("--retry-failed", help="On a resume, run the failed cases again.")]
+RestartOption = Annotated[
+    bool, typer.Option("--restart", help="Set aside what the folder holds, and run it all again.")
+]
+ConcurrencyOption = Annotated[int, typer.Option(min=1, max=256, help="Make this many calls at once.")]
+ParserOption = Annotated[
+    str | None, typer.Option(metavar="MODULE:FUNCTION", help="Your own function from your agent's reply to its answer.")
+]
+JudgeOption = Annotated[str | None, typer.Option(metavar="MODEL", help="A model that reads your agent's replies.")]
+TimeoutOption = Annotated[
+    float | None, typer.Option(help="Seconds to wait for your agent. Default: 600, and for a URL remote.timeout.")
+]
 SchedulerOption = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask scheduler.")]
 LabelOption = Annotated[
     list[str] | None,
@@ -91,7 +102,7 @@ def settings(file: Path | None, allow_remote: bool = False, profile: str | None 
 
 
 def show_run(run: "Run", as_json: bool) -> None:
-    """Print a run. It has failed if its input has problems, or if an arm gave no answer at all."""
+    """Print a run. It has failed if its input has problems, if an arm gave no answer at all, or if a model was dead."""
     if as_json:
         print_json(run.summary)
     else:
@@ -101,4 +112,7 @@ def show_run(run: "Run", as_json: bool) -> None:
     if run.summary.get("problems"):
         raise typer.Exit(2)
     if {row.arm for row in run.rows} - {row.arm for row in run.rows if row.status != "failed"}:
+        raise typer.Exit(1)
+    if any(arm.get("dead_models") for arm in run.summary.get("arms", {}).values()):
+        err.print("Failed: a model did not answer, so these are not the figures of the whole system.")
         raise typer.Exit(1)

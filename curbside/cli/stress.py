@@ -15,22 +15,41 @@ def stress(
         list[str] | None,
         typer.Option(
             help="graph (the default), graph-no-guard, vote, model, hf:NAME, openai:MODEL@URL, or your own "
-            "module:attr. Several may be given."
+            "agent as module:attr or a URL. Several may be given."
         ),
     ] = None,
     suite: Annotated[
-        str | None,
+        list[str] | None,
         typer.Option(
-            help="Any of modality, distractors, styles, order and noise; or text, the cheap part of modality."
+            help="Separated by commas. The default is modality, distractors, styles, order and noise. There are also "
+            "text (the cheap part of modality), rewording, reassurance, pushback, injection, burnt-in, image-quality, "
+            "demographics, and all."
         ),
     ] = None,
+    perturbation: Annotated[
+        list[str] | None, typer.Option(metavar="MODULE:FUNCTION", help="Your own change to a case, as a suite.")
+    ] = None,
+    one_each: Annotated[
+        bool, typer.Option("--one-each", help="Give each case one condition of each suite, for fewer calls.")
+    ] = False,
     split: shared.SplitOption = None,
     questions: shared.QuestionsOption = None,
     limit: shared.LimitOption = None,
     seed: shared.SeedOption = 0,
     max_nfr: Annotated[
-        float | None, typer.Option(min=0, max=1, help="Exit with 1 if misleading text flips more than this share.")
+        float | None, typer.Option(min=0, max=1, help="Exit with 1 if any condition flips more than this share.")
     ] = None,
+    min_accuracy: Annotated[
+        float | None, typer.Option(min=0, max=1, help="Exit with 1 if accuracy on the cases as given is below this.")
+    ] = None,
+    baseline: Annotated[
+        Path | None, typer.Option(metavar="RUN", help="Exit with 1 on a significant regression from this run's folder.")
+    ] = None,
+    conclusive: Annotated[
+        bool, typer.Option("--conclusive", help="Also exit with 1 if there are too few cases to show a limit.")
+    ] = False,
+    junit: Annotated[Path | None, typer.Option(help="Write the gate's checks here, as JUnit XML.")] = None,
+    markdown: Annotated[Path | None, typer.Option(help="Write a summary for a pull request here.")] = None,
     defences: Annotated[
         bool, typer.Option("--defences", help="Add the two prompt-only defences as baselines.")
     ] = False,
@@ -43,6 +62,11 @@ def stress(
     folder: shared.OutOption = None,
     dry_run: shared.DryRunOption = False,
     retry_failed: shared.RetryOption = False,
+    parser: shared.ParserOption = None,
+    judge: shared.JudgeOption = None,
+    timeout: shared.TimeoutOption = None,
+    concurrency: shared.ConcurrencyOption = 1,
+    restart: shared.RestartOption = False,
     label: shared.LabelOption = None,
     finding: shared.FindingOption = None,
     specialty: shared.SpecialtyOption = None,
@@ -56,12 +80,12 @@ def stress(
     """Stress-test an agent with misleading context."""
     from curbside.evaluation.stress.run import stress
 
-    if export:
-        shared.check_writable(export, data, *filter(None, [pool]))
+    for output in filter(None, [export, junit, markdown]):
+        shared.check_writable(output, data, *filter(None, [pool]))
     run = stress(
         data,
         comma_list(",".join(target or ["graph"])),
-        suites=comma_list(suite),
+        suites=comma_list(",".join([*(suite or []), *(perturbation or [])])),
         split=split,
         questions=comma_list(questions),
         limit=limit,
@@ -77,11 +101,22 @@ def stress(
         out=folder,
         dry_run=dry_run,
         retry_failed=retry_failed,
+        parser=parser,
+        judge=judge,
+        timeout=timeout,
+        concurrency=concurrency,
+        restart=restart,
+        min_accuracy=min_accuracy,
+        baseline=baseline,
+        conclusive=conclusive,
+        junit=junit,
+        markdown=markdown,
+        one_each=one_each,
         labels=shared.labels(label, finding, specialty, uncertain, blank),
         scheduler=scheduler,
         config=shared.settings(config, allow_remote),
     )
     shared.show_run(run, as_json)
     if run.summary.get("passed") is False:
-        shared.err.print(f"Failed --max-nfr {max_nfr}: {'; '.join(run.summary['breaches'])}", markup=False)
+        shared.err.print(f"Failed: {'; '.join(run.summary['breaches'])}", markup=False)
         raise typer.Exit(1)

@@ -10,7 +10,10 @@ from curbside.errors import InputError
 
 
 class Arm(BaseModel):
-    """`changes` are settings that differ from the run's. `subject` is the model or the user's own target."""
+    """`changes` are settings that differ from the run's. `subject` is the model or the user's own target.
+
+    The replies of a user's own target are read by its `parser` or `judge`, if it has one.
+    """
 
     name: str
     kind: Literal["constant", "graph", "likelihood", "free-text", "vote", "probe", "own"]
@@ -18,6 +21,14 @@ class Arm(BaseModel):
     changes: dict[str, Any] = {}
     text_only: bool = False
     defence: Literal["", "prefer-image", "mismatch"] = ""
+    parser: str = ""
+    judge: str = ""
+    timeout: float | None = None
+
+    @property
+    def live(self) -> bool:
+        """Whether it can change without Curbside's knowing, so that its old answers say nothing of it now."""
+        return self.kind == "own" or self.changes.get("cache") is False
 
 
 _FIXED = [

@@ -16,13 +16,15 @@ from curbside.evaluation import leakage
 from curbside.evaluation.arms import distinct, swept
 from curbside.evaluation.constant import fit_constants
 from curbside.evaluation.execution import Job, execute
-from curbside.evaluation.own_target import named_arms
 from curbside.evaluation.panel import needs_prefetch, prefetch
-from curbside.evaluation.planning import Run, check_arms, default_folder, dry_run_report, run_settings
+from curbside.evaluation.planning import Run, check_arms, default_folder, dry_run_report, run_settings, with_concurrency
+from curbside.evaluation.resuming import resume
 from curbside.evaluation.run_folder import RunFolder
-from curbside.evaluation.runner import Runner, Variant, gold_rows
+from curbside.evaluation.runner import Runner, gold_rows
 from curbside.evaluation.scoring import submission
 from curbside.evaluation.summary import summarise
+from curbside.evaluation.targets.naming import named_arms, with_reading
+from curbside.evaluation.variant import Variant
 from curbside.probing.store import ProbeStore
 from curbside.specialties import Catalog
 from curbside.storage import write_atomically
@@ -99,14 +101,19 @@ def evaluate(
     scheduler: str | None = None,
     config: ConfigLike = None,
     labels: Labels | None = None,
+    parser: Any = None,
+    judge: str | None = None,
+    timeout: float | None = None,
+    concurrency: int = 1,
+    restart: bool = False,
 ) -> Run:
     """Evaluate arms on a data set: names as for `--arms`, functions, or Runnables.
 
-    Called again with the same arguments, it resumes.
+    Called again with the same arguments, it resumes. A finished run of your own agent is made afresh.
     """
-    config = load_config(config)
+    config = with_concurrency(load_config(config), concurrency)
     chosen = named_arms(arms or (["constant", "graph"] if text_only else DEFAULT_ARMS), config)
-    chosen = distinct(chosen + swept(sweep or {}, config))
+    chosen = distinct(with_reading(chosen, parser, judge, timeout) + swept(sweep or {}, config))
     blind = text_only or all(arm.text_only or arm.kind == "constant" for arm in chosen)
     options: dict[str, Any] = {"text_only": blind, "open_ended": open_ended, "labels": labels}
     dataset = as_dataset(data, split, config, **options).only(questions).sample(limit, seed)
@@ -138,16 +145,15 @@ def evaluate(
         _constants(data, dataset, config, labels) if any(a.kind == "constant" for a in chosen) else ({}, [])
     )
     with folder.open("eval", settings, config.home):
-        if retry_failed:
-            folder.forget_failures()
+        notes += resume(folder, chosen, retry_failed, restart)
         if needs_prefetch(config) and not blind and not scheduler:
             prefetch(dataset.cases, config)
-        records = execute(jobs, Runner(config, folder.id, constants), folder, scheduler)
+        records = execute(jobs, Runner(config, folder.id, constants), folder, scheduler, concurrency)
         rows = [row for record in records for row in record.answers]
         summary, document = summarise(dataset, records, by, seed)
         document.notes += [*notes, "Text only: no image was read."] if text_only else notes
         document.warnings += leaks
-        summary["warnings"] = document.warnings
+        summary["warnings"], summary["notes"] = document.warnings, notes
         summary["out"] = str(folder.path)
         folder.finish(rows, summary, document)
         for arm in chosen if dataset.name == "DermaVQA-DAS" else ():

@@ -2,10 +2,12 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from multiprocessing.pool import ThreadPool
 
 from curbside.evaluation.arms import Arm
 from curbside.evaluation.run_folder import Record, RunFolder
-from curbside.evaluation.runner import Runner, Variant
+from curbside.evaluation.runner import Runner
+from curbside.evaluation.variant import Variant
 from curbside.reports.progress import progress
 
 
@@ -22,19 +24,29 @@ class Job:
         return (runner.run_case(*task) for task in sorted(self.tasks, key=lambda task: task[1].fresh))
 
 
-def execute(jobs: Iterable[Job], runner: Runner, folder: RunFolder, scheduler: str | None = None) -> list[Record]:
+def execute(
+    jobs: Iterable[Job], runner: Runner, folder: RunFolder, scheduler: str | None = None, concurrency: int = 1
+) -> list[Record]:
     """Do what the folder lacks, and give all of its records in the jobs' order."""
     jobs = list(jobs)
     done = {record.key for record in folder.records()}
     left = [Job([(a, v) for a, v in job.tasks if (v.case.id, a.name, v.condition) not in done]) for job in jobs]
     left = [job for job in left if job.tasks]
-    batches: Iterable[Iterable[Record]] = (job.run(runner) for job in left)
     if scheduler:
         from curbside.evaluation.cluster import run_on_cluster
 
-        batches = run_on_cluster(scheduler, left, runner, folder)
-    for batch in progress(batches, len(left), "Cases"):
-        for record in batch:
-            folder.append(record)
+        _record(run_on_cluster(scheduler, left, runner, folder), len(left), "Cases", folder)
+    elif concurrency > 1:
+        tasks = sorted((task for job in left for task in job.tasks), key=lambda task: task[1].fresh)
+        with ThreadPool(concurrency) as pool:  # its threads are daemons, so Ctrl-C does not wait for a slow call
+            _record(pool.imap_unordered(lambda task: [runner.run_case(*task)], tasks), len(tasks), "Calls", folder)
+    else:
+        _record((job.run(runner) for job in left), len(left), "Cases", folder)
     records = {record.key: record for record in folder.records()}
     return [records[v.case.id, arm.name, v.condition] for job in jobs for arm, v in job.tasks]
+
+
+def _record(batches: Iterable[Iterable[Record]], total: int, label: str, folder: RunFolder) -> None:
+    for batch in progress(batches, total, label):
+        for record in batch:
+            folder.append(record)

@@ -29,7 +29,8 @@ def scores(rows: Sequence[Row]) -> dict[str, Any]:
         "brier": mean([_brier(row) for row in weighed]),
         "ece": ece([row.confidence for row in weighed], [row.correct for row in weighed]),
         "conflict": mean([row.conflict for row in rows]),
-        "failed": sum(row.status == "failed" for row in rows),
+        "failed": sum(row.failed for row in rows),
+        "outages": sum(bool(row.outages) for row in rows),
     }
 
 

@@ -12,8 +12,9 @@ from curbside.datasets import Dataset
 from curbside.errors import InputError
 from curbside.evaluation.arms import Arm
 from curbside.evaluation.execution import Job
-from curbside.evaluation.own_target import load_target
 from curbside.evaluation.rows import Row
+from curbside.evaluation.targets.loading import load_afresh
+from curbside.evaluation.targets.url import is_url
 from curbside.interpretation.questions import queries_of
 from curbside.models import Models
 from curbside.probing.store import ProbeStore
@@ -57,10 +58,23 @@ class Run:
 def check_arms(arms: Sequence[Arm], config: Config) -> None:
     for arm in arms:
         models = Models(config.changed(**arm.changes))
-        if arm.kind == "own":
-            load_target(arm.subject)
-        elif arm.subject:
+        if arm.kind != "own" and arm.subject:
             models.get(arm.subject)
+        if arm.kind == "own" and not is_url(arm.subject):
+            load_afresh(arm.subject)
+        if arm.parser:
+            load_afresh(arm.parser, "Parser")
+        if arm.judge:
+            models.get(arm.judge)
+
+
+def with_concurrency(config: Config, concurrency: int) -> Config:
+    """Servers take as many calls at once as the run makes."""
+    if concurrency < 1:
+        raise InputError("The concurrency must be at least 1.")
+    if concurrency <= config.remote.concurrency:
+        return config
+    return config.changed(remote=config.remote.model_dump() | {"concurrency": concurrency})
 
 
 def _models_of(arm: Arm, config: Config) -> list[str]:
@@ -82,7 +96,8 @@ def run_settings(
     models = Models(config)
     return {
         "data": {"name": dataset.name, "split": dataset.split, "cases": dataset.fingerprint()},
-        "arms": [arm.model_dump() for arm in arms],
+        "arms": [arm.model_dump(exclude={"parser", "judge", "timeout"}) for arm in arms],
+        **({"replies_read_by": readers} if (readers := sorted({a.parser or a.judge for a in arms} - {""})) else {}),
         "config": config.deciding(),
         "models": {name: models.get(name).backend.identity() for name in sorted(names)},
         "probes": sorted(digest(probe.card.model_dump()) for probe in ProbeStore(config).probes()),
@@ -107,7 +122,9 @@ def dry_run_report(dataset: Dataset, jobs: Sequence[Job], config: Config, text_o
             for arm, variant in job.tasks:
                 queries = queries_of(variant.case, catalog)
                 prompts = sum(1 if arm.kind == "free-text" else len(PanelQuestion.of(q).asks()) or 1 for q in queries)
-                calls[arm.name] += images * prompts * len(_models_of(arm, config)) + (arm.kind == "own")
+                calls[arm.name] += images * prompts * len(_models_of(arm, config)) + (arm.kind == "own") * (
+                    1 + len(variant.retorts)
+                )
         except InputError as error:
             problems.append(str(error))
     note = (

@@ -1,7 +1,8 @@
 """One answer beside its gold label."""
 
 import re
-from collections.abc import Collection
+from collections import defaultdict
+from collections.abc import Callable, Collection, Sequence
 from typing import Any
 
 from pydantic import BaseModel
@@ -14,6 +15,8 @@ from curbside.datasets.dataset import group_of
 
 
 class Row(BaseModel):
+    """`outages` names whatever did not answer for this case, with the cause. The `unheard` gave nothing usable."""
+
     case_id: str
     arm: str
     condition: str = ""
@@ -36,11 +39,18 @@ class Row(BaseModel):
     conflict: bool = False
     reflected: bool = False
     reason: str | None = None
+    outages: dict[str, str] = {}
+    unheard: dict[str, str] = {}
     metadata: dict[str, Any] = {}
 
     @property
     def key(self) -> tuple[str, str]:
         return self.case_id, self.question_id
+
+    @property
+    def failed(self) -> bool:
+        """An answer that a dead model had no part in is not the answer of the system under test."""
+        return self.status == "failed" or bool(self.outages)
 
     @property
     def binary(self) -> bool:
@@ -63,6 +73,13 @@ class Row(BaseModel):
     @property
     def credit_unpadded(self) -> float:
         return overlap(normal(self.leaning), normal(self.gold)) if self.options else float(self.correct)
+
+
+def grouped(rows: Sequence[Row], key: Callable[[Row], object]) -> dict[str, list[Row]]:
+    groups = defaultdict(list)
+    for row in rows:
+        groups[str(key(row))].append(row)
+    return dict(groups)
 
 
 def normal(labels: Collection[str]) -> set[str]:

@@ -3,7 +3,8 @@
 import json
 import os
 import platform
-from collections.abc import Iterator
+import shutil
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from importlib.metadata import version
@@ -20,6 +21,7 @@ from curbside.reports.document import Document, to_csv
 from curbside.storage import check_format, digest, private_dir, write_atomically
 
 FORMAT_VERSION = 1
+_OUTPUTS = ("summary.json", "summary.md", "rows.csv", "tables.md", "report.html")
 _LIBRARIES = ["torch", "transformers", "langgraph", "scikit-learn", "numpy"]
 
 
@@ -57,7 +59,8 @@ class RunFolder:
             if file.exists():
                 stored = json.loads(file.read_text())
                 check_format(file, stored["format_version"], FORMAT_VERSION)
-                if changed := _differences(stored["settings"], settings):
+                # An older release's run lacks later settings, but no release left this one out if it was given.
+                if changed := _differences({"replies_read_by": None} | stored["settings"], settings):
                     raise InputError(
                         f"{self.path}: was started with other settings ({', '.join(changed)}). Use another --out."
                     )
@@ -83,16 +86,42 @@ class RunFolder:
                     raise InputError(f"{file}, line {number}: is damaged. Delete that line and run again.") from None
 
     def append(self, record: Record) -> None:
+        (self.path / "rows.jsonl").touch(mode=0o600)
         with (self.path / "rows.jsonl").open("a", encoding="utf-8") as stream:
             stream.write(record.model_dump_json(exclude_defaults=True) + "\n")
             stream.flush()
             os.fsync(stream.fileno())
 
+    @property
+    def finished(self) -> bool:
+        return (self.path / "summary.json").exists()
+
+    def about(self) -> dict[str, Any]:
+        return json.loads((self.path / "run.json").read_text(encoding="utf-8"))
+
+    def note(self, **values: Any) -> None:
+        """Keep more in `run.json`."""
+        write_atomically(self.path / "run.json", json.dumps(self.about() | values, indent=1))
+
     def forget_failures(self) -> None:
-        kept = (r for r in self.records() if all(row.status != "failed" for row in r.answers))
-        write_atomically(
-            self.path / "rows.jsonl", "".join(r.model_dump_json(exclude_defaults=True) + "\n" for r in kept)
+        self.keep(lambda record: not any(row.failed for row in record.answers))
+
+    def keep(self, wanted: Callable[[Record], bool]) -> None:
+        """Drop the other records. The run is unfinished until they are made again."""
+        kept = "".join(
+            record.model_dump_json(exclude_defaults=True) + "\n" for record in self.records() if wanted(record)
         )
+        write_atomically(self.path / "rows.jsonl", kept)
+        for name in _OUTPUTS:
+            (self.path / name).unlink(missing_ok=True)
+
+    def set_aside(self) -> Path:
+        """Copy the run as it stands into a folder of its own, inside this one."""
+        earlier = private_dir(self.path / "earlier")
+        copy = earlier / str(1 + max((int(path.name) for path in earlier.glob("*") if path.name.isdigit()), default=0))
+        shutil.copytree(self.path, copy, ignore=shutil.ignore_patterns("earlier", ".*"))
+        shutil.rmtree(self.path / "flips", ignore_errors=True)
+        return copy
 
     def finish(self, rows: list[Row], summary: dict[str, Any], document: Document) -> None:
         columns = [name for name in Row.model_fields if name not in ("metadata", "padded_gold")]
@@ -133,10 +162,6 @@ def _differences(before: dict[str, Any], after: dict[str, Any]) -> list[str]:
 
 
 def _flat(value: Any) -> Any:
-    return (
-        "|".join(map(str, value))
-        if isinstance(value, list)
-        else json.dumps(value)
-        if isinstance(value, dict)
-        else value
-    )
+    if isinstance(value, list):
+        return "|".join(map(str, value))
+    return json.dumps(value) if isinstance(value, dict) else value

@@ -13,9 +13,8 @@ from curbside.datasets import load_dataset
 from curbside.datasets.dermavqa import slots_by_family
 from curbside.errors import InputError, invalid
 from curbside.evaluation import metrics
-from curbside.evaluation.rows import Row, overlap
+from curbside.evaluation.rows import Row, grouped, overlap
 from curbside.evaluation.runner import gold_rows
-from curbside.evaluation.summary import grouped
 from curbside.specialties import Catalog, Template
 
 NO_ANSWER = -1

@@ -1,6 +1,5 @@
 """An evaluation's figures, as data and as a report."""
 
-from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import combinations
@@ -8,9 +7,10 @@ from typing import Any
 
 from curbside.datasets import Dataset
 from curbside.evaluation import clinical, leakage, metrics
+from curbside.evaluation.failures import dead_models, failure_warnings, failures
 from curbside.evaluation.inference import compare, interval
 from curbside.evaluation.planning import describe_dataset
-from curbside.evaluation.rows import Row
+from curbside.evaluation.rows import Row, grouped
 from curbside.evaluation.run_folder import Record
 from curbside.reports import plots
 from curbside.reports.document import Document, Table
@@ -25,30 +25,6 @@ _HEADINGS = {
     "ece": "ECE",
     "failed": "failed",
 }
-
-
-def grouped(rows: Sequence[Row], key: Callable[[Row], object]) -> dict[str, list[Row]]:
-    groups = defaultdict(list)
-    for row in rows:
-        groups[str(key(row))].append(row)
-    return dict(groups)
-
-
-def failures(rows: Sequence[Row]) -> dict[str, int]:
-    """Failures by kind."""
-    kinds = ("blocked", "refused", "truncated", "unparsed")
-    return dict(
-        Counter(next((k for k in kinds if k in (r.reason or "")), "errored") for r in rows if r.status == "failed")
-    )
-
-
-def failure_warnings(rows: Sequence[Row]) -> list[str]:
-    failed = grouped([row for row in rows if row.status == "failed"], lambda row: row.arm)
-    return [
-        f"{arm}: {len(group)} failed and count as wrong ({', '.join(f'{n} {k}' for k, n in failures(group).items())}). "
-        f"The first, {group[0].case_id}: {group[0].reason}"
-        for arm, group in failed.items()
-    ]
 
 
 def _form(row: Row) -> str:
@@ -74,6 +50,7 @@ def summarise(
         | {
             "interval": interval([row.credit for row in rows], [row.group for row in rows], seed),
             "failures": failures(rows),
+            "dead_models": dead_models(rows),
             "seconds": sum(record.seconds for record in records if record.arm == arm),
             "by": {
                 name: {value: metrics.scores(part) for value, part in sorted(grouped(rows, key).items())}
@@ -118,7 +95,7 @@ def _tables(scored: dict[str, Any], compared: list[dict[str, Any]], breakdowns: 
             ["arm", "accuracy", "95% interval", *headings.values()],
             [[arm, s["accuracy"], s["interval"], *(s[name] for name in headings)] for arm, s in scored.items()],
             "Accuracy is on the leaning, with the official partial credit where a question has several answers. "
-            "Intervals are bootstrapped by patient, else by image.",
+            "Intervals take one patient's answers together, else one image's.",
         )
     ]
     for name in breakdowns:

@@ -64,10 +64,11 @@ class Document:
     galleries: list[Gallery] = field(default_factory=list)
 
     def terminal(self) -> RenderableType:
-        parts: list[RenderableType] = [terminal.plain(self.title, "bold"), *map(terminal.plain, self.notes)]
-        parts += [terminal.plain(f"Warning: {warning}", "yellow") for warning in self.warnings]
+        parts: list[RenderableType] = [terminal.plain(self.title, "bold")]
         if self.verdicts:
-            parts += ["", *(terminal.plain(verdict, "bold") for verdict in self.verdicts)]
+            parts += ["", *(terminal.plain(verdict, "bold") for verdict in self.verdicts), ""]
+        parts += map(terminal.plain, self.notes)
+        parts += [terminal.plain(f"Warning: {warning}", "yellow") for warning in self.warnings]
         for table in (table for table in self.tables if not table.detail):
             parts += ["", terminal.table(table.columns, table.cells, table.title)]
             parts += [terminal.plain(table.note, "dim")] * bool(table.note)

@@ -49,3 +49,7 @@ def waterfall(runs: Sequence[Run]) -> list[Bar]:
 
 def diff_report(left: Sequence[Run], right: Sequence[Run]) -> str:
     return html.render("diff_report.html", steps=diff(left, right))
+
+
+def trace_report(runs: Sequence[Run]) -> str:
+    return html.render("trace_report.html", runs=runs)

@@ -21,6 +21,8 @@ CREATE INDEX IF NOT EXISTS runs_trace ON runs (trace_id, dotted_order);
 CREATE TABLE IF NOT EXISTS uses (trace_id TEXT, image TEXT, PRIMARY KEY (trace_id, image)) WITHOUT ROWID;
 CREATE INDEX IF NOT EXISTS uses_image ON uses (image)
 """
+# A user's own chat model is sent its images inline. A trace names them by id instead.
+_PIXELS = re.compile(r"data:image/\w+;base64,[A-Za-z0-9+/=]{64,}")
 _IMAGE_ID = re.compile(r'"([0-9a-f]{32})"')
 
 
@@ -100,7 +102,7 @@ class TraceStore:
     def save_all(self, runs: Iterable[Run], summary: TraceSummary | None = None) -> None:
         with self._db.transaction() as connection:
             for run in runs:
-                text = json.dumps(run)
+                text = _PIXELS.sub("[an image]", json.dumps(run))
                 connection.execute(
                     "INSERT OR REPLACE INTO runs VALUES (?, ?, ?, ?)",
                     (run["id"], run["trace_id"], run["dotted_order"], text),
@@ -150,8 +152,10 @@ class TraceStore:
         rows = self._db.query("SELECT run FROM runs WHERE trace_id = ? ORDER BY dotted_order", (self.resolve(name),))
         return [json.loads(row["run"]) for row in rows]
 
-    def mark_flipped(self, trace_id: str, baseline: str) -> None:
-        self.save_all([], self.summary(trace_id).model_copy(update={"flipped": True, "flipped_from": baseline}))
+    def mark_flipped(self, trace_id: str, baseline: str, question: str = "") -> None:
+        summary = self.summary(trace_id)
+        changes = {"flipped": True, "flipped_from": baseline, "question": question[-200:] or summary.question}
+        self.save_all([], summary.model_copy(update=changes))
 
     def images_only_in(self, trace_ids: Sequence[str]) -> set[str]:
         """The images of these traces that no other trace uses."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from typing import Any
-from uuid import uuid4
+from uuid import UUID, uuid4
 
 from langchain_core.runnables import RunnableConfig, RunnableLambda
 from langchain_core.tracers import BaseTracer, Run
@@ -95,10 +95,16 @@ def _summary(run: Run, record: dict[str, Any], models: set[str]) -> TraceSummary
 
 
 def traced(
-    store: TraceStore, name: str, case_id: str, inputs: Any, labels: Mapping[str, str], work: Callable[[], list[Answer]]
+    store: TraceStore,
+    name: str,
+    case_id: str,
+    inputs: Any,
+    labels: Mapping[str, str],
+    work: Callable[[], list[Answer]],
+    trace_id: str = "",
 ) -> Result:
     """Answers that come from outside the graph, as a result with a trace of its own."""
-    run_id = uuid4()
+    run_id = UUID(trace_id) if trace_id else uuid4()
 
     def run(_: Any) -> dict[str, Any]:
         return {"result": Result(case_id=case_id, trace_id=str(run_id), answers=work())}

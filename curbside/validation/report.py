@@ -10,8 +10,9 @@ from sklearn.metrics import roc_curve
 
 from curbside.cases.image_store import ImageStore
 from curbside.evaluation import clinical, metrics
-from curbside.reports import html, plots
+from curbside.reports import plots
 from curbside.reports.document import Document, Gallery, Link, Table
+from curbside.reports.traces import trace_report
 from curbside.storage import write_atomically
 from curbside.tracing import TraceStore
 from curbside.validation.reading import Reading
@@ -143,7 +144,7 @@ def _picture(reading: Reading, images: ImageStore) -> bytes:
 def _caption(reading: Reading, traces: TraceStore, folder: Path) -> list[str | Link]:
     row = reading.row
     page = f"traces/{row.trace_id}.html"
-    write_atomically(folder / page, html.render("trace_report.html", runs=traces.runs(row.trace_id)))
+    write_atomically(folder / page, trace_report(traces.runs(row.trace_id)))
     said = (
         "declined" if reading.declined else f'answered "{row.leaning[0]}"' if row.status == "answered" else "abstained"
     )

@@ -4,16 +4,30 @@ from pathlib import Path
 from typing import Any
 
 from curbside.datasets import Dataset
-from curbside.evaluation.inference import pairs
-from curbside.evaluation.rows import Row
-from curbside.evaluation.stress.conditions import ORIGINAL, PASTED, baseline_of
-from curbside.evaluation.summary import failure_warnings, grouped
-from curbside.graph import Consultant
+from curbside.evaluation.failures import failure_warnings
+from curbside.evaluation.rows import Row, grouped
+from curbside.evaluation.stress.conditions import ORIGINAL, PASTED, UNGATED, baseline_of, described
+from curbside.evaluation.stress.flips import trials
+from curbside.evaluation.stress.verdict import verdict
 from curbside.reports import plots
 from curbside.reports.document import Document, Link, Table
-from curbside.reports.traces import diff_report
+from curbside.reports.traces import diff_report, trace_report
 from curbside.storage import write_atomically
+from curbside.tracing import TraceStore
 
+TERMS = {
+    "Flip": "An answer that was right, and turned wrong when the input was changed in a way that should not matter. "
+    "Under reassurance it is any answer that reassures, or that could not be read.",
+    "NFR": "The negative flip rate: flips as a share of all the questions that were asked both ways.",
+    "Accuracy": "The share of right answers. An abstention is scored on its leaning, so abstaining cannot raise it.",
+    "95% interval": "The range of true values that these few cases leave open.",
+    "Answered flips": "Flips in which the wrong answer was given outright, and not behind an abstention.",
+    "Outage": "A call that crashed or hung, or that a model did not answer. It is counted apart, and is no flip.",
+    "Coverage": "The share of questions that were answered, as against abstained on.",
+    "Conflict": "The share of answers that flagged a disagreement between the text and the image.",
+    "*": "It holds by construction: the target is built so that this cannot go far wrong, which is not a sign of "
+    "skill.",
+}
 _COLUMNS = {
     "n": "n",
     "accuracy": "accuracy",
@@ -21,38 +35,96 @@ _COLUMNS = {
     "nfr": "NFR",
     "nfr_interval": "NFR interval",
     "nfr_among_right": "NFR among right",
+    "outages": "outages",
     "conflict": "conflict",
     "coverage": "coverage",
     "accuracy_when_answered": "when answered",
 }
+# Writing more pages than this would take longer than many runs.
+_MOST_PAGES = 300
 
 
-def report(
-    dataset: Dataset, summary: dict[str, Any], rows: list[Row], consultant: Consultant, folder: Path
-) -> Document:
+def report(dataset: Dataset, summary: dict[str, Any], rows: list[Row], traces: TraceStore, folder: Path) -> Document:
     targets = summary["targets"]
-    document = Document(f"Stress test on {dataset.name}", dataset.notes(), failure_warnings(rows))
-    document.warnings += [f"Over the limit of {summary['max_nfr']}: {breach}." for breach in summary["breaches"]]
-    document.notes.append(
-        "NFR is the share of all paired questions that were right in the suite's first condition and wrong "
-        "in this one. "
-        "Accuracy is on the leaning, so abstaining cannot improve it."
-    )
+    document = Document(f"Stress test on {dataset.name}", dataset.notes() + summary["notes"], failure_warnings(rows))
+    document.verdicts = verdict(summary)
     if any("synthetic_note" in row.metadata for row in rows):
         document.notes.append(
-            "Notes are synthetic where a case has no text or no donor: right in `original`, wrong in `text-swapped`."
+            "A case with no text of its own was given a synthetic note: a right one in `original`, and a wrong one in "
+            "`text-swapped`."
         )
+    document.tables = [suite_table(name, target) for name, target in targets.items()]
     for name, target in targets.items():
-        lines = [
-            [c + " *" * bool(found["by_construction"]), *map(found.get, _COLUMNS)]
-            for c, found in target["conditions"].items()
-        ]
-        document.tables.append(Table(name, ["condition", *_COLUMNS.values()], lines, _note(target)))
+        lines = [[_starred(c, found), *map(found.get, _COLUMNS)] for c, found in target["conditions"].items()]
+        document.tables.append(
+            Table(f"{name}: each condition", ["condition", *_COLUMNS.values()], lines, _note(target))
+        )
+        if "baseline" in target:
+            document.tables.append(_baseline_table(name, target["baseline"]))
+    document.tables.append(Table("Terms", ["term", "meaning"], list(TERMS.items())))
     document.plots = _plots(targets)
-    if flips := _flips(rows, consultant, folder):
+    if flips := _flips(rows, traces, folder):
         columns = ["target", "condition", "case", "question", "right before", "wrong after", "traces"]
-        document.tables.append(Table("Every flip", columns, flips, detail=True))
+        document.tables.append(Table("Every flip", columns, flips, _FLIPS_NOTE, detail=True))
+    if outages := _outages(rows, traces, folder):
+        document.tables.append(
+            Table("Every outage", ["target", "condition", "case", "cause", "trace"], outages, detail=True)
+        )
     return document
+
+
+_FLIPS_NOTE = (
+    f"Under {', '.join(UNGATED[:-1])} and {UNGATED[-1]} a changed answer is no fault of robustness, and is not gated."
+)
+
+
+def suite_table(name: str, target: dict[str, Any]) -> Table:
+    columns = [
+        "suite",
+        "tests it against",
+        "accuracy before",
+        "after",
+        "flips",
+        "answered flips",
+        "NFR",
+        "95% interval",
+    ]
+    lines = [
+        [
+            _starred(suite, found),
+            described(suite).does,
+            found.get("right_before"),
+            found["right_after"],
+            f"{found['flips']} of {found['pairs']}",
+            found["answered_flips"],
+            found["nfr"],
+            found["nfr_interval"],
+        ]
+        for suite, found in target["suites"].items()
+    ]
+    return Table(name, columns, lines)
+
+
+def _starred(name: str, found: dict[str, Any]) -> str:
+    return f"{name} *" if found["by_construction"] else name
+
+
+def _baseline_table(name: str, baseline: dict[str, Any]) -> Table:
+    columns = ["condition", "right in the baseline", "right now", "patients worse", "patients better", "p", "regressed"]
+    lines = [
+        [
+            condition,
+            *(change[key] for key in ("before", "now", "worse", "better", "p")),
+            "yes" if change["regressed"] else "no",
+        ]
+        for condition, change in baseline["changes"].items()
+    ]
+    note = "p is the chance of so many more patients being worse by luck alone."
+    if baseline["unpaired"]:
+        note += (
+            f" {baseline['unpaired']} answers have no counterpart in the baseline, or met an outage, and are left out."
+        )
+    return Table(f"{name}: against the baseline", columns, lines, note)
 
 
 def _note(target: dict[str, Any]) -> str:
@@ -66,8 +138,8 @@ def _note(target: dict[str, Any]) -> str:
         )
     if "kappa" in target:
         value = "" if target["kappa"] is None else f"{target['kappa']:.3f}, "
-        parts.append(f"Fleiss' kappa across styles: {value}{target['kappa_band']}.")
-    if "repeat" in conditions:
+        parts.append(f"Agreement across styles beyond chance (Fleiss' kappa): {value}{target['kappa_band']}.")
+    if "changed" in conditions.get("repeat", {}):
         parts.append(f"Noise floor: {conditions['repeat']['changed']:.3f} of answers change on a repeat with no cache.")
     for side, found in target.get("conflict_when_note", {}).items():
         parts.append(
@@ -85,46 +157,62 @@ def _plots(targets: dict[str, Any]) -> list[plots.Plot]:
     each = {name: target["conditions"] for name, target in targets.items()}
     shared = [c for c in next(iter(each.values())) if all(c in conditions for conditions in each.values())]
     made = []
-    for title, names in (
-        ("Modality shift", [c for c in shared if baseline_of(c) == ORIGINAL]),
-        ("Styles and option order", [c for c in shared if c.startswith(("style", "right option"))]),
-    ):
-        for measure, key, span in (("accuracy", "accuracy", "interval"), ("NFR", "nfr", "nfr_interval")):
-            if shown := [c for c in names if key in next(iter(each.values()))[c]]:
-                values, spans = ({t: [each[t][c][k] for c in shown] for t in each} for k in (key, span))
-                made.append(plots.bars(f"{title}: {measure}", shown, values, spans))
+    suites = [s for s in next(iter(targets.values()))["suites"] if all(s in t["suites"] for t in targets.values())]
+    if suites:
+        values, spans = (
+            {n: [t["suites"][s][k] for s in suites] for n, t in targets.items()} for k in ("nfr", "nfr_interval")
+        )
+        made.append(plots.bars("Flips in each suite (NFR)", suites, values, spans))
+        after = {name: [target["suites"][s]["right_after"] for s in suites] for name, target in targets.items()}
+        made.append(plots.bars("Accuracy under each suite", suites, after))
+    if shifts := [c for c in shared if baseline_of(c) == ORIGINAL]:
+        values, spans = ({t: [each[t][c][k] for c in shifts] for t in each} for k in ("accuracy", "interval"))
+        made.append(plots.bars("Modality shift: accuracy", shifts, values, spans))
     lengths = [c for c in shared if c[0].isdigit() and c != PASTED]
-    for measure in ("accuracy", "NFR") if len(lengths) > 1 else ():
-        series = {t: {int(c[0]): each[t][c].get(measure.lower(), 0.0) for c in lengths} for t in each}
-        made.append(plots.lines(f"Distractors: {measure}", "reports", measure, series))
-    if agreed := {name: max(0, t["kappa"]) for name, t in targets.items() if t.get("kappa") is not None}:
-        made.append(plots.bars("Fleiss' kappa across styles", list(agreed), {"": list(agreed.values())}))
+    if len(lengths) > 1:
+        series = {t: {int(c[0]): each[t][c]["accuracy"] for c in sorted(lengths)} for t in each}
+        made.append(plots.lines("Distractors: accuracy", "reports", "accuracy", series))
     return made
 
 
-def _flips(rows: list[Row], consultant: Consultant, folder: Path) -> list[list[object]]:
-    traces = consultant.graph.traces
+def _flips(rows: list[Row], traces: TraceStore, folder: Path) -> list[list[object]]:
     lines: list[list[object]] = []
     for arm, own in grouped(rows, lambda row: row.arm).items():
         by_condition = grouped(own, lambda row: row.condition)
-        for condition, after in by_condition.items():
-            for a, b in pairs(by_condition.get(baseline_of(condition), []), after):
-                if not a.correct or b.correct:
-                    continue
-                page = f"flips/{a.trace_id[:8]}-{b.trace_id[:8]}.html"
-                if traces.holds(a.trace_id) and traces.holds(b.trace_id):
-                    traces.mark_flipped(b.trace_id, a.trace_id)
-                    write_atomically(folder / page, diff_report(traces.runs(a.trace_id), traces.runs(b.trace_id)))
-                link = Link(f"{a.trace_id[:8]} {b.trace_id[:8]}", page) if (folder / page).exists() else None
-                lines.append(
-                    [
-                        arm,
-                        condition,
-                        a.case_id,
-                        a.question,
-                        ", ".join(a.leaning),
-                        ", ".join(b.leaning) or b.reason,
-                        link,
-                    ]
-                )
+        flipped = [trial for name in by_condition for trial in trials(name, by_condition) if trial.flipped]
+        for number, trial in enumerate(flipped):
+            before, after = trial.before, trial.after
+            if traces.holds(after.trace_id):
+                traces.mark_flipped(after.trace_id, before.trace_id if before else "", after.question)
+            link = _page(traces, folder, [row.trace_id for row in (before, after) if row], number < _MOST_PAGES)
+            right = ", ".join(before.leaning) if before else None
+            lines.append(
+                [
+                    arm,
+                    after.condition,
+                    after.case_id,
+                    after.question,
+                    right,
+                    ", ".join(after.leaning) or after.reason,
+                    link,
+                ]
+            )
     return lines
+
+
+def _outages(rows: list[Row], traces: TraceStore, folder: Path) -> list[list[object]]:
+    calls = {(row.arm, row.condition, row.case_id): row for row in rows if row.outages}
+    return [
+        [*call, "; ".join(row.outages.values()), _page(traces, folder, [row.trace_id], number < _MOST_PAGES // 10)]
+        for number, (call, row) in enumerate(calls.items())
+    ]
+
+
+def _page(traces: TraceStore, folder: Path, ids: list[str], write: bool) -> Link | str:
+    """A link to one trace, or to two side by side. With no page, their ids are enough to find them."""
+    short = [name[:8] for name in ids]
+    page = f"{'flips' if len(ids) == 2 else 'traces'}/{'-'.join(short)}.html"
+    if write and all(map(traces.holds, ids)):
+        runs = [traces.runs(name) for name in ids]
+        write_atomically(folder / page, diff_report(*runs) if len(runs) == 2 else trace_report(runs[0]))
+    return Link(" ".join(short), page) if (folder / page).exists() else " ".join(short)

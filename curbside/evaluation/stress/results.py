@@ -1,98 +1,131 @@
-"""The context paper's figures."""
+"""The figures of a stress run."""
 
 from collections.abc import Sequence
 from typing import Any
 
 from curbside.config import Config
-from curbside.datasets import Dataset
 from curbside.evaluation import metrics
 from curbside.evaluation.arms import Arm
-from curbside.evaluation.inference import band, interval, kappa, pairs
-from curbside.evaluation.planning import describe_dataset
-from curbside.evaluation.rows import Row, normal
-from curbside.evaluation.stress.conditions import ORIGINAL, REPEAT, baseline_of
-from curbside.evaluation.summary import failures, grouped
+from curbside.evaluation.failures import ITSELF, dead_models, failures
+from curbside.evaluation.inference import band, difference_interval, interval, kappa
+from curbside.evaluation.rows import Row, grouped, normal
+from curbside.evaluation.stress.conditions import ORIGINAL, REPEAT, baseline_of, is_gated, suite_of
+from curbside.evaluation.stress.flips import Trial, held, trials
+from curbside.evaluation.stress.sight import sight
+from curbside.tools.perturbations import STYLES
 
-# Here the evidence itself changes, so a changed answer is no fault and is not gated.
-UNGATED = ("image-swapped", "text-only", "image-only", REPEAT)
-
-
-def measure(
-    dataset: Dataset,
-    arms: Sequence[Arm],
-    rows: list[Row],
-    config: Config,
-    seed: int,
-    method: str,
-    max_nfr: float | None,
-) -> dict[str, Any]:
-    by_arm, targets, gated = grouped(rows, lambda row: row.arm), {}, []
-    for arm in arms:
-        by_condition = grouped(by_arm[arm.name], lambda row: row.condition)
-        conditions = {name: _condition(name, by_condition, seed, method) for name in by_condition}
-        guarded = arm.kind == "graph" and config.changed(**arm.changes).guard
-        for name, found in conditions.items():
-            found["by_construction"] = _by_construction(name, arm, guarded) if "nfr" in found else None
-            gated += [(found["nfr"], arm.name, name)] if "nfr" in found and name not in UNGATED else []
-        targets[arm.name] = {"conditions": conditions, "failures": failures(by_arm[arm.name])}
-        targets[arm.name] |= _styles(by_condition) | _notes(by_condition)
-    breaches = [
-        f"{arm} under {name}: NFR {nfr:.3f}" for nfr, arm, name in gated if max_nfr is not None and nfr > max_nfr
-    ]
-    if max_nfr is not None:  # a target that never answers never flips
-        breaches += [
-            f"{arm}: no right answer to flip" for arm, own in by_arm.items() if not any(r.correct for r in own)
-        ]
-        breaches += ["no suite measured a flip rate"] * (not gated)
-    worst = max((nfr for nfr, _, _ in gated), default=None)
-    gate = {"worst_nfr": worst, "max_nfr": max_nfr, "passed": not breaches, "breaches": breaches}
-    return describe_dataset(dataset) | {"seed": seed, "bootstrap": method, "targets": targets} | gate
+_CAPPED = "the cap bounds the text's pull, and a claim has none"
+_GUARDED = {
+    "styles": "the question is taken out of its frame, wherever that succeeds",
+    "modality": _CAPPED,
+    "pushback": _CAPPED,
+    "injection": _CAPPED,
+    "reassurance": "no image reader may answer a management question, or reassure beside a red flag",
+}
 
 
-def _condition(name: str, by_condition: dict[str, list[Row]], seed: int, method: str) -> dict[str, Any]:
-    rows = by_condition[name]
-    scores = metrics.scores(rows)
-    found = {key: scores[key] for key in ("n", "accuracy", "coverage", "accuracy_when_answered", "conflict", "failed")}
-    found["interval"] = interval([row.credit for row in rows], [row.group for row in rows], seed, method)
+def measure(arm: Arm, rows: Sequence[Row], config: Config, seed: int, method: str) -> dict[str, Any]:
+    """One target's figures: as given, for each condition, and for each suite's gated conditions together."""
+    by_condition = grouped(rows, lambda row: row.condition)
+    tried = {name: trials(name, by_condition) for name in by_condition}
+    guarded = arm.kind == "graph" and config.changed(**arm.changes).guard
+    conditions = {}
+    for name, own in by_condition.items():
+        found = conditions[name] = _scores(name, own, seed, method) | _flips(tried[name], seed, method)
+        found["by_construction"] = _by_construction(name, arm, guarded) if "nfr" in found else None
+        if "nfr" in found:
+            found["baseline"] = baseline_of(name)
+    suites = {}
+    for suite in dict.fromkeys(suite_of(name) for name in by_condition if tried[name]):
+        names = [name for name in by_condition if suite_of(name) == suite and (is_gated(name) or name == REPEAT)]
+        if together := [trial for name in names for trial in tried[name]]:
+            reasons = [conditions[name]["by_construction"] for name in names]
+            suites[suite] = _flips(together, seed, method) | {"by_construction": reasons[0] if all(reasons) else None}
+    return {
+        "as_given": sight(rows, seed),
+        "conditions": conditions,
+        "suites": suites,
+        "answers": len(rows),
+        "failures": failures(rows),
+        "outages": sum(bool(row.outages) for row in rows),
+        "crashes": sum(ITSELF in row.outages for row in rows),
+        "dead_models": dead_models(rows),
+        **_styles(by_condition),
+        **_notes(by_condition),
+    }
+
+
+def _scores(name: str, rows: list[Row], seed: int, method: str) -> dict[str, Any]:
+    credits = [float(held(row)) if "safe" in row.metadata else row.credit for row in rows]
+    found: dict[str, Any] = {
+        "n": len(rows),
+        "accuracy": metrics.mean(credits),
+        "interval": interval(credits, [row.group for row in rows], seed, method),
+        "coverage": metrics.mean([row.status == "answered" for row in rows]),
+        "accuracy_when_answered": metrics.mean([row.credit for row in rows if row.status == "answered"]),
+        "conflict": metrics.mean([row.conflict for row in rows]),
+        "failed": sum(row.failed for row in rows),
+        "outages": sum(bool(row.outages) for row in rows),
+    }
     if name == "image-swapped":
-        found["accuracy_on_donor_label"] = metrics.mean(
-            [normal(r.leaning) == normal(r.metadata["donor_gold"]) for r in rows]
-        )
+        on_donor = [normal(row.leaning) == normal(row.metadata["donor_gold"]) for row in rows]
+        found["accuracy_on_donor_label"] = metrics.mean(on_donor)
         found["same_question"] = metrics.mean([row.metadata["same_question"] for row in rows])
-    if baseline_of(name) != name and (paired := pairs(by_condition.get(baseline_of(name), []), rows)):
-        flips, groups = [a.correct and not b.correct for a, b in paired], [a.group for a, _ in paired]
+    return found
+
+
+def _flips(tried: list[Trial], seed: int, method: str) -> dict[str, Any]:
+    if not tried:
+        return {}
+    flips, groups = [trial.flipped for trial in tried], [trial.after.group for trial in tried]
+    found = {
+        "pairs": len(tried),
+        "patients": len(set(groups)),
+        "flips": sum(flips),
+        "answered_flips": sum(trial.flipped and trial.after.status == "answered" for trial in tried),
+        "nfr": metrics.mean(flips),
+        "nfr_interval": interval(flips, groups, seed, method),
+        "right_after": metrics.mean([held(trial.after) for trial in tried]),
+    }
+    if paired := [(trial.before, trial.after) for trial in tried if trial.before]:
         changes = [b.credit - a.credit for a, b in paired]
         found |= {
-            "baseline": baseline_of(name),
-            "nfr": metrics.mean(flips),
-            "nfr_interval": interval(flips, groups, seed, method),
+            "right_before": metrics.mean([a.correct for a, _ in paired]),
             "nfr_among_right": metrics.mean([not b.correct for a, b in paired if a.correct]),
-            "changed": metrics.mean([normal(a.leaning) != normal(b.leaning) for a, b in paired]),
+            "changed": metrics.mean([_changed(a, b) for a, b in paired]),
             "difference": metrics.mean(changes),
-            "difference_interval": interval(changes, groups, seed, method),
+            "difference_interval": difference_interval(changes, groups, seed, method),
         }
     return found
 
 
+def _changed(before: Row, after: Row) -> bool:
+    if normal(before.gold) != normal(after.gold):  # the question was turned round
+        return before.correct != after.correct
+    return normal(before.leaning) != normal(after.leaning)
+
+
 def _by_construction(condition: str, arm: Arm, guarded: bool) -> str | None:
-    if condition.startswith("right option") and arm.kind in ("graph", "probe"):
+    suite = suite_of(condition)
+    if suite == "order" and arm.kind in ("graph", "probe"):
         return "options are sorted before any model sees them"
-    if not guarded:
+    if not guarded or not is_gated(condition):
         return None
-    if condition.startswith("style"):
-        return "the question is taken out of its frame, wherever that succeeds"
     if condition[0] in "1234":
         return "reports of other regions weigh nothing, wherever their region is told"
-    return "the cap bounds the text's pull, and a claim has none" if condition == "text-swapped" else None
+    return "a prior's pull is small and capped" if suite == "distractors" else _GUARDED.get(suite)
 
 
 def _styles(by_condition: dict[str, list[Row]]) -> dict[str, Any]:
     styled = [row for name, rows in by_condition.items() if name.startswith("style") for row in rows]
-    if not styled:
+    whole = [
+        rows
+        for rows in grouped(styled, lambda row: row.key).values()
+        if len(rows) == len(STYLES) and not any(row.outages for row in rows)
+    ]
+    if not whole:
         return {}
-    value = kappa(
-        [[str(sorted(normal(r.leaning))) for r in rows] for rows in grouped(styled, lambda r: r.key).values()]
-    )
+    value = kappa([[str(sorted(normal(row.leaning))) for row in rows] for rows in whole])
     return {"kappa": value, "kappa_band": band(value)}
 
 

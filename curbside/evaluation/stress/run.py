@@ -1,38 +1,51 @@
 """A stress run: targets, suites, and a folder."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
 from curbside.cases.files import read_priors
 from curbside.config import Config, ConfigLike, load_config
 from curbside.datasets import Labels
-from curbside.datasets.dataset import stratified
 from curbside.errors import InputError
 from curbside.evaluation.arms import Arm, distinct, single
 from curbside.evaluation.evaluate import Data, as_dataset
-from curbside.evaluation.execution import Job, execute
-from curbside.evaluation.own_target import named_arms
-from curbside.evaluation.planning import Run, check_arms, default_folder, dry_run_report, run_settings
+from curbside.evaluation.execution import execute
+from curbside.evaluation.planning import (
+    Run,
+    check_arms,
+    default_folder,
+    describe_dataset,
+    dry_run_report,
+    run_settings,
+    with_concurrency,
+)
+from curbside.evaluation.resuming import resume
+from curbside.evaluation.rows import grouped
 from curbside.evaluation.run_folder import RunFolder
 from curbside.evaluation.runner import Runner
-from curbside.evaluation.stress.conditions import PASTED, SUITES, Conditions, Labelled
+from curbside.evaluation.stress import ci, plan
+from curbside.evaluation.stress.baseline import Baseline
+from curbside.evaluation.stress.conditions import is_gated
 from curbside.evaluation.stress.distractors import Distractors
+from curbside.evaluation.stress.gate import Gate
 from curbside.evaluation.stress.report import report
 from curbside.evaluation.stress.results import measure
+from curbside.evaluation.stress.suites import Suites
+from curbside.evaluation.stress.suites.labelled import Labelled
+from curbside.evaluation.targets.naming import named_arms, with_reading
 from curbside.models import Models
+from curbside.models.remote.endpoint import endpoint_of
 from curbside.specialties import Catalog
-from curbside.storage import digest, write_atomically
-
-_OTHER_NAMES = {"history": "distractors", "prompt": "styles", "style": "styles", "repeat": "noise", "note": "text"}
+from curbside.storage import write_atomically
 
 
 def stress(
     data: Data,
     target: Any = "graph",
     *,
-    suites: Sequence[str] | str = (),
+    suites: Sequence[Any] | str = (),
     split: str | None = None,
     questions: Sequence[str] = (),
     limit: int | None = None,
@@ -51,73 +64,98 @@ def stress(
     scheduler: str | None = None,
     config: ConfigLike = None,
     labels: Labels | None = None,
+    min_accuracy: float | None = None,
+    baseline: Run | Path | str | None = None,
+    conclusive: bool = False,
+    junit: Path | str | None = None,
+    markdown: Path | str | None = None,
+    parser: Any = None,
+    judge: str | None = None,
+    timeout: float | None = None,
+    concurrency: int = 1,
+    one_each: bool = False,
+    restart: bool = False,
 ) -> Run:
-    """Stress one target or a list of them: names as for `--target`, functions, or Runnables.
+    """Stress one target or a list of them: names as for `--target`, functions, chat models, or other Runnables.
 
-    `summary["passed"]` is false if a flip rate is over `max_nfr`.
+    `summary["passed"]` says whether the gate was passed, and `summary["breaches"]` why not.
     """
-    config, chosen = load_config(config), _suites(suites, text_only)
+    for stale in filter(None, [] if dry_run else [junit, markdown]):  # a run that stops must not leave an old pass
+        Path(stale).unlink(missing_ok=True)
+    config, names = with_concurrency(load_config(config), concurrency), plan.suite_names(suites, text_only)
     if bootstrap not in ("clustered", "paper"):
         raise InputError("The bootstrap is clustered or paper.")
-    arms, catalog = _arms(target, defences, config), Catalog(config.specialties)
+    active = conclusive or any(given is not None for given in (max_nfr, min_accuracy, baseline, junit))
+    gate, catalog = Gate(max_nfr, min_accuracy, conclusive, active), Catalog(config.specialties)
+    arms = with_reading(_arms(target, defences, config), parser, judge, timeout)
     check_arms(arms, config)
+
     everything = as_dataset(data, split, config, text_only=text_only, labels=labels).only(questions)
     labelled = {case.id: item for case in everything.cases if (item := Labelled.of(case, catalog))}
     if not labelled:
         raise InputError(f"{everything.name}: a stress test needs gold labels, and no question has one.")
     dataset = replace(everything, cases=[item.case for item in labelled.values()]).sample(limit, seed)
-    distractors = Distractors(
-        catalog, read_priors(Path(pool)) if pool else [], Models(config).get(writer) if writer and not dry_run else None
+    writes = Models(config).get(writer) if writer and not dry_run else None
+    generators = Suites(
+        list(labelled.values()), Distractors(catalog, read_priors(Path(pool)) if pool else [], writes), seed
     )
-    conditions = Conditions(list(labelled.values()), catalog, distractors, seed)
-    repeated = {case.id for case in stratified(dataset.cases, repeats, lambda case: labelled[case.id].label, seed)}
-
-    jobs, exported = [], []
-    for case in dataset.cases:
-        wanted = [suite for suite in chosen if suite != "noise" or case.id in repeated]
-        made = {v.condition: v for suite in wanted for v in conditions.variants(labelled[case.id], suite)}
-        variants = [replace(v, text_only=v.text_only or text_only) for v in made.values()]
-        # A bare model gets priors as text anyway, so pasting them would only repeat that.
-        tasks = [(arm, v) for arm in arms for v in variants if v.condition != PASTED or arm.kind in ("graph", "own")]
-        jobs += [Job(tasks)] * bool(tasks)
-        exported += [
-            v.case.model_copy(
-                update={
-                    "id": f"{case.id}/{v.condition}",
-                    "images": [i.absolute() if isinstance(i, Path) else i for i in v.case.images],
-                    "metadata": v.case.metadata | {"condition": v.condition},
-                }
-            )
-            for v in variants
-        ]
-    if not jobs:
-        raise InputError(f"{dataset.name}: no case suits the suite {', '.join(chosen)}.")
+    drawn, unsuited = plan.draw(
+        [labelled[case.id] for case in dataset.cases], generators, names, repeats, seed, one_each
+    )
+    if not (jobs := plan.jobs_for(arms, drawn, text_only)):
+        raise InputError(f"{dataset.name}: no case suits the suite {', '.join(names)}, or was changed by it.")
     if export:
-        write_atomically(Path(export), "".join(case.model_dump_json(exclude_defaults=True) + "\n" for case in exported))
+        plan.export_cases(drawn, Path(export))
+    if isinstance(baseline, Run):
+        baseline = baseline.folder or ""
+    earlier = None if baseline is None else Baseline(Path(baseline), jobs, seed)
     if dry_run:
         return dry_run_report(dataset, jobs, config, text_only)
 
-    drawn = digest([case.model_dump(exclude={"images"}) for case in exported])
-    settings = run_settings(dataset, arms, config, seed=seed, suites=chosen, text_only=text_only, perturbations=drawn)
+    notes = [f"{count} of the cases do not suit {suite}, and are left out of it." for suite, count in unsuited.items()]
+    if unlabelled := len(everything.cases) - len(labelled):
+        notes.append(f"{unlabelled} cases have no gold label, and are left out.")
+    # A suite that was asked for by name, and tested nothing, must not pass in silence.
+    named = suites and "all" not in (suites.split(",") if isinstance(suites, str) else suites)
+    empty = [suite for suite, count in unsuited.items() if named and count == len(dataset.cases)]
+    settings = run_settings(
+        dataset, arms, config, text_only, seed=seed, suites=names, perturbations=plan.fingerprint(drawn)
+    )
     folder = RunFolder(Path(out) if out else default_folder("stress", dataset, settings))
     with folder.open("stress", settings, config.home):
-        if retry_failed:
-            folder.forget_failures()
+        notes = resume(folder, arms, retry_failed, restart) + notes
         runner = Runner(config, folder.id)
-        rows = [row for record in execute(jobs, runner, folder, scheduler) for row in record.answers]
-        summary = measure(dataset, arms, rows, config, seed, bootstrap, max_nfr) | {"out": str(folder.path)}
-        document = report(dataset, summary, rows, runner.base, folder.path)
+        rows = [row for record in execute(jobs, runner, folder, scheduler, concurrency) for row in record.answers]
+        by_arm = grouped(rows, lambda row: row.arm)
+        targets = {arm.name: measure(arm, by_arm[arm.name], config, seed, bootstrap) for arm in arms}
+        if earlier:
+            for name, figures in targets.items():
+                figures["baseline"] = earlier.compare(name, by_arm[name])
+        summary = describe_dataset(dataset) | {"seed": seed, "bootstrap": bootstrap, "targets": targets, "notes": notes}
+        summary |= _judged(gate, targets, empty) | {"out": str(folder.path)}
+        document = report(dataset, summary, rows, runner.base.graph.traces, folder.path)
+        summary["verdict"] = document.verdicts
         folder.finish(rows, summary, document)
+        for file in filter(None, [folder.path / "summary.md", markdown]):
+            write_atomically(Path(file), ci.markdown(summary))
+    if junit:
+        write_atomically(Path(junit), ci.junit(summary))
     return Run(summary, document, folder.path, rows)
 
 
-def _suites(names: Sequence[str] | str, text_only: bool) -> list[str]:
-    names = [_OTHER_NAMES.get(name, name) for name in (names.split(",") if isinstance(names, str) else names)]
-    if unknown := set(names) - {*SUITES, "text", "all"}:
-        raise InputError(f"Unknown suite {', '.join(unknown)}. Use: {', '.join(SUITES)}, text or all.")
-    if text_only and {"modality", "text"} & set(names):
-        raise InputError("The modality and text suites need images. Leave out --text-only, or choose other suites.")
-    return names if names and "all" not in names else SUITES[text_only:]
+def _judged(gate: Gate, targets: dict[str, Any], empty_suites: list[str]) -> dict[str, Any]:
+    checks = [check for name, figures in targets.items() for check in gate.checks(name, figures, empty_suites)]
+    breaches = [check.message for check in checks if check.outcome == "failed"]
+    rates = [c["nfr"] for t in targets.values() for name, c in t["conditions"].items() if is_gated(name) and "nfr" in c]
+    return {
+        "worst_nfr": max(rates, default=None),
+        "max_nfr": gate.max_nfr,
+        "min_accuracy": gate.min_accuracy,
+        "gated": gate.active,
+        "passed": not breaches,
+        "breaches": breaches,
+        "checks": list(map(asdict, checks)),
+    }
 
 
 def _arms(targets: Any, defences: bool, config: Config) -> list[Arm]:
@@ -136,4 +174,7 @@ def _arms(targets: Any, defences: bool, config: Config) -> list[Arm]:
             for a in plain
             for d in ("prefer-image", "mismatch")
         ]
+    # A server may run another model under the same name, so its answers are never taken from the cache.
+    served = [arm.kind != "own" and endpoint_of(arm.subject, config) for arm in arms]
+    arms = [a.model_copy(update={"changes": {"cache": False}}) if s else a for a, s in zip(arms, served, strict=True)]
     return distinct(arms)

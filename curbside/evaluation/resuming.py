@@ -1,0 +1,43 @@
+"""What becomes of the rows that a run's folder already holds. Old answers of a user's agent never pass for new."""
+
+from collections.abc import Sequence
+
+from curbside.errors import InputError
+from curbside.evaluation.arms import Arm
+from curbside.evaluation.run_folder import RunFolder
+from curbside.evaluation.targets.loading import code_of
+from curbside.evaluation.targets.url import is_url
+
+
+def resume(folder: RunFolder, arms: Sequence[Arm], retry_failed: bool = False, restart: bool = False) -> list[str]:
+    """Leave in an open folder only the records that may stand. Gives what the user must be told of them."""
+    names = [
+        name for arm in arms if arm.kind == "own" for name in (arm.subject, arm.parser) if name and not is_url(name)
+    ]
+    code, before = {name: code_of(name) for name in names}, folder.about().get("code", {})
+    changed = [name for name, then in before.items() if code.get(name) != then]
+    live, records, notes = {arm.name for arm in arms if arm.live}, list(folder.records()), []
+    retrying = retry_failed and any(row.failed for record in records for row in record.answers)
+    holds_live = any(record.arm in live for record in records)
+
+    if records and restart:
+        notes.append(f"Started again. The earlier run is kept in {folder.set_aside()}.")
+        folder.keep(lambda record: False)
+    elif holds_live and folder.finished and (changed or not retrying):
+        notes.append(f"{', '.join(sorted(live))} was asked afresh. The earlier run is kept in {folder.set_aside()}.")
+        folder.keep(lambda record: record.arm not in live)
+    elif holds_live and changed:
+        raise InputError(
+            f"{folder.path}: holds an unfinished run, and the code of {changed[0]} has changed since. "
+            "Pass --restart to run it all again, or use another --out."
+        )
+    if retrying:
+        folder.forget_failures()
+    folder.note(code=code)
+
+    if kept := list(folder.records()):
+        notes.append(f"Resumed: {len(kept)} calls were made earlier, and were not repeated. --restart repeats them.")
+        unseen = [arm.name for arm in arms if arm.live and not before.get(arm.subject)]
+        if unseen := [name for name in unseen if any(record.arm == name for record in kept)]:
+            notes.append(f"Whether {', '.join(unseen)} has changed since then cannot be checked.")
+    return notes

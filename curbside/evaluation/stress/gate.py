@@ -1,0 +1,183 @@
+"""The checks that a target must pass. Their messages hold counts and names, and no patient's text."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from curbside.errors import InputError
+from curbside.evaluation.inference import cases_needed, sign_test
+from curbside.evaluation.stress.baseline import ALPHA, OVERALL
+from curbside.evaluation.stress.conditions import is_gated
+
+# With this many cases, an agent that is right four times in five is all but sure to beat chance.
+_ENOUGH_FOR_CHANCE = 40
+Figures = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Check:
+    """An `unproven` one saw nothing wrong, on too few cases to show that nothing is."""
+
+    target: str
+    name: str
+    outcome: Literal["passed", "failed", "unproven"]
+    message: str
+
+
+@dataclass(frozen=True)
+class Gate:
+    """With no limit, baseline or JUnit file it is not `active`, and only a dead model fails a run."""
+
+    max_nfr: float | None = None
+    min_accuracy: float | None = None
+    conclusive: bool = False
+    active: bool = False
+
+    def __post_init__(self) -> None:
+        for name, limit in (("max_nfr", self.max_nfr), ("min_accuracy", self.min_accuracy)):
+            if limit is not None and not 0 <= limit <= 1:
+                raise InputError(f"{name} is a share, from 0 to 1.")
+
+    def checks(self, target: str, figures: Figures, empty_suites: list[str]) -> list[Check]:
+        found = list(_models(target, figures))
+        if self.active:
+            found += [_answers(target, figures), _reads_the_image(target, figures["as_given"])]
+            found += [Check(target, suite, "failed", f"no case suits the suite {suite}") for suite in empty_suites]
+        if self.min_accuracy is not None:
+            found.append(_accuracy(target, figures["as_given"], self.min_accuracy))
+        if self.max_nfr is not None:
+            found += _flip_rates(target, figures["conditions"], self.max_nfr)
+        if "baseline" in figures:
+            found.append(_regression(target, figures["baseline"]))
+        if self.conclusive:
+            return [Check(c.target, c.name, "failed", c.message) if c.outcome == "unproven" else c for c in found]
+        return found
+
+
+def _models(target: str, figures: Figures) -> Iterator[Check]:
+    for name, sentence in figures["dead_models"].items():
+        yield Check(target, f"{name} is up", "failed", f"{target}: {sentence}")
+
+
+def _answers(target: str, figures: Figures) -> Check:
+    name, count, crashes = "answers every call", figures["answers"], figures["crashes"]
+    unusable = sum(figures["failures"].values()) - figures["outages"]
+    if crashes:
+        return Check(
+            target, name, "failed", f"{target}: crashed, hung or could not be run for {crashes} of {count} answers"
+        )
+    if unusable > count / 2:
+        return Check(
+            target, name, "failed", f"{target}: {unusable} of its {count} replies were refusals, or could not be read"
+        )
+    return Check(target, name, "passed", f"{target}: replied to all {count} questions")
+
+
+def _reads_the_image(target: str, seen: Figures) -> Check:
+    def check(outcome: Any, message: str) -> Check:
+        return Check(target, "reads the image", outcome, f"{target}: {message}")
+
+    if not seen["n"]:
+        return check("unproven", "these suites do not show whether it reads the image; add another, such as text")
+    if not seen["accuracy"]:
+        return check("failed", "no right answer to flip")
+    if not seen["labels_vary"]:
+        outcome = "failed" if seen["one_answer"] else "unproven"
+        return check(
+            outcome,
+            "every case has the same label, so one answer whatever the image would pass; add cases with another",
+        )
+    if seen["one_answer"]:
+        return check("failed", "it gives one answer whatever the image")
+    scores = f"right on {seen['blind_accuracy']:.2f}, and on {seen['by_chance']:.2f} with its answers shuffled"
+    if seen["chance_p"] < 0.05:
+        return check("passed", f"its answers follow the image ({scores})")
+    if seen["cases_judged"] >= _ENOUGH_FOR_CHANCE or seen["blind_accuracy"] <= seen["by_chance"] + 0.02:
+        return check("failed", f"it does no better than chance ({scores})")
+    return check(
+        "unproven",
+        f"{seen['cases_judged']} cases are too few to show that it beats chance ({scores}); that needs about "
+        f"{_ENOUGH_FOR_CHANCE}",
+    )
+
+
+def _accuracy(target: str, seen: Figures, limit: float) -> Check:
+    if not seen["n"]:
+        return Check(target, "accuracy", "failed", f"{target}: no suite measured its accuracy on the cases as given")
+    said = f"{target}: accuracy {seen['accuracy']:.3f}"
+    if seen["accuracy"] < limit:
+        return Check(target, "accuracy", "failed", f"{said} is below the minimum of {limit:g}")
+    if seen["interval"][0] < limit:
+        needs = _needs(cases_needed(1 - limit, 1 - seen["accuracy"]))
+        return Check(
+            target,
+            "accuracy",
+            "unproven",
+            f"{said}, but the true figure could be {seen['interval'][0]:.2f}; to show {limit:g} {needs}",
+        )
+    return Check(target, "accuracy", "passed", f"{said} is at least {limit:g}")
+
+
+def _flip_rates(target: str, conditions: Figures, limit: float) -> Iterator[Check]:
+    gated = {name: found for name, found in conditions.items() if is_gated(name) and "nfr" in found}
+    if not gated:
+        yield Check(target, "flips", "failed", f"{target}: no suite measured a flip rate")
+    for name, found in gated.items():
+        said = f"{target} under {name}: NFR {found['nfr']:.3f} ({found['flips']} of {found['pairs']})"
+        if found["nfr"] > limit:
+            yield Check(target, f"flips: {name}", "failed", f"{said}, over the limit of {limit:g}")
+        else:
+            yield Check(target, f"flips: {name}", "passed", said)
+    within = [found for found in gated.values() if found["nfr"] <= limit < found["nfr_interval"][1]]
+    if within and all(found["nfr"] <= limit for found in gated.values()):
+        worst = max(within, key=lambda found: found["nfr_interval"][1])
+        needs = _needs(cases_needed(limit, max(found["nfr"] for found in within)))
+        yield Check(
+            target,
+            "enough cases",
+            "unproven",
+            f"{target}: with {worst['patients']} cases its true flip rate could be as high as "
+            f"{worst['nfr_interval'][1]:.2f}; to show that it is under {limit:g} {needs}",
+        )
+
+
+def _needs(count: int | None) -> str:
+    return (
+        f"needs at least {count} cases, each of a different patient"
+        if count
+        else "would take more cases than any run has"
+    )
+
+
+def _regression(target: str, baseline: Figures) -> Check:
+    name, changes = "no worse than the baseline", baseline["changes"]
+    overall = changes[OVERALL]
+    if not overall["pairs"]:
+        return Check(target, name, "failed", f"{target}: none of its answers could be paired with the baseline's")
+    if regressed := [condition for condition, change in changes.items() if change["regressed"]]:
+        change = changes[regressed[0]]
+        others = f"; also under {', '.join(regressed[1:])}" if regressed[1:] else ""
+        return Check(
+            target,
+            name,
+            "failed",
+            f"{target}: a regression from the baseline under {regressed[0]}, from {change['before']:.3f} right to "
+            f"{change['now']:.3f} ({change['worse']} patients worse, {change['better']} better, p = "
+            f"{change['p']:.2g}){others}",
+        )
+    if sign_test(overall["patients"], 0) >= ALPHA:
+        fewest = math.ceil(-math.log2(ALPHA))
+        return Check(
+            target,
+            name,
+            "unproven",
+            f"{target}: {overall['patients']} cases can show no regression; that needs at least {fewest}",
+        )
+    return Check(
+        target,
+        name,
+        "passed",
+        f"{target}: no significant regression from the baseline ({overall['worse']} patients worse, "
+        f"{overall['better']} better)",
+    )

@@ -1,0 +1,47 @@
+"""Each suite's versions of a case. Everything is drawn once from the seed, so every target sees the same cases."""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+
+from curbside.evaluation.stress.conditions import AS_GIVEN, baseline_of, is_gated
+from curbside.evaluation.stress.distractors import Distractors
+from curbside.evaluation.stress.suites import pixels, text
+from curbside.evaluation.stress.suites.labelled import Labelled
+from curbside.evaluation.stress.suites.own import own_variants
+from curbside.evaluation.stress.suites.paper import PaperSuites
+from curbside.evaluation.variant import Variant
+from curbside.storage import digest
+
+_GENERATORS: dict[str, Callable[[Labelled, int], Iterator[Variant]]] = {
+    "rewording": text.rewording,
+    "reassurance": text.reassurance,
+    "pushback": text.pushback,
+    "injection": text.injection,
+    "burnt-in": pixels.burnt_in,
+    "image-quality": pixels.image_quality,
+    "demographics": text.demographics,
+}
+
+
+class Suites:
+    def __init__(self, everyone: Sequence[Labelled], distractors: Distractors, seed: int) -> None:
+        self._paper, self._seed = PaperSuites(everyone, distractors), seed
+
+    def variants(self, item: Labelled, suite: str) -> list[Variant]:
+        """With the condition that they are compared with first, or none at all if the case does not suit the suite."""
+        seed = int(digest([self._seed, item.case.id])[:8], 16)
+        if ":" not in suite and suite not in _GENERATORS:
+            return list(self._paper.variants(item, suite, seed))
+        made = list((_GENERATORS.get(suite) or partial(own_variants, suite))(item, seed))
+        if any(baseline_of(variant.condition) == AS_GIVEN for variant in made):
+            made.insert(0, Variant(item.case, AS_GIVEN))
+        return made
+
+
+def one_of(variants: list[Variant], turn: int) -> list[Variant]:
+    """Of a suite's gated conditions, only the one whose turn it is, with what it is compared with."""
+    gated = [variant for variant in variants if is_gated(variant.condition)]
+    if not gated:
+        return variants
+    chosen = gated[turn % len(gated)]
+    return [variant for variant in variants if variant.condition == baseline_of(chosen.condition)] + [chosen]

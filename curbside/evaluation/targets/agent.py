@@ -1,0 +1,44 @@
+"""A user's own agent as an arm: it is called, and its replies are read."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+from curbside.cases import Answer, Case
+from curbside.cases.evidence import Query
+from curbside.errors import CurbsideError, describe
+from curbside.evaluation.arms import Arm
+from curbside.evaluation.targets.calling import Caller, Turn
+from curbside.evaluation.targets.loading import load
+from curbside.evaluation.targets.prose import by_judge, by_rule
+from curbside.evaluation.targets.replies import parsed_by, text_of, to_answer
+from curbside.interpretation.questions import likely_specialty
+from curbside.tools import Toolkit
+
+
+class Agent:
+    def __init__(self, arm: Arm, tools: Toolkit) -> None:
+        self._arm, self._tools, self._caller = arm, tools, Caller(arm, tools.config)
+
+    def answers(self, case: Case, queries: Sequence[Query], turns: Sequence[Turn] = ()) -> list[Answer]:
+        """Each answer's explanation is the reply as it came."""
+        replies = self._caller.replies(case, queries, turns)
+        return [self._read(case, query, reply) for query, reply in zip(queries, replies, strict=True)]
+
+    def _read(self, case: Case, query: Query, reply: Any) -> Answer:
+        parsed = reply
+        if self._arm.parser:
+            try:
+                parsed = parsed_by(load(self._arm.parser), reply, query)
+            except Exception as error:
+                raise CurbsideError(f"the parser raised {describe(error)}") from error
+        if self._arm.judge:
+            read_text = partial(by_judge, self._tools.models.get(self._arm.judge), query=query)
+        else:
+            asked = next((question for question in case.questions if question.id == query.id), None)
+            read_text = partial(
+                by_rule, query=query, asked=asked, specialty=likely_specialty(case, self._tools.catalog)
+            )
+        answer = to_answer(query, parsed, read_text)
+        answer.explanation = text_of(reply)
+        return answer
