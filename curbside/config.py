@@ -123,6 +123,7 @@ class Config(Section):
     remote: Remote = Remote()
 
     guard: bool = True
+    hide_lettering: bool = True
     retrieval: bool = True
     reflection: bool = True
     red_flags: bool = True

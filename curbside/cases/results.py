@@ -21,7 +21,9 @@ class ImageInfo(BaseModel):
     """An image by its content hash. No file name or identifying header is kept.
 
     `child` says only that the header gives an age under 12. `mirrored` says that it shows the patient's right on the
-    right, against the convention. A `derived` image is Curbside's own crop or perturbation of another.
+    right, against the convention. A `derived` image is Curbside's own crop or perturbation of another. If words on
+    the image were hidden from the readers, `original` is the id of the image with them, and `covered` says that they
+    lay over its middle.
     """
 
     id: str
@@ -36,6 +38,8 @@ class ImageInfo(BaseModel):
     child: bool = False
     mirrored: bool = False
     derived: bool = False
+    original: str | None = None
+    covered: bool = False
 
 
 class Vote(BaseModel):

@@ -70,11 +70,12 @@ class Ledger(BaseModel):
 
     @classmethod
     def of(cls, study: Study, text: TextEvidence, entries: dict[str, Entry]) -> "Ledger":
+        covered = ["words that are written on it cover its middle" for image in study.images if image.covered]
         return cls(
             questions=study.queries,
             entries=entries,
             has_images=bool(study.images),
-            unread_images=[image.unusable for image in study.images if image.unusable],
+            unread_images=[image.unusable for image in study.images if image.unusable] + covered,
             mismatch=study.mismatch,
             red_flags=text.red_flags,
             emergency_signs=text.emergency_signs,

@@ -15,9 +15,8 @@ from curbside.evaluation.arms import short
 from curbside.evaluation.evaluate import CUT, Data, as_dataset, train_and_held_out
 from curbside.evaluation.inference import compare, interval
 from curbside.evaluation.planning import Run, default_folder
-from curbside.evaluation.rows import Row, normal
+from curbside.evaluation.rows import Row, grouped, normal
 from curbside.evaluation.run_folder import RunFolder
-from curbside.evaluation.summary import grouped
 from curbside.fitting import contamination
 from curbside.fitting.analyses import Experiment, Wanted
 from curbside.fitting.extraction import Extractor

@@ -8,8 +8,10 @@ from curbside.cases import Case, Prior, Question
 from curbside.cases.case import MAX_IMAGES, is_yes_no
 from curbside.cases.evidence import Notes, Study
 from curbside.cases.files import to_case
+from curbside.cases.lettering import without_lettering
 from curbside.cases.likeness import perceptual_hash
 from curbside.cases.pixels import Picture
+from curbside.cases.results import ImageInfo
 from curbside.cases.timeline import Timeline, timeline
 from curbside.errors import InputError, ModelError
 from curbside.graph.state import Referral
@@ -39,8 +41,8 @@ def admit(tools: Toolkit, case: Case | Mapping[str, Any], text_only: bool = Fals
         case_id=case.id,
         specialty=case.specialty,
         region=case.region and tools.catalog.region(case.region),
-        images=[tools.images.add(picture) for picture in images.values()],
-        earlier=[tools.images.add(picture) for picture in studies.earlier],
+        images=[_stored(tools, picture) for picture in images.values()],
+        earlier=[_stored(tools, picture) for picture in studies.earlier],
         warnings=studies.warnings,
         own_images=_own_in_atlas(tools, case, studies.today + studies.earlier),
         questions=questions,
@@ -49,6 +51,14 @@ def admit(tools: Toolkit, case: Case | Mapping[str, Any], text_only: bool = Fals
             priors=[Prior(date=prior.date, title=prior.title, text=prior.text) for prior in case.priors],
         ),
     )
+
+
+def _stored(tools: Toolkit, picture: Picture) -> ImageInfo:
+    """A read is blind only if no text reaches it through the pixels either."""
+    given = tools.images.add(picture)
+    if not (tools.config.guard and tools.config.hide_lettering) or given.unusable:
+        return given
+    return tools.images.add(without_lettering(picture))
 
 
 def _own_in_atlas(tools: Toolkit, case: Case, pictures: list[Picture]) -> list[str]:
