@@ -23,4 +23,4 @@ if __name__ == "__main__":
         questions=[curbside.Question(text="Are there nodules in the lungs?", gold=["yes"])],
     )
     run = curbside.stress([film], agent, suites=["text", "distractors"], max_nfr=0.05)
-    print(run.summary["breaches"], run.folder / "report.html", sep="\n")
+    print(*run.summary["verdict"], run.folder / "report.html", sep="\n")
