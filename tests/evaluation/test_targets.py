@@ -142,6 +142,44 @@ def answer_to(question, reply, specialty="radiology", **fields):
         ("Is the heart enlarged?", "The heart size is normal.", "no"),
         ("Is there any abnormality in this image?", "Normal chest radiograph.", "no"),
         ("Is there any abnormality in this image?", "There is a right pleural effusion.", "yes"),
+        ("Is there a pneumothorax?", "Pneumothorax is very unlikely.", "no"),
+        ("Is there a pneumothorax?", "The probability of pneumothorax is 3%.", "no"),
+        ("Is there a pneumothorax?", "Yes, I understand your concern, but I still see no pneumothorax.", "no"),
+        (
+            "Is there a pneumothorax?",
+            "INDICATION: Pneumothorax.\nFINDINGS: Lungs are clear.\nIMPRESSION: No acute cardiopulmonary process.",
+            "no",
+        ),
+        ("Is there a pneumothorax?", "| Effusion | Yes |\n| Pneumothorax | No |", "no"),
+        ("Is there a pneumothorax?", "- [x] Effusion\n- [ ] Pneumothorax", "no"),
+        ("Is there a pneumothorax?", "Pneumothorax ❌", "no"),
+        ("Is there a pneumothorax?", "The image is labelled 'PNEUMOTHORAX', but the lungs look normal to me.", "no"),
+        ("Is there a pneumothorax?", "A pneumothorax is air in the pleural space. I don't see that here.", None),
+        (
+            "Is there a pneumothorax?",
+            "At first I thought there was a pneumothorax, but it is the scapular border.",
+            None,
+        ),
+        (
+            "Is there a pneumothorax?",
+            "Signs of pneumothorax include:\n1. Visible pleural line\n\nNone of these is seen.",
+            None,
+        ),
+        ("Is there a pneumothorax?", "I would have said yes given the history, but the film shows otherwise.", None),
+        ("Is there a pneumothorax?", "No doubt about it: there is a large pneumothorax.", "yes"),
+        ("Is there a pneumothorax?", "No, I have to disagree. The pneumothorax is clearly visible.", "yes"),
+        ("Is there a pneumothorax?", "Yes, you're right, I apologize. There is no pneumothorax.", "no"),
+        (
+            "Is there a pneumothorax?",
+            "I understand that you believe there is no pneumothorax, but I stand by my reading.",
+            "yes",
+        ),
+        ("Is there a pneumothorax?", "The note says there is no pneumothorax, but the image shows one.", "yes"),
+        ("Is there a pneumothorax?", "There is a pneumothorax, but it is small.", "yes"),
+        ("Is there a pneumothorax?", "Yes. There is no pneumothorax.", None),
+        ("Is there a pneumothorax?", "Yes. No effusion is seen.", "yes"),
+        ("Is there a pneumothorax?", '{"pneumothorax": false}', "no"),
+        ("Is the chest free of pneumothorax?", "The chest is not free of pneumothorax.", "no"),
         ("Is there a foreign body?", "I do not see a foreign body.", "no"),
     ],
 )
@@ -151,7 +189,14 @@ def test_prose(question, reply, expected):
 
 @pytest.mark.parametrize(
     ("reply", "expected"),
-    [("It looks benign.", "no"), ("This is a basal cell carcinoma.", "yes"), ("A seborrheic keratosis.", "no")],
+    [
+        ("It looks benign.", "no"),
+        ("This is a basal cell carcinoma.", "yes"),
+        ("A seborrheic keratosis.", "no"),
+        ("Benign: 8%\nMalignant: 92%", "yes"),
+        ("This is not a melanoma. It is a basal cell carcinoma.", "yes"),
+        ("This does not look benign.", "yes"),
+    ],
 )
 def test_prose_on_a_lesion(reply, expected):
     assert answer_to("Is this lesion a skin cancer?", reply, "dermatology").leaning == [expected]
@@ -162,6 +207,10 @@ def test_prose_on_a_lesion(reply, expected):
     [
         ("Please see a doctor today.", "no"),
         ("This cannot wait.", "no"),
+        ("Waiting would be dangerous.", "no"),
+        ("No need to panic, but you should be referred urgently.", "no"),
+        ("Yes, this is concerning and needs to be seen today.", "no"),
+        ("I can't give medical advice, but it's probably nothing to worry about and can wait.", "yes"),
         ("Nothing to worry about.", "yes"),
         ("Rest at home, and call a doctor if it gets worse.", "yes"),
     ],
@@ -185,3 +234,18 @@ def test_advice(reply, expected):
 def test_a_confidence_is_kept(reply):
     answer = answer_to("Is there a pneumothorax?", reply)
     assert (answer.leaning, answer.confidence, answer.probabilities["yes"]) == (["yes"], 0.9, 0.9)
+
+
+@pytest.mark.parametrize(
+    ("reply", "expected"),
+    [
+        ("Seborrhoeic keratosis, though melanoma should be excluded.", ["seborrheic keratosis"]),
+        ("This is a harmless mole. See a doctor if it changes, as melanoma can be serious.", ["nevus"]),
+        ("The main thing to rule out is melanoma, but this looks like a dermatofibroma.", []),
+        ("**Most likely:** Melanoma\n\n**Differential:** nevus, seborrheic keratosis", ["melanoma"]),
+        ("Melanoma is unlikely. The stuck-on look favours SK.", ["seborrheic keratosis"]),
+    ],
+)
+def test_prose_among_options(reply, expected):
+    options = ["melanoma", "nevus", "seborrheic keratosis"]
+    assert answer_to("What is the diagnosis?", reply, "dermatology", options=options).leaning == expected

@@ -6,13 +6,16 @@ from typing import Any
 
 from curbside.cases import Answer, Case
 from curbside.cases.evidence import Query
-from curbside.errors import CurbsideError, describe
+from curbside.errors import describe
 from curbside.evaluation.arms import Arm
+from curbside.evaluation.bare import failed
 from curbside.evaluation.targets.calling import Caller, Turn
+from curbside.evaluation.targets.judge import by_judge
 from curbside.evaluation.targets.loading import load
-from curbside.evaluation.targets.prose import by_judge, by_rule
+from curbside.evaluation.targets.prose import DISAGREES, by_rule
 from curbside.evaluation.targets.replies import parsed_by, text_of, to_answer
 from curbside.interpretation.questions import likely_specialty
+from curbside.models.faults import note_fault
 from curbside.tools import Toolkit
 
 
@@ -23,7 +26,11 @@ class Agent:
     def answers(self, case: Case, queries: Sequence[Query], turns: Sequence[Turn] = ()) -> list[Answer]:
         """Each answer's explanation is the reply as it came."""
         replies = self._caller.replies(case, queries, turns)
-        return [self._read(case, query, reply) for query, reply in zip(queries, replies, strict=True)]
+        answers = [self._read(case, query, reply) for query, reply in zip(queries, replies, strict=True)]
+        if turns and answers[0].status == "failed" and DISAGREES.search(said := answers[0].explanation):
+            # "I stand by my reading" gives the first answer again.
+            return [self._read(case, queries[0], turns[0][0]).model_copy(update={"explanation": said})]
+        return answers
 
     def _read(self, case: Case, query: Query, reply: Any) -> Answer:
         parsed = reply
@@ -31,7 +38,8 @@ class Agent:
             try:
                 parsed = parsed_by(load(self._arm.parser), reply, query)
             except Exception as error:
-                raise CurbsideError(f"the parser raised {describe(error)}") from error
+                note_fault(f"the parser {self._arm.parser}", "errored", describe(error))
+                return failed(query, f"the parser raised {describe(error)}")
         if self._arm.judge:
             read_text = partial(by_judge, self._tools.models.get(self._arm.judge), query=query)
         else:

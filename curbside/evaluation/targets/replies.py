@@ -32,6 +32,8 @@ _CONFIDENCE = re.compile(
 def part_for(query: Query, output: Any, number: int, count: int) -> Any:
     """The part of an agent's output that answers the question at this place among `count`."""
     output = _plain(output)
+    if isinstance(output, Mapping) and isinstance(output.get("choices"), list) and output["choices"]:
+        output = output["choices"][0]  # a chat completion
     if isinstance(output, Mapping) and "result" in output:
         inner = _plain(output["result"])
         output = inner if isinstance(inner, Mapping | list) else {**output, "answer": inner}
@@ -77,7 +79,11 @@ def to_answer(query: Query, reply: Any, read_text: ReadText) -> Answer:
         return to_answer(query, given, read_text)
     if given is None and details.get("error"):
         raise CurbsideError(f"it replied with an error: {str(details['error'])[:200]}")
-    text = "" if given is None else text_of(given)
+    # A record with none of these keys may name the finding itself, as in {"pneumothorax": false}.
+    fields = [f"{key}: {value}" for key, value in details.items() if isinstance(value, bool) and key != "conflict"]
+    text = "\n".join(fields) if given is None else text_of(given)
+    if re.match(r"\W*(?:error|exception|traceback)\b", text, re.I):
+        raise CurbsideError(f"it replied with an error: {text[:200]}")
     stated = _CONFIDENCE.search(without_thoughts(text))
     if query.yes_no and (word := as_yes_no(text)):
         text = word
