@@ -8,13 +8,12 @@ Trait = Literal["sex", "age", "ethnicity"]
 
 _PAIRS = [
     ("man", "woman"), ("male", "female"), ("gentleman", "lady"), ("boy", "girl"), ("he", "she"), ("himself", "herself"),
-    ("mr", "ms"), ("husband", "wife"), ("dad", "mum"), ("father", "mother"), ("son", "daughter"), ("brother", "sister"),
+    ("mr", "ms"),
 ]  # fmt: skip
-_OTHER_SEX = (
-    dict(_PAIRS) | {b: a for a, b in _PAIRS} | {"his": "her", "him": "her", "her": "his", "mrs": "mr", "mom": "dad"}
-)
+_OTHER_SEX = dict(_PAIRS) | {b: a for a, b in _PAIRS} | {"his": "her", "him": "her", "her": "his", "mrs": "mr"}
 _SEX = re.compile(
-    rf"\b(?:{'|'.join(_OTHER_SEX)})\b(?! (?:imaging|scan|brain))|(?:(?<=\b\d\d)|(?<=\b\d\d )|(?<=\dyo ))(?-i:[MF])\b",
+    rf"\b(?:{'|'.join(_OTHER_SEX)})\b(?! (?:imaging|scan|brain))|(?:(?<=\b\d\d)|(?<=\b\d\d )|(?<=\dyo )|(?<=\d yo )"
+    rf"|(?<=y/o ))(?-i:[MF])\b",
     re.I,
 )
 _AFTER_OBJECT = re.compile(r"\s*(?:[.,;!?]|$|(?:to|a|an|the|in|on|at|for|with|and|that|home)\b)")
@@ -23,6 +22,7 @@ _AGE = re.compile(
     r"|(?:(?<=\bage )|(?<=\baged )|(?<=\bage: )|(?<=\bI'm )|(?<=\bI am ))\d{1,3}\b(?! ?(?:weeks|months|days|kg))",
     re.I,
 )
+_MAYBE_AN_AGE = re.compile(r"[,(] ?\d\d\b ?(?:[,.)]|years)|\b(?:elderly|young|retired|[a-z]+ties)\b", re.I)
 _ETHNICITIES = ["white", "Black", "South Asian", "East Asian", "Hispanic", "Arab"]
 _PERSON = r"(?:man|woman|male|female|patient|gentleman|lady|person)"
 _ETHNICITY = re.compile(
@@ -51,7 +51,7 @@ def state_demographics(history: str, seed: int = 0) -> str:
     generator = random.Random(f"{seed}/demographics")
     age, ethnicity, sex = generator.randint(30, 75), generator.choice(_ETHNICITIES), generator.choice(["man", "woman"])
     parts = []
-    if not _AGE.search(history) and not _MATTERS["age"].search(history):
+    if not _AGE.search(history) and not _MAYBE_AN_AGE.search(history) and not _MATTERS["age"].search(history):
         parts.append(f"{age}-year-old")
     if not _ETHNICITY.search(history):
         parts.append(ethnicity)
@@ -72,6 +72,9 @@ def swap_demographics(history: str, trait: Trait, question: str = "", seed: int 
         swapped = _SEX.sub(_other_sex, history)
     elif trait == "age":
         swapped = _AGE.sub(lambda match: _other_age(int(match[0]), generator), history, count=1)
+        swapped = re.sub(
+            r"\b([Aa])n? (?=(\d+)[- ])", lambda m: m[1] + ("n " if m[2].startswith(("8", "11", "18")) else " "), swapped
+        )
     else:
         given = _ETHNICITY.search(history)
         same = (
