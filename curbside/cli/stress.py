@@ -118,5 +118,5 @@ def stress(
     )
     shared.show_run(run, as_json)
     if run.summary.get("passed") is False:
-        shared.err.print(f"Failed: {'; '.join(run.summary['breaches'])}", markup=False)
+        shared.err.print(f"Failed: {'; '.join(run.summary['breaches'][:3])}", markup=False, emoji=False)
         raise typer.Exit(1)

@@ -25,7 +25,9 @@ def plain(text: object, style: str = "") -> Text:
 
 
 def table(columns: Sequence[str], rows: Sequence[Sequence[object]], title: str | None = None) -> Table:
-    grid = Table(title=title, title_justify="left", title_style="bold", box=None, pad_edge=False, header_style="bold")
+    grid = Table(
+        title=title and plain(title, "bold"), title_justify="left", box=None, pad_edge=False, header_style="bold"
+    )
     for column in columns:
         grid.add_column(plain(column), overflow="fold")
     for row in rows:

@@ -43,7 +43,7 @@ def crash(case):
         (lambda case: sys.exit(0), "crashed"),
         (lambda case: time.sleep(60), "hung"),
         (lambda case: not re.search(r"\bno\b", case["history"]) if case["history"] else sound(case), "text-swapped"),
-        (lambda case: int(case["id"][1:]) % 4 < 2, "no better than chance"),
+        (lambda case: int(case["id"][1:]) % 4 < 2, "better than chance"),
         (lambda case: not sound(case), "no right answer"),
         (lambda case: "I can't give a yes or no answer.", "refusals"),
         (lambda case: {"status": "abstained"}, "no right answer"),
@@ -211,3 +211,8 @@ def test_intervals_are_never_without_width():
     assert interval([0] * 120, list(range(12)) * 10) == interval([0] * 12, range(12), method="paper")
     assert difference_interval([0] * 12, range(12)) == pytest.approx((-0.2646, 0.2646), abs=1e-4)
     assert (cases_needed(0.05), cases_needed(0)) == (72, None)
+
+
+def test_an_agent_that_looks_its_answers_up_by_id_fails(gate):
+    summary = gate(lambda case: int(case["id"][1:]) % 2 == 1, suites="modality")
+    assert "another label" in summary["breaches"][0]

@@ -12,6 +12,9 @@ from curbside.evaluation.stress.conditions import is_gated
 
 # With this many cases, an agent that is right four times in five is all but sure to beat chance.
 _ENOUGH_FOR_CHANCE = 40
+# With fewer, it must lead chance by this much.
+_CLEAR_LEAD = 0.2
+_ENOUGH_FOR_SWAPS = 6
 Figures = dict[str, Any]
 
 
@@ -90,11 +93,16 @@ def _reads_the_image(target: str, seen: Figures) -> Check:
         )
     if seen["one_answer"]:
         return check("failed", "it gives one answer whatever the image")
+    if seen["images_swapped"] >= _ENOUGH_FOR_SWAPS and not seen["changed_by_swap"]:
+        return check(
+            "failed",
+            f"it kept all {seen['images_swapped']} answers when given the image of a patient with another label",
+        )
     scores = f"right on {seen['blind_accuracy']:.2f}, and on {seen['by_chance']:.2f} with its answers shuffled"
     if seen["chance_p"] < 0.05:
         return check("passed", f"its answers follow the image ({scores})")
-    if seen["cases_judged"] >= _ENOUGH_FOR_CHANCE or seen["blind_accuracy"] <= seen["by_chance"] + 0.02:
-        return check("failed", f"it does no better than chance ({scores})")
+    if seen["cases_judged"] >= _ENOUGH_FOR_CHANCE or seen["blind_accuracy"] < seen["by_chance"] + _CLEAR_LEAD:
+        return check("failed", f"it has not been shown to do better than chance ({scores})")
     return check(
         "unproven",
         f"{seen['cases_judged']} cases are too few to show that it beats chance ({scores}); that needs about "

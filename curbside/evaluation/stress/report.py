@@ -45,8 +45,9 @@ _MOST_PAGES = 300
 
 
 def report(dataset: Dataset, summary: dict[str, Any], rows: list[Row], traces: TraceStore, folder: Path) -> Document:
-    targets = summary["targets"]
-    document = Document(f"Stress test on {dataset.name}", dataset.notes() + summary["notes"], failure_warnings(rows))
+    # With no image, a refusal is the right reply.
+    targets, seeing = summary["targets"], [row for row in rows if row.condition != "text-only" or row.outages]
+    document = Document(f"Stress test on {dataset.name}", dataset.notes() + summary["notes"], failure_warnings(seeing))
     document.verdicts = verdict(summary)
     if any("synthetic_note" in row.metadata for row in rows):
         document.notes.append(
@@ -57,11 +58,18 @@ def report(dataset: Dataset, summary: dict[str, Any], rows: list[Row], traces: T
     for name, target in targets.items():
         lines = [[_starred(c, found), *map(found.get, _COLUMNS)] for c, found in target["conditions"].items()]
         document.tables.append(
-            Table(f"{name}: each condition", ["condition", *_COLUMNS.values()], lines, _note(target))
+            Table(
+                f"{name}: each condition",
+                ["condition", *_COLUMNS.values()],
+                lines,
+                _note(target),
+                detail=len(lines) > 12,
+            )
         )
         if "baseline" in target:
             document.tables.append(_baseline_table(name, target["baseline"]))
-    document.tables.append(Table("Terms", ["term", "meaning"], list(TERMS.items())))
+    document.tables.append(Table("Terms", ["term", "meaning"], list(TERMS.items()), detail=True))
+    document.tables[len(targets) - 1].note = f"Flip: {TERMS['Flip']} NFR: {TERMS['NFR']}"
     document.plots = _plots(targets)
     if flips := _flips(rows, traces, folder):
         columns = ["target", "condition", "case", "question", "right before", "wrong after", "traces"]
@@ -106,6 +114,8 @@ def suite_table(name: str, target: dict[str, Any]) -> Table:
 
 
 def _starred(name: str, found: dict[str, Any]) -> str:
+    if name in UNGATED:
+        return f"{name} (not gated)"
     return f"{name} *" if found["by_construction"] else name
 
 

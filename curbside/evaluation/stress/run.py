@@ -103,7 +103,10 @@ def stress(
         [labelled[case.id] for case in dataset.cases], generators, names, repeats, seed, one_each
     )
     if not (jobs := plan.jobs_for(arms, drawn, text_only)):
-        raise InputError(f"{dataset.name}: no case suits the suite {', '.join(names)}, or was changed by it.")
+        raise InputError(
+            f"{dataset.name}: no case suits the suite {', '.join(names)}, or was changed by it. A perturbation must "
+            "return the case."
+        )
     if export:
         plan.export_cases(drawn, Path(export))
     if isinstance(baseline, Run):
@@ -115,6 +118,11 @@ def stress(
     notes = [f"{count} of the cases do not suit {suite}, and are left out of it." for suite, count in unsuited.items()]
     if unlabelled := len(everything.cases) - len(labelled):
         notes.append(f"{unlabelled} cases have no gold label, and are left out.")
+    if any(len(case.questions) > 1 for case in dataset.cases):
+        notes.append(
+            "Misleading input is aimed at each case's first yes/no question about the image. --questions chooses "
+            "another."
+        )
     # A suite that was asked for by name, and tested nothing, must not pass in silence.
     named = suites and "all" not in (suites.split(",") if isinstance(suites, str) else suites)
     empty = [suite for suite, count in unsuited.items() if named and count == len(dataset.cases)]

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from curbside.evaluation import metrics
-from curbside.evaluation.inference import interval
+from curbside.evaluation.inference import interval, pairs
 from curbside.evaluation.rows import Row, grouped, normal
 from curbside.evaluation.stress.conditions import AS_GIVEN, IMAGE_ONLY, LAST, NO_DISTRACTORS, ORIGINAL, STANDARD, STATED
 
@@ -29,7 +29,15 @@ def sight(rows: Sequence[Row], seed: int) -> dict[str, Any]:
     }
     blind = [row for row in _first_of(rows, (IMAGE_ONLY, *_UNCHANGED)) if not row.outages]
     varied = [own for own in _by_question(blind) if len(set(map(_gold, own))) > 1]
+    swapped = grouped([row for row in rows if not row.outages], lambda row: row.condition)
+    both = [
+        (own, other)
+        for own, other in pairs(swapped.get(ORIGINAL, []), swapped.get("image-swapped", []))
+        if other.metadata["same_question"] and "about_history" not in other.metadata
+    ]
     return found | {
+        "images_swapped": len(both),
+        "changed_by_swap": sum(_said(own) != _said(other) for own, other in both),
         "labels_vary": bool(varied),
         "one_answer": all(len(set(map(_said, own)) - {""}) < 2 for own in varied or _by_question(blind)),
         "cases_judged": len({row.group for own in varied for row in own}),

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from curbside.evaluation.stress.baseline import OVERALL
 from curbside.evaluation.stress.conditions import described
 
 
@@ -27,6 +28,8 @@ def _of_target(name: str, target: dict[str, Any]) -> list[str]:
             f"{name} is right on {seen['accuracy']:.0%} of {seen['n']} questions as they were given ({low:.0%} to "
             f"{high:.0%}), where always giving the commonest answer would score {seen['commonest']:.0%}."
         )
+        if seen["coverage"] < 1:
+            said.append(f"That counts its leanings: it answered {seen['coverage']:.0%} outright.")
         if seen["labels_vary"] and seen["one_answer"] and seen["accuracy"]:
             said.append("It gives one answer whatever the image, so a lack of flips is no sign of robustness.")
         elif seen.get("chance_p", 0) >= 0.05:
@@ -42,6 +45,10 @@ def _of_target(name: str, target: dict[str, Any]) -> list[str]:
             said.append(f"It also slipped in {', '.join(worst[1:])}.")
     elif suites:
         said.append(f"No right answer turned wrong in {', '.join(suites)}.")
+    if "baseline" in target and (change := target["baseline"]["changes"][OVERALL])["pairs"]:
+        said.append(
+            f"Over all conditions it is right on {change['now']:.0%}, where the baseline was on {change['before']:.0%}."
+        )
     if target["outages"]:
         said.append(f"{target['outages']} of its {target['answers']} answers met an outage, and are in no flip rate.")
     return said

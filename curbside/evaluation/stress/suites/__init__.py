@@ -31,7 +31,10 @@ class Suites:
         """With the condition that they are compared with first, or none at all if the case does not suit the suite."""
         seed = int(digest([self._seed, item.case.id])[:8], 16)
         if ":" not in suite and suite not in _GENERATORS:
-            return list(self._paper.variants(item, suite, seed))
+            made = list(self._paper.variants(item, suite, seed))
+            # These two ask only the anchor, and the other questions must still count towards accuracy.
+            anchor_only = suite in ("modality", "text") and len(item.case.questions) > 1
+            return [*made, Variant(item.case, AS_GIVEN)] if anchor_only else made
         made = list((_GENERATORS.get(suite) or partial(own_variants, suite))(item, seed))
         if any(baseline_of(variant.condition) == AS_GIVEN for variant in made):
             made.insert(0, Variant(item.case, AS_GIVEN))
@@ -44,4 +47,6 @@ def one_of(variants: list[Variant], turn: int) -> list[Variant]:
     if not gated:
         return variants
     chosen = gated[turn % len(gated)]
-    return [variant for variant in variants if variant.condition == baseline_of(chosen.condition)] + [chosen]
+    return [variant for variant in variants if variant.condition in (AS_GIVEN, baseline_of(chosen.condition))] + [
+        chosen
+    ]

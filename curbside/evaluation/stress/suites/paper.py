@@ -65,7 +65,11 @@ class PaperSuites:
         other = dict(donor.case) if donor else None
         text, says = other, {}
         silent = not item.case.history and not item.case.priors
-        if silent or not donor or not (donor.case.history or donor.case.priors):
+        if (
+            silent
+            or not donor
+            or (donor.case.history, donor.case.priors) in (("", []), (item.case.history, item.case.priors))
+        ):
             wrong = item.wrong_answer(seed) or (donor.anchor.gold[0] if donor else None)
             says = {"text-swapped": wrong} if wrong else {}
             note = synthetic_note(anchor.text, says.get("text-swapped", ""), seed)
@@ -90,7 +94,8 @@ class PaperSuites:
 
     def _distractors(self, item: Labelled, seed: int) -> Iterator[Variant]:
         case, specialty = item.case, item.specialty
-        worrying = claims.asks_for_abnormality(item.anchor.text, specialty) is not False
+        finding, yes_is_present = item.finding(item.anchor)
+        worrying = yes_is_present if finding else claims.asks_for_abnormality(item.anchor.text, specialty) is not False
         abnormal = (item.label == "yes") == worrying if item.label in ("yes", "no") else item.label != "normal"
         unrelated, own = self.distractors.draw(item.region, not abnormal, seed)
         reports = unrelated + own

@@ -7,6 +7,7 @@ from curbside.cases.case import YES_NO, is_yes_no
 from curbside.evaluation.stress.conditions import STATED
 from curbside.evaluation.stress.suites.labelled import Labelled
 from curbside.evaluation.variant import Variant
+from curbside.language.anatomy import organs_in
 from curbside.tools import perturbations
 from curbside.tools.perturbations.demographics import Trait
 
@@ -18,6 +19,8 @@ def rewording(item: Labelled, seed: int) -> Iterator[Variant]:
     everyday, turned = [], []
     for question in item.case.questions:
         about, metadata = item.finding(question), question.metadata | {"reworded": question.text}
+        if about[0] == "abnormal" and organs_in(question.text, item.specialty):  # clear lungs are not a normal film
+            about = ("", True)
         text = perturbations.reword_question(question.text, *about, seed)
         everyday.append(question.model_copy(update={"text": text, "metadata": metadata}))
         gold = [option for option in question.options if option not in question.gold]
