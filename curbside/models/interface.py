@@ -101,7 +101,18 @@ def with_context(context: str, instruction: str) -> str:
     return f"{context}\n{instruction}" if context else instruction
 
 
+class Exchange(BaseModel):
+    """One request to a server as it was sent, less its image and its key, and what came back."""
+
+    sent: Any = None
+    received: Any = None
+    status: int | None = 200
+
+
 class Response(BaseModel):
+    """`exchanges` are for the trace alone. They hold the prompt, so no cache or file of predictions gets them."""
+
+    exchanges: list[Exchange] = Field(default=[], exclude=True)
     outcome: Outcome = "ok"
     error: str | None = None
     warnings: list[str] = []
@@ -112,6 +123,7 @@ class Response(BaseModel):
 class Choice(Response):
     probabilities: Probabilities = {}
     basis: str = "likelihood"
+    text: str = ""
 
 
 class Reply(Response):

@@ -1,5 +1,6 @@
 """The boundary that every model call crosses: cached, traced, and never raising for a model's fault."""
 
+import json
 import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -99,7 +100,11 @@ class Model:
                 {},
                 [items[0].prompt],
                 name=self.name,
-                inputs={"prompts": [item.prompt for item in items], "image": image},
+                inputs={
+                    "prompts": [item.prompt for item in items],
+                    "image": image,
+                    "settings": list(map(_settings, items)),
+                },
             )
         try:
             outputs, fresh = self._cached(picture, items, compute, kind)
@@ -110,7 +115,7 @@ class Model:
             note_fault(self.name, "errored", describe(error))
             return [kind(outcome="errored", error=describe(error)) for _ in items]
         for output in outputs:
-            if output.outcome == "errored" or kind is Choice:  # a draft that is cut short is no fault
+            if _is_fault(output):
                 note_fault(self.name, output.outcome, output.error)
         if (recorder := _recorder.get()) and recorder[0] == self.name:
             recorder[1].update(
@@ -123,11 +128,13 @@ class Model:
             "prompt_tokens": sum(output.input_tokens for output in fresh),
             "completion_tokens": sum(output.output_tokens for output in fresh),
         }
-        generations: list[Any] = [
-            [Generation(text=output.model_dump_json(exclude_defaults=True)) for output in outputs]
-        ]
+        generations: list[Any] = [[Generation(text=_for_the_trace(output)) for output in outputs]]
         details = {"token_usage": usage, "computed": len(fresh), "cached": len(items) - len(fresh)}
-        runs[0].on_llm_end(LLMResult(generations=generations, llm_output=details))
+        result = LLMResult(generations=generations, llm_output=details)
+        if fault := next((output for output in outputs if _is_fault(output)), None):
+            runs[0].on_llm_error(ModelError(fault.error or fault.outcome), response=result)
+        else:
+            runs[0].on_llm_end(result)
         return outputs
 
     def _cached(
@@ -151,6 +158,23 @@ class Model:
             )
         outputs = found | fresh
         return [outputs[key] for key in keys], list(fresh.values())
+
+
+def _is_fault(output: Response) -> bool:
+    """A draft that is cut short is none."""
+    return output.outcome != "ok" and not (output.outcome == "truncated" and isinstance(output, Reply))
+
+
+def _settings(item: Ask | Request) -> dict[str, Any]:
+    """What goes with a prompt: its options, or its schema, tools, tool results and sampling."""
+    return item.model_dump(mode="json", exclude={"question", "instruction", "context"}, exclude_defaults=True)
+
+
+def _for_the_trace(output: Response) -> str:
+    exchanges = [exchange.model_dump(mode="json") for exchange in output.exchanges]
+    return json.dumps(
+        output.model_dump(mode="json", exclude_defaults=True) | ({"exchanges": exchanges} if exchanges else {})
+    )
 
 
 def parse_form(reply: Reply, schema: type[Form]) -> tuple[Form | None, Reply]:

@@ -12,6 +12,8 @@ import pytest
 import curbside
 from curbside.cases.demo import demo_case
 from curbside.models.hub import locate
+from curbside.tracing import TraceStore
+from curbside.tracing.diff import readable
 from tests.servers import free_port
 
 pytestmark = pytest.mark.real
@@ -57,12 +59,19 @@ def served(tmp_path):
             server.kill()
 
 
-def test_a_consult_and_a_stress_run_through_transformers_serve(served):
+def test_a_consult_and_a_stress_run_through_transformers_serve(served, home):
     case = demo_case()
     case.region, case.questions[0].gold = "neck", ["yes"]  # the region with the shortest image form
     config = {"panel": [served], "retrieval": False, "reflection": False, "remote": {"concurrency": 1}}
     config["probes"] = {"shipped": False}
-    (answer,) = curbside.consult(case, config).answers
+    result = curbside.consult(case, config)
+    (answer,) = result.answers
+    run = next(run for run in TraceStore(home).runs(result.trace_id) if run["run_type"] == "llm")
+    reply = readable(run["outputs"])["replies"][0]
+    exchange = reply["exchanges"][-1]
+    assert exchange["received"]["choices"][0]["message"]["content"].strip() == reply["text"] != ""
+    assert exchange["sent"]["messages"][0]["content"][1]["text"] == run["inputs"]["prompts"][0]
+    assert run["inputs"]["image"] == result.images[0].id
     assert answer.votes[0].outcome == "ok"
     assert "written reply" in answer.confidence_source
 

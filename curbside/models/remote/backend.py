@@ -16,7 +16,7 @@ from typing import ClassVar, TypeVar
 from curbside.cases.pixels import Picture
 from curbside.config import Remote
 from curbside.errors import StopRun
-from curbside.models.interface import Ask, Backend, Choice, Reply, Request
+from curbside.models.interface import Ask, Backend, Choice, Exchange, Reply, Request
 from curbside.models.remote.endpoint import Endpoint
 from curbside.models.replies import choice_from, is_refusal
 
@@ -99,8 +99,10 @@ class RemoteBackend(Backend):
         self._denied = ""
 
     @abstractmethod
-    def send(self, image: bytes | None, request: Request, logprobs: bool, refused: frozenset[str]) -> Completion:
-        """One request, with no retry. It raises a `Fault`."""
+    def send(
+        self, image: bytes | None, request: Request, logprobs: bool, refused: frozenset[str], log: Exchange
+    ) -> Completion:
+        """One request, with no retry. It fills in `log`, and may raise a `Fault`."""
 
     def identity(self) -> dict[str, str]:
         name = f"{self.endpoint.scheme}:{self.endpoint.model}"
@@ -124,12 +126,21 @@ class RemoteBackend(Backend):
             return list(pool.map(work, items))
 
     def _complete(self, image: bytes | None, request: Request, logprobs: bool) -> Completion:
+        exchanges: list[Exchange] = []
+        done = self._persist(image, request, logprobs, exchanges)
+        done.reply.exchanges = [Exchange.model_validate_json(self._scrub(each.model_dump_json())) for each in exchanges]
+        return done
+
+    def _persist(self, image: bytes | None, request: Request, logprobs: bool, exchanges: list[Exchange]) -> Completion:
+        """Try, and try again as each fault allows."""
         attempt, warnings, wasted = 0, [], 0
         while True:
             refused, thinks = frozenset(self._refused), self.thinks
+            exchanges.append(log := Exchange())
             try:
-                done = self._attempt(image, request, logprobs, refused, thinks)
+                done = self._attempt(image, request, logprobs, refused, thinks, log)
             except Fault as fault:
+                log.status, log.received = fault.status, log.received or fault.message
                 if fault.too_long and len(request.context) > 500:
                     request = request.model_copy(update={"context": request.context[-len(request.context) // 2 :]})
                     warnings = [
@@ -159,7 +170,13 @@ class RemoteBackend(Backend):
             return done
 
     def _attempt(
-        self, image: bytes | None, request: Request, logprobs: bool, refused: frozenset[str], thinks: bool
+        self,
+        image: bytes | None,
+        request: Request,
+        logprobs: bool,
+        refused: frozenset[str],
+        thinks: bool,
+        log: Exchange,
     ) -> Completion:
         request = request.model_copy(update={"max_tokens": request.max_tokens + THINKING_TOKENS * thinks})
         most, used = len(request.model_dump_json()) // 3 + _IMAGE_TOKENS * bool(image) + request.max_tokens, 0
@@ -168,7 +185,7 @@ class RemoteBackend(Backend):
                 raise Fault(self._denied, 401)
             self.limits.reserve(most)
             try:
-                done = self.send(image, request, logprobs, refused)
+                done = self.send(image, request, logprobs, refused, log)
                 used = done.reply.input_tokens + done.reply.output_tokens or most
                 return done
             except Fault as fault:

@@ -10,7 +10,7 @@ from google.genai import errors, types
 
 from curbside.cases.results import Outcome
 from curbside.config import Remote
-from curbside.models.interface import Reply, Request, ToolCall
+from curbside.models.interface import Exchange, Reply, Request, ToolCall
 from curbside.models.remote.backend import Completion, Fault, RemoteBackend
 from curbside.models.remote.endpoint import Endpoint
 
@@ -41,7 +41,9 @@ class GeminiBackend(RemoteBackend):
         )
         return genai.Client(api_key=self.endpoint.key or "none", vertexai=False, http_options=options)
 
-    def send(self, image: bytes | None, request: Request, logprobs: bool, refused: frozenset[str]) -> Completion:
+    def send(
+        self, image: bytes | None, request: Request, logprobs: bool, refused: frozenset[str], log: Exchange
+    ) -> Completion:
         config = types.GenerateContentConfig(
             temperature=request.temperature,
             top_p=request.top_p if request.top_p < 1 else None,
@@ -63,6 +65,14 @@ class GeminiBackend(RemoteBackend):
             config.tool_config = types.ToolConfig(function_calling_config=types.FunctionCallingConfig(mode=mode))
         elif request.json_schema and "schema" not in refused:
             config.response_mime_type, config.response_json_schema = "application/json", request.json_schema
+        contents = [
+            content.model_dump(mode="json", exclude_none=True) for content in _contents(image and b"...", request)
+        ]
+        log.sent = {
+            "model": self.endpoint.model,
+            "contents": contents,
+            **config.model_dump(mode="json", exclude_none=True),
+        }
         try:
             response = self._client.models.generate_content(
                 model=self.endpoint.model, contents=_contents(image, request), config=config
@@ -74,6 +84,7 @@ class GeminiBackend(RemoteBackend):
             raise Fault("the reply is not of Gemini's shape", 200) from None
         except Exception as error:  # the SDK lets its HTTP library's own errors through
             raise Fault(f"{type(error).__name__}: {error}") from None
+        log.received = response.model_dump(mode="json", exclude_none=True, exclude={"sdk_http_response"})
         return _read(response)
 
 

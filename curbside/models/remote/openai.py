@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 import openai
 
 from curbside.cases.results import Outcome
-from curbside.models.interface import Reply, Request, ToolCall
+from curbside.models.interface import Exchange, Reply, Request, ToolCall
 from curbside.models.remote.backend import Completion, Fault, RemoteBackend
 
 _OUTCOMES: dict[str, Outcome] = {"stop": "ok", "tool_calls": "ok", "length": "truncated", "content_filter": "blocked"}
@@ -34,7 +34,9 @@ class OpenAIBackend(RemoteBackend):
             http_client=openai.DefaultHttpxClient(**self.endpoint.client_options()),
         )
 
-    def send(self, image: bytes | None, request: Request, logprobs: bool, refused: frozenset[str]) -> Completion:
+    def send(
+        self, image: bytes | None, request: Request, logprobs: bool, refused: frozenset[str], log: Exchange
+    ) -> Completion:
         options: dict[str, Any] = {
             "max_tokens" if "max_completion_tokens" in refused else "max_completion_tokens": request.max_tokens
         }
@@ -52,11 +54,14 @@ class OpenAIBackend(RemoteBackend):
         if request.tools and "tools" not in refused:
             options["tools"] = [{"type": "function", "function": tool} for tool in request.tools]
             options |= {} if request.may_call else {"tool_choice": "none"}
+        url = image and f"data:image/jpeg;base64,{base64.b64encode(image).decode()}"
+        log.sent = {"model": self.endpoint.model, "messages": _messages(image and "[the image]", request), **options}
         try:
             response = self._client.chat.completions.create(
-                model=self.endpoint.model, messages=_messages(image, request), **options
+                model=self.endpoint.model, messages=_messages(url, request), **options
             )
         except openai.APIStatusError as error:
+            log.status, log.received = error.status_code, error.response.text[:10_000]
             if error.code in ("content_filter", "content_policy_violation"):
                 return Completion(Reply(outcome="blocked", error="blocked by the service's content filter"))
             raise Fault(error.message, error.status_code, error.response.headers) from None
@@ -64,15 +69,14 @@ class OpenAIBackend(RemoteBackend):
             raise Fault(error.message) from None
         except (openai.APIError, ValueError):
             raise Fault("the reply is not a chat completion", 200) from None
+        log.received = response.to_dict(mode="json", warnings=False) if hasattr(response, "to_dict") else str(response)
         return _read(response)
 
 
-def _messages(image: bytes | None, request: Request) -> list[Any]:
+def _messages(image: Any, request: Request) -> list[Any]:
     content: list[dict[str, Any]] = [{"type": "text", "text": request.prompt}]
     if image:
-        content.insert(
-            0, {"type": "image_url", "image_url": {"url": f"data:image/jpeg;base64,{base64.b64encode(image).decode()}"}}
-        )
+        content.insert(0, {"type": "image_url", "image_url": {"url": image}})
     messages: list[dict[str, Any]] = [{"role": "user", "content": content}]
     for calls in request.rounds:
         made = [
