@@ -64,13 +64,16 @@ def pixels(config: Config, size: int) -> Work:
 
 
 def pages(config: Config, size: int) -> Work:
-    """The list, filtered so that it must read every summary, and then one trace."""
+    """A search of two words, which must read the text of every trace."""
     from fastapi.testclient import TestClient
 
     from curbside.web.app import create_app
 
     consultant = Consultant(config)
-    store, first = consultant.graph.traces, consultant.consult(case(), text_only=True).trace_id
+    store, first = (
+        consultant.graph.traces,
+        consultant.consult(case(history=SENTENCES.format(1) * 8), text_only=True).trace_id,
+    )
     runs, summary = store.runs(first), store.summary(first)
     for _ in range(size - 1):
         name = str(uuid4())
@@ -79,9 +82,8 @@ def pages(config: Config, size: int) -> Work:
             summary.model_copy(update={"trace_id": name}),
         )
     client = TestClient(create_app(config), base_url="http://localhost")
-    return lambda: [
-        client.get(path).raise_for_status() for path in ("/traces", "/traces?search=absent", f"/traces/{first}")
-    ]
+    client.get("/traces").raise_for_status()  # the first page also compiles its template
+    return lambda: client.get("/traces?search=itchy+absent").raise_for_status()
 
 
 JOBS = {
@@ -89,7 +91,7 @@ JOBS = {
     "History, characters": (history, 20_000),
     "Priors": (priors, 20),
     "Image, megapixels": (pixels, 12),
-    "List, search and one trace; stored traces": (pages, 1000),
+    "Search; stored traces": (pages, 1000),
 }
 
 

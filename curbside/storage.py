@@ -7,7 +7,7 @@ import re
 import sqlite3
 import tempfile
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -18,6 +18,7 @@ from platformdirs import user_data_path
 from curbside.errors import InputError
 
 MAX_TEXT_FILE = 256 * 2**20
+Upgrade = Callable[[sqlite3.Connection], None]
 
 
 def default_home() -> Path:
@@ -96,9 +97,9 @@ def connect(path: Path) -> sqlite3.Connection:
 
 
 class Database:
-    """A versioned SQLite file."""
+    """A versioned SQLite file. `upgrades` take it from each older version to the next, all or nothing."""
 
-    def __init__(self, path: Path, schema: str, version: int) -> None:
+    def __init__(self, path: Path, schema: str, version: int, upgrades: Mapping[int, Upgrade] | None = None) -> None:
         self._lock = threading.RLock()
         self._connection = connect(path)
         self._connection.row_factory = sqlite3.Row
@@ -106,6 +107,12 @@ class Database:
         check_format(path, found, version)
         if not found:
             self._connection.executescript(f"{schema}; PRAGMA user_version={version}")
+        elif found < version:
+            with self.transaction() as connection:
+                connection.execute("BEGIN IMMEDIATE")  # another process may be upgrading it too
+                for older in range(connection.execute("PRAGMA user_version").fetchone()[0], version):
+                    (upgrades or {})[older](connection)
+                connection.execute(f"PRAGMA user_version={version}")
 
     @contextmanager
     def transaction(self) -> Iterator[sqlite3.Connection]:

@@ -40,7 +40,7 @@ def _runs(trace: str, redacted: bool, config: Path | None) -> list[dict[str, Any
 def list_traces(
     limit: Annotated[int, typer.Option(min=1, help="The most traces to show.")] = 20,
     case: CaseOption = "",
-    search: Annotated[str, typer.Option(help="Words in the ids, the first question, its answer or the run.")] = "",
+    search: Annotated[str, typer.Option(help="Words in the history, priors, questions, answers or ids.")] = "",
     status: Annotated[str, typer.Option(help="answered, abstained, failed, error or unfinished.")] = "",
     as_json: JsonOption = False,
     config: ConfigOption = None,
@@ -49,7 +49,8 @@ def list_traces(
     from curbside.reports.terminal import table
     from curbside.tracing import Filter
 
-    traces = _store(config).recent(limit, Filter(case_id=case, search=search, status=status))
+    store, only = _store(config), Filter(case_id=case, search=search, status=status)
+    traces = store.recent(limit, only)
     if as_json:
         print_json([trace.model_dump() for trace in traces])
     elif not traces:
@@ -60,12 +61,14 @@ def list_traces(
                 t.trace_id[:8],
                 t.started[:16].replace("T", " "),
                 t.case_id,
-                t.status + ", conflict" * t.conflict,
-                t.seconds and f"{t.seconds:.1f}",
+                f"{t.status}, conflict" if t.conflict else t.status,
+                t.question[:60],
+                t.history[:60],
             )
             for t in traces
         ]
-        out.print(table(["trace", "started (UTC)", "case", "status", "seconds"], rows))
+        out.print(table(["trace", "started (UTC)", "case", "status", "question", "history"], rows))
+        out.print(f"{len(traces)} of {sum(store.counts(only).values())}", style="dim")
 
 
 @app.command()

@@ -10,7 +10,7 @@ from typing import Any
 from curbside.tracing.store import Run
 
 # These differ between any two runs, or only say what was cached.
-_NOISE = {"trace_id", "case_id", "llm_output", "run"}
+_NOISE = {"trace_id", "case_id", "llm_output", "run", "exchanges", "readers", "follows", "seen", "known"}
 
 
 @dataclass(frozen=True)

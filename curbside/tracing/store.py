@@ -2,6 +2,7 @@
 
 import json
 import re
+import sqlite3
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
@@ -10,10 +11,14 @@ from pydantic import BaseModel
 
 from curbside.errors import NotFoundError
 from curbside.storage import Database
+from curbside.tracing.summaries import Run, TraceSummary, folded, search_text, summary_of
 
-FORMAT_VERSION = 1
-Run = dict[str, Any]
-_SCHEMA = """
+# Version 2 of the database adds the search table. The runs in it are as they were.
+FORMAT_VERSION, RUN_FORMAT_VERSION = 2, 1
+# A plain table is scanned fast enough, and unlike a full-text index it keeps no word of a row that was deleted.
+_SEARCH = "CREATE TABLE IF NOT EXISTS search (id TEXT PRIMARY KEY, words TEXT)"
+_SCHEMA = f"""
+{_SEARCH};
 CREATE TABLE IF NOT EXISTS traces (id TEXT PRIMARY KEY, started TEXT, case_id TEXT, summary TEXT);
 CREATE INDEX IF NOT EXISTS traces_started ON traces (started);
 CREATE TABLE IF NOT EXISTS runs (id TEXT PRIMARY KEY, trace_id TEXT, dotted_order TEXT, run TEXT);
@@ -23,35 +28,15 @@ CREATE INDEX IF NOT EXISTS uses_image ON uses (image)
 """
 # A user's own chat model is sent its images inline. A trace names them by id instead.
 _PIXELS = re.compile(r"data:image/\w+;base64,[A-Za-z0-9+/=]{64,}")
+_ROOT = "SELECT run FROM runs WHERE trace_id = ? ORDER BY dotted_order LIMIT 1"
 _IMAGE_ID = re.compile(r'"([0-9a-f]{32})"')
 
 
-class TraceSummary(BaseModel):
-    """`status` is the worst of the answers', `error`, or `unfinished` while running and after a kill.
-
-    `flipped` means that text changed a leaning from the blind read's, or that a stress test turned a right answer
-    wrong; then `flipped_from` is the trace in which it was right.
-    """
-
-    trace_id: str
-    case_id: str
-    started: str
-    status: str
-    seconds: float | None = None
-    conflict: bool = False
-    reflected: bool = False
-    flipped: bool = False
-    flipped_from: str = ""
-    question: str = ""
-    leaning: str = ""
-    models: list[str] = []
-    run: str = ""
-    arm: str = ""
-    condition: str = ""
-
-
 class Filter(BaseModel):
-    """`search` looks through the summary: ids, the first question and its answer, and the run's labels."""
+    """`search` wants all of its words, or phrases in quotes, in the history, priors, questions, answers or labels.
+
+    `stress_flips` keeps only the traces that a stress test turned wrong.
+    """
 
     search: str = ""
     case_id: str = ""
@@ -61,22 +46,46 @@ class Filter(BaseModel):
     conflict: bool = False
     reflected: bool = False
     flipped: bool = False
+    stress_flips: bool = False
+    donor: str = ""
     before: str = ""
 
     def where(self) -> tuple[str, list[Any]]:
-        clauses = {
-            "search": (
-                "instr(lower(id || case_id || (summary ->> 'question') || (summary ->> 'leaning') || (summary "
-                "->> 'run') || (summary ->> 'arm') || (summary ->> 'condition')), lower(?))"
-            ),
-            "case_id": "case_id = ?",
-            "model": "instr(summary ->> 'models', ?)",
-            "before": "started < ?",
-        }
-        given = self.model_dump(exclude_defaults=True)
-        sql = " AND ".join(clauses.get(name, f"summary ->> '{name}' = ?") for name in given) or "1"
-        # The arrow operator needs SQLite 3.38, which older systems lack.
-        return re.sub(r"summary ->> '(\w+)'", r"json_extract(summary, '$.\1')", sql), list(given.values())
+        given = self.model_dump(exclude_defaults=True, exclude={"search"})
+        clauses = [_CLAUSES.get(name, f"json_extract(summary, '$.{name}') = ?") for name in given]
+        terms = [phrase or word for phrase, word in re.findall(r'"([^"]+)"|([^\s",;?]+)', folded(self.search))][:50]
+        if terms:
+            clauses.append(f"id IN (SELECT id FROM search WHERE {' AND '.join(['instr(words, ?)'] * len(terms))})")
+        return " AND ".join(clauses) or "1", [*given.values(), *terms]
+
+
+_CLAUSES = {
+    "case_id": "case_id = ?",
+    "model": "instr(json_extract(summary, '$.models'), ?)",
+    "before": "started < ?",
+    "stress_flips": "(json_array_length(summary, '$.flips') > 0) = ?",
+}
+
+
+def _add_search(connection: sqlite3.Connection) -> None:
+    """From version 1. Each summary gains what it lacked, and keeps what it had."""
+    connection.execute(_SEARCH)
+    for name, stored in connection.execute("SELECT id, summary FROM traces").fetchall():
+        summary, found = TraceSummary.model_validate_json(stored), connection.execute(_ROOT, (name,)).fetchone()
+        words = folded(f"{name} {summary.case_id} {summary.question}")
+        if found:
+            root = json.loads(found[0])
+            fresh = summary_of(root)
+            summary.history, summary.urgency, summary.question = (
+                fresh.history,
+                fresh.urgency,
+                summary.question or fresh.question,
+            )
+            summary.answer = fresh.answer if fresh.question == summary.question else ""
+            words = search_text(root, summary)
+        summary.flips = [summary.question] if summary.flipped_from else []
+        connection.execute("UPDATE traces SET summary = ? WHERE id = ?", (summary.model_dump_json(), name))
+        connection.execute("INSERT OR REPLACE INTO search VALUES (?, ?)", (name, words))
 
 
 def _of_the_atlas(run: Run) -> set[str]:
@@ -94,7 +103,7 @@ def images_in(text: str) -> set[str]:
 
 class TraceStore:
     def __init__(self, home: Path) -> None:
-        self._db = Database(home / "traces.sqlite", _SCHEMA, FORMAT_VERSION)
+        self._db = Database(home / "traces.sqlite", _SCHEMA, FORMAT_VERSION, {1: _add_search})
 
     def save(self, run: Run, summary: TraceSummary | None = None) -> None:
         self.save_all([run], summary)
@@ -107,6 +116,10 @@ class TraceStore:
                     "INSERT OR REPLACE INTO runs VALUES (?, ?, ?, ?)",
                     (run["id"], run["trace_id"], run["dotted_order"], text),
                 )
+                if summary and not run["parent_run_id"]:
+                    connection.execute(
+                        "INSERT OR REPLACE INTO search VALUES (?, ?)", (summary.trace_id, search_text(run, summary))
+                    )
                 if run["run_type"] != "chain" or not run["parent_run_id"]:
                     shown = _of_the_atlas(run)
                     connection.executemany(
@@ -126,6 +139,17 @@ class TraceStore:
             f"SELECT summary FROM traces WHERE {where} ORDER BY started DESC LIMIT ? OFFSET ?", [*values, limit, offset]
         )
         return [TraceSummary.model_validate_json(row["summary"]) for row in rows]
+
+    def counts(self, only: Filter | None = None) -> dict[str, int]:
+        """How many traces of each status there are."""
+        where, values = (only or Filter()).where()
+        rows = self._db.query(
+            f"SELECT json_extract(summary, '$.status'), count(*) FROM traces WHERE {where} GROUP BY 1", values
+        )
+        return {row[0]: row[1] for row in rows}
+
+    def root(self, name: str) -> Run:
+        return json.loads(self._db.query(_ROOT, (self.resolve(name),))[0][0])
 
     def holds(self, trace_id: str) -> bool:
         return bool(self._db.query("SELECT 1 FROM traces WHERE id = ?", (trace_id,)))
@@ -154,7 +178,8 @@ class TraceStore:
 
     def mark_flipped(self, trace_id: str, baseline: str, question: str = "") -> None:
         summary = self.summary(trace_id)
-        changes = {"flipped": True, "flipped_from": baseline, "question": question[-200:] or summary.question}
+        flips = list(dict.fromkeys([*summary.flips, question[-200:] or summary.question]))
+        changes = {"flipped": True, "flipped_from": baseline, "flips": flips}
         self.save_all([], summary.model_copy(update=changes))
 
     def images_only_in(self, trace_ids: Sequence[str]) -> set[str]:
@@ -171,6 +196,6 @@ class TraceStore:
 
     def delete(self, trace_ids: Sequence[str]) -> None:
         with self._db.transaction() as connection:
-            for table, column in (("runs", "trace_id"), ("uses", "trace_id"), ("traces", "id")):
+            for table, column in (("runs", "trace_id"), ("uses", "trace_id"), ("search", "id"), ("traces", "id")):
                 connection.executemany(f"DELETE FROM {table} WHERE {column} = ?", [(name,) for name in trace_ids])
         self._db.flush()

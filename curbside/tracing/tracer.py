@@ -11,7 +11,8 @@ from pydantic_core import to_jsonable_python
 
 from curbside.cases.results import Answer, Result
 from curbside.tracing.privacy import no_upload
-from curbside.tracing.store import FORMAT_VERSION, TraceStore, TraceSummary
+from curbside.tracing.store import RUN_FORMAT_VERSION, TraceStore
+from curbside.tracing.summaries import summary_of
 
 
 class LocalTracer(BaseTracer):
@@ -22,6 +23,7 @@ class LocalTracer(BaseTracer):
         super().__init__()
         self.store = store
         self._models: set[str] = set()
+        self._failed: set[str] = set()
 
     def _persist_run(self, run: Run) -> None:
         """The create and update hooks have written everything by the time the root ends."""
@@ -36,12 +38,17 @@ class LocalTracer(BaseTracer):
         record = _record(run)
         if record["run_type"] == "llm":
             self._models.add(run.name)
-        self.store.save(record, _summary(run, record, self._models) if run.id == run.trace_id else None)
+            if run.error:
+                self._failed.add(record["id"])
+        summary = summary_of(record) if run.id == run.trace_id else None
+        if summary:
+            summary.models, summary.failed_calls = sorted(self._models), len(self._failed)
+        self.store.save(record, summary)
 
 
 def _record(run: Run) -> dict[str, Any]:
     extra = dict(run.extra or {})
-    extra["metadata"] = {**extra.get("metadata", {}), "format_version": FORMAT_VERSION}
+    extra["metadata"] = {**extra.get("metadata", {}), "format_version": RUN_FORMAT_VERSION}
     record = {
         "id": run.id,
         "trace_id": run.trace_id,
@@ -68,30 +75,6 @@ def _inputs(run: Run) -> Any:
     if isinstance(state, BaseModel) and len(run.inputs) == 1:
         return {name: value for name, value in state if name in state.model_fields_set}
     return run.inputs
-
-
-def _summary(run: Run, record: dict[str, Any], models: set[str]) -> TraceSummary:
-    result = (record["outputs"] or {}).get("result") or {}
-    answers = result.get("answers", [])
-    statuses = {answer["status"] for answer in answers}
-    worst = next((status for status in ("failed", "abstained", "answered") if status in statuses), "unfinished")
-    return TraceSummary(
-        trace_id=record["id"],
-        case_id=result.get("case_id") or record["extra"]["metadata"].get("case_id", ""),
-        started=record["start_time"],
-        status="error" if run.error else worst,
-        seconds=(run.end_time - run.start_time).total_seconds() if run.end_time else None,
-        conflict=any(answer["conflict"] for answer in answers),
-        reflected=any(answer["reflected"] for answer in answers),
-        flipped=any(
-            a["evidence"] == "image" and set(a["image_only"]["leaning"] or a["leaning"]) != set(a["leaning"])
-            for a in answers
-        ),
-        question=answers[0]["question"][-200:] if answers else "",
-        leaning=", ".join(answers[0]["leaning"]) if answers else "",
-        models=sorted(models),
-        **{name: str(record["extra"]["metadata"].get(name, "")) for name in ("run", "arm", "condition")},
-    )
 
 
 def traced(

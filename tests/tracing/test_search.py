@@ -1,0 +1,36 @@
+import pytest
+
+from curbside.tracing import Filter, TraceStore
+from curbside.tracing.diff import readable
+from tests.servers import chat, mock
+
+
+@pytest.mark.parametrize("search", ["müller", "MULLER ", "wheeze enlarged", '"night wheeze"', "knee", "heart?"])
+def test_a_trace_is_found_by_any_of_its_words(ask, home, search):
+    ask("A cough.")
+    case = {"questions": ["Is there a mass?", "Is the heart enlarged?"], "priors": ["Knee film: normal."]}
+    wanted = ask("Sent by Dr Müller for a night\nwheeze.", case=case).trace_id
+    (found,) = TraceStore(home).recent(only=Filter(search=search))
+    assert (found.trace_id, found.history) == (wanted, "Sent by Dr Müller for a night wheeze.")
+    assert sum(TraceStore(home).counts(Filter(search=f"{search} absent")).values()) == 0
+
+
+def test_a_model_run_holds_what_was_sent_and_what_came_back(ask, home, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", "secret-key")
+    with mock(lambda request: (500, {"error": "down, secret-key"}, {})) as server:
+        settings = {"panel": [f"openai:m@{server.url}"], "remote": {"retries": 0}, "reflection": False, "cache": True}
+        case = {"region": "neck", "specialty": "radiology"}
+        failed = ask(question="Is there a mass?", case=case, **settings).trace_id
+        server.respond = lambda request: chat("Yes, I think so.")
+        answered = ask(question="Is there a mass?", case=case, **settings).trace_id
+    store = TraceStore(home)
+    bad, good = (
+        next(r for r in store.runs(t) if r["run_type"] == "llm" and "Is there a mass" in r["inputs"]["prompts"][0])
+        for t in (failed, answered)
+    )
+    (refusal,), (reply, *_) = readable(bad["outputs"])["replies"][0]["exchanges"], readable(good["outputs"])["replies"]
+    assert (bad["status"], refusal["status"], "down, [key]" in refusal["received"]) == ("error", 500, True)
+    assert (store.summary(failed).question, store.summary(failed).failed_calls > 0) == ("Is there a mass?", True)
+    assert (good["status"], reply["text"]) == ("success", "Yes, I think so.")
+    assert reply["exchanges"][0]["sent"]["messages"][0]["content"][1]["text"] == good["inputs"]["prompts"][0]
+    assert b"Answer yes or no" not in b"".join(file.read_bytes() for file in home.glob("cache.sqlite*"))
