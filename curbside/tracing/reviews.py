@@ -2,13 +2,17 @@
 
 import json
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from pathlib import Path
+from typing import Any
 
 from curbside.cases import Case, Question
 from curbside.cases.evidence import Notes, Study
 from curbside.cases.image_store import ImageStore
 from curbside.errors import InputError
+from curbside.specialties import Catalog
 from curbside.storage import Database
+from curbside.tracing.labels import Settled, valid_labels
 from curbside.tracing.store import Run, TraceStore
 
 FORMAT_VERSION = 1
@@ -18,17 +22,22 @@ _SCHEMA = (
 )
 
 
-def case_of(runs: Sequence[Run], images: ImageStore) -> Case:
-    """The case of a finished consult, with the pixels that its models got."""
+def _last_state(runs: Sequence[Run]) -> dict[str, Any]:
     state = next((run["inputs"] for run in runs if run["name"] == "report"), None)
     if not state:
         raise InputError("This trace is not of a finished consult.")
+    return state
+
+
+def case_of(runs: Sequence[Run], images: ImageStore) -> Case:
+    """The case of a finished consult, with its pixels as they were decoded."""
+    state = _last_state(runs)
     study, notes = Study.model_validate(state["study"]), Notes.model_validate(state["notes"])
     return Case(
         id=state["referral"]["case_id"],
         specialty=study.specialty,
         region=study.region,
-        images=[images.path(image.id) for image in study.images],
+        images=[images.path(image.original or image.id) for image in study.images],
         history=notes.history,
         priors=notes.priors,
         questions=[
@@ -42,20 +51,27 @@ class Reviews:
     def __init__(self, home: Path) -> None:
         self._db = Database(home / "reviews.sqlite", _SCHEMA, FORMAT_VERSION)
         self._traces, self._images = TraceStore(home), ImageStore(home)
+        self._catalog = Catalog()
 
     def record(self, trace: str, question_id: str, answer: Sequence[str]) -> list[str]:
-        """Store the right answer, in place of any earlier verdict."""
+        """Store the right answer, in place of any earlier verdict. With no answer, that verdict is withdrawn."""
         runs = self._traces.runs(trace)
         question = next((q for q in case_of(runs, self._images).questions if q.id == question_id), None)
         if not question:
             raise InputError(f"This consult has no question {question_id!r}.")
-        answer = list(dict.fromkeys(filter(None, map(str.strip, answer))))
-        if not 1 <= len(answer) <= question.max_answers or (question.options and set(answer) - set(question.options)):
-            raise InputError(f"Give from 1 to {question.max_answers} of the question's own options.")
+        if not any(map(str.strip, answer)):
+            self.withdraw(trace, question_id)
+            return []
+        answer = valid_labels(question, answer)
         self._db.query(
             "INSERT OR REPLACE INTO reviews VALUES (?, ?, ?)", (runs[0]["id"], question_id, json.dumps(answer))
         )
         return answer
+
+    def withdraw(self, trace: str, question_id: str) -> None:
+        self._db.query(
+            "DELETE FROM reviews WHERE trace_id = ? AND question_id = ?", (self._traces.resolve(trace), question_id)
+        )
 
     def of(self, trace_id: str) -> dict[str, list[str]]:
         rows = self._db.query("SELECT question_id, answer FROM reviews WHERE trace_id = ?", (trace_id,))
@@ -65,8 +81,8 @@ class Reviews:
         """The name and content of each file of a data set that `probe fit` reads: images, and `cases.jsonl`."""
         lines = []
         written: set[Path] = set()
-        for (trace_id,) in self._db.query("SELECT DISTINCT trace_id FROM reviews"):
-            case, gold = case_of(self._traces.runs(trace_id), self._images), self.of(trace_id)
+        for trace_id, gold in self._standing().items():
+            case = case_of(self._traces.runs(trace_id), self._images)
             images = [image for image in case.images if isinstance(image, Path)]  # a trace's images are all files
             yield from ((f"images/{image.name}", image.read_bytes()) for image in set(images) - written)
             written.update(images)
@@ -80,6 +96,24 @@ class Reviews:
         if not lines:
             raise InputError("No answer has been reviewed. Accept or correct some in `curbside serve` first.")
         yield "cases.jsonl", "".join(lines).encode()
+
+    def _standing(self) -> dict[str, dict[str, list[str]]]:
+        """By trace and question, the verdicts that are valid, and that no later one on the same images overrules."""
+        standing: dict[str, dict[str, list[str]]] = {}
+        settled: dict[object, Settled] = {}
+        runs_of = lru_cache(maxsize=8)(self._traces.runs)
+        for trace_id, question_id, stored in self._db.query("SELECT * FROM reviews ORDER BY rowid DESC"):
+            state = _last_state(runs_of(trace_id))
+            study = Study.model_validate(state["study"])
+            query = next(query for query in study.queries if query.id == question_id)
+            try:
+                labels = valid_labels(query, json.loads(stored))
+            except InputError:  # an earlier release stored it
+                continue
+            same_case = frozenset(image.id for image in study.images) or state["notes"]["history"]
+            if settled.setdefault(same_case, Settled(self._catalog, study.specialty)).accepts(query, labels):
+                standing.setdefault(trace_id, {})[question_id] = labels
+        return dict(reversed(standing.items()))
 
     def delete(self, trace_ids: Sequence[str]) -> None:
         with self._db.transaction() as connection:
