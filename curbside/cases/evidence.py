@@ -120,7 +120,8 @@ class Study(BaseModel):
     """The side of a case that the blind read may see.
 
     `queries` are the user's. `subjects` are the specialty's own questions that are read for them, or for the
-    impression. `earlier` holds the images of the latest earlier study, which are read apart.
+    impression. `earlier` holds the images of the latest earlier study, which are read apart. In a follow-up,
+    `known` holds the reads that were made before.
     """
 
     specialty: str
@@ -130,6 +131,7 @@ class Study(BaseModel):
     queries: list[Query] = []
     subjects: list[Query] = []
     mismatch: str | None = None
+    known: "ImageEvidence | None" = None
 
     @property
     def asked(self) -> list[Query]:

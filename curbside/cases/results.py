@@ -126,6 +126,7 @@ class PriorDecision(BaseModel):
     reason: str
     title: str = ""
     date: str | None = None
+    text: str = ""
 
 
 class Finding(BaseModel):
@@ -193,6 +194,20 @@ class Mark(BaseModel):
     regions: list[Region]
 
 
+class FindingRead(BaseModel):
+    """One of the specialty's findings, asked or not.
+
+    Where a low `probability` would be an unsafe reassurance, it has none.
+    """
+
+    id: str
+    name: str
+    read: Literal["likely", "possible", "cannot tell", "not seen"]
+    probability: float | None = None
+    zone: str = ""
+    record: Record | None = None
+
+
 class Impression(BaseModel):
     """The consult in brief. `reasons` say why the urgency is what it is."""
 
@@ -202,6 +217,7 @@ class Impression(BaseModel):
     differential: list[Candidate] = []
     reasons: list[str] = []
     marks: list[Mark] = []
+    findings: list[FindingRead] = []
 
 
 class Trial(BaseModel):
@@ -213,7 +229,10 @@ class Trial(BaseModel):
 
 
 class Answer(BaseModel):
-    """`answer` is empty unless answered; `leaning` is the best reading even on an abstention."""
+    """`answer` is empty unless answered; `leaning` is the best reading even on an abstention.
+
+    `worrying` says that the answer was given, and is one that is known not to reassure.
+    """
 
     question_id: str
     status: Status
@@ -231,6 +250,7 @@ class Answer(BaseModel):
     question: str = ""
     intent: Intent = "other"
     findings: list[str] = []
+    worrying: bool = False
     validated: bool = False
     record: Record | None = None
     regions: list[Region] = []
@@ -251,7 +271,10 @@ class Answer(BaseModel):
 
 
 class Result(BaseModel):
-    """A result that was stored without an impression, or that did not come from the graph, has none."""
+    """A result that was stored without an impression, or that did not come from the graph, has none.
+
+    `follows` is the trace id of the consult that this one follows up. With `default_questions`, the user asked none.
+    """
 
     impression: Impression | None = None
     format_version: Literal[1] = 1
@@ -265,6 +288,9 @@ class Result(BaseModel):
     omissions: list[Statement] = []
     changes: list[Change] = []
 
+    history: str = ""
+    follows: str = ""
+    default_questions: bool = False
     specialty: str = ""
     region: str | None = None
     images: list[ImageInfo] = []

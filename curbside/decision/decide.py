@@ -129,6 +129,7 @@ def _answer(query: Query, verdict: Verdict, case: _Case) -> Answer:
     answer.needs_review |= answer.conflict
     if not answer.reason:
         answer.status, answer.answer = "answered", answer.leaning
+        answer.worrying = query.clinical and bool(set(answer.answer) & set(query.worrying))
     finding = case.findings.get(verdict.query.template or "") if query.subjects else None
     answer.explanation = explain(answer, query, verdict, finding, case.config)
     return answer

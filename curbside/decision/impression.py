@@ -1,6 +1,8 @@
 """The consult in brief: a summary, the differential, the urgency and a next step."""
 
-from curbside.cases.results import Candidate, Change, Hypothesis, Impression, Mark, Statement, Urgency
+from dataclasses import replace
+
+from curbside.cases.results import Candidate, Change, FindingRead, Hypothesis, Impression, Mark, Statement, Urgency
 from curbside.config import Config
 from curbside.decision.concerns import Concern, Screened
 from curbside.specialties import Specialty
@@ -20,6 +22,7 @@ def impression(
     return Impression(
         summary=" ".join(_summary(found, findings, config) + _beside(findings, omitted, changes)),
         marks=_marks(findings, config),
+        findings=_table(found, findings, config),
         urgency=urgency,
         next_step=_next_step(found, specialty),
         differential=differential,
@@ -40,11 +43,7 @@ def _summary(found: list[Concern], findings: list[Screened], config: Config) -> 
     if emergency := next((c for c in found if c.kind == "sign" and c.urgency == "emergency"), None):
         parts.append(f"The history has {emergency.reason}")
     read = [f for f in findings if f.verdict.may_answer(config) and f.verdict.entry.blind]
-    # What an answer may not say beside a warning sign or a note that disagrees, the summary does not say either.
-    unsafe = any(concern.kind in ("sign", "unread") for concern in found)
-    disputed_names = {concern.finding for concern in found if concern.kind in ("conflict", "reported")}
-    sayable = [f for f in read if f.state != "absent" or not (unsafe or f.name in disputed_names)]
-    parts += _seen([f for f in sayable if f.template.finding])
+    parts += _seen([replace(f, state="open") if _withheld(f, found) else f for f in read if f.template.finding])
     for finding in (f for f in read if f.template.intent == "diagnosis" and f.verdict.validated):
         parts.append(
             f"Of the {len(finding.template.options)} diagnoses that its reader knows, it is most like {finding.title}"
@@ -55,11 +54,49 @@ def _summary(found: list[Concern], findings: list[Screened], config: Config) -> 
         parts.append(f"{unvalidated.reason}, so nothing is ruled out")
     if flag := next((c for c in found if c.kind == "sign" and c.urgency == "review"), None):
         parts.append(f"The history has {flag.reason}")
-    disputed = [c for c in found if c.kind == "conflict"] or [c for c in found if c.kind == "reported"]
-    parts += [concern.reason for concern in disputed[:1] + [c for c in found if c.kind == "unread"][:1]]
+    titles = {finding.name: finding.title for finding in findings if finding.template.finding}
+    for kind, said in (("conflict", "The text and the image disagree"), ("reported", "The text reports a finding")):
+        if own := [concern for concern in found if concern.kind == kind]:
+            names = list(dict.fromkeys(titles[c.finding] for c in own if c.finding in titles))
+            narrow = [name for name in names if name != titles.get("abnormal")] or names
+            if narrow:
+                said = f"{said} on {listed(narrow)}" if kind == "conflict" else f"The text reports {listed(narrow)}"
+            parts.append(said)
+            break
+    parts += [concern.reason for concern in found if concern.kind == "unread"][:1]
     if not found:
         parts.append("Nothing else was checked, and this does not clear the patient")
     return [sentence(part) for part in parts]
+
+
+def _withheld(finding: Screened, found: list[Concern]) -> bool:
+    """What an answer may not say beside a warning sign or a note that disagrees, the impression does not say either."""
+    return finding.state == "absent" and any(
+        concern.kind in ("sign", "unread")
+        or concern.urgency == "emergency"
+        or (concern.kind in ("conflict", "reported") and concern.finding == finding.name)
+        for concern in found
+    )
+
+
+def _table(found: list[Concern], findings: list[Screened], config: Config) -> list[FindingRead]:
+    """The most worrying first. A reader that may not answer has no line in it."""
+    rows, warned = [], any(concern.kind in ("sign", "unread") for concern in found)
+    for finding in findings:
+        verdict = finding.verdict
+        if not (finding.template.finding and verdict.may_answer(config) and verdict.entry.blind):
+            continue
+        row = FindingRead(id=finding.name, name=finding.title, read="cannot tell", record=verdict.read.record)
+        if finding.state == "present" or (finding.state == "open" and finding.leans_present):
+            row.read = "likely" if finding.state == "present" else "possible"
+            row.zone = verdict.read.regions[0].zone if verdict.read.regions and finding.template.zoned else ""
+        elif finding.state == "absent" and not _withheld(finding, found):
+            row.read = "not seen"
+        if finding.leans_present or not (warned or _withheld(finding, found)):
+            row.probability = verdict.probabilities["yes"]
+        rows.append(row)
+    order = ["likely", "possible", "cannot tell", "not seen"]
+    return sorted(rows, key=lambda row: (order.index(row.read), -(row.probability or 0)))
 
 
 def _seen(findings: list[Screened]) -> list[str]:
