@@ -18,6 +18,7 @@ _PUBLIC = {
     "InputError": "errors",
     "build_graph": "graph",
     "consult": "graph",
+    "follow_up": "graph",
     "load_dataset": "datasets",
     "evaluate": "evaluation.evaluate",
     "LinearProbe": "probing.estimator",

@@ -12,15 +12,17 @@ from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
 from langgraph.checkpoint.sqlite import SqliteSaver
 
 from curbside import __version__
-from curbside.cases import Case, Result, read_cases
+from curbside.cases import Case, Question, Result, read_cases
 from curbside.config import ConfigLike, load_config
 from curbside.errors import InputError
 from curbside.graph.intake import admit
+from curbside.graph.reopening import reopened, with_questions
 from curbside.graph.state import Referral
 from curbside.graph.wiring import build_graph
 from curbside.storage import connect, digest, private_dir
 
 CaseLike = Case | Mapping[str, Any] | str | Path
+QuestionLike = Question | Mapping[str, Any] | str
 Progress = Callable[[str], object]
 
 
@@ -74,6 +76,14 @@ class Consultant:
             result.warnings.append("An interrupted consult was resumed. Its first steps are in the earlier trace.")
         return result
 
+    def admit_follow_up(self, earlier: Result | str, *questions: QuestionLike) -> Referral:
+        trace = earlier.trace_id if isinstance(earlier, Result) else earlier
+        return with_questions(self.tools, reopened(self.tools, self.graph.traces, trace)[0], questions)
+
+    def follow_up(self, earlier: Result | str, *questions: QuestionLike) -> Result:
+        """Ask more of a finished consult, given as its result or its trace's id. The new answers come first."""
+        return self.consult(self.admit_follow_up(earlier, *questions))
+
     @contextmanager
     def _thread(self, name: str) -> Iterator[str]:
         """The thread of this very case and settings, or a fresh one if it is running right now."""
@@ -91,3 +101,11 @@ class Consultant:
 def consult(case: CaseLike, config: ConfigLike = None, *, text_only: bool = False) -> Result:
     """A second opinion on one case: a `Case`, a mapping of the same shape, or the path of a case file."""
     return Consultant(config).consult(case, text_only=text_only)
+
+
+def follow_up(earlier: Result | str, *questions: QuestionLike, config: ConfigLike = None) -> Result:
+    """Ask more of a finished consult, given as its result, its trace's id, or "last". Its images are not read again."""
+    settings = load_config(config)
+    if config is None and isinstance(earlier, Result) and earlier._home:
+        settings = settings.changed(home=earlier._home)
+    return Consultant(settings).follow_up(earlier, *questions)

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from curbside.agents import identify
+from curbside.agents.image_analysis.kinds import Identity
 from curbside.cases import Case, Prior, Question
 from curbside.cases.case import MAX_IMAGES, is_yes_no
 from curbside.cases.evidence import Notes, Study
@@ -35,7 +36,7 @@ def admit(tools: Toolkit, case: Case | Mapping[str, Any], text_only: bool = Fals
     images = {picture.info.id: picture for picture in studies.today}
     if len(images) > MAX_IMAGES:
         raise InputError(f"Case {case.id}: its series come to {len(images)} images, over the limit of {MAX_IMAGES}.")
-    questions, lines = _apart(case.questions, tools.config.guard)
+    questions, lines = apart(case.questions, tools.config.guard)
     history = "\n".join(filter(None, [case.history, *dict.fromkeys(lines)]))
     return Referral(
         case_id=case.id,
@@ -44,6 +45,7 @@ def admit(tools: Toolkit, case: Case | Mapping[str, Any], text_only: bool = Fals
         images=[_stored(tools, picture) for picture in images.values()],
         earlier=[_stored(tools, picture) for picture in studies.earlier],
         warnings=studies.warnings,
+        readers=tools.identity(),
         own_images=_own_in_atlas(tools, case, studies.today + studies.earlier),
         questions=questions,
         notes=Notes(
@@ -70,7 +72,7 @@ def _own_in_atlas(tools: Toolkit, case: Case, pictures: list[Picture]) -> list[s
     )
 
 
-def _apart(given: list[Question], guarded: bool) -> tuple[list[Question], list[str]]:
+def apart(given: list[Question], guarded: bool) -> tuple[list[Question], list[str]]:
     """One question to each, with no label. Notes inside one would reach the blind read, so they are taken out."""
     questions, lines, taken = [], [], {question.id for question in given}
     for question in given:
@@ -89,7 +91,12 @@ def _apart(given: list[Question], guarded: bool) -> tuple[list[Question], list[s
 
 def open_study(tools: Toolkit, referral: Referral) -> tuple[Study, Notes, list[str]]:
     """What kind of case this is and what each question asks, the text that goes with it, and any warnings."""
-    identity = identify(tools, referral.images, referral.specialty, referral.region)
+    if seen := referral.seen:
+        identity = Identity(
+            seen.specialty, seen.region, seen.mismatch, {i.id: i.unusable for i in seen.images if i.unusable}
+        )
+    else:
+        identity = identify(tools, referral.images, referral.specialty, referral.region)
     specialty, region, warnings = tools.catalog.get(identity.specialty), identity.region, list(referral.warnings)
     try:
         embed = tools.embed if tools.config.interpret_by_model else None
@@ -105,6 +112,7 @@ def open_study(tools: Toolkit, referral: Referral) -> tuple[Study, Notes, list[s
         images=[i.model_copy(update={"unusable": identity.set_aside.get(i.id, i.unusable)}) for i in referral.images],
         earlier=referral.earlier,
         queries=queries,
+        known=seen.known if seen else None,
         subjects=subjects_of(queries, specialty, region),
     )
     told = dict.fromkeys(line for query in queries for line in context_in(query, specialty, region))

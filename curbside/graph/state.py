@@ -23,7 +23,11 @@ Json = dict[str, Any]
 
 
 class Referral(BaseModel):
-    """A case with its images decoded and stored, and its labels, file names and patient id left behind."""
+    """A case with its images decoded and stored, and its labels, file names and patient id left behind.
+
+    `readers` is a digest of all that decides a read. A follow-up names the trace that it `follows`, and has that
+    consult's study as `seen` if its reads still hold.
+    """
 
     case_id: str
     specialty: str | None
@@ -33,6 +37,9 @@ class Referral(BaseModel):
     notes: Notes
     earlier: list[ImageInfo] = []
     own_images: list[str] = []
+    readers: str = ""
+    follows: str = ""
+    seen: Study | None = None
     warnings: list[str] = []
 
 

@@ -19,6 +19,7 @@ from curbside.models import Models, encoders
 from curbside.models.hub import locate
 from curbside.probing.features import EMBEDDER, Features
 from curbside.probing.store import ProbeStore
+from curbside.readers.local import LocalRecords
 from curbside.readers.panel import PanelQuestion, PanelReader
 from curbside.readers.reasoner import ReasonerReader
 from curbside.readers.specialists import Specialists
@@ -54,6 +55,11 @@ class Toolkit:
     def shelf(self) -> ProbeStore:
         """The released name of `probes`."""
         return self.probes
+
+    def identity(self) -> str:
+        """A digest of the settings, probes and local records that decide a read."""
+        records = [record.model_dump() for record in LocalRecords(self.config).all()]
+        return digest([self.config.deciding(), [probe.identity for probe in self.probes.probes()], records])
 
     def get_tools(self) -> list[BaseTool]:
         return list(self.tools.values())

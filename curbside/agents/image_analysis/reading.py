@@ -19,7 +19,9 @@ def read_images(tools: Toolkit, study: Study) -> ImageEvidence:
         return ImageEvidence()
     specialty = tools.catalog.get(study.specialty)
     usable = [image for image in study.images if not image.unusable]
-    screened = by_specialists(tools, study, usable, study.subjects)
+    known = study.known or ImageEvidence()
+    screened = {subject.id: known.reads[subject.id] for subject in study.subjects if subject.id in known.reads}
+    screened |= by_specialists(tools, study, usable, [s for s in study.subjects if s.id not in screened])
     questions = [query for query in study.asked if query.evidence != "history" and query.intent != "comparison"]
     for query in (query for query in study.queries if query.subjects):
         taken = all(_settles(tools, screened.get(name)) for name in query.subjects)
@@ -42,11 +44,13 @@ def read_images(tools: Toolkit, study: Study) -> ImageEvidence:
     validated = [s for s in study.subjects if standing(tools.panel.record(s), tools.config.min_auroc) == "passed"]
     questions += [subject for subject in validated if subject not in questions]
 
-    evidence = read_blind(tools, study, usable, questions, screened)
-    evidence.reads = screened | evidence.reads
-    evidence.form = _form(tools, study, evidence.reads)
+    kept = {q.id: read for q in questions if (read := known.reads.get(q.id)) and read.probabilities}
+    evidence = read_blind(tools, study, usable, [query for query in questions if query.id not in kept], screened)
+    evidence.reads = screened | kept | evidence.reads
+    evidence.form = known.form or _form(tools, study, evidence.reads)
+    evidence.description = evidence.description or known.description
     if earlier := [image for image in study.earlier if not image.unusable]:
-        evidence.earlier = by_specialists(tools, study, earlier, study.subjects)
+        evidence.earlier = known.earlier or by_specialists(tools, study, earlier, study.subjects)
     return evidence
 
 
