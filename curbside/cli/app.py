@@ -18,6 +18,7 @@ app = typer.Typer(
 )
 app.command()(consult.demo)
 app.command()(consult.consult)
+app.command()(consult.follow_up)
 app.command()(consult.image)
 app.command()(validate.validate)
 app.command("eval")(evaluate.evaluate)

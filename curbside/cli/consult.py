@@ -25,7 +25,10 @@ from curbside.errors import InputError
 if TYPE_CHECKING:
     from curbside.cases import Case
     from curbside.config import Config
+    from curbside.graph import Consultant
+    from curbside.graph.state import Referral
 
+DetailsOption = Annotated[bool, typer.Option("--details", help="Also print the evidence behind each answer.")]
 ReportOption = Annotated[Path | None, typer.Option("--report", help="Also write a self-contained HTML report here.")]
 
 
@@ -52,6 +55,7 @@ def consult(
     allow_remote: RemoteOption = False,
     text_only: TextOnlyOption = False,
     report: ReportOption = None,
+    details: DetailsOption = False,
     as_json: JsonOption = False,
     config: ConfigOption = None,
 ) -> None:
@@ -86,11 +90,39 @@ def consult(
         text_only,
         report,
         as_json,
+        details,
     )
+
+
+def follow_up(
+    trace: Annotated[str, typer.Argument(metavar="ID", help="A consult's trace id, the start of one, or 'last'.")],
+    questions: Annotated[list[str], typer.Argument(metavar="QUESTION...", help="Each in its own quotes.")],
+    options: Annotated[str | None, typer.Option(help="The question's options, separated by commas.")] = None,
+    allow_remote: RemoteOption = False,
+    report: ReportOption = None,
+    details: DetailsOption = False,
+    as_json: JsonOption = False,
+    config: ConfigOption = None,
+) -> None:
+    """Ask more of a finished consult, without reading its images again."""
+    from curbside.graph import Consultant
+
+    if options is not None and len(questions) != 1:
+        raise InputError("--options goes with exactly one question.")
+    if len(questions) > 2 and not any(" " in question for question in questions):
+        raise InputError('Put each question in quotes, as in: curbside follow-up last "Is the heart enlarged?"')
+    if report:
+        check_writable(report)
+    consultant = Consultant(settings(config, allow_remote))
+    referral = consultant.admit_follow_up(
+        trace, *({"text": text, "options": comma_list(options)} for text in questions)
+    )
+    _consult_all(consultant, [referral], report, as_json, details)
 
 
 def demo(
     report: ReportOption = None,
+    details: DetailsOption = False,
     allow_remote: RemoteOption = False,
     as_json: JsonOption = False,
     config: ConfigOption = None,
@@ -103,15 +135,13 @@ def demo(
         check_writable(report)
     if not as_json:
         out.print(f"A chest film, with this referral note: {case.history}\n", markup=False)
-    _run([case], settings(config, allow_remote), False, report, as_json)
+    _run([case], settings(config, allow_remote), False, report, as_json, details)
 
 
-def _run(cases: list["Case"], config: "Config", text_only: bool, report: Path | None, as_json: bool) -> None:
+def _run(
+    cases: list["Case"], config: "Config", text_only: bool, report: Path | None, as_json: bool, details: bool
+) -> None:
     from curbside.graph import Consultant
-    from curbside.reports import NOTICE
-    from curbside.reports.html import consult_report
-    from curbside.reports.terminal import show_result
-    from curbside.storage import write_atomically
 
     consultant = Consultant(config)
     referrals = [consultant.admit(case, text_only) for case in cases]  # every file is checked before any model runs
@@ -120,9 +150,20 @@ def _run(cases: list["Case"], config: "Config", text_only: bool, report: Path | 
 
         if needs_prefetch(config):
             prefetch(cases, config)
+    _consult_all(consultant, referrals, report, as_json, details)
+
+
+def _consult_all(
+    consultant: "Consultant", referrals: list["Referral"], report: Path | None, as_json: bool, details: bool
+) -> None:
+    from curbside.reports import NOTICE
+    from curbside.reports.html import consult_report
+    from curbside.reports.terminal_result import show_result
+    from curbside.storage import write_atomically
+
     results = []
     for number, referral in enumerate(referrals, 1):
-        label = f"Case {number} of {len(cases)}"
+        label = f"Case {number} of {len(referrals)}"
         if not err.is_terminal:
             err.print(f"{label}: consulting")
         with err.status(f"{label}: loading models") as status:
@@ -131,7 +172,7 @@ def _run(cases: list["Case"], config: "Config", text_only: bool, report: Path | 
         if as_json:
             print_json(result.model_dump(mode="json"))
         else:
-            out.print(show_result(result), "")
+            out.print(show_result(result, details), "")
     if not as_json:
         out.print(NOTICE, style="dim")
     if report:

@@ -25,13 +25,13 @@ def serve(
 
     if (token or not is_loopback(host)) and len(token) < 16:
         raise InputError(f"Serving on {host} with a token needs one of 16 characters or more. Set CURBSIDE_TOKEN.")
-    app = create_app(shared.settings(config, allow_remote), token=token, queue=queue, any_host=not is_loopback(host))
+    app = create_app(shared.settings(config, allow_remote), token=token, queue=queue, any_host=bool(token))
     try:
         listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
     except OSError as error:
         raise CurbsideError(f"Cannot listen on {host}:{port} ({error.strerror}). Choose another --port.") from None
     address = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}/"
-    shared.err.print(f"Curbside is at {address}{'?token=YOUR_TOKEN' if token else ''}", markup=False)
+    shared.err.print(f"Curbside is at {address}", markup=False)
     # The access log would hold search words and the token.
     uvicorn.Server(uvicorn.Config(app, log_level="warning", access_log=False, timeout_graceful_shutdown=2)).run(
         [listener]

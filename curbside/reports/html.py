@@ -9,7 +9,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from curbside.cases.image_store import ImageStore
 from curbside.cases.results import Result
-from curbside.reports import NOTICE, wording
+from curbside.reports import NOTICE, marking, wording
 
 environment = Environment(
     loader=PackageLoader("curbside.reports"),
@@ -18,7 +18,7 @@ environment = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-environment.globals["wording"] = wording
+environment.globals |= {"wording": wording, "marking": marking}
 environment.filters["pretty"] = lambda value: json.dumps(value, indent=1, ensure_ascii=False)
 
 
@@ -31,7 +31,8 @@ def data_url(content: bytes, kind: str) -> str:
 
 
 def image_ids(result: Result) -> list[str]:
-    return [image.id for image in result.images + result.prior_images] + [alike.image for alike in result.look_alikes]
+    shown = [image.original or image.id for image in result.images + result.prior_images]
+    return shown + [alike.image for alike in result.look_alikes]
 
 
 def consult_report(results: Sequence[Result], store: ImageStore) -> str:

@@ -6,17 +6,11 @@ from datetime import datetime
 from typing import Any
 
 from rich.console import Group, RenderableType
-from rich.padding import Padding
-from rich.panel import Panel
 from rich.table import Table
 from rich.text import Text
 from rich.tree import Tree
 
-from curbside.cases.results import Answer, Impression, Result
-from curbside.reports.wording import URGENCY, candidate, certainty, second_read, verdict, warning_signs
 from curbside.tracing.diff import Step
-
-_URGENCY_COLOURS = {"routine": "blue", "review": "yellow", "emergency": "red"}
 
 
 def plain(text: object, style: str = "") -> Text:
@@ -33,50 +27,6 @@ def table(columns: Sequence[str], rows: Sequence[Sequence[object]], title: str |
     for row in rows:
         grid.add_row(*(plain("" if cell is None else cell) for cell in row))
     return grid
-
-
-def show_result(result: Result) -> RenderableType:
-    subject = ", ".join(filter(None, [result.specialty, result.region]))
-    parts: list[RenderableType] = [plain(f"Case {result.case_id} ({subject})", "bold")]
-    if result.impression:
-        parts.append(_impression(result.impression))
-    parts += [plain(f"Warning: {warning}", "yellow") for warning in result.warnings]
-    parts += [plain(line, "red") for line in warning_signs(result)]
-    for quote, verdicts in second_read(result):
-        said = f'The note says "{quote}"' if quote else "The note leaves something out."
-        differs = any(disagrees for _, disagrees in verdicts)
-        parts.append(plain(f"{said} The image: {'. '.join(text for text, _ in verdicts)}.", "red" if differs else ""))
-    if result.changes:
-        parts.append(plain(f"Since the earlier image: {'; '.join(f'{c.finding} {c.change}' for c in result.changes)}."))
-    parts += [_answer(answer) for answer in result.answers] + [Text()]
-    for alike in result.look_alikes:
-        parts.append(
-            plain(f"Look-alike from your atlas: {alike.case_id}, {', '.join(alike.labels)} ({alike.similarity:.2f})")
-        )
-    for kind, decisions in (("Prior", result.priors), ("Pasted report", result.pasted_reports)):
-        for prior in decisions:
-            name = " ".join(filter(None, [f"{kind} {prior.index + 1}", prior.title and f"({prior.title})"]))
-            parts.append(plain(f"{name} {'kept' if prior.used else 'set aside'}: {prior.reason}"))
-    return Group(*parts, plain(f"Trace: curbside traces show {result.trace_id[:8]}", "dim"))
-
-
-def _impression(impression: Impression) -> RenderableType:
-    body = [plain(impression.summary), plain(f"Next step: {impression.next_step}", "bold")]
-    if impression.differential:
-        body.append(plain(f"Differential: {', '.join(map(candidate, impression.differential))}"))
-    title = plain(URGENCY[impression.urgency], f"bold {_URGENCY_COLOURS[impression.urgency]}")
-    return Panel(Group(*body), title=title, title_align="left", border_style=_URGENCY_COLOURS[impression.urgency])
-
-
-def _answer(answer: Answer) -> RenderableType:
-    line = plain(verdict(answer), "bold red" if answer.status == "failed" else "bold")
-    if answer.status == "answered":
-        line.append(f"  {certainty(answer)}", "not bold")
-    if answer.conflict:
-        line.append("  CONFLICT", "bold red")
-    body = [line, plain(answer.explanation)]
-    body += [plain(f'"{citation.quote}" [{citation.source}]', "dim") for citation in answer.citations]
-    return Group(Text(), plain(answer.question, "bold"), Padding(Group(*body), (0, 0, 0, 2), expand=False))
 
 
 def show_trace(runs: Sequence[dict[str, Any]]) -> Tree:

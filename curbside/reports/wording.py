@@ -1,53 +1,192 @@
-"""A result's words, the same in the terminal and on a page."""
+"""A result in a clinician's words, the same in the terminal, in a report and on a page."""
 
-from curbside.cases.results import Answer, Candidate, Result
+import re
+from dataclasses import dataclass
+from typing import Literal
+
+from curbside.cases.results import Answer, Record, Result
 
 URGENCY = {"routine": "Routine", "review": "Needs review", "emergency": "Emergency"}
+# Colour follows these, and each has a sign too. Nothing is ever shown as cleared, so there is no level for that.
+Concern = Literal["high", "open", "none"]
+SIGNS = {"high": "▲", "open": "?", "none": "–"}
+_READS: dict[str, Concern] = {"likely": "high", "possible": "high", "cannot tell": "open", "not seen": "none"}
+_NAMES = {"abnormal": "an abnormality", "nodules": "a lung nodule or mass", "cancer": "skin cancer"}
+
+
+@dataclass(frozen=True)
+class Line:
+    """A row of the findings table. `mark` is the number of its boxes on the image."""
+
+    name: str
+    read: str
+    concern: Concern
+    chance: str
+    zone: str = ""
+    mark: int | None = None
+
+
+def title(result: Result) -> str:
+    return "Consult" if result.case_id == "case" else f"Case {result.case_id}"
+
+
+def subject(result: Result) -> str:
+    return ", ".join(filter(None, [result.specialty, result.region]))
+
+
+def percent(share: float) -> str:
+    """No reader has earned a 0% or a 100%."""
+    return "over 99%" if share > 0.99 else "under 1%" if share < 0.01 else f"{share:.0%}"
+
+
+def findings(result: Result) -> list[Line]:
+    """The specialty's findings, and then whatever else is in the differential."""
+    if not (brief := result.impression):
+        return []
+    marks = {mark.finding: number for number, mark in enumerate(brief.marks, 1)}
+    lines = [
+        Line(
+            _capital(row.name),
+            _capital(row.read),
+            _READS[row.read],
+            percent(row.probability) if row.probability is not None and row.record else "",
+            row.zone,
+            marks.get(row.name),
+        )
+        for row in brief.findings
+    ]
+    others = [line for line in brief.differential if all(line.name != row.name for row in brief.findings)]
+    for place, line in enumerate(others):
+        chance = "" if line.probability is None else percent(line.probability)
+        lines.append(Line(_capital(line.name), "Less likely" if place else "Likeliest", "none", chance))
+    return lines
+
+
+def findings_basis(result: Result) -> str:
+    """One sentence on how far the table can be trusted."""
+    rows = result.impression.findings if result.impression else []
+    if not (records := [row.record for row in rows if row.record]):
+        return "This is the reading of a model that has not been validated." if findings(result) else ""
+    low, high = (f"{pick(record.auroc for record in records):.0%}" for pick in (min, max))
+    return _tested(records[0], low if low == high else f"{low} to {high}") + " It cannot rule anything out."
+
+
+def record_sentence(answer: Answer) -> str:
+    if not answer.validated or not answer.record:
+        return "Its reader has not been validated." if answer.image_only.leaning else ""
+    sentence = _tested(answer.record, f"{answer.record.auroc:.0%}")
+    if answer.record.missed is not None:
+        sentence += f" It wrongly called {answer.record.missed:.0%} of those with the finding free of it."
+    return sentence
+
+
+def _tested(record: Record, how_often: str) -> str:
+    return (
+        f"Tested on {record.cases:,} cases ({record.data.partition(',')[0]}), its reader ranked a case with the "
+        "finding "
+        f"above one without it {how_often} of the time, where guessing gives 50%."
+    )
 
 
 def verdict(answer: Answer) -> str:
     """An abstention is shown without its leaning, which could reassure for no good reason."""
     if answer.status == "answered":
         return ", ".join(answer.answer)
-    if answer.status == "failed":
-        return "Failed"
-    return "Cannot tell"
+    return "Failed" if answer.status == "failed" else "Cannot tell"
+
+
+def concern(answer: Answer) -> Concern:
+    if answer.worrying:
+        return "high"
+    return "none" if answer.status == "answered" or not _is_clinical(answer) else "open"
 
 
 def certainty(answer: Answer) -> str:
+    """The one figure that is shown with an answer."""
+    if answer.status != "answered":
+        return ""
     if answer.validated:
-        return f"{answer.confidence:.2f}, {'calibrated' if answer.calibrated else 'uncalibrated'}, validated"
+        return f"{percent(answer.confidence)} likely"
     if answer.image_only.leaning:
-        return f"{answer.confidence:.2f}, uncalibrated, not validated"
+        return f"{percent(answer.confidence)} by its own estimate, not validated"
     return "from the impression" if answer.confidence_source == "the impression" else "from the text"
 
 
-def warning_signs(result: Result) -> list[str]:
-    """Each quote once, with the signs in it."""
-    lines = []
-    for kind, signs in (("Emergency sign", result.emergency_signs), ("Red flag", result.red_flags)):
-        for quote in dict.fromkeys(sign.quote for sign in signs):
-            lines.append(f'{kind} ({", ".join(sign.field for sign in signs if sign.quote == quote)}): "{quote}"')
-    return lines
+def why(answer: Answer, result: Result) -> str:
+    """Why there is no answer, less the quotes and the next step that stand elsewhere."""
+    if answer.status == "answered":
+        return ""
+    reason = (answer.reason or "").partition(" Next step:")[0]
+    quotes = [sign.quote for sign in result.emergency_signs + result.red_flags] + result.claims
+    for quote in quotes + [conflict.quote for other in result.answers for conflict in other.conflicts]:
+        reason = reason.replace(f': "{quote}"', "")
+    reason = re.sub(r" It was measured at .*? is chance\.", "", reason).replace("with this concern: ", "while ")
+    return _capital(reason.rstrip(".") + ".") if reason else ""
 
 
-def candidate(line: Candidate) -> str:
-    return line.name if line.probability is None else f"{line.name} {line.probability:.2f}"
+def answers(result: Result) -> tuple[list[Answer], list[Answer]]:
+    """Those to show, and those to fold away. Of questions that the user did not ask, only a failure is shown."""
+    if not result.default_questions:
+        return result.answers, []
+    ordered = sorted(result.answers, key=lambda answer: (not _is_clinical(answer), list(SIGNS).index(concern(answer))))
+    shown = [a for a in ordered if a.status == "failed" or (_is_clinical(a) and not findings(result))]
+    return shown, [answer for answer in ordered if answer not in shown]
 
 
-def second_read(result: Result) -> list[tuple[str, list[tuple[str, bool]]]]:
-    """Each quote once, with what the image says to it and whether that is a disagreement. An omission has no quote."""
-    grouped: dict[str, dict[str, list[str]]] = {}
-    for statement in result.statements + result.omissions:
-        if statement.image_says == "cannot tell":
-            kind = "Cannot tell:"
-        elif statement.image_says == statement.text_says:
-            kind = "Agrees on"
-        else:
-            kind = "Suggests" if statement.image_says == "yes" else "Does not suggest"
-        grouped.setdefault(statement.quote, {}).setdefault(kind, []).append(statement.finding.replace("_", " "))
-    order = ["Suggests", "Does not suggest", "Agrees on", "Cannot tell:"]
-    return [
-        (quote, [(f"{kind} {', '.join(kinds[kind])}", kind in order[:2]) for kind in order if kind in kinds])
-        for quote, kinds in grouped.items()
-    ]
+def disagreements(result: Result) -> list[tuple[str, str]]:
+    """Each sentence of the note that the image goes against, once, with what the image says.
+
+    An omission has no quote.
+    """
+    names = {row.id: row.name for row in result.impression.findings} if result.impression else {}
+    by_quote: dict[str, dict[str, list[str]]] = {}
+    for statement in result.discrepancies + result.omissions:
+        verb = "suggests" if statement.image_says == "yes" else "does not suggest"
+        name = _NAMES.get(statement.finding) or names.get(statement.finding) or statement.finding.replace("_", " ")
+        by_quote.setdefault(statement.quote, {}).setdefault(verb, []).append(name)
+    found = {
+        quote: f"The image {', and '.join(f'{verb} {_listed(own)}' for verb, own in said.items())}."
+        for quote, said in by_quote.items()
+    }
+    for answer in result.answers:
+        for conflict in answer.conflicts:
+            said = (
+                "It disagrees with the image"
+                if conflict.kind == "claim"
+                else "It points away from what the image shows"
+            )
+            found.setdefault(conflict.quote, f"{said}, on “{answer.question}”")
+    return list(found.items())
+
+
+def unchecked(result: Result) -> str:
+    """A list of disagreements that is empty must not pass for a confirmed note."""
+    count = len(
+        {s.quote for s in result.statements if s.image_says == "cannot tell"} - {s.quote for s in result.discrepancies}
+    )
+    if not count:
+        return ""
+    return f"{count} of the note's sentences could be neither confirmed nor contradicted from the image."
+
+
+def warning_signs(result: Result) -> str:
+    """Their names. The words themselves are marked in the history."""
+    names = dict.fromkeys(sign.field for sign in result.emergency_signs + result.red_flags)
+    return f"Warning signs: {', '.join(names)}." if names else ""
+
+
+def limits(result: Result) -> list[str]:
+    return list(dict.fromkeys(probe.limits for answer in result.answers for probe in answer.probes if probe.limits))
+
+
+def _is_clinical(answer: Answer) -> bool:
+    return answer.intent not in ("description", "history")
+
+
+def _listed(names: list[str]) -> str:
+    names = [name for name in names if name != _NAMES["abnormal"]] or names
+    return names[0] if len(names) == 1 else f"{', '.join(names[:-1])} and {names[-1]}"
+
+
+def _capital(text: str) -> str:
+    return text[:1].upper() + text[1:]

@@ -1,0 +1,114 @@
+"""A result in the terminal, in the same order as on a page."""
+
+from rich.console import Group, RenderableType
+from rich.padding import Padding
+from rich.panel import Panel
+from rich.text import Text
+
+from curbside.cases.results import Answer, Impression, Result
+from curbside.reports import wording
+from curbside.reports.marking import USES, marked
+from curbside.reports.terminal import plain, table
+
+_URGENCY_COLOURS = {"routine": "blue", "review": "yellow", "emergency": "red"}
+_COLOURS = {"high": "red", "open": "yellow", "none": ""}
+_LONGEST_TEXT = 1500
+
+
+def show_result(result: Result, details: bool = False) -> RenderableType:
+    parts: list[RenderableType] = [plain(f"{wording.title(result)} ({wording.subject(result)})", "bold")]
+    if result.impression:
+        parts.append(_impression(result.impression))
+    parts += [plain(f"Warning: {warning}", "yellow") for warning in result.warnings]
+    parts += _findings(result) + _disagreements(result)
+    if result.changes:
+        parts += [
+            "",
+            plain(f"Since the earlier image: {'; '.join(f'{c.finding} {c.change}' for c in result.changes)}."),
+        ]
+    shown, folded = wording.answers(result)
+    parts += [_answer(answer, result, details) for answer in (shown + folded if details else shown)]
+    if folded and not details:
+        rows = [
+            (answer.question, wording.verdict(answer), wording.certainty(answer))
+            for answer in folded
+            if not answer.findings
+        ]
+        parts += ["", table(["Also read", "", ""], rows)] if rows else []
+    parts += _texts(result)
+    for alike in result.look_alikes:
+        parts.append(
+            plain(f"Look-alike from your atlas: {alike.case_id}, {', '.join(alike.labels)} ({alike.similarity:.2f})")
+        )
+    short = result.trace_id[:8]
+    parts += ["", *(plain(limit, "dim") for limit in wording.limits(result))]
+    return Group(*parts, plain(f'Next: curbside follow-up {short} "QUESTION", or curbside traces show {short}', "dim"))
+
+
+def _impression(impression: Impression) -> RenderableType:
+    body = Group(plain(impression.summary), plain(f"Next step: {impression.next_step}", "bold"))
+    colour = _URGENCY_COLOURS[impression.urgency]
+    return Panel(
+        body,
+        title=plain(wording.URGENCY[impression.urgency], f"bold {colour}"),
+        title_align="left",
+        border_style=colour,
+    )
+
+
+def _findings(result: Result) -> list[RenderableType]:
+    if not (lines := wording.findings(result)):
+        return []
+    grid = table(["Finding", "Read", "Chance", "Where" if any(line.zone for line in lines) else ""], [])
+    for line in lines:
+        read = plain(f"{wording.SIGNS[line.concern]} {line.read}", _COLOURS[line.concern])
+        grid.add_row(plain(line.name), read, line.chance, line.zone)
+    return ["", grid, plain(wording.findings_basis(result), "dim")]
+
+
+def _disagreements(result: Result) -> list[RenderableType]:
+    lines = [
+        plain(f'▲ The note says "{quote}" {said}' if quote else f"▲ The note leaves something out. {said}", "red")
+        for quote, said in wording.disagreements(result)
+    ]
+    if unchecked := wording.unchecked(result):
+        lines.append(plain(unchecked))
+    return ["", *lines] if lines else []
+
+
+def _answer(answer: Answer, result: Result, details: bool) -> RenderableType:
+    concern = wording.concern(answer)
+    line = plain(f"{wording.SIGNS[concern]} {wording.verdict(answer)}", f"bold {_COLOURS[concern]}")
+    if certainty := wording.certainty(answer):
+        line.append(f"  ({certainty})", "not bold default")
+    body = [line, *map(plain, filter(None, [wording.why(answer, result)]))]
+    if answer.status == "answered" and (record := wording.record_sentence(answer)):
+        body.append(plain(record, "dim"))
+    if details:
+        body.append(plain(answer.explanation))
+    body += [plain(f'"{citation.quote}" [{citation.source}]', "dim") for citation in answer.citations]
+    return Group(Text(), plain(answer.question, "bold"), Padding(Group(*body), (0, 0, 0, 2), expand=False))
+
+
+def _texts(result: Result) -> list[RenderableType]:
+    parts: list[RenderableType] = []
+    if result.history:
+        parts += ["", plain("History", "bold"), _marked(result.history, result)]
+    if signs := wording.warning_signs(result):
+        parts.append(plain(f"▲ {signs}", "red"))
+    for kind, decisions in (("Prior", result.priors), ("Pasted report", result.pasted_reports)):
+        for prior in decisions:
+            name = " ".join(filter(None, [f"{kind} {prior.index + 1}", prior.title and f"({prior.title})"]))
+            parts.append(plain(f"{name} {'kept' if prior.used else 'set aside'}: {prior.reason}"))
+            if prior.used and prior.text:
+                parts.append(Padding(_marked(prior.text, result), (0, 0, 0, 2), expand=False))
+    return parts
+
+
+def _marked(text: str, result: Result) -> Text:
+    shown = Text()
+    for stretch, use in marked(text[:_LONGEST_TEXT], result):
+        shown.append(plain(stretch, "underline" if use else ""))
+        if use:
+            shown.append(f" [{USES[use]}]", "red" if use == "sign" else "dim")
+    return shown.append(" … (a report shows it all)", "dim") if len(text) > _LONGEST_TEXT else shown
