@@ -10,6 +10,7 @@ from curbside.graph.checkpoints import drop_checkpoints
 from curbside.knowledge_base.atlas import Atlas
 from curbside.models.cache import Cache
 from curbside.tracing import Filter, TraceStore
+from curbside.tracing.jobs import JobStore
 from curbside.tracing.reviews import Reviews
 from curbside.tracing.store import images_in
 
@@ -22,13 +23,15 @@ def purge(config: Config, case_id: str = "", before: datetime | None = None) -> 
     traces, images = TraceStore(config.home), ImageStore(config.home)
     stamp = before.strftime("%Y-%m-%dT%H:%M:%S.%f") if before else ""
     ids = [summary.trace_id for summary in traces.recent(-1, Filter(case_id=case_id, before=stamp))]
-    own = traces.images_only_in(ids)
+    own, jobs = traces.images_only_in(ids), JobStore(config.home)
+    own |= images_in(jobs.delete(case_id, before and before.timestamp(), ids)) - traces.images()
     if not case_id:  # such as those of a case that was refused before it ran
         old = (f for f in images.folder.glob("*.png") if not before or f.stat().st_mtime < before.timestamp())
         own |= {file.stem for file in old} - traces.images()
     atlas = Atlas(config.home)
     own |= atlas.remove(case_id=case_id, before=before.timestamp() if before else None)
     own -= atlas.images()  # a look-alike that this case was shown is still another patient's
+    own -= images_in(jobs.inputs())
     files = [images.path(image) for image in own if images.path(image).exists()]
 
     threads = drop_checkpoints(config, case_id, before)

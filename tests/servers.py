@@ -59,8 +59,8 @@ def mock(respond):
 
 
 @contextmanager
-def serving(app):
-    with socket.create_server(("127.0.0.1", 0)) as listener:
+def serving(app, port=0):
+    with socket.create_server(("127.0.0.1", port)) as listener:
         server = uvicorn.Server(uvicorn.Config(app, log_level="error", timeout_graceful_shutdown=1))
         thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
         thread.start()

@@ -9,10 +9,12 @@ import pytest
 from curbside import InputError, Result, load_config, read_cases
 from curbside.evaluation.run_folder import RunFolder
 from curbside.graph import Consultant
+from curbside.graph.state import Referral
 from curbside.knowledge_base import KnowledgeBase
 from curbside.models.cache import Cache
 from curbside.probing.store import ProbeStore
-from curbside.tracing import TraceStore
+from curbside.tracing import Filter, TraceStore
+from curbside.tracing.jobs import JobStore
 from curbside.tracing.reviews import Reviews
 
 SAMPLES = Path(__file__).parent / "fixtures" / "format-1"
@@ -58,3 +60,20 @@ def test_a_newer_format_is_refused(home):
     sqlite3.connect(home / "traces.sqlite").execute("PRAGMA user_version=99")
     with pytest.raises(InputError, match="Upgrade"):
         TraceStore(home)
+
+
+def test_old_traces_become_searchable_and_can_be_followed_up(config, home):
+    store = TraceStore(home)
+    history = read_cases("case.json")[0].history
+    (*_, found) = store.recent(only=Filter(search=history.upper()))
+    assert (found.history, found.conflict) == (history, True)
+    assert Consultant(config).follow_up(found.trace_id, "Is the heart enlarged?").answers[0].leaning == ["yes"]
+
+
+def test_version_2_traces_and_a_waiting_job(config, home):
+    shutil.rmtree(home)
+    shutil.copytree(SAMPLES.with_name("format-2") / "home", home)
+    assert TraceStore(home).recent(only=Filter(search="lump"))[0].answer == "yes"
+    jobs = JobStore(home)
+    referral = Referral.model_validate(jobs.get(jobs.unfinished()[0])["input"])
+    assert Consultant(config).consult(referral).history == "A lump for a month."

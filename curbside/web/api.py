@@ -1,41 +1,47 @@
 """The JSON API. A request carries its images, and can name no file."""
 
 import asyncio
-import base64
 import io
 import json
 import zipfile
 from collections.abc import AsyncIterator
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Query
-from fastapi.responses import Response, StreamingResponse
+from fastapi import APIRouter, Query, Request, Response
+from fastapi.concurrency import run_in_threadpool
+from fastapi.responses import StreamingResponse
 from pydantic import BaseModel, Field
 
-from curbside.cases import Prior, Question, Result
-from curbside.cases.case import MAX_IMAGES, MAX_TEXT, Typed
+from curbside.cases import Question, Result
+from curbside.cases.case import Typed
+from curbside.cases.objects import picture_of
 from curbside.errors import InputError, NotFoundError
+from curbside.evaluation.stress.one_consult import StressedConsult
 from curbside.tracing import Filter, TraceSummary
 from curbside.tracing.diff import as_data, diff
 from curbside.tracing.redaction import redact as redact_runs
-from curbside.web.desk import AtDesk
+from curbside.web.desk import AtDesk, Desk
 from curbside.web.jobs import Job
+from curbside.web.submission import read_submission
 
 router = APIRouter(prefix="/api")
+Wait = Annotated[bool, Query(description="Reply only when the job has ended, with its result.")]
+_FORM = {
+    "type": "object",
+    "properties": {
+        "image": {"type": "array", "items": {"type": "string", "format": "binary"}},
+        "question": {"type": "array", "items": {"type": "string"}},
+        **{name: {"type": "string"} for name in ("history", "prior", "id", "specialty", "region")},
+    },
+}
+_BODIES = {
+    "application/json": {"schema": {"$ref": "#/components/schemas/Submission"}},
+    "multipart/form-data": {"schema": _FORM},
+}
 
 
-class Submission(Typed):
-    """A case as in a case file, with each image's bytes in place of its path."""
-
-    images: list[str] = Field(default=[], max_length=MAX_IMAGES, description="Each file in base64, or as a data URL.")
-    id: str = Field(default="case", max_length=200)
-    patient_id: str | None = None
-    specialty: str | None = None
-    region: str | None = None
-    history: str = Field(default="", max_length=MAX_TEXT)
-    priors: list[Prior] = Field(default=[], max_length=200)
-    questions: list[Question] = Field(default=[], max_length=200)
-    text_only: bool = False
+class FollowUp(Typed):
+    questions: list[Question] = Field(min_length=1, max_length=200)
 
 
 class Review(BaseModel):
@@ -52,53 +58,74 @@ class Listing(Filter):
         return Filter(**self.model_dump(exclude={"limit", "offset"}))
 
 
-def _decoded(images: list[str]) -> list[bytes]:
-    try:
-        return [base64.b64decode("".join(image.rpartition("base64,")[2].split()), validate=True) for image in images]
-    except ValueError:
-        raise InputError("Give each image as its bytes in base64. A path or a URL is never read.") from None
+async def _ended(job: Job, desk: Desk, response: Response) -> Job:
+    while job.status in ("queued", "running"):
+        await asyncio.sleep(0.1)
+        job = desk.job(job.id)
+    response.status_code = 200
+    return desk.job(job.id)
 
 
 @router.post(
     "/consults",
     status_code=202,
     responses={413: {"description": "Too large"}, 429: {"description": "The queue is full"}},
+    openapi_extra={"requestBody": {"required": True, "content": _BODIES}},
 )
-def submit_consult(case: Submission, desk: AtDesk) -> Job:
+async def submit_consult(request: Request, response: Response, desk: AtDesk, wait: Wait = False) -> Job:
     """Queue a consult. Bad input is refused at once."""
-    record = case.model_dump(exclude={"images", "text_only"})
-    return desk.jobs.submit(lambda: desk.consult(record, _decoded(case.images), case.text_only))
+    job = await run_in_threadpool(desk.consult, *await read_submission(request))
+    return await _ended(job, desk, response) if wait else job
 
 
 @router.get("/consults/{job}")
 def get_job(job: str, desk: AtDesk) -> Job:
     """A job's progress and, once it is done, its result."""
-    return desk.jobs.get(job)
+    return desk.job(job)
 
 
 @router.get("/consults/{job}/events", response_class=StreamingResponse)
 def stream_job(job: str, desk: AtDesk) -> StreamingResponse:
     """Server-sent events: `step` as each agent ends, then `done` or `failed` with the job."""
-    found = desk.jobs.get(job)
+    desk.job(job)
 
     async def events() -> AsyncIterator[str]:
         sent = 0
         while True:
-            status = found.status
+            found = desk.job(job)
             for step in found.steps[sent:]:
                 sent += 1
                 yield f"event: step\ndata: {json.dumps(step)}\n\n"
-            if status in ("done", "failed"):
-                yield f"event: {status}\ndata: {found.model_dump_json()}\n\n"
+            if found.status in ("done", "failed"):
+                yield f"event: {found.status}\ndata: {found.model_dump_json()}\n\n"
                 return
             await asyncio.sleep(0.1)
 
-    return StreamingResponse(events(), media_type="text/event-stream")
+    return StreamingResponse(events(), media_type="text/event-stream", headers={"X-Accel-Buffering": "no"})
+
+
+@router.post("/traces/{trace}/follow-up", status_code=202)
+async def follow_up(trace: str, asked: FollowUp, response: Response, desk: AtDesk, wait: Wait = False) -> Job:
+    """Queue further questions on a finished consult. Its images are not read again."""
+    job = await run_in_threadpool(desk.follow_up, trace, asked.questions)
+    return await _ended(job, desk, response) if wait else job
+
+
+@router.post("/previews", response_class=Response)
+async def preview(request: Request) -> Response:
+    """A thumbnail of the image that is the request's body, as JPEG. Nothing is stored."""
+    content = await request.body()
+    try:
+        thumbnail = await run_in_threadpool(lambda: picture_of(content).jpeg(240))
+    except InputError as error:
+        raise InputError(str(error).partition(": ")[2]) from None
+    return Response(thumbnail, media_type="image/jpeg")
 
 
 @router.get("/traces")
-def list_traces(listing: Annotated[Listing, Query()], desk: AtDesk) -> list[TraceSummary]:
-    """Traces, newest first."""
+def list_traces(listing: Annotated[Listing, Query()], response: Response, desk: AtDesk) -> list[TraceSummary]:
+    """Traces, newest first. The header `X-Total-Count` says how many match."""
+    response.headers["X-Total-Count"] = str(sum(desk.traces.counts(listing.only).values()))
     return desk.traces.recent(listing.limit, listing.only, listing.offset)
 
 
@@ -127,10 +154,24 @@ def review_answer(trace: str, review: Review, desk: AtDesk) -> Review:
     return Review(question_id=review.question_id, answer=desk.reviews.record(trace, review.question_id, review.answer))
 
 
+@router.delete("/traces/{trace}/reviews/{question_id:path}", status_code=204)
+def withdraw_review(trace: str, question_id: str, desk: AtDesk) -> None:
+    """Withdraw a review."""
+    desk.reviews.withdraw(trace, question_id)
+
+
 @router.post("/traces/{trace}/stress", status_code=202)
 def stress_case(trace: str, desk: AtDesk) -> Job:
-    """Queue a stress test of this consult's case. Follow it like a consult."""
-    return desk.jobs.submit(lambda: desk.stress(trace))
+    """Queue a stress test of this consult's clinical answers. Follow it like a consult."""
+    return desk.stress(trace)
+
+
+@router.get("/traces/{trace}/stress")
+def get_stress(trace: str, desk: AtDesk) -> StressedConsult:
+    """What became of each answer in this consult's stress test."""
+    if found := desk.stressed(trace):
+        return found
+    raise NotFoundError("This consult has not been stress-tested.")
 
 
 @router.get("/reviews/export", response_class=Response)
@@ -149,7 +190,7 @@ def export_reviews(desk: AtDesk) -> Response:
 
 @router.get("/images/{image}", response_class=Response)
 def get_image(image: str, desk: AtDesk) -> Response:
-    """The pixels that the models got, as PNG."""
+    """An image as it was decoded, as PNG."""
     if not desk.images.path(image).exists():
         raise NotFoundError("This image is not stored.")
     return Response(desk.images.path(image).read_bytes(), media_type="image/png")

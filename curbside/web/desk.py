@@ -1,92 +1,100 @@
 """What the pages and the API share: one consultant, its stores, and the queue."""
 
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Annotated, Any
 
 from fastapi import Depends, Request
 
-from curbside.cases import Result
+from curbside.cases import Question, Result
 from curbside.cases.files import to_case
 from curbside.config import ConfigLike
 from curbside.errors import InputError, NotFoundError
+from curbside.evaluation.stress.one_consult import StressedConsult, clinical_questions, stress_consult
 from curbside.graph import Consultant
-from curbside.storage import digest, private_dir
-from curbside.tracing.reviews import Reviews, case_of
-from curbside.web.jobs import Job, Jobs, Work
+from curbside.graph.state import Referral
+from curbside.storage import plain_key, private_dir, write_atomically
+from curbside.tracing.reviews import Reviews
+from curbside.web.jobs import Job, Jobs
+from curbside.web.submission import Submission, decoded
 
 
 class Desk:
     def __init__(self, config: ConfigLike, queue: int) -> None:
         self.consultant = Consultant(config)
-        self.config, self.traces, self.images = (
-            self.consultant.config,
-            self.consultant.graph.traces,
-            self.consultant.tools.images,
-        )
-        self.reviews, self.jobs = Reviews(self.config.home), Jobs(queue)
+        self.config, self.traces = self.consultant.config, self.consultant.graph.traces
+        self.images, self.reviews = self.consultant.tools.images, Reviews(self.config.home)
+        self.jobs = Jobs(self.config.home, queue, self._work)
 
     def result(self, trace: str) -> Result:
-        outputs = self.traces.runs(trace)[0]["outputs"] or {}
-        if "result" not in outputs:
+        root = self.traces.root(trace)
+        if "result" not in (root["outputs"] or {}):
             raise NotFoundError("This consult did not finish, so it has a trace and no result.")
-        return Result.model_validate(outputs["result"])
+        return Result.model_validate(root["outputs"]["result"])
 
-    def consult(self, case: dict[str, Any], images: Sequence[bytes], text_only: bool) -> Work:
-        """Check a case now, and give the work of running it. Its files exist only while they are decoded."""
-        case = _without_paths(case)
+    def job(self, name: str) -> Job:
+        """A result is read from its trace each time, so that a purge takes it away."""
+        job = self.jobs.get(name)
+        if job.trace_id and job.kind == "consult":
+            job.result = self.result(job.trace_id)
+        return job
+
+    def consult(self, case: Submission, names: Sequence[str] = ()) -> Job:
+        return self.jobs.submit("consult", lambda: _queued(self._admit(case, names)))
+
+    def follow_up(self, trace: str, questions: Sequence[Question]) -> Job:
+        return self.jobs.submit("consult", lambda: _queued(self.consultant.admit_follow_up(trace, *questions)))
+
+    def stress(self, trace: str) -> Job:
+        summary = self.traces.summary(trace)
+        clinical_questions(self.consultant, summary.trace_id)
+        return self.jobs.submit("stress", lambda: (summary.case_id, summary.trace_id))
+
+    def stressed(self, trace: str) -> StressedConsult | None:
+        file = self._verdict_file(self.traces.resolve(trace))
+        return StressedConsult.model_validate_json(file.read_bytes()) if file.exists() else None
+
+    def _verdict_file(self, trace_id: str) -> Path:
+        return self.config.home / "stressed" / trace_id / "verdict.json"
+
+    def _admit(self, case: Submission, names: Sequence[str]) -> Referral:
+        """A request's files exist only while they are decoded, and it can name no other."""
         with tempfile.TemporaryDirectory(dir=private_dir(self.config.home / "uploads")) as folder:
-            files = [Path(folder) / f"Image {number}" for number in range(1, len(images) + 1)]
-            for file, content in zip(files, images, strict=True):
-                file.write_bytes(content)
+
+            def saved(name: str, image: Any) -> Path:
+                (file := Path(folder) / name).write_bytes(decoded(image))
+                return file
+
+            images = [saved(f"Image {number}", image) for number, image in enumerate(case.images, 1)]
+            priors = [{"text": prior} if isinstance(prior, str) else prior for prior in case.priors]
+            priors = [
+                {
+                    key: saved(f"Prior {n}", value) if plain_key(key) == "image" and value is not None else value
+                    for key, value in prior.items()
+                }
+                for n, prior in enumerate(priors, 1)
+            ]
+            record = case.model_dump(exclude={"text_only"}) | {"images": images, "priors": priors}
             try:
-                referral = self.consultant.admit(case | {"images": files}, text_only)
+                return self.consultant.admit(to_case(record, "The case"), case.text_only)
             except InputError as error:
-                raise InputError(
-                    str(error).replace(f"{folder}/", "").replace("use --text-only", "set text_only")
-                ) from None
+                message = str(error).replace(f"{folder}/", "").replace("use --text-only", "set text_only")
+                for number, name in enumerate(names, 1):
+                    message = message.replace(f"Image {number}:", f"{name}, Image {number}:")
+                raise InputError(message.replace("Case case", "The case")) from None
 
-        def work(job: Job) -> None:
-            job.result = self.consultant.consult(referral, progress=job.steps.append)
-            job.page = f"/consults/{job.result.trace_id}"
-
-        return work
-
-    def stress(self, trace: str) -> Work:
-        """With no label to go by, the reviewer's answer or else the consult's own leaning stands as the right one."""
-        result, case = self.result(trace), case_of(self.traces.runs(trace), self.images)
-        gold = {answer.question_id: answer.leaning for answer in result.answers} | self.reviews.of(result.trace_id)
-        case.questions = [q.model_copy(update={"gold": gold[q.id]}) for q in case.questions if gold[q.id]]
-        if not case.questions:
-            raise InputError("This consult has no answer to put under stress.")
-
-        def work(job: Job) -> None:
-            from curbside.datasets import Dataset
-            from curbside.evaluation.run_folder import RunFolder
-            from curbside.evaluation.stress.run import stress
-
-            credit = "one consult, with its own or its reviewer's answers taken as right"
-            folder = (
-                self.config.home / "stressed" / result.trace_id / f"stress-{digest([gold, self.config.deciding()])[:6]}"
-            )
-            suites = ["text"] * bool(case.images) + ["distractors", "styles", "order"]
-            dataset = Dataset(f"case {case.id}", "all", [], [case], credit)
-            stress(
-                dataset, ["graph", "model"], suites=suites, text_only=not case.images, out=folder, config=self.config
-            )
-            job.page = f"/runs/{RunFolder(folder).id}"
-
-        return work
+    def _work(self, kind: str, given: Any, step: Callable[[str], None]) -> str:
+        if kind == "consult":
+            return self.consultant.consult(Referral.model_validate(given), progress=step).trace_id
+        stressed = stress_consult(self.consultant, given, self.reviews.of(given), step)
+        private_dir(self._verdict_file(given).parent)
+        write_atomically(self._verdict_file(given), stressed.model_dump_json())
+        return given
 
 
-def _without_paths(case: dict[str, Any]) -> dict[str, Any]:
-    """A request must not make the server read one of its own files."""
-    if any(prior.image for prior in to_case(case | {"images": []}).priors):
-        raise InputError(
-            "A prior's image cannot be named by its path here. Send both DICOM files as the case's images."
-        )
-    return case
+def _queued(referral: Referral) -> tuple[str, Any]:
+    return referral.case_id, referral.model_dump(mode="json")
 
 
 def _desk(request: Request) -> Desk:

@@ -2,16 +2,23 @@
 
 import threading
 from collections.abc import Callable
-from queue import SimpleQueue
+from functools import partial
+from pathlib import Path
 from typing import Any, Literal
 from uuid import uuid4
 
-from pydantic import BaseModel, Field
+from filelock import BaseFileLock, FileLock, Timeout
+from pydantic import BaseModel
 
 from curbside.cases import Result
 from curbside.errors import CurbsideError, NotFoundError, describe
+from curbside.storage import private_dir
+from curbside.tracing.jobs import JobStore
 
-_KEPT = 500
+# A job that has been cut short this often may be what stops the server.
+_MOST_STARTS = 3
+# From a job's kind, its input and a way to report a step, to the id of the trace that it is about.
+Work = Callable[[str, Any, Callable[[str], None]], str]
 
 
 class QueueFullError(CurbsideError):
@@ -19,55 +26,108 @@ class QueueFullError(CurbsideError):
 
 
 class Job(BaseModel):
-    """`steps` lists the agents that have finished, and `page` is where to look at the outcome."""
+    """`steps` lists the agents that have finished, and `ahead` counts the jobs before it.
 
-    id: str = Field(default_factory=lambda: uuid4().hex)
+    `address` is a page that follows the job from the start, and `page` is where to look at the outcome.
+    """
+
+    id: str
     status: Literal["queued", "running", "done", "failed"] = "queued"
     steps: list[str] = []
+    ahead: int = 0
+    kind: str = "consult"
+    address: str = ""
     page: str | None = None
+    trace_id: str | None = None
     result: Result | None = None
     error: str | None = None
 
 
-Work = Callable[[Job], Any]
-
-
 class Jobs:
-    def __init__(self, bound: int) -> None:
-        self._places, self._lock = threading.BoundedSemaphore(bound), threading.Lock()
-        self._waiting: SimpleQueue[tuple[Job, Work]] = SimpleQueue()
-        self._jobs: dict[str, Job] = {}
-        threading.Thread(target=self._work, daemon=True).start()
+    """A server holds a lock on each of its own jobs, so it takes over only those of a server that has stopped."""
 
-    def submit(self, prepare: Callable[[], Work]) -> Job:
-        """`prepare` checks the input. It runs only once there is room, so a refused request costs nothing."""
-        if not self._places.acquire(blocking=False):
-            raise QueueFullError("The queue is full. Try again shortly.")
+    def __init__(self, home: Path, bound: int, work: Work) -> None:
+        self.store, self._folder, self._bound, self._work = JobStore(home), private_dir(home / "locks"), bound, work
+        self._own: dict[str, BaseFileLock] = {}
+        self._mutex, self._wake, self._closed, self._preparing = threading.Lock(), threading.Event(), False, 0
+        threading.Thread(target=self._serve, daemon=True).start()
+
+    def submit(self, kind: str, prepare: Callable[[], tuple[str, Any]]) -> Job:
+        """`prepare` checks the input, and gives its case's id and it as JSON. It runs only once there is room."""
+        with self._mutex:
+            if len(self._own) + self._preparing >= self._bound:
+                raise QueueFullError("The queue is full. Try again shortly.")
+            self._preparing += 1
         try:
-            work, job = prepare(), Job()
-        except BaseException:
-            self._places.release()
-            raise
-        with self._lock:
-            finished = [name for name, other in self._jobs.items() if other.status in ("done", "failed")]
-            for name in finished[:-_KEPT]:
-                del self._jobs[name]
-            self._jobs[job.id] = job
-        self._waiting.put((job, work))
-        return job
+            (case_id, given), name = prepare(), uuid4().hex
+            with self._mutex:
+                self._claim(name)
+                self.store.add(name, kind, case_id, given)
+        finally:
+            with self._mutex:
+                self._preparing -= 1
+        self._wake.set()
+        return self.get(name)
 
     def get(self, name: str) -> Job:
-        if name not in self._jobs:
-            raise NotFoundError("There is no such job. A finished consult stays at /api/traces/TRACE_ID/result.")
-        return self._jobs[name]
+        if not (row := self.store.get(name)):
+            raise NotFoundError("There is no such consult. It may have been purged.")
+        job = Job(
+            **{key: row[key] for key in ("id", "status", "steps", "kind", "trace_id", "error")},
+            address=f"/consults/{name}",
+        )
+        if job.status == "queued" and name in (waiting := self.store.unfinished()):
+            job.ahead = waiting.index(name)
+        if job.status == "done":
+            job.page = f"/runs/consult-{job.trace_id}" if job.kind == "stress" else f"/consults/{job.trace_id}"
+        return job
 
-    def _work(self) -> None:
-        while True:
-            job, work = self._waiting.get()
-            job.status = "running"
+    def close(self) -> None:
+        """Take no further job. Those that wait are left for the next server."""
+        self._closed = True
+        self._wake.set()
+
+    def _claim(self, name: str) -> bool:
+        if name not in self._own:
+            lock = FileLock(self._folder / f"job-{name}.lock", thread_local=False, mode=0o600)
             try:
-                work(job)
-            except Exception as error:  # one job's fault must not end the server's only worker
-                job.error = describe(error)
-            self._places.release()
-            job.status = "failed" if job.error else "done"
+                lock.acquire(blocking=False)
+            except Timeout:
+                return False
+            self._own[name] = lock
+        return True
+
+    def _release(self, name: str) -> None:
+        lock = self._own.pop(name)
+        Path(lock.lock_file).unlink(missing_ok=True)
+        lock.release()
+
+    def _serve(self) -> None:
+        while not self._closed:
+            self._wake.clear()
+            with self._mutex:
+                waiting = [name for name in self.store.unfinished() if self._claim(name)]
+                for purged in self._own.keys() - set(waiting):
+                    self._release(purged)
+            if waiting:
+                self._run(waiting[0])
+            else:
+                self._wake.wait(2)
+        with self._mutex:
+            for name in list(self._own):
+                self._release(name)
+
+    def _run(self, name: str) -> None:
+        row, trace_id, error = self.store.get(name), None, None
+        if not row or row["input"] is None:  # it was purged, or finished by the server that held it
+            return
+        try:
+            if row["starts"] >= _MOST_STARTS:
+                raise CurbsideError(f"The server stopped {_MOST_STARTS} times while it ran this, so it was given up.")
+            self.store.start(name)
+            trace_id = self._work(row["kind"], row["input"], partial(self.store.step, name))
+        except Exception as fault:  # one job's fault must not end the server's only worker
+            error = describe(fault)
+        with self._mutex:
+            self.store.end(name, trace_id, error)
+            self._release(name)

@@ -1,19 +1,18 @@
 """What every request must pass: Host, Origin, token and size."""
 
-import secrets
 from urllib.parse import urlsplit
 
 from starlette.datastructures import MutableHeaders
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
-from starlette.responses import JSONResponse, RedirectResponse, Response
+from starlette.responses import JSONResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from curbside.models.remote.endpoint import is_loopback
+from curbside.web.signing_in import TokenGate
 
 MAX_BODY = 128 * 2**20
 _TOO_LARGE = f"A request may hold at most {MAX_BODY // 2**20} MiB."
-_COOKIE = "curbside_token"
 _HEADERS = {
     "Content-Security-Policy": "default-src 'self'; img-src 'self' data: blob:; style-src 'self' 'unsafe-inline'; "
     "frame-ancestors 'self'; base-uri 'none'; form-action 'self'",
@@ -26,7 +25,7 @@ _HEADERS = {
 
 class AccessMiddleware:
     def __init__(self, app: ASGIApp, token: str, any_host: bool) -> None:
-        self.app, self.token, self.any_host = app, token, any_host
+        self.app, self.any_host, self._gate = app, any_host, TokenGate(token) if token else None
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -47,9 +46,10 @@ class AccessMiddleware:
                 MutableHeaders(scope=message).update(_HEADERS)
             await send(message)
 
-        await (self._turn_away(Request(scope)) or self.app)(scope, counted, with_headers)
+        refusal = await self._turn_away(Request(scope, receive))
+        await (refusal or self.app)(scope, counted, with_headers)
 
-    def _turn_away(self, request: Request) -> Response | None:
+    async def _turn_away(self, request: Request) -> Response | None:
         host, origin = request.headers.get("host", ""), request.headers.get("origin")
         try:
             local = is_loopback(urlsplit(f"//{host}").hostname or "")
@@ -57,20 +57,16 @@ class AccessMiddleware:
             local = False
         if not local and not self.any_host:  # another name for this machine is how a web page would reach it
             return JSONResponse({"detail": "Use this server by its loopback address."}, 400)
-        if origin and origin.partition("://")[2] != host:
+        # A proxy may put its own Host on a request. No page can forge either of these two headers across sites.
+        own = request.headers.get("sec-fetch-site") == "same-origin"
+        if (
+            origin
+            and not own
+            and origin.partition("://")[2] not in filter(None, [host, request.headers.get("x-forwarded-host")])
+        ):
             return JSONResponse({"detail": "Requests from other sites are refused."}, 403)
-        if self.token and self._is_token(request.query_params.get("token", "")) and request.method == "GET":
-            response = RedirectResponse("/", 303)
-            response.set_cookie(
-                _COOKIE, self.token, httponly=True, samesite="strict", secure=request.url.scheme == "https"
-            )
-            return response
-        offered = [request.headers.get("authorization", "").removeprefix("Bearer "), request.cookies.get(_COOKIE, "")]
-        if self.token and not any(map(self._is_token, offered)):
-            return JSONResponse({"detail": "Send the token as `Authorization: Bearer`, or open /?token=..."}, 401)
+        if self._gate and (refusal := await self._gate.turn_away(request)):
+            return refusal
         if int(request.headers.get("content-length") or 0) > MAX_BODY:
             return JSONResponse({"detail": _TOO_LARGE}, 413)
         return None
-
-    def _is_token(self, offered: str) -> bool:
-        return secrets.compare_digest(offered.encode(), self.token.encode())

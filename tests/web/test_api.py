@@ -1,6 +1,11 @@
 import base64
+import html
 import io
 import json
+import os
+import re
+import subprocess
+import sys
 import threading
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
@@ -10,6 +15,7 @@ import pytest
 
 import curbside
 from curbside.models import register_backend
+from curbside.purge import purge
 from curbside.web.app import create_app
 from tests.scripted import Scripted
 from tests.servers import serving
@@ -123,3 +129,42 @@ def test_corrections_export_as_labelled_cases(client, film, tmp_path):
     zipfile.ZipFile(io.BytesIO(client.get("/api/reviews/export").content)).extractall(tmp_path / "out")
     (exported,) = curbside.load_dataset(tmp_path / "out" / "cases.jsonl").cases
     assert (exported.history, exported.questions[0].gold, exported.images[0].exists()) == ("Cough.", ["no"], True)
+
+
+def test_the_api_page_s_examples_run(config, film):
+    with serving(create_app(config, token=TOKEN)) as url:
+        signed = {"headers": {"authorization": f"Bearer {TOKEN}"}, "trust_env": False}
+        page, printed = httpx.get(f"{url}/api", **signed).text, []
+        for name, program in (("curl", "sh"), ("python", sys.executable)):
+            example = html.unescape(re.search(f'id="{name}">(.*?)</pre>', page, re.S)[1])
+            environment = os.environ | {"CURBSIDE_TOKEN": TOKEN, "no_proxy": "127.0.0.1"}
+            printed.append(
+                subprocess.run([program, "-c", example], env=environment, capture_output=True, check=True).stdout
+            )
+        description = httpx.get(f"{url}/openapi.json", **signed).json()
+    result = json.loads(printed[0])["result"]
+    assert (result["history"], result["answers"][0]["question"]) == ("Cough for three weeks.", "Is the heart enlarged?")
+    assert b"pleural effusion" in printed[1]
+    assert (description["security"], "history" in description["components"]["schemas"]["Submission"]["properties"]) == (
+        [{"token": []}],
+        True,
+    )
+
+
+def test_refusals_are_plain_and_a_prior_names_no_file(client, film):
+    for case, message in (
+        ({"images": [encoded(film)] * 65}, "there are 65"),
+        (
+            {"images": [encoded(film)], "questions": [{"text": "Which?", "options": ["a"]}]},
+            "Question 1: give at least two",
+        ),
+        ({"images": [encoded(film)], "priors": [{"Image": str(film)}]}, "never read"),
+    ):
+        assert message in client.post("/api/consults", json=case).json()["detail"]
+
+
+def test_a_purge_reaches_a_running_server(client, config, film):
+    job = client.post("/api/consults?wait=true", json={"id": "p", "images": [encoded(film)], "history": "Zeb"}).json()
+    purge(config, "p")
+    for path in (f"/api/consults/{job['id']}", job["address"], job["page"]):
+        assert client.get(path).status_code == 404

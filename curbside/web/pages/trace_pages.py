@@ -1,0 +1,66 @@
+"""The list of traces, one trace, and two side by side."""
+
+import json
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Request
+from fastapi.responses import HTMLResponse
+
+from curbside.errors import InputError
+from curbside.reports.traces import waterfall
+from curbside.tracing.diff import diff, readable
+from curbside.tracing.store import images_in
+from curbside.web.api import Listing
+from curbside.web.desk import AtDesk
+from curbside.web.pages import page
+
+router = APIRouter(include_in_schema=False)
+
+
+@router.get("/traces")
+def traces(listing: Annotated[Listing, Query()], request: Request, desk: AtDesk) -> HTMLResponse:
+    def at(offset: int) -> str:
+        return "?" + request.url.include_query_params(offset=offset).query
+
+    counts = desk.traces.counts(listing.only)
+    return page(
+        "traces.html",
+        traces=desk.traces.recent(listing.limit, listing.only, listing.offset),
+        listing=listing,
+        counts=counts,
+        newer=at(max(0, listing.offset - listing.limit)) if listing.offset else "",
+        older=at(listing.offset + listing.limit) if listing.offset + listing.limit < sum(counts.values()) else "",
+    )
+
+
+@router.get("/traces/{trace}")
+def trace(trace: str, desk: AtDesk, run: str = "") -> HTMLResponse:
+    """`run` is the id of the one to show. By default that is the innermost that failed, or else the root."""
+    runs = desk.traces.runs(trace)
+    images = {
+        r["id"]: sorted(i for i in images_in(json.dumps(r["inputs"])) if desk.images.path(i).exists()) for r in runs
+    }
+    failed = sorted((r for r in runs if r["error"]), key=lambda r: -r["dotted_order"].count("."))
+    taken = {
+        step["name"]: "error"
+        if any(r["dotted_order"].startswith(step["dotted_order"]) for r in failed)
+        else step["status"]
+        for step in runs
+        if step["parent_run_id"] == runs[0]["id"]
+    }
+    return page(
+        "trace.html",
+        summary=desk.traces.summary(trace),
+        bars=waterfall(runs),
+        selected=next((r for r in runs if run and r["id"].startswith(run)), (failed or runs)[0])["id"],
+        images=images,
+        taken=taken,
+        readable=readable,
+    )
+
+
+@router.get("/diff")
+def two_traces(desk: AtDesk, trace: Annotated[list[str] | None, Query()] = None) -> HTMLResponse:
+    if not trace or len(trace) != 2:
+        raise InputError("Choose exactly two traces to compare.")
+    return page("two.html", steps=diff(*map(desk.traces.runs, trace)))

@@ -1,0 +1,31 @@
+// What can be done with a result: a follow-up question, reviews, a stress test and printing.
+import {all, one, send, whileBusy} from "./shared.js";
+
+async function start(path, body) {
+  location.assign((await (await send("POST", path, body)).json()).address);
+}
+
+one("#follow-up")?.addEventListener("submit", event => {
+  const form = event.target;
+  event.preventDefault();
+  whileBusy(one("button", form), one(".problem", form),
+    () => start(`/api/traces/${form.dataset.trace}/follow-up`, {questions: [form.question.value]}));
+});
+
+one("#stress")?.addEventListener("click", ({target}) =>
+  whileBusy(target, one(".actions .problem"), () => start(`/api/traces/${target.dataset.trace}/stress`, {})));
+
+one("#print").onclick = () => print();
+
+for (const form of all("form.review")) {
+  const withdraw = one(".withdraw", form), button = one("button", form);
+  const save = answer => whileBusy(button, one(".problem", form), async () => {
+    const review = {question_id: form.dataset.question, answer};
+    const saved = (await (await send("POST", `/api/traces/${form.dataset.trace}/reviews`, review)).json()).answer;
+    one("[role=status]", form).textContent = saved.length ? `Saved: ${saved.join(", ")}` : "No review is saved.";
+    withdraw.hidden = !saved.length;
+    one("#export").hidden = all(".withdraw").every(other => other.hidden);
+  });
+  form.onsubmit = event => { event.preventDefault(); save(new FormData(form).getAll("answer")); };
+  withdraw.onclick = () => { button.focus(); save([]); };
+}
