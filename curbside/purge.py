@@ -24,7 +24,7 @@ def purge(config: Config, case_id: str = "", before: datetime | None = None) -> 
     stamp = before.strftime("%Y-%m-%dT%H:%M:%S.%f") if before else ""
     ids = [summary.trace_id for summary in traces.recent(-1, Filter(case_id=case_id, before=stamp))]
     own, jobs = traces.images_only_in(ids), JobStore(config.home)
-    own |= images_in(jobs.delete(case_id, before and before.timestamp(), ids)) - traces.images()
+    own |= images_in(jobs.delete(case_id, before.timestamp() if before else None, ids)) - traces.images()
     if not case_id:  # such as those of a case that was refused before it ran
         old = (f for f in images.folder.glob("*.png") if not before or f.stat().st_mtime < before.timestamp())
         own |= {file.stem for file in old} - traces.images()

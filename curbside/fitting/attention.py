@@ -85,7 +85,7 @@ def fit_attention(
         key = digest([identity, ids, labels.tolist(), boxes, fold.tolist(), views, asdict(recipe), seed, member])
         head = _cached(extractor, key, partial(train_head, seen, sizes, recipe, seed + member))
         arrays |= {f"head/{member}/{part}": array for part, array in head.items()}
-        for row in np.flatnonzero(fold == number):
+        for row in np.flatnonzero(fold == number).tolist():
             outputs[row].append(attend(head, images[row][0].tokens, sizes)[0])
 
     held_out, scores = [], {}

@@ -47,7 +47,8 @@ def sight(rows: Sequence[Row], seed: int) -> dict[str, Any]:
 
 def _first_of(rows: Sequence[Row], conditions: Sequence[str]) -> list[Row]:
     """For each question, its row under the first of these conditions in which no synthetic note gives the answer."""
-    by_condition, found = grouped(rows, lambda row: row.condition), {}
+    by_condition = grouped(rows, lambda row: row.condition)
+    found: dict[object, Row] = {}
     for condition in conditions:
         for row in by_condition.get(condition, []):
             deprived = condition == IMAGE_ONLY and "about_history" in row.metadata

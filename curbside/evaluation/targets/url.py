@@ -37,7 +37,7 @@ def check_url(url: str, allow_remote: bool) -> None:
 def post_case(url: str, record: dict[str, Any], timeout: float, retries: int) -> Any:
     body = record | {"images": [content for image in record["images"] for content in as_base64(Path(image))]}
     body["priors"] = [
-        prior | {"image": as_base64(Path(prior["image"]))[0]} if prior["image"] else prior for prior in body["priors"]
+        prior | {"image": as_base64(Path(prior["image"]))[0]} if prior["image"] else prior for prior in record["priors"]
     ]
     token = os.environ.get(TOKEN_VARIABLE, "").strip()
     headers = {"Authorization": f"Bearer {token}"} if token else {}
