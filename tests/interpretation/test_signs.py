@@ -27,10 +27,10 @@ def read(specialty, text, embed=None):
         (SKIN, "The graze just won't heal.", "does not heal"),
         (SKIN, "Histology of the scalp lesion was BCC.", "positive biopsy"),
         (SKIN, "Had a lung transplant. There is a lump on the ear.", "new lesion with low immunity"),
-        (CHEST, "A non-drinker with haemoptysis.", "coughs blood"),
-        (CHEST, "Could not finish the test on account of haemoptysis.", "coughs blood"),
-        (CHEST, "My husband is coughing up blood.", "coughs blood"),
-        (CHEST, "No fever, but she has lost 7 kg.", "loses weight"),
+        (CHEST, "A non-drinker with haemoptysis.", "coughing blood"),
+        (CHEST, "Could not finish the test on account of haemoptysis.", "coughing blood"),
+        (CHEST, "My husband is coughing up blood.", "coughing blood"),
+        (CHEST, "No fever, but she has lost 7 kg.", "weight loss"),
     ],
 )
 def test_red_flags(specialty, text, name):
@@ -48,9 +48,9 @@ def test_red_flags(specialty, text, name):
         (CHEST, "SpO2 was 84% on arrival.", "low oxygen"),
         (CHEST, "BP 76/42.", "shock"),
         (CHEST, "Pulse of 148.", "dangerous vital signs"),
-        (CHEST, "A two hour history of tearing chest pain.", "aortic dissection"),
+        (CHEST, "A two hour history of tearing chest pain.", "possible aortic dissection"),
         (CHEST, "Dad had a seizure this morning.", "reduced consciousness"),
-        (CHEST, "No air entry on the left.", "tension pneumothorax"),
+        (CHEST, "No air entry on the left.", "possible tension pneumothorax"),
     ],
 )
 def test_emergencies(specialty, text, name):
@@ -88,14 +88,14 @@ def test_plain_histories_need_no_model(specialty, text):
 
 def test_a_wording_near_an_example_is_flagged():
     names = {phrase: name for name, phrases in CHEST.sign_examples.items() for phrase in phrases}
-    names["Her rings slide off"] = "loses weight"
+    names["Her rings slide off"] = "weight loss"
     axes = [*CHEST.sign_examples, None]
 
     def embed(texts):
         return np.eye(len(axes))[[axes.index(names.get(text)) for text in texts]]
 
     (flag,) = read(CHEST, "Likes gardening. Her rings slide off.", embed).red_flags
-    assert (flag.field, flag.quote) == ("loses weight", "Her rings slide off.")
+    assert (flag.field, flag.quote) == ("weight loss", "Her rings slide off.")
 
 
 @pytest.mark.parametrize("width", [1, 4, 16, 64])
