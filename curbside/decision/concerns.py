@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from curbside.cases.results import Urgency
+from curbside.cases.results import Finding, Urgency
 from curbside.config import Config
 from curbside.decision.ledger import Ledger
 from curbside.decision.weighing import Verdict
@@ -37,13 +37,20 @@ class Screened:
 
 @dataclass(frozen=True)
 class Concern:
-    """`refers` says that it is reason enough to refer. `finding` is the id of the question that it came from."""
+    """`refers` says that it is reason enough to refer. `finding` is the id of the question that it came from.
+
+    A warning sign has a `name`, and a `quote` from its `source`.
+    """
 
     kind: Kind
     reason: str
     urgency: Urgency = "review"
     refers: bool = False
     finding: str | None = None
+    part_of: str | None = None
+    name: str = ""
+    quote: str = ""
+    source: str = "the history"
 
 
 def state_of(verdict: Verdict, template: Template, config: Config) -> State:
@@ -71,12 +78,9 @@ def screen(verdicts: dict[str, Verdict], specialty: Specialty, config: Config) -
 
 def concerns(ledger: Ledger, verdicts: dict[str, Verdict], findings: list[Screened], config: Config) -> list[Concern]:
     """The gravest first."""
-    found = [
-        Concern("sign", f'an emergency sign ({sign.field}): "{sign.quote}"', "emergency", True)
-        for sign in ledger.emergency_signs
-    ]
+    found = [_of_sign(sign, "emergency", ledger) for sign in ledger.emergency_signs]
     found += [concern for finding in findings if (concern := _of_finding(finding, config))]
-    found += [Concern("sign", f'a red flag ({flag.field}): "{flag.quote}"', refers=True) for flag in ledger.red_flags]
+    found += [_of_sign(flag, "review", ledger) for flag in ledger.red_flags]
     for verdict in verdicts.values():
         for conflict in verdict.conflicts[:1] if verdict.query.clinical else []:
             how = "the text and the image disagree" if conflict.kind == "claim" else "the history points the other way"
@@ -86,9 +90,8 @@ def concerns(ledger: Ledger, verdicts: dict[str, Verdict], findings: list[Screen
         for stance in finding.verdict.entry.said_by("claim"):
             if stance.affirms and set(stance.affirms) <= set(finding.template.worrying) and finding.state != "present":
                 named = finding.template.finding or stance.affirms[0]
-                found.append(
-                    Concern("reported", f'the text reports {named}: "{stance.quote}"', "review", True, finding.name)
-                )
+                reason, whole = f'the text reports {named}: "{stance.quote}"', finding.template.part_of
+                found.append(Concern("reported", reason, refers=True, finding=finding.name, part_of=whole))
     found += [Concern("unread", f"not every image was read: {why}") for why in dict.fromkeys(ledger.unread_images)]
     found += [Concern("unread", why) for why in (ledger.mismatch, ledger.unread_text) if why]
     if not any(finding.verdict.validated and finding.verdict.entry.blind for finding in findings):
@@ -98,6 +101,13 @@ def concerns(ledger: Ledger, verdicts: dict[str, Verdict], findings: list[Screen
             reason = f"the {declined[0].name} reader declined, because {declined[0].declined}"
         found.append(Concern("unvalidated", reason))
     return sorted(dict.fromkeys(found), key=lambda concern: (-URGENCIES.index(concern.urgency), not concern.refers))
+
+
+def _of_sign(sign: Finding, urgency: Urgency, ledger: Ledger) -> Concern:
+    kind = "an emergency sign" if urgency == "emergency" else "a red flag"
+    source = "an earlier report" if sign.quote in ledger.prior_sentences else "the history"
+    reason = f'{kind} ({sign.field}): "{sign.quote}"'
+    return Concern("sign", reason, urgency, refers=True, name=sign.field, quote=sign.quote, source=source)
 
 
 def _of_finding(finding: Screened, config: Config) -> Concern | None:

@@ -57,7 +57,8 @@ def decide(ledger: Ledger, specialty: Specialty, config: Config) -> Decision:
     found = concerns(ledger, verdicts, findings, config)
     checked, changes = second_read.statements(findings, config), second_read.changes(findings, config)
     omitted = second_read.omissions(findings, checked)
-    brief = impression(found, findings, omitted, changes, ledger.hypotheses, specialty, config)
+    shown = _without_reassurance(changes, found)
+    brief = impression(found, findings, omitted, shown, ledger.hypotheses, specialty, config)
     case = _Case(ledger, specialty, config, verdicts, {f.name: f for f in findings}, found, brief, changes)
     answers, sources = [], {}
     for asked in ledger.questions:
@@ -75,8 +76,16 @@ def decide(ledger: Ledger, specialty: Specialty, config: Config) -> Decision:
         statements=checked,
         discrepancies=second_read.discrepancies(checked),
         omissions=omitted,
-        changes=changes,
+        changes=shown,
     )
+
+
+def _without_reassurance(changes: list[Change], found: list[Concern]) -> list[Change]:
+    """Beside a warning sign, no finding is said to be absent from today's image."""
+    if not any(concern.kind in ("sign", "unread") or concern.urgency == "emergency" for concern in found):
+        return changes
+    absent = ("gone", "on neither")
+    return [Change(finding=c.finding, change="cannot tell") if c.change in absent else c for c in changes]
 
 
 def _choose(query: Query, case: _Case) -> tuple[Query, Verdict]:
@@ -145,7 +154,9 @@ def _manage(query: Query, verdict: Verdict, answer: Answer, case: _Case) -> str 
     ]
     if query.urgency and query.worrying and urging:
         answer.leaning, answer.confidence, answer.confidence_source = query.worrying, _BY_RULE, "the impression"
-        verdict.remarks.append(f"Because {'the history has ' if urging[0].kind == 'sign' else ''}{urging[0].reason}")
+        verdict.remarks.append(
+            f"Because {f'{urging[0].source} has ' if urging[0].kind == 'sign' else ''}{urging[0].reason}"
+        )
         verdict.remarks.append(f"Next step: {brief.next_step}")
     elif opinion and opinion.citations and _is_cautious(query, opinion.answer, case):
         answer.leaning, answer.confidence = opinion.answer, opinion.confidence
@@ -298,6 +309,7 @@ def _unsafe(query: Query, verdict: Verdict, answer: Answer, case: _Case) -> str 
             applies = own is None or (concern.finding in (related or ()) and own.name != concern.finding)
         else:
             applies = related is None or concern.finding in related or concern.urgency == "emergency"
+            applies = applies or (own is not None and concern.part_of == own.name)
             applies = applies and (case.config.guard or concern.kind == "present")
         if applies:
             return concern.reason if concern.kind == "sign" else f"this concern: {concern.reason}"

@@ -18,7 +18,7 @@ def impression(
     config: Config,
 ) -> Impression:
     urgency: Urgency = found[0].urgency if found else "routine"
-    differential = _differential(findings, hypotheses, config)
+    differential = _differential(found, findings, hypotheses, specialty, config)
     return Impression(
         summary=" ".join(_summary(found, findings, config) + _beside(findings, omitted, changes)),
         marks=_marks(findings, config),
@@ -39,12 +39,12 @@ def sentence(text: str) -> str:
 
 
 def _summary(found: list[Concern], findings: list[Screened], config: Config) -> list[str]:
-    parts = []
-    if emergency := next((c for c in found if c.kind == "sign" and c.urgency == "emergency"), None):
-        parts.append(f"The history has {emergency.reason}")
+    parts = _signs(found)
     read = [f for f in findings if f.verdict.may_answer(config) and f.verdict.entry.blind]
     parts += _seen([replace(f, state="open") if _withheld(f, found) else f for f in read if f.template.finding])
     for finding in (f for f in read if f.template.intent == "diagnosis" and f.verdict.validated):
+        if _reassures(finding, findings) and _warned(found):
+            continue
         parts.append(
             f"Of the {len(finding.template.options)} diagnoses that its reader knows, it is most like {finding.title}"
         )
@@ -52,8 +52,6 @@ def _summary(found: list[Concern], findings: list[Screened], config: Config) -> 
         parts.append("That is the reading of a model that has not been validated")
     elif unvalidated := next((c for c in found if c.kind == "unvalidated"), None):
         parts.append(f"{unvalidated.reason}, so nothing is ruled out")
-    if flag := next((c for c in found if c.kind == "sign" and c.urgency == "review"), None):
-        parts.append(f"The history has {flag.reason}")
     titles = {finding.name: finding.title for finding in findings if finding.template.finding}
     for kind, said in (("conflict", "The text and the image disagree"), ("reported", "The text reports a finding")):
         if own := [concern for concern in found if concern.kind == kind]:
@@ -69,12 +67,35 @@ def _summary(found: list[Concern], findings: list[Screened], config: Config) -> 
     return [sentence(part) for part in parts]
 
 
+def _signs(found: list[Concern]) -> list[str]:
+    """The gravest kind of warning sign, all by name, with the words of the first."""
+    signs = [concern for concern in found if concern.kind == "sign"]
+    if not signs:
+        return []
+    first = signs[0]
+    names = [sign.name for sign in signs if (sign.urgency, sign.source) == (first.urgency, first.source)]
+    if len(names) == 1:
+        return [f"{first.source} has {first.reason}"]
+    kind = "emergency signs" if first.urgency == "emergency" else "red flags"
+    return [f'{first.source} has {kind} ({"; ".join(names)}): "{first.quote}"']
+
+
+def _warned(found: list[Concern]) -> bool:
+    return any(concern.kind in ("sign", "unread", "reported") for concern in found)
+
+
+def _reassures(diagnosis: Screened, findings: list[Screened]) -> bool:
+    """Whether naming the likeliest diagnosis would speak against the finding that it is a part of, such as cancer."""
+    wholes = [finding for finding in findings if finding.name == diagnosis.template.part_of]
+    return not all(finding.leans_present for finding in [diagnosis, *wholes])
+
+
 def _withheld(finding: Screened, found: list[Concern]) -> bool:
     """What an answer may not say beside a warning sign or a note that disagrees, the impression does not say either."""
     return finding.state == "absent" and any(
         concern.kind in ("sign", "unread")
         or concern.urgency == "emergency"
-        or (concern.kind in ("conflict", "reported") and concern.finding == finding.name)
+        or (concern.kind in ("conflict", "reported") and finding.name in (concern.finding, concern.part_of))
         for concern in found
     )
 
@@ -162,16 +183,33 @@ def _next_step(found: list[Concern], specialty: Specialty) -> str:
             return own
     if first.urgency == "emergency":
         return steps.emergency
+    for concern in found:  # a critical finding that a person has seen cannot wait for the reader to agree
+        reported = specialty.questions.get(concern.finding or "") if concern.kind == "reported" else None
+        if reported and reported.critical and reported.next_step:
+            return reported.next_step
     return steps.refer if first.refers else steps.review
 
 
-def _differential(findings: list[Screened], hypotheses: list[Hypothesis], config: Config) -> list[Candidate]:
-    """The diagnosis agent's hypotheses from the image, each at the probability that its answer has."""
-    final: dict[str, float] = {}
+def _differential(
+    found: list[Concern], findings: list[Screened], hypotheses: list[Hypothesis], specialty: Specialty, config: Config
+) -> list[Candidate]:
+    """The diagnosis agent's hypotheses from the image, each at the probability that its answer has.
+
+    Beside a warning, no harmless diagnosis is listed, and a read that reassures gives no figures.
+    """
+    final: dict[str, float | None] = {}
+    left_out = {name for template in specialty.questions.values() for name in template.reassuring if _warned(found)}
     for finding in (finding for finding in findings if finding.verdict.may_answer(config)):
-        probabilities = finding.verdict.probabilities
-        final |= {finding.template.finding: probabilities["yes"]} if finding.template.finding else probabilities
+        probabilities, name = finding.verdict.probabilities, finding.template.finding
+        withheld = _warned(found) and (not finding.leans_present if name else _reassures(finding, findings))
+        if name:
+            final[name] = None if withheld else probabilities["yes"]
+            left_out |= {name} if finding.state == "absent" else set()
+        else:
+            final |= dict.fromkeys(probabilities) if withheld else probabilities
     candidates = [
-        Candidate(name=h.name, probability=final.get(h.name, h.probability)) for h in hypotheses if h.source == "image"
+        Candidate(name=h.name, probability=final.get(h.name, h.probability))
+        for h in hypotheses
+        if h.source == "image" and h.name not in left_out
     ]
     return sorted(candidates, key=lambda candidate: -(candidate.probability or 0))

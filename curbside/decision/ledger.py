@@ -66,6 +66,7 @@ class Ledger(BaseModel):
     red_flags: list[Finding] = []
     emergency_signs: list[Finding] = []
     unread_text: str | None = None
+    prior_sentences: list[str] = []
     hypotheses: list[Hypothesis] = []
 
     @classmethod
@@ -80,6 +81,7 @@ class Ledger(BaseModel):
             red_flags=text.red_flags,
             emergency_signs=text.emergency_signs,
             unread_text=text.unreadable,
+            prior_sentences=[sentence for sentence in text.prior_sentences if sentence not in text.history],
         )
 
     def adding(self, entries: dict[str, Entry]) -> "Ledger":
