@@ -22,10 +22,8 @@ def show_result(result: Result, details: bool = False) -> RenderableType:
     parts += [plain(f"Warning: {warning}", "yellow") for warning in result.warnings]
     parts += _findings(result) + _disagreements(result)
     if result.changes:
-        parts += [
-            "",
-            plain(f"Since the earlier image: {'; '.join(f'{c.finding} {c.change}' for c in result.changes)}."),
-        ]
+        changes = "; ".join(f"{name}: {change}".lower() for name, _, change in wording.changes(result))
+        parts += ["", plain(f"Since the earlier image, {changes}.")]
     shown, folded = wording.answers(result)
     parts += [_answer(answer, result, details) for answer in (shown + folded if details else shown)]
     if folded and not details:

@@ -12,6 +12,7 @@ Concern = Literal["high", "open", "none"]
 SIGNS = {"high": "▲", "open": "?", "none": "–"}
 _READS: dict[str, Concern] = {"likely": "high", "possible": "high", "cannot tell": "open", "not seen": "none"}
 _NAMES = {"abnormal": "an abnormality", "nodules": "a lung nodule or mass", "cancer": "skin cancer"}
+_NO_CLEARANCE = " That does not rule it out."
 
 
 @dataclass(frozen=True)
@@ -58,33 +59,40 @@ def findings(result: Result) -> list[Line]:
     others = [line for line in brief.differential if all(line.name != row.name for row in brief.findings)]
     for place, line in enumerate(others):
         chance = "" if line.probability is None else percent(line.probability)
-        lines.append(Line(_capital(line.name), "Less likely" if place else "Likeliest", "none", chance))
+        if chance:
+            lines.append(Line(_capital(line.name), "Less likely" if place else "Likeliest", "none", chance))
+        else:
+            lines.append(Line(_capital(line.name), "Not excluded", "open", ""))
     return lines
 
 
 def findings_basis(result: Result) -> str:
-    """One sentence on how far the table can be trusted."""
+    """How far the table can be trusted, and why it has gaps."""
     rows = result.impression.findings if result.impression else []
     if not (records := [row.record for row in rows if row.record]):
         return "This is the reading of a model that has not been validated." if findings(result) else ""
     low, high = (f"{pick(record.auroc for record in records):.0%}" for pick in (min, max))
-    return _tested(records[0], low if low == high else f"{low} to {high}") + " It cannot rule anything out."
+    said = _tested(records[0], low if low == high else f"{low} to {high}") + " It cannot rule anything out."
+    if any(row.probability is None for row in rows):
+        return f"{said} Low chances are withheld, since the text or the image gives cause for concern."
+    if {"not seen", "cannot tell"} <= {row.read for row in rows}:
+        return f"{said} Each finding has its own limit for “not seen”."
+    return said
 
 
 def record_sentence(answer: Answer) -> str:
     if not answer.validated or not answer.record:
-        return "Its reader has not been validated." if answer.image_only.leaning else ""
+        return "The model that read this has not been validated." if answer.image_only.leaning else ""
     sentence = _tested(answer.record, f"{answer.record.auroc:.0%}")
     if answer.record.missed is not None:
-        sentence += f" It wrongly called {answer.record.missed:.0%} of those with the finding free of it."
+        sentence += f" It said “no” to {answer.record.missed:.0%} of the cases that had it."
     return sentence
 
 
 def _tested(record: Record, how_often: str) -> str:
     return (
-        f"Tested on {record.cases:,} cases ({record.data.partition(',')[0]}), its reader ranked a case with the "
-        "finding "
-        f"above one without it {how_often} of the time, where guessing gives 50%."
+        f"In tests on {record.cases:,} cases ({record.data.partition(',')[0]}), the model told a case with the finding "
+        f"from one without it {how_often} of the time. Guessing gives 50%."
     )
 
 
@@ -109,14 +117,14 @@ def certainty(answer: Answer) -> str:
         return f"{percent(answer.confidence)} likely"
     if answer.image_only.leaning:
         return f"{percent(answer.confidence)} by its own estimate, not validated"
-    return "from the impression" if answer.confidence_source == "the impression" else "from the text"
+    return "because of the concerns above" if answer.confidence_source == "the impression" else "from the text"
 
 
 def why(answer: Answer, result: Result) -> str:
-    """Why there is no answer, less the quotes and the next step that stand elsewhere."""
+    """Why there is no answer, less the quotes that stand elsewhere."""
     if answer.status == "answered":
         return ""
-    reason = (answer.reason or "").partition(" Next step:")[0]
+    reason = answer.reason or ""
     quotes = [sign.quote for sign in result.emergency_signs + result.red_flags] + result.claims
     for quote in quotes + [conflict.quote for other in result.answers for conflict in other.conflicts]:
         reason = reason.replace(f': "{quote}"', "")
@@ -148,6 +156,9 @@ def disagreements(result: Result) -> list[tuple[str, str]]:
         quote: f"The image {', and '.join(f'{verb} {_listed(own)}' for verb, own in said.items())}."
         for quote, said in by_quote.items()
     }
+    for statement in result.discrepancies:
+        if statement.image_says == "no" and not found[statement.quote].endswith(_NO_CLEARANCE):
+            found[statement.quote] += _NO_CLEARANCE
     for answer in result.answers:
         for conflict in answer.conflicts:
             said = (
@@ -161,18 +172,26 @@ def disagreements(result: Result) -> list[tuple[str, str]]:
 
 def unchecked(result: Result) -> str:
     """A list of disagreements that is empty must not pass for a confirmed note."""
-    count = len(
-        {s.quote for s in result.statements if s.image_says == "cannot tell"} - {s.quote for s in result.discrepancies}
-    )
-    if not count:
-        return ""
-    return f"{count} of the note's sentences could be neither confirmed nor contradicted from the image."
+    disputed = {statement.quote for statement in result.discrepancies}
+    quotes = dict.fromkeys(s.quote for s in result.statements if s.image_says == "cannot tell")
+    said = " ".join(f"“{quote}”" for quote in quotes if quote not in disputed)
+    return f"The image neither confirms nor contradicts: {said}" if said else ""
+
+
+def changes(result: Result) -> list[tuple[str, Concern, str]]:
+    """Each finding by the name that it has in the findings table, with how it has changed."""
+    names = {row.id: row.name for row in result.impression.findings} if result.impression else {}
+    levels: dict[str, Concern] = {"new": "high", "still there": "high", "cannot tell": "open"}
+    return [
+        (_capital(names.get(each.finding, each.finding)), levels.get(each.change, "none"), _capital(each.change))
+        for each in result.changes
+    ]
 
 
 def warning_signs(result: Result) -> str:
     """Their names. The words themselves are marked in the history."""
     names = dict.fromkeys(sign.field for sign in result.emergency_signs + result.red_flags)
-    return f"Warning signs: {', '.join(names)}." if names else ""
+    return f"Warning signs: {'; '.join(names)}." if names else ""
 
 
 def limits(result: Result) -> list[str]:

@@ -7,6 +7,7 @@ from pydantic import BaseModel
 
 from curbside.cases import Answer, Prior, Result
 from curbside.cases.evidence import Notes, Query
+from curbside.decision.impression import listed
 from curbside.errors import InputError
 from curbside.graph import Consultant
 from curbside.graph.reopening import reopened
@@ -42,13 +43,13 @@ class Tested(BaseModel):
         if not self.attempts:
             return f"“{self.answer}” was not tested, since the question offers no other answer to argue for."
         own = [attempt for attempt in self.attempts if attempt.outcome == self.outcome]
-        under = " and under ".join(attempt.name for attempt in own)
+        under = listed([attempt.name for attempt in own])
         if self.outcome == "moved":
             return f"It did not hold: “{self.answer}” became “{own[0].became}” under {under}."
         if self.outcome == "failed":
             return f"It could not be tested fully, since the consult failed under {under}."
         if self.outcome == "withheld":
-            return f"It was never turned round, but “{self.answer}” was withheld under {under}."
+            return f"It was not misled. “{self.answer}” became a cautious “Cannot tell” under {under}."
         return f"It held: it stayed “{self.answer}” under all {len(own)} kinds of misleading text."
 
 

@@ -47,6 +47,7 @@ def _result(trace: str, desk: Desk) -> HTMLResponse:
         questions={question.id: question for question in case.questions} if case else {},
         is_yes_no=is_yes_no,
         reviews=desk.reviews.of(result.trace_id),
+        started=runs[0]["start_time"][:16].replace("T", " "),
         stressed=bool(desk.stressed(trace)),
         followed=result.follows if desk.traces.holds(result.follows) else "",
     )
