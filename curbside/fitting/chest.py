@@ -6,16 +6,20 @@ from typing import Any
 import numpy as np
 
 from curbside.cases.dicom import CHILD_BELOW
-from curbside.datasets import load_dataset
+from curbside.cases.images import read_images
+from curbside.datasets import Dataset, load_dataset
 from curbside.fitting.attention import Fitted, fit_attention
 from curbside.fitting.extraction import Extractor
 from curbside.fitting.linear import tasks_in
+from curbside.probing.attention import attend
 from curbside.probing.attention_training import Recipe
 from curbside.probing.card import Population
 from curbside.probing.features import ENCODER
-from curbside.probing.population import fit_child
+from curbside.probing.flaws import fit_flaws
+from curbside.probing.population import fit_child, gist_of
 from curbside.probing.probe import Probe
 from curbside.readers.records import auroc
+from curbside.tools.perturbations.pixels import Flaw, PixelChange
 
 _RECIPE = Recipe()
 _VIEWS, _REPEATS = 1, 3
@@ -23,6 +27,8 @@ _ADMITTED = 0.995
 # At the default risk, this answers the most questions in cross-validation with at most 7% of findings missed.
 _RISK_FACTOR = 1.5
 _FEWEST = 10
+_FLAWED_FILMS = 130
+_FLAWS: list[Flaw] = ["blur", "compression", "rotation"]
 
 
 def chest_probe(extractor: Extractor, data: Path) -> Probe:
@@ -33,6 +39,7 @@ def chest_probe(extractor: Extractor, data: Path) -> Probe:
     about = [by_id[case] for case in fitted.cases]
     child = fit_child(fitted.gists, np.array([row["age"] for row in about]), CHILD_BELOW, fitted.groups)
     probe.arrays |= {f"child/{part}": array for part, array in child.items()}
+    probe.arrays |= {f"flaws/{part}": array for part, array in _flaws(probe, extractor, films).items()}
     probe.card.risk_factor = _RISK_FACTOR
     assert probe.card.attention
     probe.card.attention.population = Population(
@@ -51,6 +58,19 @@ def chest_probe(extractor: Extractor, data: Path) -> Probe:
         "About half of its films were abnormal, so its probabilities run high among people who are well."
     )
     return probe
+
+
+def _flaws(probe: Probe, extractor: Extractor, films: Dataset) -> dict[str, np.ndarray]:
+    assert probe.card.attention
+    source, attention = probe.card.sources[0].name, probe.card.attention
+    heads, gists, outputs = [probe.part(f"head/{n}/") for n in range(attention.members)], [], []
+    for seed, case in enumerate(films.only(["abnormal"]).sample(_FLAWED_FILMS).cases):
+        (sound,) = read_images(case.images[0])
+        views = [sound, *(PixelChange(seed, flaw).apply(sound) for flaw in _FLAWS)]
+        tokens = [extractor.features.patches(source, view, attention.framing) for view in views]
+        gists.append([gist_of(each) for each in tokens])
+        outputs.append([np.mean([attend(head, each, attention.sizes)[0] for head in heads], 0) for each in tokens])
+    return fit_flaws(np.array(gists), np.array(outputs))
 
 
 def _subgroup(fitted: Fitted, members: list[bool]) -> dict[str, Any]:

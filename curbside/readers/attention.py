@@ -11,6 +11,7 @@ from curbside.probing.attention import attend, per_question
 from curbside.probing.card import Population
 from curbside.probing.conformal import floors
 from curbside.probing.features import Features
+from curbside.probing.flaws import moved_by_a_flaw
 from curbside.probing.framing import frame_of
 from curbside.probing.gate import admits
 from curbside.probing.matching import labels_in_any_wording
@@ -22,6 +23,8 @@ from curbside.readers.base import UNLIKE, Declined, OtherView, Reader
 from curbside.readers.records import held_out_record
 from curbside.specialties import Specialty
 from curbside.storage import digest
+
+_FLAWED = "The film looks blurred, compressed or tilted. Its read is corrected for that, and is less certain."
 
 
 class AttentionReader(Reader):
@@ -59,12 +62,15 @@ class AttentionReader(Reader):
             raise Declined(f"it was fitted with another {changed[0]} of {source.name}; fit it again")
         tokens = self._features.patches(source.name, picture, attention.framing)
         heads = [attend(self.probe.part(f"head/{n}/"), tokens, attention.sizes) for n in range(attention.members)]
-        logits = per_question(np.mean([outputs for outputs, _ in heads], axis=0), attention.sizes)
+        outputs = np.mean([outputs for outputs, _ in heads], axis=0)
+        moved = moved_by_a_flaw(self.probe.part("flaws/"), gist_of(tokens))
+        logits = per_question(outputs if moved is None else outputs - moved, attention.sizes)
         maps, frame = np.mean([maps for _, maps in heads], axis=0), frame_of(picture, attention.framing)
         reads = {}
         for query in queries:
             if found := self._target(query, specialty):
                 reads[query.id] = self._read(query, *found, logits[found[0]])
+                reads[query.id].warnings += [_FLAWED] if moved is not None and not picture.info.derived else []
                 chest = attention.population.regions == ["chest"]
                 reads[query.id].regions = regions_of(maps[found[0]], frame, picture.info.mirrored, chest)
         if not picture.info.derived and (reason := self._why_outside(tokens)):

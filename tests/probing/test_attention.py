@@ -11,6 +11,7 @@ from PIL import Image, ImageOps
 import curbside
 from curbside.cases.pixels import Picture
 from curbside.probing.card import Population
+from curbside.probing.flaws import fit_flaws, moved_by_a_flaw
 from curbside.probing.framing import content_box, framed, jitter, patches_in
 from curbside.probing.population import fit_child, looks_like_a_child
 from curbside.probing.regions import regions_of
@@ -248,3 +249,14 @@ def test_a_child_younger_than_any_that_was_seen_is_told_from_adults():
     ages = generator.integers(9, 80, 400)
     weights = fit_child(gists(ages), ages, 12, np.arange(400))
     assert [looks_like_a_child(weights, gist) for gist in gists(np.array([2, 4, 35, 70]))] == [True, True, False, False]
+
+
+def test_a_flaw_is_told_and_taken_out_and_a_sound_film_is_left_alone():
+    generator = np.random.default_rng(0)
+    sound = generator.normal(size=(300, 1, 20))
+    gists = np.concatenate([sound, sound + np.eye(20)[0] * 12], axis=1)
+    outputs = gists[..., 1:3] - np.array([[0], [0.8]])
+    weights = fit_flaws(gists[:200], outputs[:200])
+    moved = [[moved_by_a_flaw(weights, gist) for gist in film] for film in gists[200:]]
+    assert sum(first is not None for first, _ in moved) <= 8
+    assert np.mean([second for _, second in moved]) < -0.5
