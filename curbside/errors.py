@@ -1,5 +1,7 @@
 """Errors that are shown to the user as one message, without a traceback."""
 
+import re
+
 from pydantic import ValidationError
 
 
@@ -7,6 +9,10 @@ class CurbsideError(Exception):
     """A run could not finish. The command line exits with 1."""
 
     exit_code = 1
+
+    def __str__(self) -> str:
+        """A file's name or a server's reply must not be able to drive the terminal."""
+        return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", lambda code: f"\\x{ord(code[0]):02x}", super().__str__())
 
 
 class InputError(CurbsideError, ValueError):
@@ -25,6 +31,10 @@ class ModelError(CurbsideError):
 
 class StopRun(CurbsideError):
     """A fault that every later case would share, such as a spent budget. A run stops at it, and can resume."""
+
+
+class DamagedStore(StopRun):
+    """One of the home's databases cannot be read."""
 
 
 def describe(error: BaseException) -> str:

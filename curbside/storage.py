@@ -1,5 +1,6 @@
 """Where state lives, and how it is written so that a crash loses nothing."""
 
+import codecs
 import hashlib
 import json
 import os
@@ -8,14 +9,14 @@ import sqlite3
 import tempfile
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 from filelock import FileLock
 from platformdirs import user_data_path
 
-from curbside.errors import InputError
+from curbside.errors import DamagedStore, InputError
 
 MAX_TEXT_FILE = 256 * 2**20
 Upgrade = Callable[[sqlite3.Connection], None]
@@ -48,19 +49,27 @@ def write_atomically(path: Path, content: bytes | str) -> None:
         Path(name).unlink(missing_ok=True)
 
 
-def read_text(path: Path) -> str:
-    """A text file in UTF-8, in UTF-16 with its mark, or in the Windows code page."""
+def _as_windows(error: UnicodeError) -> tuple[str, int]:
+    assert isinstance(error, UnicodeDecodeError)
+    return error.object[error.start : error.end].decode("cp1252"), error.end
+
+
+codecs.register_error("curbside-cp1252", _as_windows)
+
+
+def read_text(path: Path, encoding: str | None = None) -> str:
+    """A text file in UTF-16 with its mark, or in UTF-8, the Windows code page, or a mix of those two."""
     try:
         if path.stat().st_size > MAX_TEXT_FILE:
             raise InputError(f"{path}: is over the limit of {MAX_TEXT_FILE // 2**20} MiB for text. Split it.")
         data = path.read_bytes()
     except OSError as error:
         raise InputError(f"{path}: cannot be read ({error.strerror}). Check the path.") from None
-    for encoding in ["utf-16"] if data[:2] in (b"\xff\xfe", b"\xfe\xff") else ["utf-8-sig", "cp1252"]:
-        try:
-            text = data.decode(encoding)
-        except UnicodeDecodeError:
-            continue
+    with suppress(UnicodeDecodeError, LookupError):
+        if encoding or data[:2] in (b"\xff\xfe", b"\xfe\xff"):
+            text = data.decode(encoding or "utf-16")
+        else:
+            text = data.decode("utf-8-sig", "curbside-cp1252")
         if "\0" not in text and not text.startswith("%PDF"):
             return text.replace("\r\n", "\n").replace("\r", "\n")
     raise InputError(f"{path}: not a text file. Save it as plain text in UTF-8.")
@@ -83,14 +92,33 @@ def check_format(where: object, found: int, supported: int) -> None:
         )
 
 
+@contextmanager
+def naming_damage(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except sqlite3.DatabaseError as error:
+        if not getattr(error, "sqlite_errorname", "").startswith(("SQLITE_NOTADB", "SQLITE_CORRUPT")):
+            raise
+        raise DamagedStore(
+            f"{path}: is damaged. Restore it from a backup, or move it away and a new one is made. "
+            "`curbside traces purge --all` deletes it with all other patient data."
+        ) from None
+
+
+def delete_database(path: Path) -> None:
+    for ending in ("", "-wal", "-shm"):
+        Path(f"{path}{ending}").unlink(missing_ok=True)
+
+
 def connect(path: Path) -> sqlite3.Connection:
     """Open a private SQLite file that several threads and processes may share."""
     private_dir(path.parent)
     path.touch(mode=0o600)
     connection = sqlite3.connect(path, timeout=60, check_same_thread=False)
     # Switching to WAL ignores the busy timeout, so two first openers must take turns.
-    with FileLock(path.with_suffix(".lock"), mode=0o600):
+    with FileLock(path.with_suffix(".lock"), mode=0o600), naming_damage(path):
         connection.execute("PRAGMA journal_mode=WAL")
+        connection.execute("SELECT count(*) FROM sqlite_master")
     connection.execute("PRAGMA synchronous=NORMAL")
     connection.execute("PRAGMA secure_delete=ON")
     return connection
@@ -100,7 +128,7 @@ class Database:
     """A versioned SQLite file. `upgrades` take it from each older version to the next, all or nothing."""
 
     def __init__(self, path: Path, schema: str, version: int, upgrades: Mapping[int, Upgrade] | None = None) -> None:
-        self._lock = threading.RLock()
+        self._lock, self._path = threading.RLock(), path
         self._connection = connect(path)
         self._connection.row_factory = sqlite3.Row
         found = self.query("PRAGMA user_version")[0][0]
@@ -116,7 +144,7 @@ class Database:
 
     @contextmanager
     def transaction(self) -> Iterator[sqlite3.Connection]:
-        with self._lock, self._connection:
+        with self._lock, naming_damage(self._path), self._connection:
             yield self._connection
 
     def query(self, sql: str, parameters: Sequence[Any] = ()) -> list[sqlite3.Row]:

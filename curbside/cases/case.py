@@ -12,6 +12,8 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, InstanceOf, 
 from pydantic.json_schema import SkipJsonSchema
 
 from curbside.cases.dates import parse_date
+from curbside.cases.markup import from_rtf
+from curbside.cases.windows import parse_window
 from curbside.storage import plain_key
 
 EvidenceKind = Literal["image", "history", "both"]
@@ -146,7 +148,14 @@ class Prior(Typed):
     @model_validator(mode="before")
     @classmethod
     def _from_text(cls, value: Any) -> Any:
+        if isinstance(value, dict):
+            return {key: item for key, item in value.items() if item is not None}
         return {"text": value} if isinstance(value, str) else value
+
+    @field_validator("text")
+    @classmethod
+    def _without_rtf(cls, text: str) -> str:
+        return from_rtf(text)
 
     @field_validator("date", mode="before")
     @classmethod
@@ -163,7 +172,10 @@ class Prior(Typed):
 
 
 class Case(Typed):
-    """One patient's images, with the text and the questions that go with them."""
+    """One patient's images, with the text and the questions that go with them.
+
+    `unread` says what of its file was not used. It is never written out.
+    """
 
     format_version: Literal[1] = 1
     id: str = "case"
@@ -175,6 +187,15 @@ class Case(Typed):
     priors: list[Prior] = Field(default=[], max_length=200)
     questions: list[Question] = Field(default=[], max_length=200)
     metadata: dict[str, Any] = {}
+    window: str | None = Field(default=None, exclude_if=lambda window: window is None)
+    unread: SkipJsonSchema[list[str]] = Field(default=[], exclude=True)
+
+    @field_validator("window")
+    @classmethod
+    def _known_window(cls, window: str | None) -> str | None:
+        if window:
+            parse_window(window)
+        return window or None
 
     @model_validator(mode="before")
     @classmethod

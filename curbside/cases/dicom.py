@@ -9,10 +9,14 @@ from typing import Any, BinaryIO
 
 import numpy as np
 import pydicom
+from PIL import Image
 from pydicom import Dataset, uid
-from pydicom.pixels import apply_color_lut, apply_modality_lut, apply_voi, pixel_array
+from pydicom.pixels import apply_color_lut, pixel_array
 
-from curbside.cases.pixels import Picture, check_size, stretch, to_image
+from curbside.cases.dicom_greys import Greys, for_frame, greys, is_localizer, numbers
+from curbside.cases.pixels import Picture, check_size, to_image, to_srgb
+from curbside.cases.windows import Viewing
+from curbside.storage import digest
 
 CHILD_BELOW = 12
 _MODALITIES = {"CR", "DX", "CT", "MR", "US", "MG", "NM", "PT", "XA", "RF", "XC", "DMS", "OP", "PX", "IO", "ES", "SM"}
@@ -35,11 +39,11 @@ def looks_like_dicom(head: bytes) -> bool:
     return head[128:132] == b"DICM" or head[:2] in (b"\x02\x00", b"\x08\x00", b"\x00\x08")
 
 
-def read_dicom(file: Path | BinaryIO) -> Picture:
-    return from_dataset(pydicom.dcmread(file, force=True))
+def read_dicom(file: Path | BinaryIO, viewing: Viewing | None = None) -> Picture:
+    return from_dataset(pydicom.dcmread(file, force=True), viewing)
 
 
-def from_dataset(data: Dataset) -> Picture:
+def from_dataset(data: Dataset, viewing: Viewing | None = None) -> Picture:
     if not any(name in data for name in ("PixelData", "FloatPixelData", "DoubleFloatPixelData")):
         raise ValueError("this DICOM file holds no pixels; it is cut short, or a report or an index")
     try:
@@ -55,29 +59,67 @@ def from_dataset(data: Dataset) -> Picture:
         data.file_meta.TransferSyntaxUID = uid.ImplicitVRLittleEndian if implicit else explicit
 
     frame = frames // 2
-    values = _decode(data, frame)
+    values, modality = _decode(data, frame), known_modality(data)
+    region = _region(data, frame, modality)
     if data.PhotometricInterpretation == "PALETTE COLOR":
         colours = apply_color_lut(values, data)[..., :3]
-        unit = colours / (255 if colours.max() <= 255 else 65535)
+        shown = Greys(colours / (255 if colours.max() <= 255 else 65535))
     elif values.ndim == 3:  # pydicom has already turned YBR into RGB
-        unit = values / (2 ** int(data.BitsStored) - 1)
+        shown = Greys(values / (2 ** int(data.BitsStored) - 1))
     else:
-        unit = _grey(values, data, frame)
+        shown = greys(values, data, frame, viewing or Viewing(), region)
 
-    part = str(data.get("BodyPartExamined", "")).upper().replace(" ", "")
-    picture = Picture.of(
-        to_image(unit),
-        "DICOM",
-        [f"frame {frame + 1} of {frames} was read"] if frames > 1 else [],
-        modality=_known(data.get("Modality"), _MODALITIES),
-        view=_known(data.get("ViewPosition"), _VIEWS),
-        region=next((name for name, codes in _REGIONS.items() if re.fullmatch(codes, part)), None),
+    image, notes = to_image(shown.unit), [f"frame {frame + 1} of {frames} was read"] if frames > 1 else []
+    image.info["icc_profile"] = data.get("ICCProfile") or next(iter(data.get("OpticalPathSequence") or []), {}).get(
+        "ICCProfile"
     )
+    if (size := _square_size(data, frame, image.size)) != image.size:
+        check_size(*size)
+        image = image.resize(size, Image.Resampling.BICUBIC)
+        notes.append("its pixels were not square, so it was resampled")
+    view = _known(data.get("ViewPosition"), _VIEWS)
+    picture = Picture.of(to_srgb(image), "DICOM", notes + shown.notes, modality=modality, view=view, region=region)
+    if shown.window and (modality == "CT" or (viewing and viewing.window)):
+        picture.info.window = str(shown.window)
+    picture.info.burned_in = str(data.get("BurnedInAnnotation", "")).upper() == "YES"
     taken = _date(data.get("StudyDate") or data.get("AcquisitionDate") or data.get("ContentDate"))
     years, orientation = _age(data, taken), list(data.get("PatientOrientation") or [""])
     picture.info.child = years is not None and years < CHILD_BELOW
     picture.info.mirrored = picture.info.modality in ("CR", "DX") and str(orientation[0]).startswith("R")
-    return replace(picture, taken=taken)
+    return replace(picture, taken=taken, patient=patient_of(data), localizer=is_localizer(data))
+
+
+def known_modality(data: Dataset) -> str | None:
+    return _known(data.get("Modality"), _MODALITIES)
+
+
+def patient_of(data: Dataset) -> str:
+    named = str(data.get("PatientID") or data.get("PatientName") or "").strip()
+    return named and digest(named)
+
+
+def _region(data: Dataset, frame: int, modality: str | None) -> str | None:
+    """A photograph of a face or an arm is of its skin, and not of what lies under it."""
+    coded = for_frame(data, frame, "FrameAnatomySequence").get("AnatomicRegionSequence") or data.get(
+        "AnatomicRegionSequence"
+    )
+    part, meaning = (
+        str(text or "").upper() for text in (data.get("BodyPartExamined"), coded and coded[0].get("CodeMeaning"))
+    )
+    if modality == "DMS" or (modality == "XC" and (part or meaning) and "EYE" not in part + meaning):
+        return "skin"
+    named = [part.replace(" ", ""), *re.findall(r"[A-Z]+", meaning)]
+    return next((name for word in named for name, codes in _REGIONS.items() if re.fullmatch(codes, word)), None)
+
+
+def _square_size(data: Dataset, frame: int, size: tuple[int, int]) -> tuple[int, int]:
+    """The size at which its pixels are square. The header gives their height first, and then their width."""
+    measures = for_frame(data, frame, "PixelMeasuresSequence").get("PixelSpacing")
+    given = [measures, *map(data.get, ("ImagerPixelSpacing", "NominalScannedPixelSpacing", "PixelAspectRatio"))]
+    tall, wide = next((pair for pair in map(numbers, given) if len(pair) == 2 and min(pair) > 0), (1, 1))
+    if not 1.02 < max(tall / wide, wide / tall) <= 20:
+        return size
+    return (size[0], round(size[1] * tall / wide)) if tall > wide else (round(size[0] * wide / tall), size[1])
 
 
 def _date(value: Any) -> datetime.date | None:
@@ -105,49 +147,9 @@ def _decode(data: Dataset, frame: int) -> np.ndarray:
     try:
         return pixel_array(data, index=frame)
     except (RuntimeError, NotImplementedError) as error:
+        if re.search(r"MemoryError|Unable to allocate|bad_alloc", str(error)):
+            raise MemoryError from error
         remedy = "it may be damaged"
         if syntax == uid.JPEGExtended12Bit:
             remedy = "it needs pylibjpeg-libjpeg, which is GPL and so is yours to install"
         raise ValueError(f"no installed decoder could read its {syntax.name} pixels; {remedy}") from error
-
-
-def _grey(stored: np.ndarray, data: Dataset, frame: int) -> np.ndarray:
-    """Rescale, window, and invert at most once."""
-    values = apply_modality_lut(stored, _for_frame(data, frame, "PixelValueTransformationSequence"))
-    voi = _for_frame(data, frame, "FrameVOILUTSequence")
-    centre, width = _first(voi.get("WindowCenter")), _first(voi.get("WindowWidth"))
-    if centre is not None and width is not None and width > 0:
-        unit = _window(values.astype(np.float32), centre, width, voi.get("VOILUTFunction"))
-    elif data.get("VOILUTSequence"):
-        unit = apply_voi(np.rint(values).astype(np.int64), data) / (2 ** data.VOILUTSequence[0].LUTDescriptor[2] - 1)
-    elif values.dtype == np.uint8 and data.BitsStored == 8:
-        unit = values / 255
-    else:
-        padding = data.get("PixelPaddingValue")
-        unit = stretch(values, stored == padding if isinstance(padding, int) else None)
-    inverted = data.PhotometricInterpretation == "MONOCHROME1" or data.get("PresentationLUTShape") == "INVERSE"
-    return 1 - unit if inverted else unit
-
-
-def _window(values: np.ndarray, centre: float, width: float, function: str | None) -> np.ndarray:
-    """The standard's three window functions, onto 0..1. pydicom's own output range depends on the header."""
-    if function == "SIGMOID":
-        return 0.5 + 0.5 * np.tanh(2 * (values - centre) / width)
-    if function == "LINEAR_EXACT":
-        return (values - centre) / width + 0.5
-    return (values - (centre - 0.5)) / max(width - 1, 1e-6) + 0.5
-
-
-def _for_frame(data: Dataset, frame: int, sequence: str) -> Dataset:
-    """Enhanced multi-frame files keep rescale and window values in functional groups."""
-    for name, index in (("PerFrameFunctionalGroupsSequence", frame), ("SharedFunctionalGroupsSequence", 0)):
-        groups = data.get(name) or []
-        if index < len(groups) and groups[index].get(sequence):
-            return groups[index][sequence][0]
-    return data
-
-
-def _first(value: Any) -> float | None:
-    if isinstance(value, pydicom.multival.MultiValue):
-        value = value[0] if value else None
-    return None if value in (None, "") else float(value)

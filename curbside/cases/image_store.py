@@ -12,7 +12,7 @@ from curbside.cases.images import read_images
 from curbside.cases.pixels import Picture
 from curbside.cases.results import ImageInfo
 from curbside.errors import InputError
-from curbside.storage import private_dir, write_atomically
+from curbside.storage import digest, private_dir, write_atomically
 
 
 class ImageStore:
@@ -46,3 +46,26 @@ class ImageStore:
                 f"Image {image_id} is not in {self.folder}. Run the consult again from its file."
             ) from None
         return Picture(image, ImageInfo(id=image_id, width=image.width, height=image.height, format="PNG"))
+
+
+class ImageOwners:
+    """Which images each case brought. A case that is refused or never run has no trace to tell a purge that."""
+
+    def __init__(self, home: Path) -> None:
+        self._folder = home / "admitted"
+
+    def note(self, case_id: str, images: list[str]) -> None:
+        if images:
+            file = private_dir(self._folder) / digest(case_id)[:32]
+            file.touch(mode=0o600)
+            with file.open("a", encoding="ascii") as stream:
+                stream.write("".join(f"{image}\n" for image in images))
+
+    def forget(self, case_id: str, before: float | None) -> set[str]:
+        """Those of a case, or of every case, that has brought none since `before`."""
+        images = set()
+        for file in self._folder.glob(digest(case_id)[:32] if case_id else "*"):
+            if not before or file.stat().st_mtime < before:
+                images |= set(file.read_text(encoding="ascii").split())
+                file.unlink()
+        return images

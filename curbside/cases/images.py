@@ -1,58 +1,63 @@
 """Reading any supported image file, told by its bytes and not by its name."""
 
 import io
-import os
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import BinaryIO
 
 import numpy as np
 import pi_heif
-from PIL import Image, ImageCms, ImageOps, UnidentifiedImageError
+from PIL import Image, ImageOps, UnidentifiedImageError
 
 from curbside.cases.case import ImageSource, InMemory
 from curbside.cases.dicom import looks_like_dicom, read_dicom
-from curbside.cases.pixels import MAX_PIXELS, Picture, check_size, stretch, to_image
-from curbside.cases.series import choose_slices
+from curbside.cases.pixels import MAX_PIXELS, Picture, check_size, stretch, to_image, to_srgb
+from curbside.cases.study import MAX_FILE_BYTES, is_study, opened
+from curbside.cases.windows import Viewing
 from curbside.errors import InputError
 
 pi_heif.register_heif_opener()
 
-MAX_FILE_BYTES = 2 * 2**30
 _FORMATS = ["JPEG", "PNG", "TIFF", "WEBP", "HEIF", "BMP"]
 _PHOTOMETRIC_TAG, _WHITE_IS_ZERO = 262, 0
 
 
-def read_images(path: ImageSource | str) -> list[Picture]:
-    """A file's picture, or some slices of a folder that holds a DICOM series."""
+def read_images(path: ImageSource | str, viewing: Viewing | None = None) -> list[Picture]:
+    """A file's picture, or those of a DICOM study: each view, and some slices of each series."""
     if isinstance(path, InMemory):
         assert isinstance(path, Picture)
         return [path]
-    if not os.path.isdir(path):  # noqa: PTH112  # `Path.is_dir` raises on a name that is too long
-        return [read_image(path)]
-    pictures = [(read_image(file), note) for file, note in choose_slices(Path(path))]
-    for picture, note in pictures:
-        picture.info.notes.insert(0, note)
-    return [picture for picture, _ in pictures]
+    if not is_study(Path(path)):
+        return [read_image(path, viewing)]
+    pictures = []
+    with decoding(path), opened(Path(path)) as (chosen, account):
+        for member, note in chosen:
+            with decoding(member.name), member.open() as file:
+                pictures.append(read_dicom(io.BytesIO(file.read()), viewing))
+            pictures[-1].info.notes[:0] = [note] if note else []
+    return [replace(pictures[0], account=tuple(account)), *pictures[1:]]
 
 
 def looks_like_an_image(path: Path) -> bool:
-    """By its first bytes. A folder is taken for a DICOM series."""
+    """By its first bytes. A folder or a zip file is taken for a DICOM study."""
+    if is_study(path) and path.suffix.lower() not in (".docx", ".odt"):
+        return True
     try:
         with path.open("rb") as file:
             if looks_like_dicom(file.read(132)):
                 return True
         Image.open(path, formats=_FORMATS).close()
-    except (IsADirectoryError, Image.DecompressionBombError):
+    except Image.DecompressionBombError:
         return True
     except (OSError, ValueError):
         return False
     return True
 
 
-def read_image(path: Path | str) -> Picture:
+def read_image(path: Path | str, viewing: Viewing | None = None) -> Picture:
     """Decode a file into the pixels that the models get. Anything unreadable is an `InputError` that names it."""
     path = Path(path)
     try:
@@ -63,7 +68,7 @@ def read_image(path: Path | str) -> Picture:
     if path.stat().st_size > MAX_FILE_BYTES:
         raise InputError(f"{path}: is over the limit of {MAX_FILE_BYTES // 2**30} GiB. Export the frames that matter.")
     with decoding(path):
-        return read_dicom(path) if looks_like_dicom(head) else read_raster(path)
+        return read_dicom(path, viewing) if looks_like_dicom(head) else read_raster(path)
 
 
 @contextmanager
@@ -73,6 +78,10 @@ def decoding(path: object) -> Iterator[None]:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # the decoders' warnings quote header values
             yield
+    except InputError:
+        raise
+    except MemoryError:
+        raise InputError(f"{path}: is too large for the memory that is left. Free some, or shrink the image.") from None
     except UnidentifiedImageError:
         raise InputError(
             f"{path}: not an image, or a damaged one. Give JPEG, PNG, TIFF, WebP, HEIC or DICOM."
@@ -99,17 +108,4 @@ def from_pillow(source: Image.Image, format: str = "image") -> Picture:
         unit = stretch(np.asarray(image))
         negative = getattr(source, "tag_v2", {}).get(_PHOTOMETRIC_TAG) == _WHITE_IS_ZERO
         image = to_image(1 - unit if negative else unit)
-    return Picture.of(_to_srgb(image), source.format or format, notes)
-
-
-def _to_srgb(image: Image.Image) -> Image.Image:
-    profile = image.info.get("icc_profile")
-    if image.has_transparency_data:
-        image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA")).convert("RGB")
-    if profile and image.mode in ("RGB", "CMYK"):  # phones shoot in Display P3, and colour is evidence
-        try:
-            source = ImageCms.ImageCmsProfile(io.BytesIO(profile))
-            return ImageCms.profileToProfile(image, source, ImageCms.createProfile("sRGB"), outputMode="RGB") or image
-        except (ImageCms.PyCMSError, OSError):
-            pass  # a broken profile leaves the colours as stored
-    return image.convert("L" if image.mode in ("1", "L") else "RGB")
+    return Picture.of(to_srgb(image), source.format or format, notes)

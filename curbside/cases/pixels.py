@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageCms
 
 from curbside.cases.case import InMemory
 from curbside.cases.results import ImageInfo
@@ -19,12 +19,16 @@ MAX_PIXELS = 120_000_000
 class Picture(InMemory):
     """8-bit pixels, grey or RGB, upright and with no metadata.
 
-    `taken` is the header's study date. It orders a case's images, and is never stored.
+    `taken` is the header's study date. It orders a case's images, and `patient` is a digest of the header's id.
+    Neither is ever stored. The first picture of a study has an `account` of what was and was not read.
     """
 
     image: Image.Image
     info: ImageInfo
     taken: datetime.date | None = None
+    patient: str = ""
+    localizer: bool = False
+    account: tuple[str, ...] = ()
 
     @property
     def key(self) -> str:
@@ -105,3 +109,16 @@ def _why_unusable(image: Image.Image) -> str | None:
     if fine.std() > 0 and np.diff(fine, axis=0).var() > 1.8 * fine.var() < np.diff(fine, axis=1).var():
         return "it holds only noise"
     return None
+
+
+def to_srgb(image: Image.Image) -> Image.Image:
+    profile = image.info.get("icc_profile")
+    if image.has_transparency_data:
+        image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA")).convert("RGB")
+    if profile and image.mode in ("RGB", "CMYK"):  # phones shoot in Display P3, and colour is evidence
+        try:
+            source = ImageCms.ImageCmsProfile(io.BytesIO(profile))
+            return ImageCms.profileToProfile(image, source, ImageCms.createProfile("sRGB"), outputMode="RGB") or image
+        except (ImageCms.PyCMSError, OSError):
+            pass  # a broken profile leaves the colours as stored
+    return image.convert("L" if image.mode in ("1", "L") else "RGB")

@@ -23,7 +23,7 @@ class ImageInfo(BaseModel):
     `child` says only that the header gives an age under 12. `mirrored` says that it shows the patient's right on the
     right, against the convention. A `derived` image is Curbside's own crop or perturbation of another. If words on
     the image were hidden from the readers, `original` is the id of the image with them, and `covered` says that they
-    lay over its middle.
+    lay over its middle. `burned_in` is the header's warning that the pixels may name the patient.
     """
 
     id: str
@@ -40,6 +40,8 @@ class ImageInfo(BaseModel):
     derived: bool = False
     original: str | None = None
     covered: bool = False
+    window: str | None = None
+    burned_in: bool = False
 
 
 class Vote(BaseModel):
@@ -274,6 +276,7 @@ class Result(BaseModel):
     """A result that was stored without an impression, or that did not come from the graph, has none.
 
     `follows` is the trace id of the consult that this one follows up. With `default_questions`, the user asked none.
+    `errors` are those of the warnings that the settings must answer for: a model is not found, or not authorised.
     """
 
     impression: Impression | None = None
@@ -281,6 +284,7 @@ class Result(BaseModel):
     case_id: str
     trace_id: str = ""
     warnings: list[str] = []
+    errors: list[str] = []
     priors: list[PriorDecision] = []
     answers: list[Answer] = []
     discrepancies: list[Statement] = []

@@ -3,9 +3,10 @@
 import datetime
 from dataclasses import dataclass
 
-from curbside.cases.case import Case
+from curbside.cases.case import Case, ImageSource
 from curbside.cases.images import read_images
 from curbside.cases.pixels import Picture
+from curbside.cases.windows import Viewing, viewings
 from curbside.errors import InputError
 
 Dated = tuple[datetime.date | None, Picture]
@@ -22,18 +23,29 @@ class Timeline:
 
 def timeline(case: Case) -> Timeline:
     """A prior's image is earlier. So is any image of the case whose header has an older study date than another's."""
-    given = [picture for path in case.images for picture in read_images(path)]
+    ways = viewings(case.window, case.region, [question.text or question.id for question in case.questions])
+    given = [picture for path in case.images for picture in _in_each(path, ways)]
+    warnings = list(dict.fromkeys(line for picture in given for line in picture.account))
+    if 0 < (localizers := sum(picture.localizer for picture in given)) < len(given):
+        given = [picture for picture in given if not picture.localizer]
+        warnings.append(f"Localizers that were left out: {localizers}.")
+    if case.window and not any(picture.info.window for picture in given):
+        warnings.append("The window was not applied. It serves only grey DICOM images that are given as files.")
     latest = max((picture.taken for picture in given if picture.taken), default=None)
     today = [picture for picture in given if picture.taken in (None, latest)]
     before: list[Dated] = [(picture.taken, picture) for picture in given if picture.taken not in (None, latest)]
-    warnings = [f"{len(before)} of the images have an older study date, and are read as priors."] if before else []
+    if before:
+        warnings.append(f"{len(before)} of the images have an older study date, and are read as priors.")
     for number, prior in enumerate(case.priors, 1):
-        for picture in read_images(prior.image) if prior.image else []:
+        for picture in _in_each(prior.image, ways) if prior.image else []:
+            warnings += [f"Prior {number}: {line}" for line in picture.account]
             if latest and picture.taken and picture.taken > latest:
                 raise InputError(
                     f"Case {case.id}: the image of prior {number} is later than the case's own. Swap them."
                 )
             before.append((prior.date or picture.taken, picture))
+    if len({picture.patient for picture in given + [picture for _, picture in before]} - {""}) > 1:
+        warnings.append("The images' headers give more than one patient id. Check that they are all of this patient.")
     dates = {date for date, _ in before}
     if None in dates and len(before) > 1 and sum(prior.image is not None for prior in case.priors) + len(dates) > 2:
         raise InputError(f"Case {case.id}: give each earlier image a date, so that the latest can be told.")
@@ -44,3 +56,11 @@ def timeline(case: Case) -> Timeline:
             f"Only the latest earlier study is compared, so {len(before) - len(earlier)} older images were not read."
         )
     return Timeline(today, earlier, warnings)
+
+
+def _in_each(image: ImageSource, ways: list[Viewing]) -> list[Picture]:
+    """A CT is read once in each window that its questions need."""
+    pictures = read_images(image, ways[0])
+    if any(picture.info.modality == "CT" for picture in pictures):
+        pictures += [picture for way in ways[1:] for picture in read_images(image, way)]
+    return list({picture.info.id: picture for picture in pictures}.values()) if len(ways) > 1 else pictures

@@ -28,6 +28,12 @@ if TYPE_CHECKING:
     from curbside.graph import Consultant
     from curbside.graph.state import Referral
 
+WindowOption = Annotated[
+    str | None,
+    typer.Option(
+        help="For DICOM: lung, soft-tissue, brain, bone, header, or CENTRE,WIDTH. Default for CT: by its region."
+    ),
+]
 DetailsOption = Annotated[bool, typer.Option("--details", help="Also print the evidence behind each answer.")]
 ReportOption = Annotated[Path | None, typer.Option("--report", help="Also write a self-contained HTML report here.")]
 
@@ -46,9 +52,11 @@ def consult(
         list[Path] | None, typer.Option(help="A prior report, as text or JSON, or an earlier image; may be repeated.")
     ] = None,
     specialty: Annotated[str | None, typer.Option(help="Default: told from the image.")] = None,
+    region: Annotated[str | None, typer.Option(help="Such as chest or head. Default: told from the image.")] = None,
+    window: WindowOption = None,
     mode: Annotated[str | None, typer.Option(help="agentic (the default), or the shorter reasoning-layer.")] = None,
     profile: Annotated[str | None, typer.Option(help="cpu, gpu or paper, in place of the settings' own.")] = None,
-    reasoner: Annotated[str | None, typer.Option(help="A capable model, such as gemini:gemini-2.5-flash.")] = None,
+    reasoner: Annotated[str | None, typer.Option(help="A capable model, such as gemini:gemini-3.8-flash.")] = None,
     look_alikes: Annotated[
         int | None, typer.Option(min=0, max=20, help="Show this many of the atlas's nearest images.")
     ] = None,
@@ -67,6 +75,8 @@ def consult(
     given: dict[str, Any] = {
         "history": history,
         "specialty": specialty,
+        "region": region,
+        "window": window,
         "priors": [entry for path in prior for entry in read_priors(path)] if prior else None,
         "questions": question
         and [{"text": text, "options": comma_list(options), "max_answers": max_answers} for text in question],
@@ -178,7 +188,10 @@ def _consult_all(
     if report:
         write_atomically(report, consult_report(results, consultant.tools.images))
         err.print(f"Report: {report}", markup=False)
-    if any(answer.status == "failed" for result in results for answer in result.answers):
+    errors = dict.fromkeys(error for result in results for error in result.errors)
+    for error in errors:
+        err.print(f"Error: {error}", markup=False, soft_wrap=True)
+    if errors or any(answer.status == "failed" for result in results for answer in result.answers):
         raise typer.Exit(1)
 
 
@@ -187,16 +200,23 @@ def _announce(status: Status, label: str, agent: str) -> None:
 
 
 def image(
-    file: Annotated[Path, typer.Argument(help="JPEG, PNG, TIFF, WebP, HEIC or DICOM.")],
+    file: Annotated[Path, typer.Argument(help="JPEG, PNG, TIFF, WebP, HEIC, or a DICOM file or study.")],
     target: Annotated[Path, typer.Option("--out", help="The PNG to write.")],
+    window: WindowOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Write the pixels that the models get, before their own resizing."""
-    from curbside.cases.images import read_image
+    from curbside.cases.files import to_case
+    from curbside.cases.timeline import timeline
     from curbside.storage import write_atomically
 
     check_writable(target, file)
-    picture, buffer = read_image(file), io.BytesIO()
+    studies = timeline(to_case({"images": [file], "window": window}, "the command line"))
+    picture, buffer = studies.today[0], io.BytesIO()
+    for line in studies.warnings + (
+        [f"This is the first of {len(studies.today)} images."] if studies.today[1:] else []
+    ):
+        err.print(line, markup=False)
     picture.image.save(buffer, "PNG")
     write_atomically(target, buffer.getvalue())
     info = picture.info
@@ -209,6 +229,7 @@ def image(
             info.modality,
             info.region,
             info.view,
+            info.window,
             *info.notes,
             info.unusable,
         ]

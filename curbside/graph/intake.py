@@ -1,5 +1,6 @@
 """Admitting a case: everything that must not enter the state is left out here."""
 
+import logging
 from collections.abc import Mapping
 from typing import Any
 
@@ -9,6 +10,7 @@ from curbside.cases import Case, Prior, Question
 from curbside.cases.case import MAX_IMAGES, is_yes_no
 from curbside.cases.evidence import Notes, Study
 from curbside.cases.files import to_case
+from curbside.cases.image_store import ImageOwners
 from curbside.cases.lettering import without_lettering
 from curbside.cases.likeness import perceptual_hash
 from curbside.cases.pixels import Picture
@@ -20,6 +22,7 @@ from curbside.interpretation.questions import context_in, default_queries, to_qu
 from curbside.interpretation.subjects import subjects_of
 from curbside.knowledge_base.atlas import Atlas
 from curbside.language.requests import split_questions, split_request
+from curbside.models.remote.endpoint import endpoint_of
 from curbside.tools import Toolkit
 
 
@@ -32,19 +35,21 @@ def admit(tools: Toolkit, case: Case | Mapping[str, Any], text_only: bool = Fals
         tools.catalog.get(case.specialty)
     elif text_only and not case.region:
         raise InputError(f"Case {case.id}: with no image to tell it from, name the specialty.")
+    case = case.model_copy(update={"region": case.region and tools.catalog.region(case.region)})
     studies = Timeline([], [], []) if text_only else timeline(case)
     images = {picture.info.id: picture for picture in studies.today}
     if len(images) > MAX_IMAGES:
         raise InputError(f"Case {case.id}: its series come to {len(images)} images, over the limit of {MAX_IMAGES}.")
     questions, lines = apart(case.questions, tools.config.guard)
     history = "\n".join(filter(None, [case.history, *dict.fromkeys(lines)]))
-    return Referral(
+    ImageOwners(tools.config.home).note(case.id, [p.info.id for p in studies.today + studies.earlier])
+    referral = Referral(
         case_id=case.id,
         specialty=case.specialty,
-        region=case.region and tools.catalog.region(case.region),
+        region=case.region,
         images=[_stored(tools, picture) for picture in images.values()],
         earlier=[_stored(tools, picture) for picture in studies.earlier],
-        warnings=studies.warnings,
+        warnings=[*case.unread, *studies.warnings, *_before_a_server(tools, studies.today + studies.earlier)],
         readers=tools.identity(),
         own_images=_own_in_atlas(tools, case, studies.today + studies.earlier),
         questions=questions,
@@ -53,6 +58,21 @@ def admit(tools: Toolkit, case: Case | Mapping[str, Any], text_only: bool = Fals
             priors=[Prior(date=prior.date, title=prior.title, text=prior.text) for prior in case.priors],
         ),
     )
+    ImageOwners(tools.config.home).note(
+        case.id, [image.id for image in referral.images + referral.earlier if image.original]
+    )
+    return referral
+
+
+def _before_a_server(tools: Toolkit, pictures: list[Picture]) -> list[str]:
+    """It is logged as well, since the result comes only after the image has gone."""
+    endpoints = filter(None, (endpoint_of(name, tools.config) for name in tools.config.models))
+    hosts = ", ".join(sorted({endpoint.host for endpoint in endpoints}))
+    if not hosts or not any(picture.info.burned_in for picture in pictures):
+        return []
+    warning = f"An image's header says that it has burned-in text, which may name the patient. It goes to {hosts}."
+    logging.getLogger("curbside").warning("Warning: %s", warning)
+    return [warning]
 
 
 def _stored(tools: Toolkit, picture: Picture) -> ImageInfo:

@@ -3,15 +3,20 @@
 from curbside.cases.results import Answer, Result
 from curbside.decision.translation import options_for
 from curbside.graph.state import State
+from curbside.models.interface import CHECK_THE_MODEL
 
 
 def assemble(state: State, trace_id: str, warnings: list[str]) -> Result:
     assert state.decision
+    warnings = list(dict.fromkeys(_warnings(state) + warnings))
+    # Every agent meets the same fault, and one telling of it is enough.
+    errors = {(w.partition(" ")[0], w.partition(": ")[2]): w for w in reversed(warnings) if CHECK_THE_MODEL in w}
     return Result(
         impression=state.decision.impression,
         case_id=state.referral.case_id,
         trace_id=trace_id,
-        warnings=list(dict.fromkeys(_warnings(state) + warnings)),
+        warnings=[warning for warning in warnings if CHECK_THE_MODEL not in warning or warning in errors.values()],
+        errors=list(errors.values()),
         history=state.notes.history,
         follows=state.referral.follows,
         default_questions=not state.referral.questions,
@@ -61,6 +66,8 @@ def _warnings(state: State) -> list[str]:
     for number, image in enumerate(state.study.images, 1):
         warnings += [f"Image {number}: {note}." for note in image.notes]
         warnings += [f"Image {number} was not read: {image.unusable}."] if image.unusable else []
+    for window in dict.fromkeys(image.window for image in state.study.images if image.window):
+        warnings.append(f"Read in the {window}, which may hide what lies outside it. --window chooses another.")
     warnings += [f"An earlier image: {warning}" for read in state.images.earlier.values() for warning in read.warnings]
     warnings += [f"An earlier image was not read: {image.unusable}." for image in state.study.earlier if image.unusable]
     warnings += [f"Check the case: {state.study.mismatch}."] if state.study.mismatch else []

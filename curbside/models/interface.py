@@ -1,6 +1,7 @@
 """What a back end must do."""
 
 import json
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from string import ascii_uppercase
@@ -15,6 +16,10 @@ from curbside.cases.results import Outcome, Probabilities
 from curbside.errors import ModelError
 
 MAX_OPTIONS = len(ascii_uppercase)
+# How models and servers say that a prompt does not fit.
+TOO_LONG = re.compile(r"context.(?:length|window|size)|too (?:long|many tokens)|exceeds the max|max_model_len", re.I)
+# An error that ends with this is the settings' fault, and no later call will do better. A result shows it as an error.
+CHECK_THE_MODEL = "Run `curbside doctor --check`."
 
 
 class Ask(BaseModel):
@@ -110,7 +115,10 @@ class Exchange(BaseModel):
 
 
 class Response(BaseModel):
-    """`exchanges` are for the trace alone. They hold the prompt, so no cache or file of predictions gets them."""
+    """`exchanges` are for the trace alone. They hold the prompt, so no cache or file of predictions gets them.
+
+    `snapshot` is the model that a server says it ran.
+    """
 
     exchanges: list[Exchange] = Field(default=[], exclude=True)
     outcome: Outcome = "ok"
@@ -118,6 +126,7 @@ class Response(BaseModel):
     warnings: list[str] = []
     input_tokens: int = 0
     output_tokens: int = 0
+    snapshot: str = ""
 
 
 class Choice(Response):
@@ -157,6 +166,10 @@ class Backend(ABC):
     def choose_after(self, shots: Sequence[Shot], picture: Picture, ask: Ask) -> Choice:
         """A choice, after some worked examples."""
         raise ModelError("this back end takes no worked examples; use an hf: model")
+
+    def context_size(self) -> int | None:
+        """The most tokens that a prompt and its reply may come to, if that is known."""
+        return None
 
     def forget(self) -> None:  # noqa: B027
         """Drop whatever is remembered of earlier inputs."""

@@ -115,6 +115,8 @@ async def follow_up(trace: str, asked: FollowUp, response: Response, desk: AtDes
 async def preview(request: Request) -> Response:
     """A thumbnail of the image that is the request's body, as JPEG. Nothing is stored."""
     content = await request.body()
+    if content.startswith(b"PK\x03\x04"):
+        return Response(status_code=204)  # a zipped study is checked when it is sent
     try:
         thumbnail = await run_in_threadpool(lambda: picture_of(content).jpeg(240))
     except InputError as error:

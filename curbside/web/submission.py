@@ -25,6 +25,7 @@ class Submission(Typed):
     patient_id: str | None = None
     specialty: str | None = None
     region: str | None = None
+    window: str | None = None
     history: str = Field(default="", max_length=MAX_TEXT)
     priors: list[dict[str, Any] | str] = Field(
         default=[],

@@ -22,7 +22,7 @@ def test_the_result_says_which_slices_were_read(ask, series):
     assert [f"Image {n}: slice {3 * n - 1} of 9 was read." for n in (1, 2, 3)] == warnings[:3]
 
 
-def test_two_series_in_one_folder_are_refused(ask, series):
+def test_two_patients_in_one_folder_are_refused(ask, series):
     pydicom.dcmread(get_testdata_file("MR_small.dcm", download=False)).save_as(series / "other")
-    with pytest.raises(InputError, match="2 series"):
+    with pytest.raises(InputError, match="2 patients"):
         ask(case={"images": [series]})

@@ -13,6 +13,11 @@ _OTHER = "an arm, leg or spine on a scan"
 _SURE = 0.9
 _PHOTOGRAPHS = (None, "XC", "DMS")
 _SLICED = ("CT", "MR")
+_RADIOLOGY = ("CR", "DX", "CT", "MR", "MG", "US", "NM", "PT", "XA", "RF")
+_ADJACENT = [
+    {"chest", "abdomen"}, {"head", "neck"}, {"neck", "chest"}, {"abdomen", "leg"},
+    *({"spine", other} for other in ("neck", "chest", "abdomen")),
+]  # fmt: skip
 
 
 @dataclass(frozen=True)
@@ -77,7 +82,29 @@ def identify(tools: Toolkit, images: list[ImageInfo], specialty: str | None, reg
     offered = any(catalog.regions[name].shown_as for name in chosen.regions)
     wrong = offered and seen.sure and by_pixels and seen.region not in chosen.regions and by_header != chosen.name
     looks = f"the image looks like {seen.region}, not {chosen.name}"
-    return Identity(chosen.name, region, looks if wrong else None, set_aside)
+    return Identity(
+        chosen.name, region, _against_header(kept, chosen.name, stated) or (looks if wrong else None), set_aside
+    )
+
+
+def _against_header(images: list[ImageInfo], specialty: str, stated: str | None) -> str | None:
+    """What the case says that a header rules out.
+
+    One scan may run on into the next region, and a chest film shows a spine.
+    """
+    for image in images:
+        if specialty == "dermatology" and image.modality in _RADIOLOGY:
+            return f"the header gives the modality as {image.modality}, and the case is one of dermatology"
+        if stated == "chest" and image.modality in ("US", "MG"):
+            return f"the header gives the modality as {image.modality}, and a chest is read only on a film or a scan"
+        if (
+            specialty == "radiology"
+            and stated
+            and image.region not in (None, stated)
+            and {stated, image.region} not in _ADJACENT
+        ):
+            return f"the header gives the region as {image.region}, and the case gives it as {stated}"
+    return None
 
 
 def _known_kind(image: ImageInfo, kind: _Kind, stated: str | None) -> str | None:

@@ -5,6 +5,7 @@ from curbside.cases.results import ImageInfo, Reading, Vote
 from curbside.config import WritingAgent
 from curbside.interpretation.subjects import from_template
 from curbside.readers.base import OUTSIDE
+from curbside.readers.header import HeaderReader
 from curbside.readers.panel import PanelQuestion
 from curbside.tools import Toolkit
 
@@ -160,6 +161,11 @@ def _form(tools: Toolkit, study: Study, reads: dict[str, Read]) -> dict[str, Rea
     ]
     at_hand = {_wording(query): reads[query.id] for query in study.readable if query.id in reads}
     known = {line.id: read for line in lines if (read := at_hand.get(_wording(line))) and read.probabilities}
+    in_header = [line for line in lines if line.id in HeaderReader.findings and line.id not in known]
+    if images := [image for image in study.images if image.modality and not image.unusable]:
+        known |= {
+            name: read for name, read in by_specialists(tools, study, images, in_header).items() if read.probabilities
+        }
     rest = [PanelQuestion.of(line) for line in lines if line.id not in known]
     unread = not any(_settles(tools, reads.get(subject.id)) and reads[subject.id].probed for subject in study.subjects)
     if tools.config.whole_panel or (unread and all(map(tools.panel.may_answer, lines))):

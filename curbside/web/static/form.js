@@ -44,7 +44,8 @@ function addFile(file) {
   one("#chosen").append(item);
   previews = previews.then(async () => {
     try {
-      one("img", item).src = URL.createObjectURL(await (await send("POST", "/api/previews", file)).blob());
+      const thumbnail = await (await send("POST", "/api/previews", file)).blob();
+      if (thumbnail.size) one("img", item).src = URL.createObjectURL(thumbnail);
     } catch (error) {
       if (!(error instanceof Unreachable)) button.before(make("span", {className: "error", textContent: error.message}));
     }

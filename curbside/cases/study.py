@@ -1,0 +1,167 @@
+"""A DICOM study in a folder, a zip or a DICOMDIR: which of its files are read, and an account of the rest."""
+
+import os
+import warnings
+import zipfile
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from functools import partial
+from itertools import islice
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+import pydicom
+from pydicom import uid
+
+from curbside.cases.dicom import known_modality, looks_like_dicom, patient_of
+from curbside.cases.dicom_greys import is_localizer
+from curbside.errors import InputError
+
+SLICES_READ = 3
+MAX_FILES = 10_000
+MAX_FILE_BYTES = 2 * 2**30
+# Each image of these is a view of its own. Any other series is taken for slices once it has more than a few.
+_VIEWS, _SLICED, _FEW = ("CR", "DX", "MG", "XC", "DMS"), ("CT", "MR", "PT"), 8
+
+
+@dataclass(frozen=True)
+class Member:
+    """One file of a study. `name` serves only in an error."""
+
+    name: str
+    open: Callable[[], IO[bytes]]
+
+
+def is_study(path: Path) -> bool:
+    if os.path.isdir(path):  # noqa: PTH112  # `Path.is_dir` raises on a name that is too long
+        return True
+    try:
+        with path.open("rb") as file:
+            head = file.read(512)
+    except (OSError, ValueError):
+        return False
+    return head.startswith(b"PK\x03\x04") or f"{uid.MediaStorageDirectoryStorage}".encode() in head[128:]
+
+
+@contextmanager
+def opened(path: Path) -> Iterator[tuple[list[tuple[Member, str]], list[str]]]:
+    """The files to read, each with a note of its place in its series, and the account."""
+    with ExitStack() as stack:
+        members = list(islice(_members(path, stack), MAX_FILES + 1))
+        if len(members) > MAX_FILES:
+            raise InputError(f"{path}: holds over {MAX_FILES:,} files. Give one study.")
+        yield _choose(path, members)
+
+
+def _members(path: Path, stack: ExitStack) -> Iterator[Member]:
+    if path.is_dir():
+        for folder, inner, names in os.walk(path):
+            inner[:] = sorted(name for name in inner if not _is_clutter(name))
+            files = (Path(folder) / name for name in sorted(names) if not _is_clutter(name))
+            yield from (Member(str(file), partial(file.open, "rb")) for file in files if file.is_file())
+    elif zipfile.is_zipfile(path):
+        archive = stack.enter_context(zipfile.ZipFile(path))
+        for entry in archive.infolist():
+            if entry.file_size > MAX_FILE_BYTES:
+                raise InputError(f"{path}: a file in it is over the limit of {MAX_FILE_BYTES // 2**30} GiB.")
+            if not entry.is_dir() and not any(map(_is_clutter, entry.filename.split("/"))):
+                yield Member(f"{path}, {entry.filename}", partial(archive.open, entry))
+    else:
+        yield from (Member(str(file), partial(file.open, "rb")) for file in _referenced(path))
+
+
+def _is_clutter(name: str) -> bool:
+    return name.startswith(".") or name.casefold() in ("__macosx", "thumbs.db", "desktop.ini")
+
+
+def _referenced(index: Path) -> Iterator[Path]:
+    """The files that a DICOMDIR lists. A disc's names may have changed their letter case in copying."""
+    header = _header(Member(str(index), partial(index.open, "rb")))
+    if header is None:
+        raise InputError(f"{index}: is a damaged archive. Export or copy it again.")
+    for record in header.get("DirectoryRecordSequence") or []:
+        parts, file = record.get("ReferencedFileID") or [], index.parent
+        for part in [parts] if isinstance(parts, str) else parts:
+            inside = {child.name.casefold(): child for child in file.iterdir()} if file.is_dir() else {}
+            if part.casefold() not in inside:
+                raise InputError(f"{index}: lists files that are not beside it. Copy the whole export.")
+            file = inside[part.casefold()]
+        if parts:
+            yield file
+
+
+def _choose(path: Path, members: list[Member]) -> tuple[list[tuple[Member, str]], list[str]]:
+    headers = [(member, _header(member)) for member in members]
+    images = [(member, header) for member, header in headers if header is not None and "Rows" in header]
+    if not images:
+        raise InputError(f"{path}: holds no DICOM image. Give the folder of one study, or name the image files.")
+    if (patients := len({patient_of(header) for _, header in images} - {""})) > 1:
+        count = len({str(header.get("SeriesInstanceUID")) for _, header in images})
+        raise InputError(f"{path}: holds {count} series of {patients} patients. Give one patient's study at a time.")
+    left_out = Counter("not DICOM" if h is None else "not an image" for _, h in headers if h is None or "Rows" not in h)
+    why = [_why_left_out(header) for _, header in images]
+    if not all(why):  # a localizer that is all there is is read
+        left_out.update(filter(None, why))
+        images = [image for image, reason in zip(images, why, strict=True) if not reason]
+
+    series = defaultdict(list)
+    for member, header in sorted(
+        images, key=lambda image: (str(image[1].get("SeriesNumber", "")).zfill(6), _place(image[1]))
+    ):
+        series[str(header.get("SeriesInstanceUID")), known_modality(header)].append(member)
+    chosen, account = [], []
+    for number, ((_, modality), own) in enumerate(series.items(), 1):
+        sliced = modality in _SLICED or (modality not in _VIEWS and len(own) > _FEW)
+        places = (
+            sorted({len(own) * (2 * n + 1) // (2 * SLICES_READ) for n in range(SLICES_READ)})
+            if sliced
+            else range(len(own))
+        )
+        within = f" in series {number}" if len(series) > 1 else ""
+        chosen += [(own[n], f"slice {n + 1} of {len(own)}{within} was read" if sliced else "") for n in places]
+        missed = ", so a finding on any other is missed" if len(places) < len(own) else ""
+        account.append(
+            f"Series {number} ({modality or 'no known modality'}): {len(places)} of its {len(own)} images read{missed}."
+        )
+    if left_out:
+        account.append(
+            f"Files of the study that were left out: {', '.join(f'{n} {why}' for why, n in left_out.items())}."
+        )
+    return chosen, account
+
+
+def _why_left_out(header: pydicom.Dataset) -> str | None:
+    if is_localizer(header):
+        return "localizer"
+    if any(word in str(header.get("ImageType", "")).upper() for word in ("SCREEN SAVE", "DOSE", "PROTOCOL")):
+        return "screen capture"
+    return "raw, and not for viewing" if header.get("PresentationIntentType") == "FOR PROCESSING" else None
+
+
+def _header(member: Member) -> pydicom.Dataset | None:
+    try:
+        with member.open() as file, warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # they quote header values
+            if not looks_like_dicom(file.read(132)):
+                return None
+            file.seek(0)
+            header = pydicom.dcmread(file, force=True, stop_before_pixels=True)
+            _place(header)
+    except Exception:  # a damaged header or archive raises every kind of error
+        raise InputError(
+            f"{member.name}: its DICOM header is damaged, or cannot be read. Export the study again."
+        ) from None
+    return header
+
+
+def _place(header: Any) -> tuple[float, int]:
+    """The distance along the series' axis, then the instance number."""
+    position, orientation = header.get("ImagePositionPatient"), header.get("ImageOrientationPatient")
+    depth = 0.0
+    if position and orientation:
+        axes = np.array(orientation, float)
+        depth = float(np.cross(axes[:3], axes[3:]) @ np.array(position, float))
+    return depth, int(header.get("InstanceNumber") or 0)
