@@ -2,6 +2,7 @@
 
 import json
 import os
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from pathlib import Path, PureWindowsPath
 from typing import Any
@@ -10,11 +11,13 @@ from pydantic import ValidationError
 
 from curbside.cases.case import Case, ImageSource, Prior
 from curbside.cases.images import looks_like_an_image
+from curbside.cases.markup import report_text
 from curbside.cases.tables import TABLE_SUFFIXES, read_table
 from curbside.errors import InputError, invalid
 from curbside.storage import plain_key, read_text
 
 JSON_SUFFIXES = {".json", ".jsonl", ".ndjson"}
+_DEEPEST = 50
 CASE_SUFFIXES = JSON_SUFFIXES | TABLE_SUFFIXES
 
 
@@ -22,9 +25,7 @@ def read_records(path: Path) -> Iterator[tuple[str, Any]]:
     """Each record of a JSON or JSON Lines file, with its place for error messages."""
     text = read_text(path)
     try:
-        whole = json.loads(text)
-    except RecursionError:
-        raise InputError(f"{path}: is nested too deeply to be JSON of ours.") from None
+        whole = _parsed(text, path)
     except json.JSONDecodeError as error:
         if path.suffix.lower() == ".json" and error.msg != "Extra data":
             raise InputError(f"{path}, line {error.lineno}: not valid JSON ({error.msg}). Correct it.") from None
@@ -37,9 +38,39 @@ def read_records(path: Path) -> Iterator[tuple[str, Any]]:
     for number, line in enumerate(text.split("\n"), 1):
         if line.strip():
             try:
-                yield f"{path}, line {number}", json.loads(line)
+                yield f"{path}, line {number}", _parsed(line, path)
             except json.JSONDecodeError as error:
                 raise InputError(f"{path}, line {number}: not valid JSON ({error.msg}). Correct it.") from None
+
+
+def _parsed(text: str, path: Path) -> Any:
+    """JSON in which no key is given twice, since all but its last value would be lost."""
+
+    def once(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        if len(record := dict(pairs)) < len(pairs):
+            twice = Counter(key for key, _ in pairs).most_common(1)[0][0]
+            raise InputError(f"{path}: the key {twice[:40]!r} is given twice in one object. Keep one.")
+        return record
+
+    try:
+        level = [value := json.loads(text, object_pairs_hook=once)]
+    except RecursionError:
+        level = [[]]
+    except (json.JSONDecodeError, InputError):
+        raise
+    except ValueError:
+        raise InputError(f"{path}: holds a number that is too long.") from None
+    else:
+        for _ in range(_DEEPEST):
+            level = [
+                v
+                for item in level
+                if isinstance(item, dict | list)
+                for v in (item.values() if isinstance(item, dict) else item)
+            ]
+    if level:
+        raise InputError(f"{path}: is nested too deeply to be JSON of ours.")
+    return value
 
 
 def to_case(record: Any, where: object = "case", folder: Path = Path(), default_id: str = "case") -> Case:
@@ -98,10 +129,10 @@ def read_cases(path: Path | str) -> list[Case]:
 
 
 def read_priors(path: Path) -> list[Prior]:
-    """Prior reports from a text file, from JSON with `date`, `title` and `text` or `image`, or an earlier image."""
+    """Priors from text, RTF or HTML, from JSON with `date`, `title` and `text` or `image`, or from an image."""
     if looks_like_an_image(path):
         return [Prior(image=path)]
-    records = read_records(path) if path.suffix.lower() in JSON_SUFFIXES else [(str(path), read_text(path).strip())]
+    records = read_records(path) if path.suffix.lower() in JSON_SUFFIXES else [(str(path), report_text(path))]
     priors = []
     for where, record in records:
         try:

@@ -4,14 +4,14 @@ import csv
 import difflib
 import io
 import re
-import zipfile
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 from curbside.cases.case import MAX_TEXT
+from curbside.cases.workbooks import sheets_of
 from curbside.errors import InputError
-from curbside.storage import MAX_TEXT_FILE, plain_key, read_text
+from curbside.storage import plain_key, read_text
 
 FindHeader = Callable[[Sequence[Sequence[str]]], int | None]
 TABLE_SUFFIXES = {".csv", ".tsv", ".xlsx"}
@@ -20,6 +20,7 @@ _COLUMNS = {
     "patient_id": ["patient"],
     "specialty": ["speciality"],
     "region": [],
+    "window": [],
     "images": ["image", "image_path", "image_paths", "image_file"],
     "history": ["clinical_history"],
     "prior": ["priors", "prior_text", "prior_report"],
@@ -33,31 +34,88 @@ _COLUMNS = {
     "gold": ["answer", "label"],
 }
 _NAMES = {alias: name for name, aliases in _COLUMNS.items() for alias in [name, *aliases]}
+# Other people's names for three of the columns. Several may be history, which is then all of them together.
+_ALSO = {
+    "prior": r"(?:prior|previous|earlier|old|past)_(?:\w+_)?(?:reports?|stud(?:y|ies)|imaging|findings)(?:_text)?",
+    "history": (
+        r"(?!has_|is_)(?:\w+_)?(?:history|histories|hx|hpi|pmh|symptoms?|complaints?|indications?|presentation"
+        r"|anamnesis)(?:_of_\w+|_text)?|notes?|draft_report|reason_for_\w+"
+        r"|(?:clinical|patient|referral|case|gp|doctor|doctors|nursing)_(?:notes?|details|info\w*|context|summary)"
+    ),
+    "gold": (
+        r"(?:correct|right|true|expected|gold|reference)_(?:answers?|labels?|standard)"
+        r"|ground_truth|answers|labels|expected"
+    ),
+}
+_TOTAL = re.compile(r"(?:grand |sub ?)?(?:totals?|sum|count|average|mean)\b[\W\d]*", re.I)
+_MORE_HISTORY = "history:"
 csv.field_size_limit(10 * MAX_TEXT)
 
 
 def read_table(path: Path) -> Iterator[tuple[str, dict[str, Any]]]:
     """Each case as a record, with its place for error messages. Columns that mean nothing here become metadata."""
-    rows = rows_of(path, _header_row)
+    unread: list[str] = []
+    rows = rows_of(path, _header_row, unread)
     start = _header_row(rows)
     if start is None:
         raise InputError(f"{path}: no row names an `images` column. Add a header such as: id,images,question,gold")
-    header = _header(path, rows[start])
+    header, skipped = _header(path, rows[start]), []
     cases: dict[str, tuple[str, dict[str, Any]]] = {}
-    for number, row in enumerate(rows[start + 1 :], start + 2):
-        where = f"{path}, row {number}"
-        if any(cell and not name for name, cell in zip([*header, *[""] * len(row)], row, strict=False)):
+    for number, row in ((number, row) for number, row in enumerate(rows[start + 1 :], start + 2) if any(row)):
+        where, cells = (
+            f"{path}, row {number}",
+            {name: cell for name, cell in zip(header, row, strict=False) if cell and name},
+        )
+        if not _is_of_a_case(cells, cases) or row[: len(header)] == rows[start]:
+            skipped.append(str(number))
+        elif sum(map(bool, row)) > len(cells):
             raise InputError(f"{where}: has a cell under no column name. Put quotes around text with a separator.")
-        if cells := {name: cell for name, cell in zip(header, row, strict=False) if cell}:
+        else:
             _, record = cases.setdefault(cells.get("id", where), (where, {}))
-            _merge(record, cells, where)
+            _merge(record, _with_history(cells), where)
+    known = [*_COLUMNS, "split", ""]
+    if others := [
+        cell
+        for cell, name in zip(rows[start], header, strict=True)
+        if name not in known and not name.startswith(_MORE_HISTORY)
+    ]:
+        unread.append(f"Columns that no reader sees, and that are kept as metadata: {', '.join(others)}.")
+    if skipped:
+        more = " and more" if skipped[20:] else ""
+        unread.append(f"Rows that hold no case, and were left out: {', '.join(skipped[:20])}{more}.")
     for where, record in cases.values():
-        yield where, {"images": [], **record}
+        yield where, {"images": [], "unread": unread, **record}
 
 
-def rows_of(path: Path, header_in: FindHeader) -> list[list[str]]:
+def _is_of_a_case(cells: dict[str, str], cases: dict[str, Any]) -> bool:
+    """Not a total, a footnote or a stray cell."""
+    if _TOTAL.fullmatch(next(iter(cells.values()), "")) and all(
+        re.fullmatch(r"[\d.,% ]*", c) for c in list(cells.values())[1:]
+    ):
+        return False
+    return cells.get("id") in cases or any(
+        name.startswith(("images", "history", "prior", "question")) for name in cells
+    )
+
+
+def _with_history(cells: dict[str, str]) -> dict[str, str]:
+    """Each part keeps its column's name, since "Family history: melanoma" is not this patient's."""
+    parts = {
+        name: f"{name.removeprefix(_MORE_HISTORY)}: {cell}"
+        for name, cell in cells.items()
+        if name.startswith(_MORE_HISTORY)
+    }
+    history = "\n".join(filter(None, [cells.get("history"), *parts.values()]))
+    return {name: cell for name, cell in cells.items() if name not in parts} | ({"history": history} if history else {})
+
+
+def rows_of(path: Path, header_in: FindHeader, unread: list[str] | None = None) -> list[list[str]]:
     """The cells of the sheet, or under the separator, in which `header_in` finds a header."""
-    return _sheet(path, header_in) if path.suffix.lower() == ".xlsx" else _delimited(path, header_in)
+    return (
+        _sheet(path, header_in, [] if unread is None else unread)
+        if path.suffix.lower() == ".xlsx"
+        else _delimited(path, header_in)
+    )
 
 
 def _header_row(rows: Sequence[Sequence[str]]) -> int | None:
@@ -67,11 +125,18 @@ def _header_row(rows: Sequence[Sequence[str]]) -> int | None:
 
 def _header(path: Path, cells: Sequence[str]) -> list[str]:
     names = [_NAMES.get(plain_key(cell), plain_key(cell)) for cell in cells]
+    for index, name in enumerate(names):
+        meant = next((own for own, pattern in _ALSO.items() if re.fullmatch(pattern, re.sub(r"[^\w]", "", name))), None)
+        if meant == "history" and name != meant:
+            plain = "history" not in names and not re.match(r"(?:family|social|past|previous|drug|pmh)", name)
+            names[index] = "history" if plain else _MORE_HISTORY + cells[index]
+        elif meant and name not in _COLUMNS and (meant == "prior" or meant not in names):
+            names[index] = meant
     for cell, name in zip(cells, names, strict=True):
         if name and names.count(name) > 1:
             raise InputError(f"{path}: two columns could be `{name}`. Rename or remove one.")
         close = difflib.get_close_matches(name, sorted(_COLUMNS.keys() - set(names)), 1, 0.85)
-        if name not in _COLUMNS and close and not name.endswith("_type"):
+        if name not in _COLUMNS and close and not name.endswith("_type") and not name.startswith(_MORE_HISTORY):
             raise InputError(f"{path}: is column {cell!r} meant to be `{close[0]}`? Rename it either way.")
         if re.fullmatch(r"(images?|priors?|questions?|options?)_?\d+", name):
             raise InputError(f"{path}: numbered column {cell!r}. Use one column, with | between items or a row each.")
@@ -79,7 +144,9 @@ def _header(path: Path, cells: Sequence[str]) -> list[str]:
 
 
 def _merge(record: dict[str, Any], cells: dict[str, str], where: str) -> None:
-    given: dict[str, Any] = {n: cells[n] for n in ("id", "patient_id", "specialty", "region", "history") if n in cells}
+    given: dict[str, Any] = {
+        n: cells[n] for n in ("id", "patient_id", "specialty", "region", "window", "history") if n in cells
+    }
     if "images" in cells:
         given["images"] = _items(cells["images"], "|\n;")
     for name, value in given.items():
@@ -88,6 +155,8 @@ def _merge(record: dict[str, Any], cells: dict[str, str], where: str) -> None:
     extra = {name: cell for name, cell in cells.items() if name not in _COLUMNS}
     record["metadata"] = extra | record.get("metadata", {})
     prior = {"text": cells.get("prior"), "date": cells.get("prior_date"), "title": cells.get("prior_title", "")}
+    if not prior["text"] and (prior["date"] or prior["title"]):
+        raise InputError(f"{where}: has a prior's date or title, and no `prior`.")
     if prior["text"] and prior not in record.setdefault("priors", []):
         record["priors"].append(prior)
     if "question" in cells or "question_id" in cells:
@@ -128,27 +197,11 @@ def _delimited(path: Path, header_in: FindHeader) -> list[list[str]]:
     return []
 
 
-def _sheet(path: Path, header_in: FindHeader) -> list[list[str]]:
-    import openpyxl
-
-    try:
-        with zipfile.ZipFile(path) as archive:
-            if sum(entry.file_size for entry in archive.infolist()) > MAX_TEXT_FILE:
-                raise ValueError(f"it unpacks to over {MAX_TEXT_FILE // 2**20} MiB")
-        book = openpyxl.load_workbook(path, read_only=True, data_only=True)
-        sheets = {sheet.title: [list(map(_text, row)) for row in sheet.values] for sheet in book.worksheets}
-        book.close()
-    except Exception as error:  # a damaged workbook raises every kind of error
-        raise InputError(f"{path}: cannot be read as a workbook ({error}). Save it again as XLSX or CSV.") from None
+def _sheet(path: Path, header_in: FindHeader, unread: list[str]) -> list[list[str]]:
+    sheets = sheets_of(path)
     found = {name: rows for name, rows in sheets.items() if header_in(rows) is not None}
     if len(found) > 1:
         raise InputError(f"{path}: sheets {', '.join(found)} all hold cases. Keep one to a file.")
+    if others := [name for name, rows in sheets.items() if name not in found and any(rows)]:
+        unread.append(f"Sheets that hold no cases, and were not read: {', '.join(others)}.")
     return next(iter(found.values()), [])
-
-
-def _text(value: Any) -> str:
-    if isinstance(value, bool):
-        return "yes" if value else "no"
-    return (
-        "" if value is None else str(int(value) if isinstance(value, float) and value.is_integer() else value).strip()
-    )

@@ -23,6 +23,7 @@ class Source:
     scratch: Path
     open_ended: bool = False
     left_out: Counter[str] = field(default_factory=Counter)
+    notes: list[str] = field(default_factory=list)
 
     @property
     def folder(self) -> Path:

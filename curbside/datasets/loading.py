@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from curbside.cases.case import Case, ImageSource
+from curbside.cases.case import Case, ImageSource, reads_as_yes_no
 from curbside.cases.files import CASE_SUFFIXES, read_cases
 from curbside.datasets import dermavqa, mimic, nih, pad_ufes, vqa
 from curbside.datasets.dataset import Dataset, Source, split_name
@@ -13,6 +13,7 @@ from curbside.datasets.labels import Labels
 from curbside.datasets.labels.sources import from_rows, read_labels
 from curbside.datasets.labels.table import Table
 from curbside.errors import InputError
+from curbside.interpretation.questions import queries_of
 from curbside.specialties import Catalog
 from curbside.storage import default_home
 
@@ -37,7 +38,27 @@ def _own_splits(path: Path) -> list[str]:
 
 
 def _own(source: Source) -> Iterator[Case]:
-    return (c for c in read_cases(source.path) if source.split in ("all", split_name(c.metadata.get("split"))))
+    for case in read_cases(source.path):
+        if source.split in ("all", split_name(case.metadata.get("split"))):
+            source.notes.extend(line for line in case.unread if line not in source.notes)
+            yield case
+
+
+def _check_labels(case: Case, catalog: Catalog, path: Path) -> None:
+    """A label that no answer could ever match would score 0 in silence."""
+    if not any(question.gold and not question.options for question in case.questions):
+        return
+    try:
+        queries = queries_of(case, catalog)
+    except InputError:  # the run records that as the case's own failure
+        return
+    for question, query in zip(case.questions, queries, strict=True):
+        closed = reads_as_yes_no(question.text) and query.yes_no if question.text else True
+        if wrong := [label for label in question.gold if closed and not query.option(label)]:
+            raise InputError(
+                f"{path}, case {case.id}: the label {wrong[0]!r} is none of its question's options "
+                f"({', '.join(query.options)}). Correct it, or give the options."
+            )
 
 
 FORMATS = [
@@ -45,6 +66,7 @@ FORMATS = [
     Format("VQA-RAD", vqa.vqa_rad_splits, vqa.vqa_rad, "VQA-RAD, Lau et al. 2018"),
     Format("SLAKE", vqa.slake_splits, vqa.slake, "SLAKE, Liu et al. 2021"),
     Format("PathVQA", vqa.path_vqa_splits, vqa.path_vqa, "PathVQA, He et al. 2020"),
+    Format("Questions in Parquet", vqa.parquet_splits, vqa.path_vqa),
     Format("OmniMedVQA", vqa.omni_splits, vqa.omni, "OmniMedVQA, Hu et al. 2024"),
     Format("PAD-UFES-20", pad_ufes.splits, pad_ufes.read, "PAD-UFES-20, Pacheco et al. 2020, CC BY 4.0"),
     Format("MIMIC-CXR-JPG", mimic.splits, mimic.read, "MIMIC-CXR-JPG, Johnson et al. 2019"),
@@ -93,6 +115,9 @@ def load_dataset(
     if len({case.id for case in cases}) < len(cases):
         raise InputError(f"{path}: two cases have the same id. Give each its own.")
 
+    for case in cases if format.read is _own else ():
+        _check_labels(case, catalog, path)
+
     missing = [] if text_only else sorted({str(i) for case in cases for i in case.images if not _exists(i)})
     if missing and all(not _exists(image) for case in cases for image in case.images):
         raise InputError(f"{path}: none of its images is there, such as {missing[0]}. Add them, or use --text-only.")
@@ -103,7 +128,14 @@ def load_dataset(
     if not cases:
         raise InputError(f"{path}: split {source.split} holds no usable case.")
     return Dataset(
-        format.name or path.stem, source.split, splits, cases, format.credit, +source.left_out, missing, notes
+        format.name or path.stem,
+        source.split,
+        splits,
+        cases,
+        format.credit,
+        +source.left_out,
+        missing,
+        notes + source.notes,
     )
 
 

@@ -14,6 +14,11 @@ FINDINGS = ["Atelectasis", "Cardiomegaly", "Consolidation", "Edema", "Pleural Ef
 QUESTION = "Does this chest X-ray show atelectasis, cardiomegaly, consolidation, edema or pleural effusion?"
 _EACH_LABEL = 500
 
+_NO_REPORTS = (
+    "Warning: studies with no report beside them have no history. MIMIC-CXR-JPG has none; they are in MIMIC-CXR."
+)
+_GIVES_THE_LABEL = "Warning: the labels were mined from these very reports, so a history gives its case's answer away."
+
 
 def _file(folder: Path, name: str) -> Path | None:
     return next(iter(sorted(folder.glob(f"mimic-cxr-*-{name}.csv*"))), None)
@@ -56,6 +61,9 @@ def read(source: Source) -> Iterator[Case]:
                 source.path / "files" / f"p{row['subject_id'][:2]}" / f"p{row['subject_id']}" / f"s{row['study_id']}"
             )
             report = study.with_suffix(".txt")
+            note = _GIVES_THE_LABEL if report.exists() else _NO_REPORTS
+            if note not in source.notes:
+                source.notes.append(note)
             yield Case(
                 id=study.name,
                 patient_id=row["subject_id"],

@@ -1,6 +1,7 @@
 """The visual question answering benchmarks: VQA-RAD, SLAKE, PathVQA and OmniMedVQA. A question is a case."""
 
 import hashlib
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -101,6 +102,11 @@ def _parquet_files(path: Path, split: str) -> list[Path]:
 
 
 def path_vqa_splits(path: Path) -> list[str]:
+    """Many data sets share its layout, so only its name tells it."""
+    return parquet_splits(path) if re.search(r"path[-_ ]?vqa", str(path.absolute()), re.I) else []
+
+
+def parquet_splits(path: Path) -> list[str]:
     return [split for split in ("train", "valid", "test") if _parquet_files(path, split)]
 
 

@@ -49,14 +49,15 @@ def test_published_counts(data):
         load_dataset(data / "dermavqa-das")
 
 
-def test_path_vqa(tmp_path, film):
+def test_questions_in_parquet(tmp_path, film):
     rows = [
         {"image": {"bytes": film.read_bytes(), "path": "x"}, "question": "is it benign?", "answer": a}
         for a in ("yes", "liver")
     ]
     (tmp_path / "set" / "data").mkdir(parents=True)
     pq.write_table(pa.Table.from_pylist(rows), tmp_path / "set" / "data" / "validation-00000-of-00001.parquet")
-    dataset = load_dataset(tmp_path / "set", "validation")
+    assert load_dataset(tmp_path / "set", "validation").credit == ""
+    dataset = load_dataset((tmp_path / "set").rename(tmp_path / "path-vqa"), "validation")
     assert (dataset.name, dataset.left_out) == ("PathVQA", {"open-ended questions": 1})
     assert dataset.cases[0].images[0].read_bytes() == film.read_bytes()
 

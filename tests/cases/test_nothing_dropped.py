@@ -1,0 +1,94 @@
+"""Case files and priors as other people write them."""
+
+import json
+import zipfile
+from pathlib import Path
+
+import openpyxl
+import pytest
+
+from curbside import InputError, load_dataset, read_cases
+from curbside.cases.files import read_priors
+
+
+def written(name, content):
+    Path(name).write_bytes(content.encode() if isinstance(content, str) else content)
+    return Path(name)
+
+
+def workbook(rows, change=lambda sheet: None):
+    book = openpyxl.Workbook()
+    for row in rows:
+        book.active.append(row)
+    change(book.active)
+    book.save("cases.xlsx")
+    return Path("cases.xlsx")
+
+
+@pytest.mark.parametrize("name", ["Patient history", "Medical History", "Clinical notes", "HPI", "Reason for exam"])
+def test_other_names_for_the_history_are_read(name):
+    (case,) = read_cases(
+        written("c.csv", f"images,{name},Prior reports,question,Correct answer\na,Bleeds,Old,Is it?,Y")
+    )
+    assert ("Bleeds" in case.history, case.priors[0].text, case.questions[0].gold) == (True, "Old", ["yes"])
+
+
+def test_an_unused_column_is_named_in_the_result(cli, film):
+    code, output, _ = cli("consult", written("c.csv", f"images,Ward remark\n{film.name},looks grey"), "--json")
+    assert code == 0
+    assert any("Ward remark" in warning for warning in json.loads(output)["warnings"])
+
+
+def test_labels_are_yes_or_no_in_any_spelling_and_an_impossible_one_is_refused(film):
+    def labelled(*labels):
+        rows = [f"c{n},{film.name},radiology,Is there an effusion?,{label}" for n, label in enumerate(labels)]
+        return written("c.csv", "\n".join(["id,images,specialty,question,gold", *rows]))
+
+    cases = load_dataset(labelled("Y", "n", "TRUE", "False", 1, 0)).cases
+    assert [case.questions[0].gold for case in cases] == [["yes"], ["no"]] * 3
+    with pytest.raises(InputError, match="'maybe' is none of"):
+        load_dataset(labelled("maybe"))
+
+
+def test_a_sheets_stated_size_is_not_believed():
+    path = workbook([["id", "images"], *([f"c{n}", "a.png"] for n in range(4))])
+    with zipfile.ZipFile(path) as sound, zipfile.ZipFile("stale.xlsx", "w") as stale:
+        for name in sound.namelist():
+            stale.writestr(name, sound.read(name).replace(b'ref="A1:B5"', b'ref="A1:B2"'))
+    assert len(read_cases("stale.xlsx")) == 4
+    (case,) = read_cases(workbook([["images"], ["a.png"]], lambda sheet: sheet.cell(1_000_000, 16_000, "stray")))
+    assert "1000000" in case.unread[0]
+
+
+def test_merged_cells_totals_and_escapes():
+    rows = [["id", "images", "history", "question"], ["c", "a.png", "Itch._x000D_\nPain.", "A?"], [None] * 3 + ["B?"]]
+    (case,) = read_cases(workbook([*rows, ["Total", None, None, 2]], lambda sheet: sheet.merge_cells("A2:A3")))
+    assert (case.history, len(case.questions)) == ("Itch.\nPain.", 2)
+    assert case.unread == ["Rows that hold no case, and were left out: 4."]
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "text"),
+    [
+        ("p.rtf", r"{\rtf1\ansi{\fonttbl\f0 Arial;}\f0 Film\par No\~mass.\par}", "Film\nNo mass."),
+        ("p.txt", "<html><body><p>No <s>large</s> mass.</p></body></html>", "No mass."),
+        ("p.txt", "5 µm, ".encode() + "café".encode("cp1252"), "5 µm, café"),
+        ("p.json", '{"title": null, "text": "No mass."}', "No mass."),
+    ],
+)
+def test_a_prior_gives_its_text(name, content, text):
+    assert [prior.text for prior in read_priors(written(name, content))] == [text]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("[" * 50_000 + "]" * 50_000, "nested too deeply"),
+        ('{"images": [], "history": "a", "history": "b"}', "given twice"),
+        (json.dumps({"images": ["a\x1b[2J.png"]}), r"a\x1b[2J"),
+    ],
+    ids=["deep", "twice", "escape"],
+)
+def test_hostile_json_gets_a_plain_refusal(cli, content, message):
+    code, _, errors = cli("consult", written("c.json", content))
+    assert (code, message in errors, "\x1b" in errors) == (2, True, False)
