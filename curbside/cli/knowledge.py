@@ -44,7 +44,7 @@ def add(
 
     knowledge, collection = _open(config, collection)
     tally = knowledge.add(paths, collection or "", licence, progress)
-    for problem in tally.problems:
+    for problem in tally.problems + tally.unread:
         err.print(plain(f"Warning: {problem}"), soft_wrap=True)
     if not tally.added + tally.replaced + tally.unchanged:
         raise InputError(f"{paths[0]}: nothing could be added. Give files of the kinds in `curbside kb add --help`.")

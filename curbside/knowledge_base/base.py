@@ -31,7 +31,12 @@ _FUSION = 10
 _BATCH = 128
 # Past this many words a query is a description, which the encoders match far worse than BM25 does: they learnt from
 # short questions. Dense search then weighs less, nothing is reranked, and one near passage shows it to be on topic.
-_DESCRIPTION, _DENSE_WEIGHT, _ON_TOPIC = 20, 0.2, 0.35
+_DESCRIPTION, _DENSE_WEIGHT, _ON_TOPIC = 35, 0.2, 0.35
+# A lay description shares few words with its passage, and the reranker fails on it. From this many words on, the
+# thresholds judge the query and not each passage: its nearest may fall this far short of `min_similarity`, and the
+# others this far.
+_LAY, _NEAREST_SHORT, _OTHERS_SHORT = 5, 0.15, 0.22
+_KEYWORD_BONUS = 0.1
 _lock = threading.Lock()
 
 
@@ -163,12 +168,21 @@ class KnowledgeBase:
             settings = self.config.knowledge
             logits = dict(zip(keys, self._rerank(query, [passages[key].searchable for key in keys]), strict=True))
             scores = fuse([keys, sorted(keys, key=lambda key: -logits[key])])
-            keys = [
-                key
-                for key in scores
-                if logits[key] >= settings.min_score or near.get(key, 0) >= settings.min_similarity
-            ]
+            keys = [key for key in scores if logits[key] >= settings.min_score]
+            if len(query.split()) >= _LAY:
+                keys += self._near_enough(list(distinct.values()), rankings[0], near)
+            keys = list(dict.fromkeys(keys + [key for key in scores if near.get(key, 0) >= settings.min_similarity]))
+            scores = fuse([keys])
         return [Hit(**passages[key].model_dump(), score=scores[key]) for key in keys[:count]]
+
+    def _near_enough(self, keys: list[str], by_keyword: list[str], near: dict[str, float]) -> list[str]:
+        """The passages for a lay description, best first. An irrelevant one has none."""
+        threshold = self.config.knowledge.min_similarity
+        if max(near.values(), default=0) < threshold - _NEAREST_SHORT:
+            return []
+        bonus = {key: _KEYWORD_BONUS * _FUSION * share for key, share in fuse([by_keyword]).items()}
+        kept = [key for key in keys if near.get(key, 0) >= threshold - _OTHERS_SHORT]
+        return sorted(kept, key=lambda key: -near.get(key, 0) - bonus.get(key, 0))
 
     def _embed(self, texts: list[str]) -> np.ndarray:
         name = self.config.knowledge.embedder

@@ -51,6 +51,8 @@ class DenseIndex:
             self._version = uuid4().hex
             library.set_state("indexed by", embedder)
             library.set_state("index", self._version)
+            for path in [self._folder, *self._folder.rglob("*")]:  # Chroma makes them readable by everyone
+                path.chmod(0o700 if path.is_dir() else 0o600)
 
     def search(self, embedder: str, vector: np.ndarray, count: int, collection: str | None) -> list[str]:
         """The nearest passages; none while another process is changing the index."""

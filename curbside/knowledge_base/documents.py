@@ -2,15 +2,20 @@
 
 import logging
 import re
+import zipfile
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from curbside.cases.markup import Block, html_blocks, read_html
 from curbside.knowledge_base.passages import Passage
-from curbside.storage import read_text
+from curbside.storage import MAX_TEXT_FILE, read_text
 
-# A heading's level, or 0 for body text, and the text.
-Block = tuple[int, str]
-_BLOCK_TAGS = ["p", "div", "li", "tr", "td", "th", "br", "dt", "dd", "blockquote", "pre", "section"]
+# A reader gives passages, and a sentence on anything of the file that it did not read.
+Parts = Iterator[Passage | str]
+_PROPERTIES = "docProps/core.xml"
+_STYLES = "\n".join(
+    ["p[style-name='Title'] => h1:fresh", *(f"p[style-name='Heading {n}'] => h{n + 1}:fresh" for n in range(1, 6))]
+)
 
 
 def _sections(path: Path, blocks: Iterable[Block], title: str = "") -> Iterator[Passage]:
@@ -29,6 +34,7 @@ def _sections(path: Path, blocks: Iterable[Block], title: str = "") -> Iterator[
 def markdown(path: Path) -> Iterator[Passage]:
     text = re.sub(r"\A---\n.*?\n---\n", "", read_text(path), flags=re.S)
     text = re.sub(r"^(\S.*)\n(=|-){3,}$", lambda m: f"{'#' if m[2] == '=' else '##'} {m[1]}", text, flags=re.M)
+    text = re.sub(r"(?<!~)~~(?=\S)[^~\n]+~~|<(del|s)>.*?</\1>", "", text)
     blocks, fenced = [], False
     for line in text.split("\n"):
         fenced ^= line.startswith("```")
@@ -41,26 +47,17 @@ def plain_text(path: Path) -> Iterator[Passage]:
     return _sections(path, [(0, read_text(path))])
 
 
-def html_blocks(markup: str) -> tuple[str, list[Block]]:
-    """A page's title, and its visible text without menus."""
-    from bs4 import BeautifulSoup
-
-    page = BeautifulSoup(markup, "html.parser")
-    title = page.title.get_text().strip() if page.title else ""
-    for tag in page(["head", "title", "script", "style", "nav", "footer", "noscript", "template"]):
-        tag.extract()
-    for tag in page(_BLOCK_TAGS):
-        tag.insert_before("\n")
-        tag.insert_after("\n")
-    for tag in page(re.compile("^h[1-6]$")):
-        tag.replace_with(f"\0{tag.name[1]}{tag.get_text()}\0")
-    parts = page.get_text().split("\0")
-    return title, [(int(part[0]), part[1:]) if n % 2 else (0, part) for n, part in enumerate(parts)]
+def html(path: Path) -> Parts:
+    return _from_html(path, read_html(path))
 
 
-def html(path: Path) -> Iterator[Passage]:
-    title, blocks = html_blocks(read_text(path))
-    return _sections(path, blocks, title)
+def _from_html(path: Path, markup: str, title: str = "") -> Parts:
+    own_title, blocks = html_blocks(markup)
+    yield from _sections(path, blocks, title or own_title)
+    if count := len(re.findall(r"<img\b", markup, re.I)):
+        yield f"its {count} pictures"
+    if re.search(r"<(?:del|s|strike)[ >]|line-through", markup, re.I):
+        yield "its struck-out text"
 
 
 def pdf(path: Path) -> Iterator[Passage]:
@@ -80,15 +77,33 @@ def pdf(path: Path) -> Iterator[Passage]:
         yield Passage(source=path.name, title=title, section=section, page=index + 1, text=page.extract_text())
 
 
-def docx(path: Path) -> Iterator[Passage]:
-    from docx import Document
-    from docx.table import Table
+def docx(path: Path) -> Parts:
+    """As it reads with every tracked change accepted."""
+    import mammoth
+    from defusedxml.ElementTree import fromstring
 
-    document, blocks = Document(str(path)), []
-    for item in document.iter_inner_content():
-        if isinstance(item, Table):
-            blocks += [(0, " | ".join(cell.text for cell in row.cells)) for row in item.rows]
-        else:
-            style = re.fullmatch(r"Heading (\d)|Title", (item.style and item.style.name) or "")
-            blocks.append((int(style[1] or 0) + 1 if style else 0, item.text))
-    return _sections(path, blocks, document.core_properties.title or "")
+    with zipfile.ZipFile(path) as archive:
+        if sum(entry.file_size for entry in archive.infolist()) > MAX_TEXT_FILE:
+            raise ValueError(f"it unpacks to over {MAX_TEXT_FILE // 2**20} MiB")
+        names = archive.namelist()
+        title = fromstring(archive.read(_PROPERTIES)).findtext("{*}title") if _PROPERTIES in names else ""
+        tracked = any(
+            re.search(rb"<w:(?:ins|del|moveFrom) ", archive.read(name))
+            for name in names
+            if name.startswith("word/document")
+        )
+    with path.open("rb") as file:
+        made = mammoth.convert_to_html(
+            file,
+            style_map=_STYLES,
+            convert_image=mammoth.images.img_element(lambda image: {}),
+            include_embedded_style_map=False,
+        )
+    yield from _from_html(path, made.value, title or "")
+    if tracked:
+        yield "what its tracked changes delete"
+    for part in ("header", "footer", "comments"):
+        if any(name.startswith(f"word/{part}") for name in names):
+            yield f"its {part}"
+    if any("element was ignored" in message.message for message in made.messages):
+        yield "some of its objects, such as equations"

@@ -1,7 +1,7 @@
 """Adding files to the library, and taking them out."""
 
 import hashlib
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -11,7 +11,7 @@ from curbside.knowledge_base.chunking import chunks
 from curbside.knowledge_base.library import Library
 from curbside.knowledge_base.passages import Passage
 
-READERS: dict[str, Callable[[Path], Iterator[Passage]]] = {
+READERS: dict[str, Callable[[Path], documents.Parts]] = {
     **dict.fromkeys([".md", ".markdown"], documents.markdown),
     **dict.fromkeys([".html", ".htm"], documents.html),
     **dict.fromkeys([".csv", ".tsv"], records.delimited),
@@ -22,18 +22,24 @@ READERS: dict[str, Callable[[Path], Iterator[Passage]]] = {
     ".parquet": records.parquet,
     ".xml": records.xml,
 }
+# The version of the reader of a kind of file. Raising it makes `add` read an unchanged file again.
+_READINGS = dict.fromkeys([".docx", ".html", ".htm", ".csv", ".tsv", ".md", ".markdown"], "2:")
 _NOT_LITERATURE = {"license", "licence", "copying"}
 
 
 @dataclass
 class Added:
-    """Counts of files, and of the passages put in. `problems` names each file or page that was not read."""
+    """Counts of files, and of the passages put in. `problems` names each file or page that was not read.
+
+    `unread` names the parts that were left out of the files that were.
+    """
 
     added: int = 0
     replaced: int = 0
     unchanged: int = 0
     passages: int = 0
     problems: list[str] = field(default_factory=list)
+    unread: list[str] = field(default_factory=list)
 
 
 def files_in(paths: Iterable[Path]) -> list[Path]:
@@ -56,14 +62,15 @@ def add_file(library: Library, file: Path, collection: str, licence: str, tally:
         if file.suffix.lower() not in READERS:
             raise ValueError("its kind is not one that can be added")
         with file.open("rb") as stream:
-            content, before = (
-                hashlib.file_digest(stream, "sha256").hexdigest() + licence,
-                library.content(str(file), collection),
+            content = (
+                _READINGS.get(file.suffix.lower(), "") + hashlib.file_digest(stream, "sha256").hexdigest() + licence
             )
+        before = library.content(str(file), collection)
         if content == before or (before and not licence and before.startswith(content)):
             tally.unchanged += 1
             return
-        sections = list(READERS[file.suffix.lower()](file))
+        parts = list(READERS[file.suffix.lower()](file))
+        sections = [part for part in parts if isinstance(part, Passage)]
         passages = [
             passage.model_copy(update={"collection": collection, "licence": passage.licence or licence})
             for section in sections
@@ -76,7 +83,10 @@ def add_file(library: Library, file: Path, collection: str, licence: str, tally:
         cause = str(error) if isinstance(error, ValueError) else describe(error)
         tally.problems.append(f"{file}: not added: {cause.removeprefix(f'{file}: ')}")
         return
-    tally.problems += [f"{file}: no text on page {', '.join(blank)}, which may be a scan"] * bool(blank)
+    if blank:
+        tally.problems.append(f"{file}: no text on page {', '.join(blank)}, which may be a scan")
+    if unread := [part for part in parts if isinstance(part, str)]:
+        tally.unread.append(f"{file}: added without {'; '.join(unread)}")
     library.replace(str(file), collection, content, list({passage.id: passage for passage in passages}.values()))
     tally.added, tally.replaced = tally.added + (not before), tally.replaced + bool(before)
     tally.passages += len(passages)

@@ -7,46 +7,60 @@ from pathlib import Path
 from typing import Any
 
 from curbside.cases.files import read_records
-from curbside.knowledge_base.documents import html_blocks
+from curbside.cases.markup import html_blocks
+from curbside.knowledge_base.documents import Parts
 from curbside.knowledge_base.passages import Passage
 from curbside.storage import read_text
 
 _TEXT = ["text", "content", "information", "body", "passage", "answer", "abstract", "description", "summary"]
 _TITLE = ["title", "topic", "name", "focus", "condition", "question"]
+_FIELDS = {
+    "text": _TEXT,
+    "title": _TITLE,
+    "source": ["source", "url"],
+    "section": ["section"],
+    "licence": ["licence", "license"],
+}
 MEDQUAD_LICENCE = "CC BY 4.0 (MedQuAD, Ben Abacha and Demner-Fushman 2019)"
 MEDLINEPLUS_LICENCE = "Public domain; courtesy of MedlinePlus from the National Library of Medicine"
 
 
-def _rows(path: Path, rows: Iterable[Any]) -> Iterator[Passage]:
+def _rows(path: Path, rows: Iterable[Any]) -> Parts:
+    unused: dict[str, None] = {}
+    empty = 0
     for number, row in enumerate(rows, 1):
-        cells = {str(name).strip().casefold(): value for name, value in row.items()}
+        if any(row.get(None) or ()):
+            raise ValueError(f"row {number} has more cells than the header; put quotes around text with a separator")
+        cells = {str(name).strip().casefold(): value for name, value in row.items() if name is not None}
         if not cells.keys() & set(_TEXT):
             raise ValueError(
                 f"row {number} has no column for its text; name one of them {', '.join(_TEXT[:3])} or the like"
             )
+        filled = {name: str(value) for name, value in cells.items() if value not in (None, "")}
+        taken = {
+            field: next((filled.pop(name) for name in names if name in filled), "") for field, names in _FIELDS.items()
+        }
+        unused |= dict.fromkeys(filled)
+        empty += not taken["text"]
+        taken |= {"source": taken["source"] or f"{path.name}, row {number}", "title": taken["title"] or path.stem}
+        yield Passage.model_validate(taken)
+    if unused:
+        yield f"its columns {', '.join(unused)}"
+    if empty:
+        yield f"{empty} rows with no text"
 
-        def first(names: list[str], cells: dict[str, Any] = cells) -> str:
-            return next((str(cells[name]) for name in names if cells.get(name)), "")
 
-        yield Passage(
-            source=first(["source", "url"]) or f"{path.name}, row {number}",
-            title=first(_TITLE) or path.stem,
-            section=first(["section"]),
-            licence=first(["licence", "license"]),
-            text=first(_TEXT),
-        )
-
-
-def delimited(path: Path) -> Iterator[Passage]:
+def delimited(path: Path) -> Parts:
     text = read_text(path)
-    return _rows(path, csv.DictReader(io.StringIO(text), delimiter=max(",;\t", key=text.partition("\n")[0].count)))
+    delimiter = max(",;\t", key=text.partition("\n")[0].count)
+    return _rows(path, csv.DictReader(io.StringIO(text), delimiter=delimiter, strict=True))
 
 
-def json_lines(path: Path) -> Iterator[Passage]:
+def json_lines(path: Path) -> Parts:
     return _rows(path, (record for _, record in read_records(path)))
 
 
-def parquet(path: Path) -> Iterator[Passage]:
+def parquet(path: Path) -> Parts:
     from pyarrow.parquet import ParquetFile
 
     return _rows(path, (row for batch in ParquetFile(path).iter_batches(256) for row in batch.to_pylist()))
