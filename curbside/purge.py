@@ -2,13 +2,17 @@
 
 import json
 import shutil
+from contextlib import closing
 from datetime import datetime
+from pathlib import Path
 
-from curbside.cases.image_store import ImageStore
+from curbside.cases.image_store import ImageOwners, ImageStore
 from curbside.config import Config
+from curbside.errors import DamagedStore
 from curbside.graph.checkpoints import drop_checkpoints
 from curbside.knowledge_base.atlas import Atlas
 from curbside.models.cache import Cache
+from curbside.storage import connect, delete_database, naming_damage
 from curbside.tracing import Filter, TraceStore
 from curbside.tracing.jobs import JobStore
 from curbside.tracing.reviews import Reviews
@@ -20,16 +24,24 @@ def purge(config: Config, case_id: str = "", before: datetime | None = None) -> 
 
     The traces go last, so a purge that is interrupted can be run again.
     """
+    if not case_id and not before:
+        _delete_damaged(config.home)
+        for folder in ("stressed", "uploads"):
+            shutil.rmtree(config.home / folder, ignore_errors=True)
     traces, images = TraceStore(config.home), ImageStore(config.home)
     stamp = before.strftime("%Y-%m-%dT%H:%M:%S.%f") if before else ""
+    cutoff = before.timestamp() if before else None
     ids = [summary.trace_id for summary in traces.recent(-1, Filter(case_id=case_id, before=stamp))]
+    if case_id:
+        ids += [name for name in _lent_to(traces, case_id, stamp) if name not in ids]
     own, jobs = traces.images_only_in(ids), JobStore(config.home)
-    own |= images_in(jobs.delete(case_id, before.timestamp() if before else None, ids)) - traces.images()
+    brought = ImageOwners(config.home).forget(case_id, cutoff)
+    own |= (brought | images_in(jobs.delete(case_id, cutoff, ids))) - traces.images()
     if not case_id:  # such as those of a case that was refused before it ran
         old = (f for f in images.folder.glob("*.png") if not before or f.stat().st_mtime < before.timestamp())
         own |= {file.stem for file in old} - traces.images()
     atlas = Atlas(config.home)
-    own |= atlas.remove(case_id=case_id, before=before.timestamp() if before else None)
+    own |= atlas.remove(case_id=case_id, before=cutoff)
     own -= atlas.images()  # a look-alike that this case was shown is still another patient's
     own -= images_in(jobs.inputs())
     files = [images.path(image) for image in own if images.path(image).exists()]
@@ -45,6 +57,27 @@ def purge(config: Config, case_id: str = "", before: datetime | None = None) -> 
     Reviews(config.home).delete(ids)
     traces.delete(ids)
     return {"traces": len(ids), "checkpoints": threads, "images": len(files)}
+
+
+def _lent_to(traces: TraceStore, case_id: str, before: str) -> list[str]:
+    """Other cases' traces into which a stress test put this one's text or images."""
+    lent = traces.recent(-1, Filter(donor=case_id, before=before))
+    # An earlier release did not note the donor, so any swap of such a run may hold them.
+    for run in {summary.run for summary in traces.recent(-1, Filter(case_id=case_id, before=before))} - {""}:
+        swaps = [summary for summary in traces.recent(-1, Filter(run=run)) if summary.condition.endswith("swapped")]
+        lent += [] if any(summary.donor for summary in swaps) else swaps
+    return [summary.trace_id for summary in lent]
+
+
+def _delete_damaged(home: Path) -> None:
+    for path in home.glob("*.sqlite"):
+        try:
+            with naming_damage(path), closing(connect(path)) as connection:
+                sound = connection.execute("PRAGMA quick_check(1)").fetchone()[0] == "ok"
+        except DamagedStore:
+            sound = False
+        if not sound:
+            delete_database(path)
 
 
 def remove_collection(config: Config, name: str) -> int:

@@ -19,7 +19,8 @@ from curbside.graph.intake import admit
 from curbside.graph.reopening import reopened, with_questions
 from curbside.graph.state import Referral
 from curbside.graph.wiring import build_graph
-from curbside.storage import connect, digest, private_dir
+from curbside.storage import connect, digest, naming_damage, private_dir
+from curbside.waiting import interruptible
 
 CaseLike = Case | Mapping[str, Any] | str | Path
 QuestionLike = Question | Mapping[str, Any] | str
@@ -57,7 +58,8 @@ class Consultant:
         `labels` go into the trace's metadata, and never to an agent.
         """
         referral = (case if isinstance(case, Referral) else self.admit(case, text_only)).model_dump(mode="json")
-        with self._thread(digest([referral, self.config.deciding(), __version__])[:32]) as thread:
+        name = digest([referral, self.config.deciding(), __version__])[:32]
+        with interruptible(), self._thread(name) as thread, naming_damage(self.config.home / "checkpoints.sqlite"):
             config: RunnableConfig = {
                 "configurable": {"thread_id": thread},
                 "metadata": {**(labels or {}), "case_id": referral["case_id"]},

@@ -1,6 +1,7 @@
 """The disk cache of model outputs. Keys are hashes, so it holds no prompt."""
 
 import io
+import logging
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -8,7 +9,8 @@ from pathlib import Path
 
 import numpy as np
 
-from curbside.storage import Database
+from curbside.errors import DamagedStore
+from curbside.storage import Database, delete_database
 
 FORMAT_VERSION = 1
 _SCHEMA = """
@@ -18,21 +20,42 @@ CREATE INDEX IF NOT EXISTS entries_image ON entries (image)
 
 
 class Cache:
+    """It holds nothing that cannot be computed again, so a damaged one is simply made anew."""
+
     def __init__(self, home: Path) -> None:
-        self._db = Database(home / "cache.sqlite", _SCHEMA, FORMAT_VERSION)
+        self._path = home / "cache.sqlite"
+        try:
+            self._db = Database(self._path, _SCHEMA, FORMAT_VERSION)
+        except DamagedStore:
+            self._rebuild()
+
+    def _rebuild(self) -> None:
+        logging.getLogger("curbside").warning("Warning: %s was damaged, and has been made anew.", self._path)
+        delete_database(self._path)
+        self._db = Database(self._path, _SCHEMA, FORMAT_VERSION)
+
+    @contextmanager
+    def _mending(self) -> Iterator[None]:
+        try:
+            yield
+        except DamagedStore:
+            self._rebuild()
 
     def get(self, key: str) -> bytes | None:
-        rows = self._db.query("SELECT value FROM entries WHERE key = ?", (key,))
-        return rows[0]["value"] if rows else None
+        with self._mending():
+            return next(
+                (row["value"] for row in self._db.query("SELECT value FROM entries WHERE key = ?", (key,))), None
+            )
+        return None
 
     def put(self, image: str | None, entries: Iterable[tuple[str, bytes]]) -> None:
-        with self._db.transaction() as connection:
+        with self._mending(), self._db.transaction() as connection:
             rows = [(key, image, value) for key, value in entries]
             connection.executemany("INSERT OR REPLACE INTO entries VALUES (?, ?, ?)", rows)
 
     def forget(self, images: Iterable[str] | None) -> None:
         """Drop these images' entries, or all. Those with no image go too: whose text they came from is not kept."""
-        with self._db.transaction() as connection:
+        with self._mending(), self._db.transaction() as connection:
             connection.execute("DELETE FROM entries" + ("" if images is None else " WHERE image IS NULL"))
             connection.executemany("DELETE FROM entries WHERE image = ?", [(image,) for image in images or ()])
         self._db.flush()
