@@ -36,7 +36,7 @@ PROFILES: dict[str, dict[str, Any]] = {
     "gpu": {"panel": ["hf:Qwen/Qwen3-VL-4B-Instruct"]},
     "paper": {
         "panel": [f"hf:{name}" for name in _PAPER_PANEL],
-        "reasoner": "gemini:gemini-2.5-flash",
+        "reasoner": "gemini:gemini-3.8-flash",  # the paper's own, 2.5, is retired
         "quantize": "nf4",
         "sampling": True,
         "max_loaded": 1,
@@ -258,4 +258,8 @@ def _has_large_gpu() -> bool:
         return False
     import torch
 
-    return torch.cuda.is_available() and torch.cuda.get_device_properties(0).total_memory >= 11 * 2**30
+    if not torch.cuda.is_available():
+        return False
+    # With no bfloat16 the model runs in float32, and its weights alone take 16.5 GiB.
+    needed = 11 if torch.cuda.is_bf16_supported(including_emulation=False) else 20
+    return torch.cuda.get_device_properties(0).total_memory >= needed * 2**30

@@ -9,6 +9,7 @@ import typer
 
 from curbside.cli import atlas, consult, evaluate, finetune, knowledge, machine, probe, serve, stress, traces, validate
 from curbside.errors import CurbsideError
+from curbside.waiting import interruptible
 
 app = typer.Typer(
     help="A second opinion on dermatology and radiology images. A research tool, not a medical device.",
@@ -41,7 +42,8 @@ def main() -> None:
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
     try:
-        app(prog_name="curbside")
+        with interruptible():
+            app(prog_name="curbside")
     except CurbsideError as error:
         print(f"Error: {error}", file=sys.stderr)
         sys.exit(error.exit_code)

@@ -32,17 +32,21 @@ class ToolCallingModel(BaseChatModel):
         return self._generate(self._convert_input(input).to_messages()).generations[0].message
 
     def _generate(self, messages: list[BaseMessage], *_: Any, **__: Any) -> ChatResult:
+        """A server may give every call the same id, so the agent loop knows each by its place."""
         results = {message.tool_call_id: str(message.text) for message in messages if isinstance(message, ToolMessage)}
+        asked = [message for message in messages if isinstance(message, AIMessage) and message.tool_calls]
         rounds = [
             [
-                ToolCall(**call | {"result": results.get(call["id"], "")})
-                for call in message.response_metadata["tool_calls"]
+                ToolCall(**call | {"result": results.get(f"{turn}.{place}", "")})
+                for place, call in enumerate(message.response_metadata["tool_calls"])
             ]
-            for message in messages
-            if isinstance(message, AIMessage) and message.tool_calls
+            for turn, message in enumerate(asked)
         ]
-        may_call = len(results) < self.budget
+        may_call = sum(map(len, rounds)) < self.budget
         (reply,) = self.model.write(None, [self.request.model_copy(update={"rounds": rounds, "may_call": may_call})])
-        calls = [{"id": call.id, "name": call.name, "args": call.arguments} for call in reply.tool_calls if may_call]
+        calls = [
+            {"id": f"{len(rounds)}.{place}", "name": call.name, "args": call.arguments}
+            for place, call in enumerate(reply.tool_calls if may_call else [])
+        ]
         message = AIMessage(reply.text, tool_calls=calls, response_metadata=reply.model_dump())
         return ChatResult(generations=[ChatGeneration(message=message)])

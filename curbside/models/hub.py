@@ -6,10 +6,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from huggingface_hub import hf_hub_download, snapshot_download
+from huggingface_hub.errors import GatedRepoError
 
 from curbside.errors import ModelError
 from curbside.storage import digest
 
+CANNOT_DOWNLOAD = "could not be downloaded"
 _WANTED = ["*.json", "*.txt", "*.jinja", "*.model", "*.safetensors"]
 _UNWANTED = ["onnx/*", "openvino/*", "original/*"]
 # The revisions that the shipped probes and records were made with. A mirror that lacks one gives its main branch
@@ -46,10 +48,15 @@ def locate(name: str) -> Snapshot:
                 folder = _download(repo, revision)
                 return Snapshot(folder, folder.name)
             except Exception as error:  # the hub client's errors have no common base
-                _failed[name] = time.monotonic(), str(error).strip().split("\n")[0]
-    raise ModelError(
-        f"{name} is not a folder and could not be downloaded ({_failed[name][1]}). Check the name and the network."
-    )
+                _failed[name] = time.monotonic(), _why(repo, error)
+    raise ModelError(f"{name} is not a folder and {CANNOT_DOWNLOAD}{_failed[name][1]}")
+
+
+def _why(repo: str, error: Exception) -> str:
+    if isinstance(error, GatedRepoError) or isinstance(error.__cause__, GatedRepoError):
+        return f": it is gated. Accept its terms on the page of {repo} at Hugging Face, and set HF_TOKEN."
+    cause = str(error).strip().split("\n")[0]
+    return f" ({cause}). Check the name and the network."
 
 
 def is_cached(name: str) -> bool:

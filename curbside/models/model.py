@@ -17,6 +17,7 @@ from curbside.errors import ModelError, StopRun, describe
 from curbside.models.cache import Cache, lending
 from curbside.models.faults import note_fault
 from curbside.models.interface import Ask, Backend, Choice, Reply, Request, Response, Shot, key_of
+from curbside.models.replies import without_thoughts
 from curbside.models.saved import saved_key
 from curbside.storage import digest
 from curbside.tracing.privacy import no_upload
@@ -129,7 +130,9 @@ class Model:
             "completion_tokens": sum(output.output_tokens for output in fresh),
         }
         generations: list[Any] = [[Generation(text=_for_the_trace(output)) for output in outputs]]
-        details = {"token_usage": usage, "computed": len(fresh), "cached": len(items) - len(fresh)}
+        details: dict[str, Any] = {"token_usage": usage, "computed": len(fresh), "cached": len(items) - len(fresh)}
+        if snapshots := sorted({output.snapshot for output in outputs} - {""}):
+            details["model_name"] = ", ".join(snapshots)
         result = LLMResult(generations=generations, llm_output=details)
         if fault := next((output for output in outputs if _is_fault(output)), None):
             runs[0].on_llm_error(ModelError(fault.error or fault.outcome), response=result)
@@ -149,13 +152,14 @@ class Model:
         keys = [digest([identity, image, key_of(item)]) for item in items]
         stored = {key: self.cache.get(key) for key in keys} if self.cache else {}
         found = {key: kind.model_validate_json(value) for key, value in stored.items() if value}
+        # An earlier release cached failures too.
+        found = {key: found[key] for key, item in zip(keys, items, strict=True) if _worth_keeping(item, found.get(key))}
         missing = {key: item for key, item in zip(keys, items, strict=True) if key not in found}
         with lending(self.cache):
             fresh = dict(zip(missing, compute(picture, list(missing.values())), strict=True)) if missing else {}
         if self.cache and fresh:
-            self.cache.put(
-                image, [(k, o.model_dump_json().encode()) for k, o in fresh.items() if o.outcome != "errored"]
-            )
+            kept = {key: output for key, output in fresh.items() if _worth_keeping(missing[key], output)}
+            self.cache.put(image, [(key, output.model_dump_json().encode()) for key, output in kept.items()])
         outputs = found | fresh
         return [outputs[key] for key in keys], list(fresh.values())
 
@@ -163,6 +167,23 @@ class Model:
 def _is_fault(output: Response) -> bool:
     """A draft that is cut short is none."""
     return output.outcome != "ok" and not (output.outcome == "truncated" and isinstance(output, Reply))
+
+
+def _worth_keeping(item: Ask | Request, output: Response | None) -> bool:
+    """A failure is never cached, and nor is a form that lacks a field."""
+    if output is None or _is_fault(output):
+        return False
+    if not (isinstance(item, Request) and isinstance(output, Reply) and item.json_schema) or output.tool_calls:
+        return True
+    try:
+        return output.outcome == "ok" and set(item.json_schema.get("required", [])) <= set(json.loads(_json_in(output)))
+    except (ValueError, RecursionError):
+        return False
+
+
+def _json_in(reply: Reply) -> str:
+    text = without_thoughts(reply.text)
+    return text[text.find("{") : text.rfind("}") + 1]
 
 
 def _settings(item: Ask | Request) -> dict[str, Any]:
@@ -182,7 +203,7 @@ def parse_form(reply: Reply, schema: type[Form]) -> tuple[Form | None, Reply]:
     if reply.outcome != "ok":
         return None, reply
     try:
-        return schema.model_validate_json(reply.text[reply.text.find("{") : reply.text.rfind("}") + 1]), reply
+        return schema.model_validate_json(_json_in(reply)), reply
     except ValidationError:
         return None, reply.model_copy(
             update={"outcome": "unparsed", "error": "unparsed: the reply does not fit the schema"}

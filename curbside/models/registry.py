@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable
+from functools import partial
 
 from curbside.config import Config
 from curbside.errors import InputError
@@ -21,18 +22,18 @@ def _local(name: str, config: Config) -> Backend:
     return LazyBackend(name, config)
 
 
-def _openai(name: str, config: Config) -> Backend:
+def _openai(name: str, config: Config, scheme: str = "openai") -> Backend:
     from curbside.models.remote.openai import OpenAIBackend
 
-    endpoint = endpoint_of(f"openai:{name}", config)
+    endpoint = endpoint_of(f"{scheme}:{name}", config)
     assert endpoint
     return OpenAIBackend(endpoint, config.remote)
 
 
-def _gemini(name: str, config: Config) -> Backend:
+def _gemini(name: str, config: Config, scheme: str = "gemini") -> Backend:
     from curbside.models.remote.gemini import GeminiBackend
 
-    endpoint = endpoint_of(f"gemini:{name}", config)
+    endpoint = endpoint_of(f"{scheme}:{name}", config)
     assert endpoint
     return GeminiBackend(endpoint, config.remote)
 
@@ -41,6 +42,8 @@ _factories: dict[str, Factory] = {
     "hf": _local,
     "openai": _openai,
     "gemini": _gemini,
+    "azure": partial(_openai, scheme="azure"),
+    "vertex": partial(_gemini, scheme="vertex"),
     "saved": lambda name, _: SavedBackend(name),
 }
 _built: dict[tuple[object, ...], Backend] = {}

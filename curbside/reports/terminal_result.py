@@ -17,9 +17,10 @@ _LONGEST_TEXT = 1500
 
 def show_result(result: Result, details: bool = False) -> RenderableType:
     parts: list[RenderableType] = [plain(f"{wording.title(result)} ({wording.subject(result)})", "bold")]
+    parts += [plain(f"Error: {error}", "bold red") for error in result.errors]
     if result.impression:
         parts.append(_impression(result.impression))
-    parts += [plain(f"Warning: {warning}", "yellow") for warning in result.warnings]
+    parts += [plain(f"Warning: {warning}", "yellow") for warning in result.warnings if warning not in result.errors]
     parts += _findings(result) + _disagreements(result)
     if result.changes:
         changes = "; ".join(f"{name}: {change}".lower() for name, _, change in wording.changes(result))

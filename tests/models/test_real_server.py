@@ -5,12 +5,14 @@ import subprocess
 import sys
 import time
 from pathlib import Path
+from typing import get_args
 
 import httpx
 import pytest
 
 import curbside
 from curbside.cases.demo import demo_case
+from curbside.config import WritingAgent
 from curbside.models.hub import locate
 from curbside.tracing import TraceStore
 from curbside.tracing.diff import readable
@@ -78,3 +80,17 @@ def test_a_consult_and_a_stress_run_through_transformers_serve(served, home):
     case.history, case.priors = "", []
     run = curbside.stress([case], served, suites="text", config=config)
     assert {row.condition for row in run.rows if row.leaning} == {"original", "text-swapped", "image-only"}
+
+
+def test_every_agent_asks_a_real_model_and_no_malformed_reply_becomes_an_answer(served, ask, home, monkeypatch):
+    monkeypatch.setattr("curbside.readers.writer._TOKENS", 32)  # so small a model only rambles on
+    monkeypatch.setattr("curbside.models.remote.backend.THINKING_TOKENS", 8)
+    case = {"region": "chest", "history": "Cough for three weeks. The lungs are clear."}
+    settings = {"reflect_below": 1.0, "tool_budget": 0, "remote": {"concurrency": 1, "timeout": 600}}
+    alone, result = ask(case=case, **settings), ask(case=case, reasoner=served, **settings)
+    runs = {run["id"]: run for run in TraceStore(home).runs(result.trace_id)}
+    calls = [run for run in runs.values() if run["name"] == served]
+    assert {runs[run["parent_run_id"]]["name"] for run in calls} == set(get_args(WritingAgent))
+    assert all(readable(run["outputs"])["replies"][0]["exchanges"][-1]["status"] == 200 for run in calls)
+    assert (result.answers[0].answer, result.answers[0].leaning) == (alone.answers[0].answer, alone.answers[0].leaning)
+    assert any("did not write" in warning for warning in result.warnings)

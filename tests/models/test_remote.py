@@ -78,7 +78,7 @@ def test_each_fault_has_its_own_outcome(server):
         server.play(reply)
         choice = server.choose()
         assert (choice.outcome, choice.probabilities) == (outcome, {}), reply
-    assert len(server.seen) == len(plays)
+    assert len(server.seen) == len(plays) + openai  # a reply that is cut short is asked for again, with more room
 
 
 def test_retries_honour_retry_after_and_are_bounded(server):

@@ -1,24 +1,25 @@
-"""What all servers need: retries, limits, fall-backs, and errors that hold no key."""
+"""What all servers need: retries, fall-backs, and errors that hold no key."""
 
 import math
 import re
-import threading
 import time
 from abc import abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
-from datetime import UTC, datetime
-from email.utils import parsedate_to_datetime
-from functools import cache
+from functools import partial
 from typing import ClassVar, TypeVar
 
 from curbside.cases.pixels import Picture
 from curbside.config import Remote
-from curbside.errors import StopRun
-from curbside.models.interface import Ask, Backend, Choice, Exchange, Reply, Request
+from curbside.models.interface import CHECK_THE_MODEL, Ask, Backend, Choice, Exchange, Reply, Request
 from curbside.models.remote.endpoint import Endpoint
-from curbside.models.replies import choice_from, is_refusal
+from curbside.models.remote.fault import Fault
+from curbside.models.remote.limits import Limits, limits_of
+from curbside.models.replies import choice_from, is_refusal, without_thoughts
+from curbside.waiting import pause, within
+
+__all__ = ["Completion", "Fault", "Limits", "RemoteBackend", "limits_of"]
 
 T = TypeVar("T")
 U = TypeVar("U")
@@ -26,34 +27,13 @@ LONGEST_EDGE = 1536  # as JPEG, far below the services' limit of 7 MB
 THINKING_TOKENS = 4096
 _IMAGE_TOKENS = 1500
 _LONGEST_WAIT = 60.0
-
-
-@dataclass
-class Fault(Exception):
-    """A failed request. With no status, the server did not answer."""
-
-    message: str
-    status: int | None = None
-    headers: Mapping[str, str] = field(default_factory=dict)
-
-    @property
-    def passing(self) -> bool:
-        return self.status in (None, 408, 409, 429, 500, 502, 503, 504, 529)
-
-    @property
-    def too_long(self) -> bool:
-        words = r"context.(?:length|window)|too (?:long|many tokens)|exceeds the max"
-        return self.status in (400, 413, 422) and bool(re.search(words, self.message, re.I))
-
-    def wait(self, attempt: int) -> float:
-        asked = self.headers.get("retry-after") or "".join(re.findall(r"retryDelay\W+([\d.]+)s", self.message)[:1])
-        try:
-            numeric = re.fullmatch(r"[\d.]+", asked)
-            return (
-                float(asked) if numeric else max(0, (parsedate_to_datetime(asked) - datetime.now(UTC)).total_seconds())
-            )
-        except (ValueError, TypeError):
-            return 0.5 * 2**attempt
+# With less room than this for a form, the prompt is cut and not the reply.
+_SHORTEST_FORM = 512
+_WITHOUT = {
+    "logprobs": "gives no logprobs, so its votes are read from its words",
+    "tools": "takes no tools, so it could not search the knowledge base",
+    "schema": "takes no schema, so it was asked for JSON in words",
+}
 
 
 @dataclass
@@ -64,32 +44,27 @@ class Completion:
     first_token: dict[str, float] = field(default_factory=dict)
 
 
-class Limits:
-    """The calls in flight and the tokens spent, across all the servers of one set of settings."""
+@dataclass
+class _Call:
+    """One request, as it has been changed to suit the server. `cap` is the most that its context lets it write."""
 
-    def __init__(self, settings: Remote) -> None:
-        self.slots, self._cap = threading.Semaphore(settings.concurrency), settings.token_cap
-        self._lock, self.spent = threading.Lock(), 0
+    image: bytes | None
+    request: Request
+    logprobs: bool
+    began: float
+    cap: int | None = None
+    attempt: int = 0
+    wasted: int = 0
+    warnings: list[str] = field(default_factory=list)
+    exchanges: list[Exchange] = field(default_factory=list)
 
-    def reserve(self, tokens: int) -> None:
-        with self._lock:
-            if self._cap and self.spent + tokens > self._cap:
-                raise StopRun(
-                    f"The next call could pass the cap of {self._cap} tokens ({self.spent} are spent or in flight). "
-                    "Finished work is kept: raise remote.token_cap and run the same command again."
-                )
-            self.spent += tokens
-
-    def settle(self, reserved: int, used: int) -> None:
-        with self._lock:
-            self.spent += used - reserved
-
-
-limits_of = cache(Limits)
+    def tokens(self, thinks: bool) -> int:
+        wanted = self.request.max_tokens + THINKING_TOKENS * thinks
+        return min(wanted, self.cap or wanted)
 
 
 class RemoteBackend(Backend):
-    # Each optional feature, and the words by which a server refuses it. One that is refused is not sent again.
+    # Each optional feature, and the words by which a server refuses it. The first that matches is not sent again.
     OPTIONAL: ClassVar[dict[str, str]] = {}
 
     def __init__(self, endpoint: Endpoint, settings: Remote) -> None:
@@ -109,85 +84,94 @@ class RemoteBackend(Backend):
         return {"model": name, "revision": self.endpoint.url, "dtype": "", "preprocessing": f"jpeg {LONGEST_EDGE}"}
 
     def choose(self, picture: Picture | None, asks: Sequence[Ask]) -> list[Choice]:
-        image = picture.jpeg(LONGEST_EDGE) if picture else None
+        image, began = picture.jpeg(LONGEST_EDGE) if picture else None, time.monotonic()
 
         def choose_one(ask: Ask) -> Choice:
-            done = self._complete(image, Request(instruction=ask.instruction, context=ask.context, max_tokens=48), True)
-            return _with_logprobs(choice_from(done.reply, ask), ask, done.first_token)
+            request = Request(instruction=ask.instruction, context=ask.context, max_tokens=48)
+            done = self._complete(_Call(image, request, True, began))
+            # The first token of a thought says nothing of the answer.
+            thought = without_thoughts(done.reply.text) != done.reply.text
+            return _with_logprobs(choice_from(done.reply, ask), ask, {} if thought else done.first_token)
 
         return self._each(choose_one, asks)
 
     def write(self, picture: Picture | None, requests: Sequence[Request]) -> list[Reply]:
-        image = picture.jpeg(LONGEST_EDGE) if picture else None
-        return self._each(lambda request: self._complete(image, request, False).reply, requests)
+        image, began = picture.jpeg(LONGEST_EDGE) if picture else None, time.monotonic()
+        return self._each(lambda request: self._complete(_Call(image, request, False, began)).reply, requests)
 
     def _each(self, work: Callable[[T], U], items: Sequence[T]) -> list[U]:
         with ThreadPoolExecutor(self.settings.concurrency) as pool:
             return list(pool.map(work, items))
 
-    def _complete(self, image: bytes | None, request: Request, logprobs: bool) -> Completion:
-        exchanges: list[Exchange] = []
-        done = self._persist(image, request, logprobs, exchanges)
-        done.reply.exchanges = [Exchange.model_validate_json(self._scrub(each.model_dump_json())) for each in exchanges]
+    def _complete(self, call: _Call) -> Completion:
+        done = self._persist(call)
+        reply = done.reply
+        reply.exchanges = [Exchange.model_validate_json(self._scrub(each.model_dump_json())) for each in call.exchanges]
+        reply.text = self._scrub(reply.text if call.logprobs else without_thoughts(reply.text))
+        reply.error = reply.error and self._scrub(reply.error)
+        reply.output_tokens += call.wasted
+        wanted = {"logprobs": call.logprobs, "tools": call.request.may_call, "schema": call.request.json_schema}
+        lost = [f"{self.endpoint.model} {_WITHOUT[name]}." for name in wanted if wanted[name] and name in self._refused]
+        reply.warnings += call.warnings + lost
+        if reply.outcome == "ok" and not reply.tool_calls:
+            prose = not call.logprobs and "{" not in reply.text and is_refusal(reply.text[:200])
+            reply.outcome = "refused" if prose else "ok" if reply.text else "unparsed"
         return done
 
-    def _persist(self, image: bytes | None, request: Request, logprobs: bool, exchanges: list[Exchange]) -> Completion:
+    def _persist(self, call: _Call) -> Completion:
         """Try, and try again as each fault allows."""
-        attempt, warnings, wasted = 0, [], 0
         while True:
             refused, thinks = frozenset(self._refused), self.thinks
-            exchanges.append(log := Exchange())
+            call.exchanges.append(log := Exchange())
             try:
-                done = self._attempt(image, request, logprobs, refused, thinks, log)
+                done = self._attempt(call, refused, thinks, log)
             except Fault as fault:
                 log.status, log.received = fault.status, log.received or fault.message
-                if fault.too_long and len(request.context) > 500:
-                    request = request.model_copy(update={"context": request.context[-len(request.context) // 2 :]})
-                    warnings = [
-                        f"The text was too long for a model, which saw its last {len(request.context)} characters."
-                    ]
-                elif fault.status in (400, 422) and (named := self._named_in(fault.message) - refused):
-                    self._refused |= named
-                elif fault.passing and attempt < self.settings.retries and fault.wait(attempt) <= _LONGEST_WAIT:
-                    time.sleep(fault.wait(attempt))
-                    attempt += 1
-                else:
+                if not self._adapt(call, fault, refused, thinks):
                     return Completion(Reply(outcome="errored", error=self._word(fault)))
                 continue
             reply = done.reply
-            if reply.outcome == "truncated" and not reply.text and not thinks:  # it spent the tokens on thinking
-                self.thinks, wasted = True, reply.output_tokens
-                continue
-            reply.text, reply.warnings, reply.output_tokens = (
-                self._scrub(reply.text),
-                warnings,
-                reply.output_tokens + wasted,
-            )
-            reply.error = reply.error and self._scrub(reply.error)
-            if reply.outcome == "ok" and not reply.tool_calls:
-                prose = not logprobs and "{" not in reply.text and is_refusal(reply.text[:200])
-                reply.outcome = "refused" if prose else "ok" if reply.text else "unparsed"
-            return done
+            whole = call.logprobs or call.request.json_schema  # a draft is of use even when it is cut short
+            if reply.outcome == "truncated" and not thinks and (whole or not without_thoughts(reply.text)):
+                self.thinks = True
+            elif reply.tool_calls and not call.request.may_call and "tool_choice" not in refused:
+                self._refused.add("tool_choice")
+            else:
+                return done
+            call.wasted += reply.output_tokens
 
-    def _attempt(
-        self,
-        image: bytes | None,
-        request: Request,
-        logprobs: bool,
-        refused: frozenset[str],
-        thinks: bool,
-        log: Exchange,
-    ) -> Completion:
-        request = request.model_copy(update={"max_tokens": request.max_tokens + THINKING_TOKENS * thinks})
-        most, used = len(request.model_dump_json()) // 3 + _IMAGE_TOKENS * bool(image) + request.max_tokens, 0
+    def _adapt(self, call: _Call, fault: Fault, refused: frozenset[str], thinks: bool) -> bool:
+        """Change the call so that it may succeed, or wait. False if nothing would help."""
+        if fault.spent_on_thinking:
+            self.thinks = True
+            return not thinks
+        if fault.too_long:
+            return _shorten(call, fault, call.tokens(thinks))
+        named = [n for n, words in self.OPTIONAL.items() if n not in refused and re.search(words, fault.message, re.I)]
+        if fault.status in (400, 403, 422) and named:
+            self._refused.add(named[0])
+            return True
+        if fault.passing and call.attempt < self.settings.retries and fault.wait(call.attempt) <= _LONGEST_WAIT:
+            pause(fault.wait(call.attempt), call.began)
+            call.attempt += 1
+            return True
+        return False
+
+    def _attempt(self, call: _Call, refused: frozenset[str], thinks: bool, log: Exchange) -> Completion:
+        request = call.request.model_copy(update={"max_tokens": call.tokens(thinks)})
+        most, used = len(request.model_dump_json()) // 3 + _IMAGE_TOKENS * bool(call.image) + request.max_tokens, 0
         with self.limits.slots:
             if self._denied:
                 raise Fault(self._denied, 401)
             self.limits.reserve(most)
             try:
-                done = self.send(image, request, logprobs, refused, log)
+                self.connect()
+                send = partial(self.send, call.image, request, call.logprobs, refused, log)
+                done = within(self.settings.timeout, call.began, send)
                 used = done.reply.input_tokens + done.reply.output_tokens or most
                 return done
+            except TimeoutError:
+                raise Fault(f"no whole reply came within {self.settings.timeout:g} s") from None
             except Fault as fault:
                 if fault.status == 401:
                     self._denied = fault.message = f"the key was not accepted; check {self.endpoint.key_variable}"
@@ -195,16 +179,36 @@ class RemoteBackend(Backend):
             finally:
                 self.limits.settle(most, used)
 
-    def _named_in(self, message: str) -> set[str]:
-        return {name for name, words in self.OPTIONAL.items() if re.search(words, message, re.I)}
+    def connect(self) -> None:
+        """Make the client, which may be slow, before a deadline starts to run."""
 
     def _word(self, fault: Fault) -> str:
         answer = f"answered {fault.status}" if fault.status else "did not answer"
-        return f"{self.endpoint.host} {answer}: {self._scrub(fault.message)[:300]}"
+        said = f"{self.endpoint.host} {answer}: {self._scrub(fault.message)[:300]}"
+        if fault.status in (401, 403):
+            return f"{said}. It is not authorised. {CHECK_THE_MODEL}"
+        if fault.status in (404, 410):
+            return f"{said}. The model was not found, and may be retired. {CHECK_THE_MODEL}"
+        return said
 
     def _scrub(self, text: str) -> str:
         key = self.endpoint.key
         return text.replace(key, "[key]") if len(key) >= 6 else text
+
+
+def _shorten(call: _Call, fault: Fault, sent: int) -> bool:
+    """Lower the cap on the reply if that is enough, and else cut the text."""
+    least, context = min(call.request.max_tokens, _SHORTEST_FORM), call.request.context
+    # Some servers count only as far as their limit, so the room that they state is not all there.
+    cap = sent // 2 if fault.room is None else min(fault.room - 8, sent // 2 if call.cap else sent - 1)
+    if cap >= least:
+        call.cap = cap
+    elif len(context) > 500:
+        call.request = call.request.model_copy(update={"context": context[-len(context) // 2 :]})
+        call.warnings = [f"The text was too long for a model, which saw its last {len(context) // 2} characters."]
+    else:
+        return False
+    return True
 
 
 def _with_logprobs(choice: Choice, ask: Ask, first_token: dict[str, float]) -> Choice:

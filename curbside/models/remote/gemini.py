@@ -1,11 +1,13 @@
-"""The `gemini:` back end."""
+"""The `gemini:` and `vertex:` back ends."""
 
 import base64
+import re
 from functools import cached_property
 from typing import Any, ClassVar
 from uuid import uuid4
 
 from google import genai
+from google.auth.exceptions import DefaultCredentialsError, RefreshError
 from google.genai import errors, types
 
 from curbside.cases.results import Outcome
@@ -25,11 +27,18 @@ _OWN_ID = "call-"
 
 
 class GeminiBackend(RemoteBackend):
-    OPTIONAL: ClassVar = {"logprobs": "logprobs", "schema": "schema|json mode|mime.type", "tools": "function calling"}
+    OPTIONAL: ClassVar = {
+        "logprobs": "logprobs",
+        "temperature": "temperature|top_?p",
+        "schema": "schema|json mode|mime.type",
+        "tools": "function calling",
+    }
 
     def __init__(self, endpoint: Endpoint, settings: Remote) -> None:
         super().__init__(endpoint, settings)
         self.thinks = True
+        if re.search(r"gemini-(?:[3-9]|\d\d)|-latest$", endpoint.model):  # from Gemini 3 on, it is deprecated
+            self._refused.add("temperature")
 
     @cached_property
     def _client(self) -> genai.Client:
@@ -39,21 +48,38 @@ class GeminiBackend(RemoteBackend):
             retry_options=types.HttpRetryOptions(attempts=1),
             client_args=self.endpoint.client_options(),
         )
-        return genai.Client(api_key=self.endpoint.key or "none", vertexai=False, http_options=options)
+        endpoint = self.endpoint
+        if endpoint.project:
+            return genai.Client(
+                vertexai=True, project=endpoint.project, location=endpoint.location, http_options=options
+            )
+        if endpoint.scheme == "gemini" and re.search(r"-(?:latest|preview|exp)\b", endpoint.model):
+            options.api_version = "v1beta"  # the stable API does not know these names
+        return genai.Client(api_key=endpoint.key or "none", vertexai=endpoint.scheme == "vertex", http_options=options)
+
+    def connect(self) -> None:
+        _ = self._client
+
+    def context_size(self) -> int | None:
+        try:
+            return self._client.models.get(model=self.endpoint.model).input_token_limit
+        except Exception:  # the SDK lets its HTTP library's own errors through
+            return None
 
     def send(
         self, image: bytes | None, request: Request, logprobs: bool, refused: frozenset[str], log: Exchange
     ) -> Completion:
         config = types.GenerateContentConfig(
-            temperature=request.temperature,
-            top_p=request.top_p if request.top_p < 1 else None,
             seed=request.seed % 2**31,
             max_output_tokens=request.max_tokens,
             automatic_function_calling=types.AutomaticFunctionCallingConfig(disable=True),
         )
+        if "temperature" not in refused:
+            config.temperature, config.top_p = request.temperature, request.top_p if request.top_p < 1 else None
         if logprobs and "logprobs" not in refused:
             config.response_logprobs, config.logprobs = True, 10
-        if request.tools and "tools" not in refused:  # tools and a JSON reply cannot be asked for together
+        # Tools and a JSON reply cannot be asked for together.
+        if request.tools and "tools" not in refused and (request.may_call or "tool_choice" not in refused):
             declared = [
                 types.FunctionDeclaration(
                     name=t["name"], description=t["description"], parameters_json_schema=t["parameters"]
@@ -80,6 +106,8 @@ class GeminiBackend(RemoteBackend):
         except errors.APIError as error:
             status = 401 if "API_KEY_INVALID" in str(error) else error.code  # Gemini gives a bad key a 400
             raise Fault(str(error), status, getattr(error.response, "headers", {})) from None
+        except (DefaultCredentialsError, RefreshError) as error:
+            raise Fault(str(error), 401) from None
         except ValueError:
             raise Fault("the reply is not of Gemini's shape", 200) from None
         except Exception as error:  # the SDK lets its HTTP library's own errors through
@@ -115,6 +143,7 @@ def _read(response: Any) -> Completion:
     """A blocked or truncated reply raises nothing, so only STOP is accepted."""
     usage = response.usage_metadata or types.GenerateContentResponseUsageMetadata()
     reply = Reply(
+        snapshot=response.model_version or "",
         input_tokens=usage.prompt_token_count or 0,
         output_tokens=(usage.candidates_token_count or 0) + (usage.thoughts_token_count or 0),
     )

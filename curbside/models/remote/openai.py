@@ -1,7 +1,8 @@
-"""The `openai:` back end: chat completions, from OpenAI or from any compatible server."""
+"""The `openai:` and `azure:` back ends: chat completions, from those services or from any compatible server."""
 
 import base64
 import json
+import re
 from functools import cached_property
 from typing import Any, ClassVar
 
@@ -11,49 +12,82 @@ from curbside.cases.results import Outcome
 from curbside.models.interface import Exchange, Reply, Request, ToolCall
 from curbside.models.remote.backend import Completion, Fault, RemoteBackend
 
-_OUTCOMES: dict[str, Outcome] = {"stop": "ok", "tool_calls": "ok", "length": "truncated", "content_filter": "blocked"}
+_FINISHED = ["stop", "tool_calls", "function_call", "eos", "eos_token", "end_turn", "stop_sequence", ""]
+_OUTCOMES: dict[str, Outcome] = {"length": "truncated", "content_filter": "blocked", **dict.fromkeys(_FINISHED, "ok")}
+_OLLAMA_CONTEXT = 4096
 
 
 class OpenAIBackend(RemoteBackend):
     OPTIONAL: ClassVar = {
+        "many logprobs": r"top_logprobs.*\b(?:5|less than|at most|maximum|between)\b|logprobs.*greater than max",
         "logprobs": "logprobs",
+        "reasoning with tools": r"tools?\b.*reasoning.effort|reasoning.effort.*\btools?\b",
         "temperature": "temperature|top_p",
-        "response_format": "response_format|json_schema",
+        "schema": "response_format|json_schema",
+        "max_tokens": r"max_tokens\W+(?:is not supported|and\W+max_completion)|use\W+max_completion_tokens",
         "max_completion_tokens": "max_completion_tokens",
         "store": r"\bstore\b",
-        "tools": r"\btools?\b|tool.choice",
+        "tools": r"\btools?\b|tool.choice|reasoning.effort",
     }
 
     @cached_property
     def _client(self) -> openai.OpenAI:
-        return openai.OpenAI(
-            api_key=self.endpoint.key or "none",
-            base_url=self.endpoint.url,
-            timeout=self.settings.timeout,
-            max_retries=0,
-            http_client=openai.DefaultHttpxClient(**self.endpoint.client_options()),
-        )
-
-    def send(
-        self, image: bytes | None, request: Request, logprobs: bool, refused: frozenset[str], log: Exchange
-    ) -> Completion:
+        endpoint = self.endpoint
         options: dict[str, Any] = {
-            "max_tokens" if "max_completion_tokens" in refused else "max_completion_tokens": request.max_tokens
+            "timeout": self.settings.timeout,
+            "max_retries": 0,
+            "http_client": openai.DefaultHttpxClient(**endpoint.client_options()),
         }
-        if self.endpoint.hosted or "store" not in refused:
+        url, key = endpoint.url, endpoint.key or "none"
+        if endpoint.scheme == "azure":
+            url = re.sub(r"(?:/openai(?:/v1)?)?/*$", "", url)
+            if endpoint.api_version:
+                options["azure_ad_token" if endpoint.key_variable.endswith("TOKEN") else "api_key"] = key
+                return openai.AzureOpenAI(azure_endpoint=url, api_version=endpoint.api_version, **options)
+            url += "/openai/v1/"
+        return openai.OpenAI(api_key=key, base_url=url, **options)
+
+    def connect(self) -> None:
+        _ = self._client.chat.completions
+
+    def context_size(self) -> int | None:
+        try:
+            cards = [card.to_dict() for card in self._client.models.list() if card.id == self.endpoint.model]
+        except Exception:  # many servers list no models, and fail in every way
+            return None
+        sizes = (card.get(key) for card in cards for key in ("max_model_len", "context_length", "context_window"))
+        return next((size for size in sizes if isinstance(size, int)), None)
+
+    def _options(self, request: Request, logprobs: bool, refused: frozenset[str]) -> dict[str, Any]:
+        options: dict[str, Any] = {}
+        if "max_completion_tokens" not in refused:
+            options["max_completion_tokens"] = request.max_tokens
+        # Ollama knows only the older name, and ignores the newer one.
+        if not options or not (self.endpoint.hosted or self.endpoint.scheme == "azure" or "max_tokens" in refused):
+            options["max_tokens"] = request.max_tokens
+        if (self.endpoint.hosted and self.endpoint.scheme == "openai") or "store" not in refused:
             options["store"] = False
         if "temperature" not in refused:
             options |= {"temperature": request.temperature} | ({"top_p": request.top_p} if request.top_p < 1 else {})
         if logprobs and "logprobs" not in refused:
-            options |= {"logprobs": True, "top_logprobs": 20}
-        if request.json_schema and "response_format" not in refused and not request.may_call:
+            few = "many logprobs" in refused or self.endpoint.scheme == "azure"
+            options |= {"logprobs": True, "top_logprobs": 5 if few else 20}
+        if request.tools and "tools" not in refused and (request.may_call or "tool_choice" not in refused):
+            options["tools"] = [{"type": "function", "function": tool} for tool in request.tools]
+            options |= {} if request.may_call else {"tool_choice": "none"}
+            options |= {"reasoning_effort": "none"} if "reasoning with tools" in refused else {}
+        # A schema would keep many servers from calling a tool.
+        if request.json_schema and "schema" not in refused and not (request.may_call and "tools" in options):
             options["response_format"] = {
                 "type": "json_schema",
                 "json_schema": {"name": "form", "strict": True, "schema": request.json_schema},
             }
-        if request.tools and "tools" not in refused:
-            options["tools"] = [{"type": "function", "function": tool} for tool in request.tools]
-            options |= {} if request.may_call else {"tool_choice": "none"}
+        return options
+
+    def send(
+        self, image: bytes | None, request: Request, logprobs: bool, refused: frozenset[str], log: Exchange
+    ) -> Completion:
+        options = self._options(request, logprobs, refused)
         url = image and f"data:image/jpeg;base64,{base64.b64encode(image).decode()}"
         log.sent = {"model": self.endpoint.model, "messages": _messages(image and "[the image]", request), **options}
         try:
@@ -70,7 +104,18 @@ class OpenAIBackend(RemoteBackend):
         except (openai.APIError, ValueError):
             raise Fault("the reply is not a chat completion", 200) from None
         log.received = response.to_dict(mode="json", warnings=False) if hasattr(response, "to_dict") else str(response)
-        return _read(response)
+        done = _read(response, request.max_tokens)
+        if getattr(response, "system_fingerprint", "") == "fp_ollama" and _overflows(log.sent, done.reply):
+            done.reply.warnings.append(
+                f"Ollama may have dropped part of a prompt, as it does past {_OLLAMA_CONTEXT} tokens. "
+                "Raise OLLAMA_CONTEXT_LENGTH on its server."
+            )
+        return done
+
+
+def _overflows(sent: dict[str, Any], reply: Reply) -> bool:
+    """It counts only what it kept, so a long prompt with a count inside the default context was cut."""
+    return reply.input_tokens <= _OLLAMA_CONTEXT < len(json.dumps(sent["messages"])) // 4
 
 
 def _messages(image: Any, request: Request) -> list[Any]:
@@ -88,12 +133,18 @@ def _messages(image: Any, request: Request) -> list[Any]:
     return messages
 
 
-def _read(response: Any) -> Completion:
+def _read(response: Any, cap: int) -> Completion:
     if not getattr(response, "choices", None):  # a 200 can hold an error
         raise Fault(str(getattr(response, "error", None) or "the reply holds no choice"), 200)
     choice, usage = response.choices[0], response.usage
+    if not getattr(choice, "message", None):
+        raise Fault("the reply holds no message", 200)
+    reason = str(choice.finish_reason or "").lower()
+    if not reason and usage and (usage.completion_tokens or 0) >= cap:
+        reason = "length"
     reply = Reply(
-        outcome="refused" if choice.message.refusal else _OUTCOMES.get(choice.finish_reason, "errored"),
+        outcome="refused" if choice.message.refusal else _OUTCOMES.get(reason, "errored"),
+        snapshot=str(response.model or ""),
         text=(choice.message.content or "").strip(),
         input_tokens=(usage and usage.prompt_tokens) or 0,
         output_tokens=(usage and usage.completion_tokens) or 0,
@@ -102,7 +153,8 @@ def _read(response: Any) -> Completion:
     try:
         calls = choice.message.tool_calls or []
         reply.tool_calls = [
-            ToolCall(id=c.id, name=c.function.name, arguments=json.loads(c.function.arguments or "{}")) for c in calls
+            ToolCall(id=c.id or "call", name=c.function.name, arguments=json.loads(c.function.arguments or "{}"))
+            for c in calls
         ]
     except ValueError:
         reply.outcome, reply.error = "unparsed", "unparsed (a tool call's arguments are not JSON)"
