@@ -4,6 +4,7 @@ import gc
 import json
 import shutil
 import sys
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +18,7 @@ from curbside.config import Config
 from curbside.finetuning.examples import Collator, Example
 from curbside.finetuning.recipe import Recipe
 from curbside.models.cache import Cache, lending
+from curbside.models.hardware import choose_device
 from curbside.models.hf.backend import TransformersBackend
 from curbside.models.hf.runners import PlainRunner
 
@@ -37,12 +39,21 @@ def _load(name: str, config: Config, quantize: str = "none") -> PlainRunner:
     return TransformersBackend(name, config.device, config.dtype, share_prefix=False, quantize=quantize).runner
 
 
+def _quantization(recipe: Recipe, config: Config) -> str:
+    if recipe.full:
+        return "none"
+    if choose_device(config.device).startswith("cuda") and not find_spec("bitsandbytes"):
+        print("bitsandbytes is missing, so training is unquantised. curbside[cuda] has it.", file=sys.stderr)
+        return "none"
+    return "nf4"
+
+
 def train(name: str, examples: list[Example], recipe: Recipe, folder: Path, config: Config) -> dict[str, Any]:
     """Train, or go on from the last whole checkpoint, and leave the model in `folder / "model"`."""
     record = folder / "training.json"
     if record.exists() and (folder / "model").exists():
         return json.loads(record.read_text())
-    runner = _load(name, config, "none" if recipe.full else "nf4")
+    runner = _load(name, config, _quantization(recipe, config))
     model, device = runner.model, runner.model.device.type
     half = model.dtype == torch.bfloat16
     decoder = set(model.get_decoder().modules())

@@ -138,3 +138,15 @@ def test_a_long_history_is_cut_with_a_warning_and_the_question_is_not(tiny):
     assert "Is there a mass?" in prompt
     assert prompt.count("word") < 4096
     assert "too long" in warnings[0]
+
+
+def test_a_thought_is_closed_and_labels_that_the_model_would_not_write_are_no_vote():
+    backend = TransformersBackend(SMOL, dtype="float32")
+    processor, ask = backend.runner.prompter.processor, Ask(question="Is snow white?", options=("yes", "no"))
+    assert backend.choose(None, [ask])[0].outcome == "ok"
+    usual = processor.chat_template
+    processor.chat_template = usual + "<think>"
+    assert backend.runner.prompter.render("", "?", False)[0].endswith("<think>\n</think>\n\n")
+    processor.chat_template = usual + " The capital of the United States of"
+    (choice,) = backend.choose(None, [ask])
+    assert (choice.outcome, choice.probabilities) == ("unparsed", {})

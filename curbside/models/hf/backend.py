@@ -1,5 +1,6 @@
 """Loading a transformers model, and reading choices and text from it."""
 
+import math
 import threading
 from collections.abc import Sequence
 from functools import cached_property
@@ -17,7 +18,11 @@ from curbside.models.hf.prompting import Prompter
 from curbside.models.hf.runners import PlainRunner, Scored, SharedRunner
 from curbside.models.hub import Snapshot, locate
 from curbside.models.interface import Ask, Backend, Choice, Reply, Request, Shot
+from curbside.models.replies import without_thoughts
 from curbside.storage import digest
+
+# Shares among labels that the model would never write, as at the start of a thought or a refusal, are no vote.
+_LEAST_MASS, _SURE_OF_ANOTHER = 1e-3, 0.3
 
 
 def loading_options(device: str, dtype: str, quantize: str) -> dict[str, Any]:
@@ -81,6 +86,9 @@ class TransformersBackend(Backend):
             scores = torch.stack([logits[prompter.label_tokens(label)].logsumexp(0) for label in ask.labels])
         return Choice(probabilities=dict(zip(ask.labels.values(), scores.double().softmax(0).tolist(), strict=True)))
 
+    def context_size(self) -> int | None:
+        return self.runner.prompter.context_length
+
     def forget(self) -> None:
         with self._lock:
             if "runner" in vars(self):
@@ -101,7 +109,12 @@ class TransformersBackend(Backend):
         for ask, (_, warnings), scored in zip(asks, rendered, scores, strict=True):
             logits = torch.stack([scored.logits[columns[label]].logsumexp(0) for label in ask.labels])
             probabilities = dict(zip(ask.labels.values(), logits.double().softmax(0).tolist(), strict=True))
-            results.append((Choice(probabilities=probabilities, warnings=warnings, input_tokens=scored.tokens), scored))
+            choice = Choice(probabilities=probabilities, warnings=warnings, input_tokens=scored.tokens)
+            mass, top = (math.exp(min(0, logit - scored.total)) for logit in (float(logits.logsumexp(0)), scored.top))
+            if mass < _LEAST_MASS and top > _SURE_OF_ANOTHER:
+                choice.outcome, choice.probabilities = "unparsed", {}
+                choice.error = f"unparsed: it was about to write something else, and gave the options {mass:.0e} in all"
+            results.append((choice, scored))
         return results
 
     def write(self, picture: Picture | None, requests: Sequence[Request]) -> list[Reply]:
@@ -111,7 +124,7 @@ class TransformersBackend(Backend):
     def _write(self, picture: Picture | None, request: Request) -> Reply:
         prompt, warnings = self.runner.prompter.render(request.context, request.task, picture is not None)
         written = self.runner.generate(picture, prompt, request)
-        text = self.runner.prompter.tokenizer.decode(written.ids, skip_special_tokens=True).strip()
+        text = without_thoughts(self.runner.prompter.tokenizer.decode(written.ids, skip_special_tokens=True))
         return Reply(
             outcome="truncated" if not written.finished else "ok" if text else "unparsed",
             text=text,

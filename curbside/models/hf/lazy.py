@@ -73,6 +73,9 @@ class LazyBackend(Backend):
     def vision(self, picture: Picture) -> np.ndarray:
         return self.loaded.vision(picture)
 
+    def context_size(self) -> int | None:
+        return self.loaded.context_size()
+
     def forget(self) -> None:
         if backend := _loaded.get(self):
             backend.forget()

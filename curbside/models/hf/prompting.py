@@ -33,10 +33,18 @@ class Prompter:
             context = self._defuse(self.tokenizer.decode(ids[len(ids) - room :]))
             warnings.append(f"The text was too long for a model, which saw its last {room} of {len(ids)} tokens.")
         content = [{"type": "image"}] * has_image + [{"type": "text", "text": with_context(context, instruction)}]
-        prompt = self.processor.apply_chat_template([{"role": "user", "content": content}], add_generation_prompt=True)
+        prompt = self._chat([{"role": "user", "content": content}])
         if lead_in:
             prompt += lead_in if prompt[-1].isspace() else f" {lead_in}"
         return prompt, warnings
+
+    def _chat(self, messages: list[dict[str, Any]]) -> str:
+        """With thinking off. Where a template opens a thought whatever it is told, that thought is closed."""
+        switch = {"enable_thinking": False} if "enable_thinking" in str(self.processor.chat_template) else {}
+        prompt = self.processor.apply_chat_template(messages, add_generation_prompt=True, **switch)
+        if opened := re.search(r"<(think|thinking|reasoning)>\s*$", prompt):
+            prompt += f"\n</{opened[1]}>\n\n"
+        return prompt
 
     def reply(self, answer: str, spaced: bool) -> str:
         """An answer as the model would write it, to the end of its turn."""
@@ -67,7 +75,7 @@ class Prompter:
             )
             said = [label.capitalize() for label, option in asked.labels.items() if option == answer]
             messages += [{"role": "assistant", "content": [{"type": "text", "text": label}]} for label in said]
-        prompt = self.processor.apply_chat_template(messages, add_generation_prompt=True)
+        prompt = self._chat(messages)
         return self._with_images(prompt, [*(shot[0] for shot in shots), picture])
 
     def _with_images(self, prompt: str, pictures: Sequence[Picture]) -> Any:

@@ -1,6 +1,7 @@
 """Two ways to run prompts: behind an image prefix that is computed once, or each by itself."""
 
 import copy
+import math
 from collections import OrderedDict
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -21,11 +22,16 @@ _KEPT_PREFIXES = 8
 
 @dataclass
 class Scored:
-    """The logits of the wanted tokens after a prompt, and the last token's state in each layer if asked for."""
+    """The logits of the wanted tokens after a prompt, and the last token's state in each layer if asked for.
+
+    `total` is the log of the sum over the whole vocabulary, and `top` is its highest logit.
+    """
 
     logits: torch.Tensor
     tokens: int
     states: torch.Tensor | None = None
+    total: float = -math.inf
+    top: float = -math.inf
 
 
 @dataclass
@@ -33,6 +39,10 @@ class Written:
     ids: list[int]
     finished: bool
     tokens: int
+
+
+def _extent(logits: torch.Tensor) -> tuple[float, float]:
+    return float(logits.logsumexp(0)), float(logits.max())
 
 
 class PlainRunner:
@@ -51,7 +61,8 @@ class PlainRunner:
             inputs = self.inputs(prompt, picture)
             output = self.model(**inputs, output_hidden_states=states, use_cache=False)
             layers = torch.stack([layer[0, -1] for layer in output.hidden_states]).float().cpu() if states else None
-            scored.append(Scored(output.logits[0, -1, wanted].float().cpu(), inputs["input_ids"].shape[1], layers))
+            every = output.logits[0, -1].float().cpu()
+            scored.append(Scored(every[wanted], inputs["input_ids"].shape[1], layers, *_extent(every)))
         return scored
 
     def generate(self, picture: Picture | None, prompt: str, request: Request) -> Written:
@@ -123,9 +134,10 @@ class SharedRunner(PlainRunner):
             mask = pack.mask(prefix.length, self.model.dtype).to(self.model.device)
             output = self._decode(pack.tokens, pack.depths, prefix, copy.deepcopy(prefix.cache), mask, states)
             logits = (output.last_hidden_state[0, pack.ends].float() @ rows.T + bias).cpu()
-            for row, path in zip(logits, pack.paths, strict=True):
+            whole = head(output.last_hidden_state[0, pack.ends]).float().cpu()
+            for row, every, path in zip(logits, whole, pack.paths, strict=True):
                 layers = torch.stack([h[0, path[-1]] for h in output.hidden_states]).float().cpu() if states else None
-                scored.append(Scored(row, prefix.length + len(path), layers))
+                scored.append(Scored(row, prefix.length + len(path), layers, *_extent(every)))
         return scored
 
     def generate(self, picture: Picture | None, prompt: str, request: Request) -> Written:

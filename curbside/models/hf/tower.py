@@ -10,6 +10,7 @@ from safetensors.torch import load, save
 from transformers.modeling_outputs import BaseModelOutputWithPooling
 
 from curbside.cases.pixels import Picture
+from curbside.errors import ModelError
 from curbside.models.cache import lent_cache
 from curbside.storage import digest
 
@@ -56,6 +57,9 @@ class Tower:
         self._recent.clear()
 
     def _run(self, inputs: dict[str, Any]) -> Encoded:
+        if not hasattr(self._model, "get_image_features"):
+            family = self._model.config.model_type
+            raise ModelError(f"a {family} model does not show its vision tower; use `states` or `encoder` features")
         wanted = inspect.signature(self._model.get_image_features).parameters
         output = self._model.get_image_features(**{k: v for k, v in inputs.items() if k in wanted}, return_dict=True)
         pooled = output.last_hidden_state.float().flatten(0, -2).mean(0).cpu()
