@@ -8,6 +8,8 @@ from pydicom import uid
 from pydicom.pixels import get_decoder
 
 from curbside.config import Config
+from curbside.models import Models
+from curbside.models.checking import check_model
 from curbside.models.hardware import choose_device, choose_dtype
 from curbside.models.hub import is_cached, locate
 from curbside.models.remote.endpoint import endpoint_of, is_loopback
@@ -49,6 +51,14 @@ def examine(config: Config, download: bool = False) -> dict[str, list[dict[str, 
     return {"machine": [machine], "decoders": decoders, "models": models, "hosts": _hosts(config)}
 
 
+def check_models(config: Config) -> list[dict[str, Any]]:
+    """Each configured model's abilities, tried with no cache. Saved predictions are no model to try."""
+    models = Models(config.changed(cache=False, sampling=False, remote=config.remote.model_dump() | {"retries": 1}))
+    seeing = [member.model for member in config.panel] + [config.writer("image_analysis")]
+    names = [name for name in config.models if not name.startswith("saved:")]
+    return [check_model(models.get(name), name in seeing).model_dump() for name in names]
+
+
 def local_models(config: Config) -> list[str]:
     """Every model that a consult under these settings may load."""
     names = [name.removeprefix("hf:") for name in config.models if name.startswith("hf:")]
@@ -70,6 +80,7 @@ def _hosts(config: Config) -> list[dict[str, Any]]:
             else "refused without --allow-remote"
         )
         key = f"{endpoint.key_variable} is {'set' if endpoint.key else 'not set'}"
+        key = f"project {endpoint.project}" if endpoint.project else key
         hosts.append(
             {"host": endpoint.host, "for": f"{endpoint.scheme}:{endpoint.model}", "patient data": state, "key": key}
         )

@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from curbside.cli import shared
+from curbside.errors import ModelError
 
 panel = typer.Typer(help="Work with the panel of models.", no_args_is_help=True)
 
@@ -15,22 +16,35 @@ def doctor(
     download: Annotated[bool, typer.Option("--download", help="Fetch every model that these settings need.")] = False,
     as_json: shared.JsonOption = False,
     config: shared.ConfigOption = None,
+    check: Annotated[
+        bool, typer.Option("--check", help="Send each model a tiny synthetic case, and say what works.")
+    ] = False,
+    allow_remote: shared.RemoteOption = False,
 ) -> None:
-    """Show devices, decoders, cached models, and every host that could receive data. It contacts none of them."""
-    from curbside.doctor import examine
+    """Show devices, decoders, cached models, and every host that could receive data. Only --check contacts one."""
+    from curbside.doctor import check_models, examine
     from curbside.reports.document import Document, Table
 
-    found = examine(shared.settings(config), download)
+    settings = shared.settings(config, allow_remote)
+    found = examine(settings, download)
+    if check:
+        found["checks"] = check_models(settings)
+    problems = [f"{row['model']}: {row['problem']}" for row in found.get("checks", []) if row["problem"]]
     if as_json:
         shared.print_json(found)
-        return
-    tables = [
-        Table(name.capitalize(), list(rows[0]), [list(row.values()) for row in rows])
-        for name, rows in found.items()
-        if rows
-    ]
-    notes = [f"Python {sys.version.split()[0]}"] + ["No host is set to receive patient data."] * (not found["hosts"])
-    shared.out.print(Document("Curbside on this machine", notes, tables=tables).terminal())
+    else:
+        for row in found.get("checks", []):
+            del row["problem"]
+        tables = [
+            Table(name.capitalize(), list(rows[0]), [list(row.values()) for row in rows])
+            for name, rows in found.items()
+            if rows
+        ]
+        notes = [f"Python {sys.version.split()[0]}"]
+        notes += [] if found["hosts"] else ["No host is set to receive patient data."]
+        shared.out.print(Document("Curbside on this machine", notes, tables=tables).terminal())
+    if problems:
+        raise ModelError("\n".join(problems))
 
 
 @panel.command()
