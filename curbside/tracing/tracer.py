@@ -16,7 +16,7 @@ from curbside.tracing.summaries import summary_of
 
 
 class LocalTracer(BaseTracer):
-    run_inline = True
+    run_inline = False  # in an async run it writes from a thread, and not on the event loop
     raise_error = True  # a consult whose trace cannot be written, as on a full disk, stops and says so
 
     def __init__(self, store: TraceStore) -> None:
