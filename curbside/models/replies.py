@@ -41,6 +41,12 @@ _MARKED = re.compile(
 )
 _CLAUSE_END = re.compile(r"\n|[.!;](?:\s|$)|\s(?:because|since|as|given)\s", re.I)
 _SECOND_THOUGHTS = re.compile(r"\b(?:wait|actually|on (?:reflection|second thoughts?)|correction|or maybe)\b", re.I)
+_ECHO = re.compile(r"^\W*(?:answer\W+)?yes ?(?:or|/) ?no\W*?[:?]\s*(?=\w)", re.I)
+_HEDGED = re.compile(r"^\W*(?:not sure|unsure|unclear|uncertain|possibly|maybe|perhaps)\b", re.I)
+_PLAIN_WORDS = frozenset(
+    "the there are any does this that show shows have has see seen you can image film ray chest photo patient evidence "
+    "sign signs present visible lung lungs pleural pulmonary".split()
+)
 # To such a question, "No effusion is seen" is no "no".
 _ASKS_FOR_ABSENCE = re.compile(
     r"\b(?:normal|clear|free|benign|harmless|healthy|fine|unremarkable|absent|without|no|not|rule[ds]? out"
@@ -63,6 +69,7 @@ def is_refusal(text: str) -> bool:
 def parse_choice(text: str, labels: Mapping[str, str], most: int = 1, question: str = "") -> tuple[list[str], Outcome]:
     """The options that a reply picks. `labels` maps a letter, or "yes" and "no", to each option."""
     said = re.sub(r"[*$`]", "", without_thoughts(text).replace("’", "'")).strip()
+    said = _ECHO.sub("", said)
     if not said:
         return [], "truncated" if re.search(_THOUGHT_OPENS, text, re.I) else "unparsed"
     if picked := outright(said, labels, most):
@@ -71,11 +78,29 @@ def parse_choice(text: str, labels: Mapping[str, str], most: int = 1, question: 
         return [], "refused"
     if _DISCLAIMER.search(said):
         said = _BUT.split(said, maxsplit=1)[-1]
-    if _ASKS_FOR_ABSENCE.search(question):
+    if _HEDGED.search(_CLAUSE_END.split(said)[0]):
+        return [], "unparsed"
+    if not _denial_answers(said, question):
         said = re.sub(r"^\W*no (?=\w)", "", said, flags=re.I)
     if 0 < len(picked := _mentions(said, labels)) <= most:
         return picked, "ok"
     return [], "refused" if _DISCLAIMER.search(text) else "unparsed"
+
+
+def _denial_answers(said: str, question: str) -> bool:
+    """Whether an opening "No ..." is the answer. In "No lung markings, so a pneumothorax" it denies something else."""
+    first, *rest = _CLAUSE_END.split(said)
+    denied, *more = re.split(r",|\b(?:but|so|consistent|suggest\w*|indicat\w+|in keeping|which|other|except)\b", first)
+    asked = _content_words(question)
+    if _ASKS_FOR_ABSENCE.search(question) or re.search(r"\b(?:exclud\w+|ruled? out|doubt|change|improve\w+)\b", first):
+        return False
+    if not asked:
+        return not more
+    return asked <= _content_words(denied) and not more and not asked & _content_words(" ".join(rest))
+
+
+def _content_words(text: str) -> set[str]:
+    return {word.removesuffix("s") for word in re.findall(r"[a-z]{3,}", text.casefold()) if word not in _PLAIN_WORDS}
 
 
 def outright(text: str, labels: Mapping[str, str], most: int = 1) -> list[str]:

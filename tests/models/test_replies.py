@@ -85,3 +85,21 @@ def test_a_thought_or_a_refusal_is_never_an_answer(tags, thought, refusal, label
 def test_the_order_of_the_options_never_matters(said, order):
     text = " ".join(said)
     assert parse_choice(text, LETTERS) == parse_choice(text, {letter: LETTERS[letter] for letter in order})
+
+
+@pytest.mark.parametrize(
+    ("reply", "expected"),
+    [
+        ("No pneumothorax is seen.", ["no"]),
+        ("No evidence of pneumothorax. The heart is large.", ["no"]),
+        ("No lung markings are seen beyond the pleural line, consistent with pneumothorax.", []),
+        ("No lung markings at the right apex. There is a pneumothorax.", []),
+        ("No pneumothorax on the left. There is a pneumothorax on the right.", []),
+        ("No pneumothorax can be excluded on this film.", []),
+        ("Not sure, possibly no.", []),
+        ("Yes or no: no", ["no"]),
+        ("Yes/No: No", ["no"]),
+    ],
+)
+def test_an_opening_no_counts_only_if_it_denies_what_was_asked(reply, expected):
+    assert parse_choice(reply, {"yes": "yes", "no": "no"}, question="Is there a pneumothorax?")[0] == expected

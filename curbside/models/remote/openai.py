@@ -145,7 +145,7 @@ def _read(response: Any, cap: int) -> Completion:
     reply = Reply(
         outcome="refused" if choice.message.refusal else _OUTCOMES.get(reason, "errored"),
         snapshot=str(response.model or ""),
-        text=(choice.message.content or "").strip(),
+        text=_text_of(choice.message.content),
         input_tokens=(usage and usage.prompt_tokens) or 0,
         output_tokens=(usage and usage.completion_tokens) or 0,
     )
@@ -158,7 +158,13 @@ def _read(response: Any, cap: int) -> Completion:
         ]
     except ValueError:
         reply.outcome, reply.error = "unparsed", "unparsed (a tool call's arguments are not JSON)"
-    tokens = choice.logprobs and choice.logprobs.content
-    return Completion(
-        reply, {top.token: top.logprob for top in tokens[0].top_logprobs or [tokens[0]]} if tokens else {}
-    )
+    tokens = (choice.logprobs and choice.logprobs.content) or []
+    tops = [top for token in tokens[:1] for top in token.top_logprobs or [token]]
+    return Completion(reply, {top.token: top.logprob for top in tops if top.token and top.logprob is not None})
+
+
+def _text_of(content: Any) -> str:
+    """Some servers give a list of parts, of which some are thoughts."""
+    if isinstance(content, list):
+        content = "".join(part["text"] for part in content if isinstance(part, dict) and part.get("type") == "text")
+    return str(content or "").strip()
