@@ -6,7 +6,7 @@ import zipfile
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from curbside.cases.markup import Block, html_blocks, read_html
+from curbside.cases.markup import Block, html_blocks, raised, read_html
 from curbside.knowledge_base.passages import Passage
 from curbside.storage import MAX_TEXT_FILE, read_text
 
@@ -25,6 +25,9 @@ def _sections(path: Path, blocks: Iterable[Block], title: str = "") -> Iterator[
         if not level:
             body.append(text)
             continue
+        # A heading with nothing under it, such as a warning in large type, is text of its own.
+        if headings and not "".join(body).strip() and (level == 9 or level <= max(headings)):
+            body = [headings[max(headings)]] if len(headings) > 1 or level != 9 else []
         title = title or (text if level == 1 and not "".join(body).strip() else "")
         section = " > ".join(heading for heading in headings.values() if heading != title)
         yield Passage(source=path.name, title=title or path.stem, section=section, text="\n".join(body))
@@ -34,7 +37,8 @@ def _sections(path: Path, blocks: Iterable[Block], title: str = "") -> Iterator[
 def markdown(path: Path) -> Iterator[Passage]:
     text = re.sub(r"\A---\n.*?\n---\n", "", read_text(path), flags=re.S)
     text = re.sub(r"^(\S.*)\n(=|-){3,}$", lambda m: f"{'#' if m[2] == '=' else '##'} {m[1]}", text, flags=re.M)
-    text = re.sub(r"(?<!~)~~(?=\S)[^~\n]+~~|<(del|s)>.*?</\1>", "", text)
+    text = re.sub(r"(?<!~)~~(?=\S)[^~\n]+~~|<(del|s)>.*?</\1>|(?s:<!--.*?-->)", "", text)
+    text = re.sub(r"<sup>(.*?)</sup>", lambda power: raised(power[1]), text)
     blocks, fenced = [], False
     for line in text.split("\n"):
         fenced ^= line.startswith("```")
@@ -52,12 +56,12 @@ def html(path: Path) -> Parts:
 
 
 def _from_html(path: Path, markup: str, title: str = "") -> Parts:
-    own_title, blocks = html_blocks(markup)
+    unread: list[str] = []
+    own_title, blocks = html_blocks(markup, unread)
     yield from _sections(path, blocks, title or own_title)
+    yield from unread
     if count := len(re.findall(r"<img\b", markup, re.I)):
         yield f"its {count} pictures"
-    if re.search(r"<(?:del|s|strike)[ >]|line-through", markup, re.I):
-        yield "its struck-out text"
 
 
 def pdf(path: Path) -> Iterator[Passage]:
@@ -82,6 +86,8 @@ def docx(path: Path) -> Parts:
     import mammoth
     from defusedxml.ElementTree import fromstring
 
+    from curbside.knowledge_base.word import made_explicit
+
     with zipfile.ZipFile(path) as archive:
         if sum(entry.file_size for entry in archive.infolist()) > MAX_TEXT_FILE:
             raise ValueError(f"it unpacks to over {MAX_TEXT_FILE // 2**20} MiB")
@@ -92,14 +98,15 @@ def docx(path: Path) -> Parts:
             for name in names
             if name.startswith("word/document")
         )
-    with path.open("rb") as file:
+        unread: list[str] = []
         made = mammoth.convert_to_html(
-            file,
+            made_explicit(archive, unread),
             style_map=_STYLES,
             convert_image=mammoth.images.img_element(lambda image: {}),
             include_embedded_style_map=False,
         )
     yield from _from_html(path, made.value, title or "")
+    yield from dict.fromkeys(unread)
     if tracked:
         yield "what its tracked changes delete"
     for part in ("header", "footer", "comments"):

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
@@ -40,6 +41,8 @@ def _rows(path: Path, rows: Iterable[Any]) -> Parts:
         taken = {
             field: next((filled.pop(name) for name in names if name in filled), "") for field, names in _FIELDS.items()
         }
+        if re.search(r"</(?:p|s|del|strike|sup|span|b|i|li|td|div)>", taken["text"], re.I):
+            taken["text"] = "\n".join(text for _, text in html_blocks(taken["text"])[1])
         unused |= dict.fromkeys(filled)
         empty += not taken["text"]
         taken |= {"source": taken["source"] or f"{path.name}, row {number}", "title": taken["title"] or path.stem}

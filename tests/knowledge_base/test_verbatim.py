@@ -7,7 +7,8 @@ import pytest
 from docx.oxml import parse_xml
 from docx.oxml.ns import nsdecls
 
-from curbside.knowledge_base import KnowledgeBase
+from curbside.knowledge_base import KnowledgeBase, Passage
+from curbside.knowledge_base.chunking import chunks
 
 pytestmark = pytest.mark.usefixtures("small_encoders")
 
@@ -53,3 +54,41 @@ def test_a_row_with_an_unquoted_comma_is_refused(add):
 def test_the_command_names_what_it_left_out(cli):
     Path("rows.csv").write_text("title,text,caution\nWart,Freeze it.,Not on the face")
     assert "without its columns caution" in cli("kb", "add", "rows.csv")[2]
+
+
+def test_formatting_that_changes_a_dose_is_read(add):
+    document = docx.Document()
+    document.styles.add_style("Old", 2).font.strike = True
+    paragraph = document.add_paragraph("If ")
+    paragraph.add_run(">").underline = True
+    paragraph.add_run(" 8 kg give ")
+    paragraph.add_run("500 ", "Old")
+    paragraph.add_run("50 ")
+    paragraph.add_run("m").font.name = "Symbol"
+    paragraph.add_run("g.")
+    paragraph.add_run(" Or double it.").font.hidden = True
+    document.save("guide.docx")
+    text, tally = add("guide.docx")
+    assert (text, tally.unread[0].partition("without ")[2]) == (
+        "If ≥ 8 kg give 50 μg.",
+        "its struck-out text; its hidden text",
+    )
+
+
+def test_style_sheets_tables_and_lone_headings(add):
+    page = """<style>.old{text-decoration:line-through} .up{vertical-align:super}</style><h1>Doses</h1>
+    <p>Give <b class=old>10 mg</b> 5 mg below 10<i class=up>9</i>.</p><ol><li>Wait<li>Repeat step 1</ol>
+    <table><tr><td>Drug<td>Adult<td>Child<tr><td rowspan=2>A<td>1 g<td><tr><td>2 g<td>1 g</table>
+    <h2>Never in pregnancy</h2>"""
+    text = add("page.html", page.encode())[0]
+    assert "Give 5 mg below 10⁹.\n1. Wait\n2. Repeat step 1" in text
+    assert "| Drug | Adult | Child |\n| A | 1 g | – |\n| A | 2 g | 1 g |" in text
+    assert "Never in pregnancy" in text
+
+
+def test_a_list_or_a_table_that_is_cut_keeps_its_lead_in():
+    for lead, row in (("Do not give:", "- drug {} by mouth"), ("| Adult | Child |", "| {} mg | 1 mg |")):
+        rows = list(map(row.format, range(60)))
+        passages = list(chunks(Passage(source="", title="", text="\n".join([lead, *rows]))))
+        assert [passage.text.startswith(lead) for passage in passages] == [True] * len(passages) != [True]
+        assert [line for passage in passages for line in passage.text.splitlines() if line in rows] == rows
