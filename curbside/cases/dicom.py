@@ -86,7 +86,16 @@ def from_dataset(data: Dataset, viewing: Viewing | None = None) -> Picture:
     years, orientation = _age(data, taken), list(data.get("PatientOrientation") or [""])
     picture.info.child = years is not None and years < CHILD_BELOW
     picture.info.mirrored = picture.info.modality in ("CR", "DX") and str(orientation[0]).startswith("R")
+    if _is_turned(data, orientation):
+        picture.info.notes.append("its header says that it is turned from the usual display, so sides may be wrong")
     return replace(picture, taken=taken, patient=patient_of(data), localizer=is_localizer(data))
+
+
+def _is_turned(data: Dataset, orientation: list[Any]) -> bool:
+    if data.get("Modality") in ("CR", "DX") and len(orientation) == 2:
+        return str(orientation[1])[:1] not in ("F", "")
+    cosines = numbers(data.get("ImageOrientationPatient"))
+    return data.get("Modality") in ("CT", "MR") and len(cosines) == 6 and min(cosines[0], cosines[4]) < -0.7
 
 
 def known_modality(data: Dataset) -> str | None:

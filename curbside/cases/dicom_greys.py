@@ -9,6 +9,7 @@ from pydicom.multival import MultiValue
 
 from curbside.cases.pixels import stretch
 from curbside.cases.windows import HEADER, Viewing, Window, parse_window
+from curbside.errors import InputError
 
 # A header's window that leaves less than this share of the grey scale is a mistake.
 _LEAST_RANGE = 0.12
@@ -26,6 +27,8 @@ def greys(stored: np.ndarray, data: Dataset, frame: int, viewing: Viewing, regio
     values, padding = _rescaled(stored, rescale), _padding(stored, data)
     voi = for_frame(data, frame, "FrameVOILUTSequence")
     window = parse_window(viewing.window) if viewing.window else None
+    if window and window.name != "chosen" and not _in_hounsfield_units(data, rescale):
+        raise InputError(f"The {window.name} window is in Hounsfield units, which an image lacks. Leave it out.")
     if not viewing.window and _in_hounsfield_units(data, rescale):
         window = viewing.for_ct(values, region, len(numbers(voi.get("WindowCenter"))))
     if window:

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from pathlib import Path, PureWindowsPath
@@ -123,9 +124,23 @@ def read_cases(path: Path | str) -> list[Case]:
     path = Path(path)
     records = enumerate(read_table(path) if path.suffix.lower() in TABLE_SUFFIXES else read_records(path), 1)
     cases = [to_case(record, where, path.parent, f"case-{number}") for number, (where, record) in records]
+    for case in cases if path.suffix.lower() in TABLE_SUFFIXES else ():
+        case.priors = [each for prior in case.priors for each in _from_its_file(prior, path.parent)]
     if not cases:
         raise InputError(f"{path}: holds no case. Add one with a list of images.")
     return cases
+
+
+def _from_its_file(prior: Prior, folder: Path) -> list[Prior]:
+    """A table has one column for a prior, which may hold the report or the name of its file."""
+    if not re.fullmatch(r"[^\n]{1,250}\.(?:txt|rtf|html?|json|pdf|docx?|dcm|png|jpe?g|tiff?|zip)", prior.text, re.I):
+        return [prior]
+    file = _locate(folder, Path(prior.text))
+    assert isinstance(file, Path)
+    if " " in prior.text and not _exists(file):  # a report that ends by naming a file
+        return [prior]
+    given = prior.model_dump(include={"date", "title"}, exclude_defaults=True)
+    return [each.model_copy(update=given) for each in read_priors(file)]
 
 
 def read_priors(path: Path) -> list[Prior]:

@@ -101,11 +101,19 @@ def _choose(path: Path, members: list[Member]) -> tuple[list[tuple[Member, str]]
     if (patients := len({patient_of(header) for _, header in images} - {""})) > 1:
         count = len({str(header.get("SeriesInstanceUID")) for _, header in images})
         raise InputError(f"{path}: holds {count} series of {patients} patients. Give one patient's study at a time.")
+    for keyword in ("PatientBirthDate", "PatientSex"):  # an anonymiser may give everyone the same id
+        if len({str(header.get(keyword) or "") for _, header in images} - {"", "O"}) > 1:
+            raise InputError(f"{path}: its images differ in {keyword}, so may be of 2 patients. Give one at a time.")
+    newest = max(_day(header) for _, header in images)
     left_out = Counter("not DICOM" if h is None else "not an image" for _, h in headers if h is None or "Rows" not in h)
     why = [_why_left_out(header) for _, header in images]
     if not all(why):  # a localizer that is all there is is read
         left_out.update(filter(None, why))
         images = [image for image, reason in zip(images, why, strict=True) if not reason]
+
+    latest = [header for _, header in images if _day(header) == newest]
+    if not latest:
+        raise InputError(f"{path}: its newest study has no image for viewing, and an older one must not stand for it.")
 
     series = defaultdict(list)
     for member, header in sorted(
@@ -126,11 +134,17 @@ def _choose(path: Path, members: list[Member]) -> tuple[list[tuple[Member, str]]
         account.append(
             f"Series {number} ({modality or 'no known modality'}): {len(places)} of its {len(own)} images read{missed}."
         )
+    if (studies := len({str(header.get("StudyInstanceUID")) for header in latest})) > 1:
+        account.append(f"It holds {studies} studies that no date tells apart, and all were read as today's.")
     if left_out:
         account.append(
             f"Files of the study that were left out: {', '.join(f'{n} {why}' for why, n in left_out.items())}."
         )
     return chosen, account
+
+
+def _day(header: pydicom.Dataset) -> str:
+    return str(header.get("StudyDate") or "")
 
 
 def _why_left_out(header: pydicom.Dataset) -> str | None:
@@ -145,11 +159,15 @@ def _header(member: Member) -> pydicom.Dataset | None:
     try:
         with member.open() as file, warnings.catch_warnings():
             warnings.simplefilter("ignore")  # they quote header values
-            if not looks_like_dicom(file.read(132)):
+            if (head := file.read(132)).startswith(b"PK\x03\x04") and member.name.lower().endswith(".zip"):
+                raise InputError(f"{member.name}: is an archive inside the study. Unpack it, or take it out.")
+            if not looks_like_dicom(head):
                 return None
             file.seek(0)
             header = pydicom.dcmread(file, force=True, stop_before_pixels=True)
             _place(header)
+    except InputError:
+        raise
     except Exception:  # a damaged header or archive raises every kind of error
         raise InputError(
             f"{member.name}: its DICOM header is damaged, or cannot be read. Export the study again."

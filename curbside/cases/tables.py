@@ -21,7 +21,7 @@ _COLUMNS = {
     "specialty": ["speciality"],
     "region": [],
     "window": [],
-    "images": ["image", "image_path", "image_paths", "image_file"],
+    "images": ["image", "image_path", "image_paths", "image_file", "current_image"],
     "history": ["clinical_history"],
     "prior": ["priors", "prior_text", "prior_report"],
     "prior_date": [],
@@ -58,7 +58,10 @@ def read_table(path: Path) -> Iterator[tuple[str, dict[str, Any]]]:
     rows = rows_of(path, _header_row, unread)
     start = _header_row(rows)
     if start is None:
-        raise InputError(f"{path}: no row names an `images` column. Add a header such as: id,images,question,gold")
+        raise InputError(
+            f"{path}: no row names an `images` column. Give that name to the one column of image files, with | "
+            "between a case's files, in a header such as: id,images,question,gold"
+        )
     header, skipped = _header(path, rows[start]), []
     cases: dict[str, tuple[str, dict[str, Any]]] = {}
     for number, row in ((number, row) for number, row in enumerate(rows[start + 1 :], start + 2) if any(row)):
@@ -68,6 +71,8 @@ def read_table(path: Path) -> Iterator[tuple[str, dict[str, Any]]]:
         )
         if not _is_of_a_case(cells, cases) or row[: len(header)] == rows[start]:
             skipped.append(str(number))
+        elif not cells.keys() & {"id", "images"} and any({"id", "images"} <= case.keys() for _, case in cases.values()):
+            raise InputError(f"{where}: has neither an id nor an image. If it goes on from above, repeat the id.")
         elif sum(map(bool, row)) > len(cells):
             raise InputError(f"{where}: has a cell under no column name. Put quotes around text with a separator.")
         else:
@@ -161,6 +166,8 @@ def _merge(record: dict[str, Any], cells: dict[str, str], where: str) -> None:
         record["priors"].append(prior)
     if "question" in cells or "question_id" in cells:
         options, gold = _items(cells.get("options", ""), "|\n;,"), cells.get("gold", "")
+        if len(options) == 1:
+            raise InputError(f"{where}: has only one option. Put | between the options.")
         whole = gold.casefold() in map(str.casefold, options)
         question = {
             "id": cells.get("question_id", ""),
@@ -198,7 +205,7 @@ def _delimited(path: Path, header_in: FindHeader) -> list[list[str]]:
 
 
 def _sheet(path: Path, header_in: FindHeader, unread: list[str]) -> list[list[str]]:
-    sheets = sheets_of(path)
+    sheets = sheets_of(path, unread)
     found = {name: rows for name, rows in sheets.items() if header_in(rows) is not None}
     if len(found) > 1:
         raise InputError(f"{path}: sheets {', '.join(found)} all hold cases. Keep one to a file.")

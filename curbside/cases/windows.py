@@ -70,7 +70,7 @@ def parse_window(text: str) -> Window | None:
     name = re.sub(r"[\s_-]+(?=[a-z])", " ", text.strip().casefold())
     if name in _NAMED or name == HEADER:
         return _NAMED.get(name)
-    numbers = re.fullmatch(r"(-?\d{1,6}(?:\.\d+)?) ?[,/: ] ?(\d{1,6}(?:\.\d+)?)", name)
+    numbers = re.fullmatch(r"(-?\d{1,6}(?:\.\d+)?) ?[,: ] ?(\d{1,6}(?:\.\d+)?)", name)
     if not numbers or not float(numbers[2]):
         raise ValueError("a window is lung, soft-tissue, brain, bone, header, or a centre and a width such as 40,400")
     return Window("chosen", float(numbers[1]), float(numbers[2]))

@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import io
 import sqlite3
 import sys
 
@@ -41,6 +42,8 @@ def main() -> None:
     # torch and transformers make a million lasting objects. Sweeping them during import, and at exit, takes seconds.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a console that lacks a character must not end the command
+        sys.stdout.reconfigure(errors="replace")
     try:
         with interruptible():
             app(prog_name="curbside")

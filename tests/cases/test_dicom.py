@@ -165,3 +165,24 @@ def test_a_want_of_memory_is_called_so(film, monkeypatch):
     monkeypatch.setattr("curbside.cases.images.from_pillow", fail)
     with pytest.raises(InputError, match="too large for the memory"):
         read_image(film)
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "message"),
+    [
+        ({"PatientSex": "M"}, {"PatientSex": "F"}, "may be of 2 patients"),
+        ({"StudyDate": "20200101"}, {"StudyDate": "20260101", "PresentationIntentType": "FOR PROCESSING"}, "newest"),
+    ],
+)
+def test_a_study_that_could_be_the_wrong_one_is_refused(tmp_path, first, second, message):
+    save(tmp_path / "study" / "1", **first)
+    save(tmp_path / "study" / "2", RAMP.T, **second)
+    with pytest.raises(InputError, match=message):
+        read_images(tmp_path / "study")
+
+
+def test_a_turned_film_is_noted_and_a_ct_window_is_not_put_on_it(tmp_path):
+    path = save(tmp_path / "film", PatientOrientation=["F", "R"])
+    assert "turned" in read_image(path).info.notes[0]
+    with pytest.raises(InputError, match="Hounsfield"):
+        seen(path, window="lung")

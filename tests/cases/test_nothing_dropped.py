@@ -6,6 +6,9 @@ from pathlib import Path
 
 import openpyxl
 import pytest
+from openpyxl.cell.rich_text import CellRichText, TextBlock
+from openpyxl.cell.text import InlineFont
+from openpyxl.styles import Font
 
 from curbside import InputError, load_dataset, read_cases
 from curbside.cases.files import read_priors
@@ -92,3 +95,32 @@ def test_a_prior_gives_its_text(name, content, text):
 def test_hostile_json_gets_a_plain_refusal(cli, content, message):
     code, _, errors = cli("consult", written("c.json", content))
     assert (code, message in errors, "\x1b" in errors) == (2, True, False)
+
+
+def test_struck_out_words_unsaved_formulas_and_hidden_rows_are_named():
+    def change(sheet):
+        sheet["B2"].font, sheet.row_dimensions[3].hidden = Font(strike=True), True
+
+    with pytest.raises(InputError, match="struck-out"):
+        read_cases(workbook([["images"], [CellRichText(TextBlock(InlineFont(strike=True), "a"), "b.png")]]))
+    first, _ = read_cases(workbook([["images", "history"], ["a.png", "No fever"], ["b.png", '=B2&"!"']], change))
+    assert first.history == ""
+    assert [note.partition(": ")[2] for note in first.unread] == [f"{at}, on sheet Sheet." for at in ("B2", "B3", "3")]
+
+
+def test_a_prior_column_may_name_a_file(film):
+    written("old.txt", "No mass.")
+    (case,) = read_cases(written("c.csv", f"id,images,prior\nc,a.png,old.txt\nc,,{film.name}"))
+    assert [(prior.text, bool(prior.image)) for prior in case.priors] == [("No mass.", False), ("", True)]
+    with pytest.raises(InputError, match=r"missing\.txt"):
+        read_cases(written("c.csv", "images,prior\na.png,missing.txt"))
+
+
+def test_rtf_keeps_its_powers_and_is_refused_where_it_would_be_misread():
+    def read(body):
+        return read_priors(written("p.rtf", r"{\rtf1{\fonttbl{\f0 Arial;}{\f1\fcharset2 Symbol;}}\f0 " + body + "}"))
+
+    assert read(r"10{\super 9}/L")[0].text == "10⁹/L"
+    for body in (r"{\v No }effusion", r"50 {\f1 m}g", r"{\f1\'b3} 8 mm"):
+        with pytest.raises(InputError, match="plain text"):
+            read(body)
