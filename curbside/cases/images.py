@@ -11,13 +11,14 @@ from typing import BinaryIO
 import numpy as np
 import pi_heif
 from PIL import Image, ImageOps, UnidentifiedImageError
+from pydicom import Dataset, dcmread
 
-from curbside.cases.case import ImageSource, InMemory
+from curbside.cases.case import ImageSource
 from curbside.cases.dicom import looks_like_dicom, read_dicom
 from curbside.cases.pixels import MAX_PIXELS, Picture, check_size, stretch, to_image, to_srgb
-from curbside.cases.study import MAX_FILE_BYTES, is_study, opened
+from curbside.cases.study import MAX_FILE_BYTES, HeldStudy, is_study, opened
 from curbside.cases.windows import Viewing
-from curbside.errors import InputError
+from curbside.errors import CurbsideError, InputError
 
 pi_heif.register_heif_opener()
 
@@ -27,18 +28,39 @@ _PHOTOMETRIC_TAG, _WHITE_IS_ZERO = 262, 0
 
 def read_images(path: ImageSource | str, viewing: Viewing | None = None) -> list[Picture]:
     """A file's picture, or those of a DICOM study: each view, and some slices of each series."""
-    if isinstance(path, InMemory):
-        assert isinstance(path, Picture)
+    if isinstance(path, Picture):
         return [path]
-    if not is_study(Path(path)):
-        return [read_image(path, viewing)]
+    source = _source(path)
+    if isinstance(source, Path) and not is_study(source):
+        return [read_image(source, viewing)]
     pictures = []
-    with decoding(path), opened(Path(path)) as (chosen, account):
+    with decoding(source if isinstance(source, Path) else source.name), opened(source) as (chosen, account):
         for member, note in chosen:
             with decoding(member.name), member.open() as file:
                 pictures.append(read_dicom(io.BytesIO(file.read()), viewing))
             pictures[-1].info.notes[:0] = [note] if note else []
     return [replace(pictures[0], account=tuple(account)), *pictures[1:]]
+
+
+def dicom_files(image: ImageSource) -> Iterator[Dataset]:
+    """The DICOM files that `read_images` reads, whole. They identify the patient, and serve only for an export."""
+    if isinstance(image, Picture):
+        return
+    source = _source(image)
+    if isinstance(source, HeldStudy) or is_study(source):
+        with opened(source) as (chosen, _):
+            for member, _ in chosen:
+                with member.open() as file:
+                    yield dcmread(io.BytesIO(file.read()), force=True)
+        return
+    with source.open("rb") as file:
+        if looks_like_dicom(file.read(132)):
+            yield dcmread(source, force=True)
+
+
+def _source(image: ImageSource | str) -> Path | HeldStudy:
+    assert isinstance(image, str | Path | HeldStudy)
+    return image if isinstance(image, HeldStudy) else Path(image)
 
 
 def looks_like_an_image(path: Path) -> bool:
@@ -78,7 +100,7 @@ def decoding(path: object) -> Iterator[None]:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # the decoders' warnings quote header values
             yield
-    except InputError:
+    except CurbsideError:
         raise
     except MemoryError:
         raise InputError(f"{path}: is too large for the memory that is left. Free some, or shrink the image.") from None

@@ -16,6 +16,7 @@ import numpy as np
 import pydicom
 from pydicom import uid
 
+from curbside.cases.case import InMemory
 from curbside.cases.dicom import known_modality, looks_like_dicom, patient_of
 from curbside.cases.dicom_greys import is_localizer
 from curbside.errors import InputError
@@ -29,10 +30,23 @@ _VIEWS, _SLICED, _FEW = ("CR", "DX", "MG", "XC", "DMS"), ("CT", "MR", "PT"), 8
 
 @dataclass(frozen=True)
 class Member:
-    """One file of a study. `name` serves only in an error."""
+    """One file of a study. `name` serves only in an error. With a `header`, it is opened only if it is read."""
 
     name: str
     open: Callable[[], IO[bytes]]
+    header: pydicom.Dataset | None = None
+
+
+@dataclass(frozen=True, repr=False)
+class HeldStudy(InMemory):
+    """A study that is on no disk, such as one from a PACS."""
+
+    name: str
+    members: list[Member]
+
+    @property
+    def key(self) -> str:
+        return self.name
 
 
 def is_study(path: Path) -> bool:
@@ -47,8 +61,11 @@ def is_study(path: Path) -> bool:
 
 
 @contextmanager
-def opened(path: Path) -> Iterator[tuple[list[tuple[Member, str]], list[str]]]:
+def opened(path: Path | HeldStudy) -> Iterator[tuple[list[tuple[Member, str]], list[str]]]:
     """The files to read, each with a note of its place in its series, and the account."""
+    if isinstance(path, HeldStudy):
+        yield _choose(path.name, path.members)
+        return
     with ExitStack() as stack:
         members = list(islice(_members(path, stack), MAX_FILES + 1))
         if len(members) > MAX_FILES:
@@ -93,8 +110,8 @@ def _referenced(index: Path) -> Iterator[Path]:
             yield file
 
 
-def _choose(path: Path, members: list[Member]) -> tuple[list[tuple[Member, str]], list[str]]:
-    headers = [(member, _header(member)) for member in members]
+def _choose(path: Path | str, members: list[Member]) -> tuple[list[tuple[Member, str]], list[str]]:
+    headers = [(member, member.header or _header(member)) for member in members]
     images = [(member, header) for member, header in headers if header is not None and "Rows" in header]
     if not images:
         raise InputError(f"{path}: holds no DICOM image. Give the folder of one study, or name the image files.")
