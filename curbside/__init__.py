@@ -19,6 +19,7 @@ _PUBLIC = {
     "build_graph": "graph",
     "consult": "graph",
     "follow_up": "graph",
+    "consult_tools": "integrations.tools",
     "load_dataset": "datasets",
     "evaluate": "evaluation.evaluate",
     "LinearProbe": "probing.estimator",

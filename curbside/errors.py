@@ -1,6 +1,8 @@
 """Errors that are shown to the user as one message, without a traceback."""
 
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from pydantic import ValidationError
 
@@ -35,6 +37,15 @@ class StopRun(CurbsideError):
 
 class DamagedStore(StopRun):
     """One of the home's databases cannot be read."""
+
+
+@contextmanager
+def needing_extra(extra: str) -> Iterator[None]:
+    """Put this around the import of an adapter."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise InputError(f"{error.name} is missing. In Curbside's folder, run: pip install '.[{extra}]'") from None
 
 
 def describe(error: BaseException) -> str:

@@ -1,0 +1,94 @@
+"""The guarded consult as another agent calls it. The LangChain tools and the MCP server both wrap this."""
+
+from collections.abc import Sequence
+from contextvars import Context
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import Field
+
+from curbside.cases import Result
+from curbside.config import ConfigLike
+from curbside.errors import InputError
+from curbside.graph import Consultant
+from curbside.integrations.files import AllowedFiles
+from curbside.reports import NOTICE, wording
+
+Reply = dict[str, Any]
+Images = Annotated[
+    list[str], Field(min_length=1, description="One patient's images: paths of files or DICOM studies, or data: URLs.")
+]
+Questions = Annotated[list[str], Field(description="Questions in plain words. With none, the usual ones are asked.")]
+History = Annotated[str, Field(description="The patient's history or a draft report, word for word.")]
+Priors = Annotated[list[str], Field(description="The texts of earlier reports.")]
+Specialty = Annotated[
+    str, Field(description="dermatology or radiology. Leave it empty to have it told from the image.")
+]
+_ABSTENTION = 'A "Cannot tell" is not a "no", and not a reassurance. Pass on the urgency and the next step as they are.'
+
+
+class ConsultService:
+    """Its methods' signatures and docstrings are what the calling model reads."""
+
+    def __init__(self, config: ConfigLike = None, folders: Sequence[Path | str] = ()) -> None:
+        self._files, self._consultant = AllowedFiles(folders), Consultant(config)
+
+    def consult(
+        self,
+        images: Images,
+        questions: Questions = [],  # noqa: B006  # never changed, and a schema shows it better than None
+        history: History = "",
+        priors: Priors = [],  # noqa: B006
+        specialty: Specialty = "",
+    ) -> Reply:
+        """Get a second opinion on a skin photo or a radiology image: an impression, its urgency, and answers.
+
+        The images are read without the text, so a history cannot talk it out of what they show.
+        """
+        case = {"images": [self._files.image(image) for image in images], "questions": questions}
+        case_with_text = case | {"history": history, "priors": priors, "specialty": specialty or None}
+        # In its caller's context, the consult would be taken for a part of the caller's own graph and trace.
+        return brief(Context().run(self._consultant.consult, case_with_text))
+
+    def follow_up(
+        self,
+        trace_id: Annotated[str, Field(description="The trace_id that the consult gave.")],
+        question: Annotated[str, Field(description="One more question, in plain words.")],
+    ) -> Reply:
+        """Ask more of a finished consult. Its images are not read again."""
+        if not self._consultant.graph.traces.holds(trace_id):  # "last", or the start of an id, could be anyone's
+            raise InputError("No such consult. Give the whole trace_id that it returned.")
+        return brief(Context().run(self._consultant.follow_up, trace_id, question))
+
+    def search_knowledge(
+        self,
+        query: Annotated[str, Field(description="A condition, a sign or a question.")],
+        count: Annotated[int, Field(ge=1, le=20, description="The most passages to return.")] = 5,
+    ) -> Reply:
+        """Search the medical knowledge base. Gives passages with their sources, or none if nothing is relevant."""
+        hits = self._consultant.tools.knowledge.search(query, count)
+        return {"passages": [hit.model_dump(include={"title", "text", "source", "page", "licence"}) for hit in hits]}
+
+
+def brief(result: Result) -> Reply:
+    """The impression first. It holds no leaning, since a model would pass that on as the answer."""
+    assert result.impression
+    return {
+        "impression": result.impression.model_dump(include={"summary", "urgency", "next_step"}),
+        "answers": [
+            {
+                "question": answer.question,
+                "status": answer.status,
+                "answer": wording.verdict(answer),
+                "certainty": wording.certainty(answer),
+                "reason": wording.why(answer, result),
+            }
+            for answer in result.answers
+        ],
+        "findings": [{"name": row.name, "read": row.read, "chance": row.chance} for row in wording.findings(result)],
+        "disagreements": [{"quote": quote, "image": said} for quote, said in wording.disagreements(result)],
+        "unchecked": wording.unchecked(result),
+        "warnings": result.warnings,
+        "limits": [_ABSTENTION, *wording.limits(result), NOTICE],
+        "trace_id": result.trace_id,
+    }
