@@ -1,13 +1,20 @@
 """`consult`, `demo` and `image`."""
 
 import io
-from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
-from rich.status import Status
 
+from curbside.cli.consulting import (
+    DetailsOption,
+    Outputs,
+    ReportOption,
+    SrOption,
+    StudyUidOption,
+    consult_all,
+    consult_cases,
+)
 from curbside.cli.shared import (
     ConfigOption,
     JsonOption,
@@ -22,20 +29,12 @@ from curbside.cli.shared import (
 )
 from curbside.errors import InputError
 
-if TYPE_CHECKING:
-    from curbside.cases import Case
-    from curbside.config import Config
-    from curbside.graph import Consultant
-    from curbside.graph.state import Referral
-
 WindowOption = Annotated[
     str | None,
     typer.Option(
         help="For DICOM: lung, soft-tissue, brain, bone, header, or CENTRE,WIDTH. Default for CT: by its region."
     ),
 ]
-DetailsOption = Annotated[bool, typer.Option("--details", help="Also print the evidence behind each answer.")]
-ReportOption = Annotated[Path | None, typer.Option("--report", help="Also write a self-contained HTML report here.")]
 
 
 def consult(
@@ -66,6 +65,8 @@ def consult(
     details: DetailsOption = False,
     as_json: JsonOption = False,
     config: ConfigOption = None,
+    sr: SrOption = None,
+    study_uid: StudyUidOption = False,
 ) -> None:
     """Give a second opinion on a case."""
     from curbside.cases.files import CASE_SUFFIXES, read_cases, read_priors, to_case
@@ -87,21 +88,11 @@ def consult(
         raise InputError(f"{case_files[0]}: give case files or images, not both. A case file lists its own images.")
     records = [dict(case) for path in case_files for case in read_cases(path)] or [{"images": files}]
     cases = [to_case(record | given, "the command line") for record in records]
-    if report:
-        check_writable(
-            report,
-            *files,
-            *(prior or []),
-            *(image for case in cases for image in case.images if isinstance(image, Path)),
-        )
-    _run(
-        cases,
-        settings(config, allow_remote, profile, mode=mode, reasoner=reasoner, look_alikes=look_alikes),
-        text_only,
-        report,
-        as_json,
-        details,
-    )
+    images = [image for case in cases for image in case.images if isinstance(image, Path)]
+    for output in filter(None, [report, sr]):
+        check_writable(output, *files, *(prior or []), *images)
+    chosen = settings(config, allow_remote, profile, mode=mode, reasoner=reasoner, look_alikes=look_alikes)
+    consult_cases(cases, chosen, Outputs(report, as_json, details, sr, study_uid), text_only)
 
 
 def follow_up(
@@ -127,7 +118,7 @@ def follow_up(
     referral = consultant.admit_follow_up(
         trace, *({"text": text, "options": comma_list(options)} for text in questions)
     )
-    _consult_all(consultant, [referral], report, as_json, details)
+    consult_all(consultant, [referral], Outputs(report, as_json, details))
 
 
 def demo(
@@ -145,58 +136,7 @@ def demo(
         check_writable(report)
     if not as_json:
         out.print(f"A chest film, with this referral note: {case.history}\n", markup=False)
-    _run([case], settings(config, allow_remote), False, report, as_json, details)
-
-
-def _run(
-    cases: list["Case"], config: "Config", text_only: bool, report: Path | None, as_json: bool, details: bool
-) -> None:
-    from curbside.graph import Consultant
-
-    consultant = Consultant(config)
-    referrals = [consultant.admit(case, text_only) for case in cases]  # every file is checked before any model runs
-    if len(cases) > 1 and config.max_loaded and not text_only:
-        from curbside.evaluation.panel import needs_prefetch, prefetch
-
-        if needs_prefetch(config):
-            prefetch(cases, config)
-    _consult_all(consultant, referrals, report, as_json, details)
-
-
-def _consult_all(
-    consultant: "Consultant", referrals: list["Referral"], report: Path | None, as_json: bool, details: bool
-) -> None:
-    from curbside.reports import NOTICE
-    from curbside.reports.html import consult_report
-    from curbside.reports.terminal_result import show_result
-    from curbside.storage import write_atomically
-
-    results = []
-    for number, referral in enumerate(referrals, 1):
-        label = f"Case {number} of {len(referrals)}"
-        if not err.is_terminal:
-            err.print(f"{label}: consulting")
-        with err.status(f"{label}: loading models") as status:
-            result = consultant.consult(referral, progress=partial(_announce, status, label))
-        results.append(result)
-        if as_json:
-            print_json(result.model_dump(mode="json"))
-        else:
-            out.print(show_result(result, details), "")
-    if not as_json:
-        out.print(NOTICE, style="dim")
-    if report:
-        write_atomically(report, consult_report(results, consultant.tools.images))
-        err.print(f"Report: {report}", markup=False)
-    errors = dict.fromkeys(error for result in results for error in result.errors)
-    for error in errors:
-        err.print(f"Error: {error}", markup=False, soft_wrap=True)
-    if errors or any(answer.status == "failed" for result in results for answer in result.answers):
-        raise typer.Exit(1)
-
-
-def _announce(status: Status, label: str, agent: str) -> None:
-    status.update(f"{label}: {agent.replace('_', ' ')} done")
+    consult_cases([case], settings(config, allow_remote), Outputs(report, as_json, details))
 
 
 def image(

@@ -1,0 +1,158 @@
+"""A result as a DICOM structured report (TID 1500) in its source image's study. It is a file, and is sent nowhere."""
+
+import io
+import warnings
+from pathlib import Path
+from typing import Any
+
+import highdicom as hd
+import numpy as np
+from pydicom import Dataset
+from pydicom.sr.codedict import codes
+from pydicom.sr.coding import Code
+
+from curbside import __version__
+from curbside.cases import Case, Result
+from curbside.cases.results import FindingRead, Region
+from curbside.errors import InputError
+from curbside.integrations.sources import sources_of
+from curbside.reports import NOTICE, wording
+from curbside.storage import write_atomically
+
+_SCHEME = "99CURBSIDE"
+_DEVICE_UID = "2.25.183406745219873364051209817734402561937"
+_FINDINGS = {
+    "abnormal": Code("263654008", "SCT", "Abnormal"),
+    "atelectasis": Code("46621007", "SCT", "Atelectasis"),
+    "cancer": Code("372130007", "SCT", "Malignant neoplasm of skin"),
+    "cardiomegaly": Code("8186001", "SCT", "Cardiomegaly"),
+    "consolidation": Code("95436008", "SCT", "Lung consolidation"),
+    "effusion": Code("60046008", "SCT", "Pleural effusion"),
+    "oedema": Code("19242006", "SCT", "Pulmonary edema"),
+    "pneumothorax": Code("36118008", "SCT", "Pneumothorax"),
+}
+# No reader can rule a finding out, so nothing is ever "Absent".
+_PRESENCE = {
+    "likely": codes.SCT.Present,
+    "possible": codes.DCM.PresenceUndetermined,
+    "cannot tell": codes.DCM.PresenceUndetermined,
+    "not seen": Code("260415000", "SCT", "Not detected"),
+}
+_NEEDED = ("StudyInstanceUID", "SeriesInstanceUID", "SOPInstanceUID", "SOPClassUID")
+# A report must have these, if only empty, and many anonymised images lack them.
+_MAY_BE_EMPTY = "PatientID PatientName PatientBirthDate PatientSex AccessionNumber StudyID StudyDate StudyTime".split()
+_COMMENT = Code("121106", "DCM", "Comment")
+
+
+def check_sources(case: Case) -> None:
+    """Refuse before the consult, and not after it."""
+    if not any(all(map(header.get, _NEEDED)) for header in sources_of(case).values()):
+        raise InputError(f"Case {case.id}: --sr needs a DICOM image with its UIDs, to put the report in its study.")
+
+
+def write_report(case: Case, result: Result, path: Path) -> None:
+    found = sources_of(case)
+    images = [found.get(image.original or image.id) for image in result.images]
+    images = [header if header and all(map(header.get, _NEEDED)) else None for header in images]
+    sources = list({header.SOPInstanceUID: header for header in images if header}.values())
+    if len({(header.StudyInstanceUID, str(header.get("PatientID"))) for header in sources}) != 1:
+        raise InputError(f"Case {case.id}: a structured report needs DICOM images of exactly one study and patient.")
+    for header in sources:
+        for keyword in _MAY_BE_EMPTY:
+            header.setdefault(keyword, None)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # they quote the patient's name
+        try:
+            _document(result, images, sources).save_as(file := io.BytesIO(), enforce_file_format=True)
+        except (ValueError, TypeError) as error:
+            cause = type(error).__name__
+            raise InputError(f"Case {case.id}: its header is not valid enough for a report ({cause}).") from None
+    write_atomically(path, file.getvalue())
+
+
+def _document(result: Result, images: list[Dataset | None], sources: list[Dataset]) -> Any:
+    assert result.impression
+    device = hd.sr.DeviceObserverIdentifyingAttributes(uid=_DEVICE_UID, name="Curbside")
+    observer = hd.sr.ObservationContext(observer_device_context=hd.sr.ObserverContext(codes.DCM.Device, device))
+    regions = {mark.finding: mark.regions for mark in result.impression.marks}
+    groups = [group for row in result.impression.findings for group in _groups(row, regions.get(row.name, []), images)]
+    report = hd.sr.MeasurementReport(
+        observation_context=observer,
+        procedure_reported=Code("363679005", "SCT", "Imaging procedure"),
+        imaging_measurements=groups or [_group(qualitative_evaluations=[_nothing_known()])],
+        title=codes.DCM.ImagingMeasurementReport,
+    )
+    report[0].ContentSequence.append(_in_words(result))
+    return hd.sr.ComprehensiveSR(
+        evidence=sources,
+        content=report[0],
+        series_instance_uid=hd.UID(),
+        series_number=9001,
+        sop_instance_uid=hd.UID(),
+        instance_number=1,
+        manufacturer="Curbside",
+        is_complete=False,
+        is_final=False,
+        is_verified=False,
+        software_versions=__version__,
+        series_description="Curbside: for research only, unverified",
+        specific_character_set="ISO_IR 192",
+        coding_schemes=[hd.coding_schemes.CodingSchemeIdentificationItem(_SCHEME, name="Curbside's own terms")],
+    )
+
+
+def _groups(row: FindingRead, regions: list[Region], images: list[Dataset | None]) -> list[Any]:
+    """A viewer may show a group's finding without its evaluation, so only a likely one is the group's finding."""
+    code = _FINDINGS.get(row.id) or Code(row.id[:16], _SCHEME, row.name.capitalize()[:64])
+    content: dict[str, Any] = {
+        "finding_type": code if row.read == "likely" else None,
+        "qualitative_evaluations": [hd.sr.QualitativeEvaluation(code, _PRESENCE[row.read])],
+    }
+    if row.probability is not None and row.record:
+        percent = Code("%", "UCUM", "Percent")
+        content["measurements"] = [
+            hd.sr.Measurement(codes.DCM.CertaintyOfFinding, round(100 * row.probability), percent)
+        ]
+    drawn = [_outline(region, source) for region in regions if (source := images[region.image])]
+    return [_group(outline, row.name, **content) for outline in drawn] or [_group(None, row.name, **content)]
+
+
+def _group(outline: Any = None, name: str = "none", **content: Any) -> Any:
+    content["tracking_identifier"] = hd.sr.TrackingIdentifier(hd.UID(), name)
+    if outline is None:
+        return hd.sr.MeasurementsAndQualitativeEvaluations(**content)
+    return hd.sr.PlanarROIMeasurementsAndQualitativeEvaluations(referenced_region=outline, **content)
+
+
+def _nothing_known() -> Any:
+    return hd.sr.QualitativeEvaluation(_FINDINGS["abnormal"], codes.DCM.PresenceUndetermined)
+
+
+def _outline(region: Region, source: Dataset) -> Any:
+    left, top, right, bottom = region.box
+    corners = np.array([[left, top], [right, top], [right, bottom], [left, bottom], [left, top]])
+    frames = int(source.get("NumberOfFrames") or 1)
+    frame = [frames // 2 + 1] if frames > 1 else None
+    image = hd.sr.SourceImageForRegion(source.SOPClassUID, source.SOPInstanceUID, frame)
+    return hd.sr.ImageRegion(hd.sr.GraphicTypeValues.POLYLINE, corners * [source.Columns, source.Rows], image)
+
+
+def _in_words(result: Result) -> Any:
+    assert result.impression
+    lines = [
+        (_COMMENT, f"For research only, and not verified by a person. {NOTICE}"),
+        (codes.DCM.Impression, result.impression.summary),
+        (Code("urgency", _SCHEME, "Urgency"), wording.URGENCY[result.impression.urgency]),
+        (codes.DCM.Recommendation, result.impression.next_step),
+    ]
+    said = [f"{a.question} {wording.verdict(a)}. {wording.why(a, result)}" for a in wording.answers(result)[0]]
+    said += [f'The note says "{quote}" {image}' if quote else image for quote, image in wording.disagreements(result)]
+    said += [wording.unchecked(result), *result.warnings, *wording.limits(result)]
+    said += ["A region shows where the reader looked, and is no outline."] if result.impression.marks else []
+    lines += [(_COMMENT, " ".join(text.split())) for text in said if text]
+    contains = hd.sr.RelationshipTypeValues.CONTAINS
+    section = hd.sr.ContainerContentItem(
+        Code("C0034375", "UMLS", "Qualitative Evaluations"), relationship_type=contains
+    )
+    section.ContentSequence = hd.sr.ContentSequence([hd.sr.TextContentItem(*line, contains) for line in lines])
+    return section
