@@ -11,7 +11,7 @@ import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 from filelock import FileLock
 from platformdirs import user_data_path
@@ -37,16 +37,22 @@ def private_dir(path: Path) -> Path:
     return path
 
 
-def write_atomically(path: Path, content: bytes | str) -> None:
+@contextmanager
+def writing_atomically(path: Path) -> Iterator[BinaryIO]:
     """Replace a file in one step. It is readable by its owner only, as it may hold patient data."""
     path.parent.mkdir(parents=True, exist_ok=True)
     handle, name = tempfile.mkstemp(dir=path.parent, prefix=".writing-")
     try:
         with os.fdopen(handle, "wb") as file:
-            file.write(content.encode() if isinstance(content, str) else content)
+            yield file
         Path(name).replace(path)
     finally:
         Path(name).unlink(missing_ok=True)
+
+
+def write_atomically(path: Path, content: bytes | str) -> None:
+    with writing_atomically(path) as file:
+        file.write(content.encode() if isinstance(content, str) else content)
 
 
 def _as_windows(error: UnicodeError) -> tuple[str, int]:

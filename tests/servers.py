@@ -23,8 +23,9 @@ def mock(respond):
             request = SimpleNamespace(
                 path=self.path,
                 headers=self.headers,
-                raw=raw.decode(),
-                body=json.loads(raw or "null"),
+                content=raw,
+                raw=raw.decode(errors="replace"),
+                body=None if "protobuf" in self.headers.get("content-type", "") else json.loads(raw or "null"),
                 at=time.monotonic(),
             )
             with lock:

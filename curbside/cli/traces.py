@@ -1,16 +1,13 @@
 """`traces`."""
 
-import json
-import os
 import re
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
-from urllib.parse import urlsplit
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from curbside.cli.shared import ConfigOption, JsonOption, RemoteOption, check_writable, out, print_json, settings
+from curbside.cli.shared import ConfigOption, JsonOption, check_writable, out, print_json, settings
 from curbside.errors import InputError
 
 if TYPE_CHECKING:
@@ -19,7 +16,8 @@ if TYPE_CHECKING:
 app = typer.Typer(help="Inspect the local traces.", no_args_is_help=True)
 TraceId = Annotated[str, typer.Argument(metavar="ID", help="A trace id, the start of one, or 'last'.")]
 CaseOption = Annotated[str, typer.Option(help="Only this case id.")]
-RedactOption = Annotated[bool, typer.Option("--redact", help="Leave out patient text, images and file names.")]
+SearchOption = Annotated[str, typer.Option(help="Words in the history, priors, questions, answers or ids.")]
+StatusOption = Annotated[str, typer.Option(help="answered, abstained, failed, error or unfinished.")]
 
 
 def _store(config: Path | None) -> "TraceStore":
@@ -28,20 +26,12 @@ def _store(config: Path | None) -> "TraceStore":
     return TraceStore(settings(config).home)
 
 
-def _runs(trace: str, redacted: bool, config: Path | None) -> list[dict[str, Any]]:
-    from curbside.specialties import Catalog
-    from curbside.tracing.redaction import redact
-
-    runs = _store(config).runs(trace)
-    return redact(runs, Catalog()) if redacted else runs
-
-
 @app.command("list")
 def list_traces(
     limit: Annotated[int, typer.Option(min=1, help="The most traces to show.")] = 20,
     case: CaseOption = "",
-    search: Annotated[str, typer.Option(help="Words in the history, priors, questions, answers or ids.")] = "",
-    status: Annotated[str, typer.Option(help="answered, abstained, failed, error or unfinished.")] = "",
+    search: SearchOption = "",
+    status: StatusOption = "",
     as_json: JsonOption = False,
     config: ConfigOption = None,
 ) -> None:
@@ -95,47 +85,6 @@ def diff(first: TraceId, second: TraceId, as_json: JsonOption = False, config: C
         print_json(as_data(steps))
     else:
         out.print(show_diff(steps))
-
-
-@app.command()
-def export(
-    trace: TraceId,
-    target: Annotated[Path | None, typer.Option("--out", help="Write here, not to standard output.")] = None,
-    redact: RedactOption = False,
-    config: ConfigOption = None,
-) -> None:
-    """Print a trace as JSON Lines, one run a line, with LangSmith's run fields."""
-    from curbside.storage import write_atomically
-
-    lines = "".join(json.dumps(run) + "\n" for run in _runs(trace, redact, config))
-    if target:
-        check_writable(target)
-        write_atomically(target, lines)
-    else:
-        print(lines, end="")
-
-
-@app.command()
-def upload(
-    trace: TraceId,
-    project: Annotated[str, typer.Option(help="The LangSmith project.")] = "curbside",
-    redact: RedactOption = False,
-    allow_remote: RemoteOption = False,
-    config: ConfigOption = None,
-) -> None:
-    """Send one trace to LangSmith, at LANGSMITH_ENDPOINT if that is set. Nothing else ever uploads one."""
-    from curbside.models.remote.endpoint import check_host
-    from curbside.tracing.upload import upload
-
-    url = (
-        os.environ.get("LANGSMITH_ENDPOINT")
-        or os.environ.get("LANGCHAIN_ENDPOINT")
-        or "https://api.smith.langchain.com"
-    )
-    check_host("The upload", urlsplit(url).hostname or url, settings(config, allow_remote).allow_remote)
-    runs = _runs(trace, redact, config)
-    upload(runs, url, project)
-    out.print(f"Sent {len(runs)} runs to {url}, project {project}.", markup=False)
 
 
 @app.command()

@@ -1,0 +1,126 @@
+"""`traces export` and `traces upload`."""
+
+import json
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import nullcontext
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+from urllib.parse import urlsplit
+
+import typer
+
+from curbside.cli.shared import ConfigOption, RemoteOption, check_writable, out, settings
+from curbside.cli.traces import CaseOption, SearchOption, StatusOption
+from curbside.errors import InputError, needing_extra
+
+if TYPE_CHECKING:
+    from curbside.config import Config
+
+TraceIds = Annotated[
+    list[str] | None, typer.Argument(metavar="[ID]...", help="Trace ids, their starts, or 'last'. Or use the filters.")
+]
+AllOption = Annotated[bool, typer.Option("--all", help="Every trace.")]
+LimitOption = Annotated[int | None, typer.Option(min=1, help="Only the newest so many.")]
+ProjectOption = Annotated[str, typer.Option(help="The project in LangSmith or Phoenix.")]
+RedactOption = Annotated[
+    bool | None,
+    typer.Option("--redact/--no-redact", help="Leave out patient text, images and file names. Default: for OTLP."),
+]
+
+
+def export(
+    trace: TraceIds = None,
+    target: Annotated[Path | None, typer.Option("--out", help="Write here, not to standard output.")] = None,
+    redact: RedactOption = None,
+    config: ConfigOption = None,
+    otlp: Annotated[bool, typer.Option("--otlp", help="Write OTLP's JSON, one trace a line.")] = False,
+    project: ProjectOption = "curbside",
+    case: CaseOption = "",
+    search: SearchOption = "",
+    status: StatusOption = "",
+    limit: LimitOption = None,
+    everything: AllOption = False,
+) -> None:
+    """Print traces as JSON Lines, one run a line, with LangSmith's run fields."""
+    from curbside.storage import writing_atomically
+
+    if otlp:
+        with needing_extra("otlp"):
+            from curbside.integrations.otlp import as_json
+    if target:
+        check_writable(target)
+    chosen = settings(config)
+    names = _names(chosen, trace, everything, limit, case_id=case, search=search, status=status)
+    with writing_atomically(target) if target else nullcontext() as file:
+        for runs in _traces(chosen, names, otlp if redact is None else redact):
+            lines = "".join(f"{line}\n" for line in ([as_json(runs, project)] if otlp else map(json.dumps, runs)))
+            if file:
+                file.write(lines.encode())
+            else:
+                sys.stdout.write(lines)
+
+
+def upload(
+    trace: TraceIds = None,
+    project: ProjectOption = "curbside",
+    redact: RedactOption = None,
+    allow_remote: RemoteOption = False,
+    config: ConfigOption = None,
+    otlp: Annotated[str | None, typer.Option(metavar="URL", help="Send them to this OTLP/HTTP receiver.")] = None,
+    case: CaseOption = "",
+    search: SearchOption = "",
+    status: StatusOption = "",
+    limit: LimitOption = None,
+    everything: AllOption = False,
+) -> None:
+    """Send traces over OTLP, or to LangSmith, at LANGSMITH_ENDPOINT if that is set. Nothing else ever uploads one."""
+    chosen = settings(config, allow_remote)
+    if otlp is not None:
+        with needing_extra("otlp"):
+            from curbside.integrations.otlp import Collector
+        collector = Collector(otlp, chosen.allow_remote)
+        url, send = collector.url, collector.send
+    else:
+        url, send = _langsmith(chosen)
+    names = _names(chosen, trace, everything, limit, case_id=case, search=search, status=status)
+    redacted, count = otlp is not None if redact is None else redact, 0
+    for runs in _traces(chosen, names, redacted):
+        send(runs, project)
+        count += len(runs)
+    how = "redacted" if redacted else "with the patients' text"
+    out.print(f"Sent {count} runs to {url}, project {project}. Traces: {len(names)}, {how}.", markup=False)
+
+
+def _langsmith(config: "Config") -> tuple[str, Any]:
+    from curbside.models.remote.endpoint import check_host
+    from curbside.tracing.upload import upload
+
+    given = os.environ.get("LANGSMITH_ENDPOINT") or os.environ.get("LANGCHAIN_ENDPOINT")
+    url = given or "https://api.smith.langchain.com"
+    check_host("The upload", urlsplit(url).hostname or url, config.allow_remote)
+    return url, lambda runs, project: upload(runs, url, project)
+
+
+def _names(config: "Config", given: list[str] | None, everything: bool, limit: int | None, **only: Any) -> list[str]:
+    from curbside.tracing import Filter, TraceStore
+
+    store, filtered = TraceStore(config.home), everything or bool(limit) or any(only.values())
+    if bool(given) == filtered:
+        raise InputError("Name the traces by their ids, or else by --case, --search, --status, --limit or --all.")
+    if given:
+        return list(dict.fromkeys(map(store.resolve, given)))
+    if not (found := store.recent(limit or -1, Filter(**only))):
+        raise InputError("No trace matches. `curbside traces list` takes the same filters.")
+    return [summary.trace_id for summary in reversed(found)]
+
+
+def _traces(config: "Config", names: list[str], redacted: bool) -> Iterator[list[dict[str, Any]]]:
+    from curbside.specialties import Catalog
+    from curbside.tracing import TraceStore
+    from curbside.tracing.redaction import redact
+
+    store, catalog = TraceStore(config.home), Catalog()
+    for name in names:
+        yield redact(store.runs(name), catalog) if redacted else store.runs(name)
