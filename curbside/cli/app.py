@@ -8,7 +8,22 @@ import sys
 
 import typer
 
-from curbside.cli import atlas, consult, evaluate, finetune, knowledge, machine, probe, serve, stress, traces, validate
+from curbside.cli import (
+    atlas,
+    consult,
+    evaluate,
+    exporting,
+    finetune,
+    knowledge,
+    machine,
+    mcp,
+    pacs,
+    probe,
+    serve,
+    stress,
+    traces,
+    validate,
+)
 from curbside.errors import CurbsideError
 from curbside.waiting import interruptible
 
@@ -29,10 +44,14 @@ app.command()(stress.stress)
 app.command()(finetune.finetune)
 app.command()(finetune.compare)
 app.command()(serve.serve)
+app.command()(mcp.mcp)
 app.command()(machine.doctor)
+traces.app.command()(exporting.export)
+traces.app.command()(exporting.upload)
 app.add_typer(atlas.app, name="atlas")
 app.add_typer(validate.records, name="records")
 app.add_typer(knowledge.app, name="kb")
+app.add_typer(pacs.app, name="pacs")
 app.add_typer(machine.panel, name="panel")
 app.add_typer(probe.app, name="probe")
 app.add_typer(traces.app, name="traces")

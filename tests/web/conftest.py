@@ -1,16 +1,9 @@
 import os
-import shutil
 
 import pytest
 from playwright.sync_api import sync_playwright
 
-
-def need(name, *others):
-    """A program's path. Without it a user's test skips, and in CI it fails."""
-    program = next(filter(None, map(shutil.which, [*others, name])), None)
-    if not program:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {name}")
-    return program
+from tests.programs import need
 
 
 @pytest.fixture(scope="module")

@@ -9,8 +9,8 @@ import pytest
 from playwright.sync_api import expect
 
 from curbside.web.app import create_app
+from tests.programs import need
 from tests.servers import free_port, serving
-from tests.web.conftest import need
 from tests.web.test_browser import consult
 
 TOKEN = "a-token-of-some-length"

@@ -1,0 +1,135 @@
+"""Studies, worklists and structured reports, against a real Orthanc."""
+
+import csv
+import json
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pydicom
+import pytest
+
+from curbside.cases.files import to_case
+from curbside.cases.results import Mark, Region
+from curbside.graph import Consultant
+from curbside.integrations.structured_report import write_report
+from tests.dicoms import RAMP, dicom, save
+from tests.orthanc import Orthanc
+from tests.programs import need
+from tests.servers import mock
+
+NAME, UID = "Zqxnäme^Test", "1.2.826.0.1.99887766"
+
+
+def film(number, bright=False):
+    header = {"StudyInstanceUID": f"{UID}.{number}", "SeriesInstanceUID": f"{UID}.{number}.1", "StudyDate": "20260105"}
+    header |= {"AccessionNumber": f"ZQXACC{number}", "PatientID": f"ZQXID{number}", "PatientName": NAME}
+    pixels = (np.roll(RAMP, 5 * number) // 64 + 180 * bright).astype(np.uint8)
+    return dicom(pixels, SpecificCharacterSet="ISO_IR 100", BodyPartExamined="CHEST", **header)
+
+
+@pytest.fixture
+def pacs(tmp_path):
+    server = Orthanc(tmp_path)
+    server.start()
+    yield server
+    server.kill()
+
+
+def worklist():
+    return list(csv.DictReader(Path("list/worklist.csv").open(encoding="utf-8")))
+
+
+def test_a_worklist_is_sorted_survives_a_bad_study_and_a_dead_server_and_holds_no_identifier(cli, pacs, model, home):
+    model.script = lambda ask, picture: None if ask.lettered else 0.97 if np.mean(picture.image) > 120 else 0.02
+    broken = film(4)
+    broken.PixelData = broken.PixelData[:64]
+    for data in (film(1), film(2, bright=True), film(3), broken):
+        pacs.store(data)
+    drafts = ["No effusion.", "No effusion.", "Sats 80% on air.", "Normal.", "Normal."]
+    rows = [f"ZQXACC{number},{text},x" for number, text in enumerate(drafts, 1)]
+    Path("drafts.csv").write_text("\n".join(["Accession No.,Draft report,Ward", *rows]))
+    command = ["pacs", "worklist", pacs.url, "--drafts", "drafts.csv", "--out", "list"]
+
+    code, output, _ = cli(*command, "--query", "studydate=20260101-")
+    assert (code, "not checked: 6" in output, "not read: Ward" in output) == (1, True, True)
+    assert [(row["draft_row"], row["urgency"]) for row in worklist()] == [
+        ("4", "emergency"), ("3", "review"), ("2", "review"), ("5", "not read"),
+    ]  # fmt: skip
+    assert "No effusion." in worklist()[1]["disagreement"]
+    files = [file for folder in (home, Path("list")) for file in folder.rglob("*") if file.is_file()]
+    assert not [file for file in files if b"zqx" in file.read_bytes().lower() or UID.encode() in file.read_bytes()]
+
+    pacs.kill()
+    assert "did not answer" in cli(*command)[2]
+    pacs.start()
+    model.calls.clear()
+    assert "Kept from an earlier run: 3" in cli(*command, "--study-uid")[1]
+    assert (model.calls, worklist()[0]["study_uid"]) == ([], f"{UID}.3")
+    Path("drafts.csv").write_text(Path("drafts.csv").read_text().replace("Sats 80% on air.", "Feels well."))
+    assert "Kept from an earlier run: 2" in cli(*command)[1]
+
+
+def test_a_server_that_dies_in_a_batch_leaves_the_rest_listed_as_not_read(cli, pacs, model):
+    for number in range(4):
+        pacs.store(film(number))
+    model.script = lambda ask, picture: pacs.kill()
+    assert cli("pacs", "worklist", pacs.url, "--query", "StudyDate=20260105", "--out", "list")[0] == 1
+    assert [row["urgency"] == "not read" for row in worklist()] == [False, True, True, True]
+
+
+def values_in(item):
+    """Each coded value of a report, under its concept's meaning."""
+    for child in item.get("ContentSequence", []):
+        if child.ValueType == "CODE":
+            yield child.ConceptNameCodeSequence[0].CodeMeaning, child.ConceptCodeSequence[0].CodeMeaning
+        yield from values_in(child)
+
+
+def check_with_validators(path):
+    for program in ("dsrdump", "dciodvfy"):
+        done = subprocess.run([need(program), path], capture_output=True, text=True, errors="replace")
+        faults = [line for line in done.stderr.splitlines() if line.startswith(("E:", "F:", "Error"))]
+        assert (done.returncode, faults) == (0, []), done.stderr
+
+
+def test_a_report_joins_its_study_and_an_abstention_is_not_absent(cli, pacs, model):
+    model.script = lambda ask, picture: None if ask.lettered else 0.97 if "effusion" in ask.question else 0.45
+    study = pacs.store(film(1))
+    code, output, _ = cli("pacs", "consult", pacs.url, f"{UID}.1", "--sr", "sr.dcm", "--json", "--study-uid")
+    assert (code, json.loads(output)["study_uid"]) == (0, f"{UID}.1")
+    report = pydicom.dcmread("sr.dcm")
+    assert (report.VerificationFlag, report.PreliminaryFlag, report.PatientName) == ("UNVERIFIED", "PRELIMINARY", NAME)
+    said = dict(values_in(report))
+    assert (said["Pleural effusion"], said["Pneumothorax"]) == ("Present", "Presence Undetermined")
+    assert "Absent" not in said.values()
+    check_with_validators("sr.dcm")
+    assert len(pacs.client.get("/instances").json()) == 1
+    assert pacs.store(Path("sr.dcm").read_bytes()) == study
+    assert cli("pacs", "consult", pacs.url, f"{UID}.1")[0] == 0
+
+
+def test_a_region_is_in_the_source_images_own_pixels(config, tmp_path):
+    case = to_case({"images": [save(tmp_path / "film", RAMP[:32], PixelSpacing=[2, 1], BodyPartExamined="CHEST")]})
+    result = Consultant(config).consult(case)
+    box = Region(box=[0.25, 0.5, 0.75, 1], peak=[0.5, 0.75])
+    result.impression.marks = [Mark(finding="pleural effusion", sure=True, regions=[box])]
+    write_report(case, result, tmp_path / "sr.dcm")
+    (points,) = [e.value for e in pydicom.dcmread(tmp_path / "sr.dcm").iterall() if e.keyword == "GraphicData"]
+    assert points[:6] == [16, 16, 48, 16, 48, 32]
+    check_with_validators(tmp_path / "sr.dcm")
+
+
+def test_a_report_needs_a_dicom_source_and_says_so_before_any_model_runs(cli, make_image, model):
+    code, _, errors = cli("consult", make_image(), "--sr", "sr.dcm")
+    assert (code, "needs a DICOM image" in errors, model.calls) == (2, True, [])
+
+
+def test_another_host_a_redirect_and_a_refusal(cli, monkeypatch):
+    assert "--allow-remote" in cli("pacs", "consult", "https://pacs.example.invalid/web", "1.2")[2]
+    monkeypatch.setenv("CURBSIDE_PACS_TOKEN", "a-token")
+    with mock(lambda _: []) as elsewhere, mock(lambda _: (302, {}, {"location": elsewhere.url})) as server:
+        assert "not followed" in cli("pacs", "consult", server.url, "1.2")[2]
+        server.respond = lambda _: (401, {}, {})
+        assert "CURBSIDE_PACS_TOKEN" in cli("pacs", "consult", server.url, "1.2")[2]
+    assert (elsewhere.seen, server.seen[0].headers["authorization"]) == ([], "Bearer a-token")
