@@ -35,6 +35,8 @@ _PAST = re.compile(
     r"^(?:has|have|had|was|were|did|is there (?:any )?(?:evidence|signs?) of)\b(?!.*\b(?:to|need|should)\b)"
     r"|\b(?:already|tried)\b"
 )
+# Here "should" speaks of what is normal, and not of what to do.
+_AS_IT_SHOULD = words(r"(?:way|as|than|like|how|where) (?:it|they) should|(?:that|which) should(?: not|n.t) be")
 _ALREADY_DONE = re.compile(r"\b(?:after|post|following|since|despite)[ -](?:[\w-]+ ?){1,3}")
 _EMERGENCY = words(
     r"emergency|a ?& ?e|er|ed|999|911|ambulance|life[- ]threatening|immediate\w*|right now|tonight|today"
@@ -72,7 +74,7 @@ def asks_for_action(said: str) -> bool:
 
 
 def asks_for_judgement(said: str) -> bool:
-    return bool(_JUDGEMENTS.search(said)) and not _PAST.search(said)
+    return bool(_JUDGEMENTS.search(_AS_IT_SHOULD.sub(" ", said))) and not _PAST.search(said)
 
 
 def cautious_answer(said: str) -> tuple[str | None, Urgency | None]:
