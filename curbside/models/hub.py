@@ -2,8 +2,10 @@
 
 import sys
 import time
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from huggingface_hub import hf_hub_download, snapshot_download
 from huggingface_hub.errors import GatedRepoError
@@ -87,5 +89,10 @@ def _complete(folder: Path) -> bool:
 
 
 def _download(repo: str, revision: str | None) -> Path:
-    print(f"Downloading {repo} (first use only)", file=sys.stderr)
-    return Path(snapshot_download(repo, revision=revision, allow_patterns=_WANTED, ignore_patterns=_UNWANTED))
+    files: dict[str, Any] = {"revision": revision, "allow_patterns": _WANTED, "ignore_patterns": _UNWANTED}
+    size = ""
+    with suppress(Exception):  # a mirror may not tell, and any real fault comes again below
+        needed = [file for file in snapshot_download(repo, dry_run=True, **files) if file.will_download]
+        size = f"{sum(file.file_size for file in needed) / 1e6:,.0f} MB, "
+    print(f"Downloading {repo} ({size}first use only)", file=sys.stderr)
+    return Path(snapshot_download(repo, **files))
