@@ -113,6 +113,7 @@ class Config(Section):
     quantize: Literal["none", "nf4"] = "none"
     sampling: bool = False
     max_loaded: int | None = Field(default=None, ge=1)
+    batch_size: int | None = Field(default=None, ge=1, le=256)
     cache: bool = True
     seed: int = 0
 
@@ -178,7 +179,8 @@ class Config(Section):
 
     def deciding(self) -> dict[str, Any]:
         """The settings that decide an answer. The rest, such as a spending cap, may change before a resume."""
-        return self.model_dump(mode="json", exclude={"home", "cache", "remote", "allow_remote", "max_loaded"})
+        how = {"home", "cache", "remote", "allow_remote", "max_loaded", "batch_size"}
+        return self.model_dump(mode="json", exclude=how)
 
     def fingerprint(self) -> str:
         return digest(self.model_dump(mode="json"))

@@ -1,6 +1,7 @@
 """Running consults for a command, and writing out their results."""
 
 from collections.abc import Sequence
+from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -60,16 +61,24 @@ def consult_cases(cases: list["Case"], config: "Config", outputs: Outputs, text_
 def consult_all(
     consultant: "Consultant", referrals: list["Referral"], outputs: Outputs, cases: Sequence["Case"] = ()
 ) -> None:
+    from curbside.models.batching import batch_size, in_batches
     from curbside.reports import NOTICE
 
     results = []
-    for number, referral in enumerate(referrals):
-        label = f"Case {number + 1} of {len(referrals)}"
-        if not err.is_terminal:
-            err.print(f"{label}: consulting")
-        with err.status(f"{label}: loading models") as status:
-            results.append(consultant.consult(referral, progress=partial(_announce, status, label)))
-        _show(results[-1], outputs, cases[number] if cases else None)
+    with err.status("Loading models") as status:
+
+        def consult(number: int) -> "Result":
+            label = f"Case {number + 1} of {len(referrals)}"
+            if not err.is_terminal:
+                err.print(f"{label}: consulting")
+            return consultant.consult(referrals[number], progress=partial(_announce, status, label))
+
+        with closing(in_batches(consult, range(len(referrals)), batch_size(consultant.config))) as done:
+            for number, result in enumerate(done):
+                results.append(result)
+                status.stop()
+                _show(result, outputs, cases[number] if cases else None)
+                status.start()
     if not outputs.as_json:
         out.print(NOTICE, style="dim")
     if outputs.report:

@@ -1,6 +1,8 @@
 """Working through a run's cases, here or on a cluster."""
 
+import threading
 from collections.abc import Iterable, Iterator
+from contextlib import closing
 from dataclasses import dataclass
 from multiprocessing.pool import ThreadPool
 
@@ -8,6 +10,7 @@ from curbside.evaluation.arms import Arm
 from curbside.evaluation.run_folder import Record, RunFolder
 from curbside.evaluation.runner import Runner
 from curbside.evaluation.variant import Variant
+from curbside.models.batching import batch_size, in_batches, stop_if_abandoned
 from curbside.reports.progress import progress
 
 
@@ -41,9 +44,26 @@ def execute(
         with ThreadPool(concurrency) as pool:  # its threads are daemons, so Ctrl-C does not wait for a slow call
             _record(pool.imap_unordered(lambda task: [runner.run_case(*task)], tasks), len(tasks), "Calls", folder)
     else:
-        _record((job.run(runner) for job in left), len(left), "Cases", folder)
+        _in_batches(left, runner, folder)
     records = {record.key: record for record in folder.records()}
     return [records[v.case.id, arm.name, v.condition] for job in jobs for arm, v in job.tasks]
+
+
+def _in_batches(jobs: list[Job], runner: Runner, folder: RunFolder) -> None:
+    """A user's own agent is called one case at a time, unless `concurrency` says otherwise."""
+    arms, writing = [arm for job in jobs for arm, _ in job.tasks], threading.Lock()
+    own = any(arm.kind == "own" for arm in arms)
+    size = 1 if own else batch_size(runner.config, list({arm.subject for arm in arms} - {""}))
+
+    def work(job: Job) -> None:
+        for record in job.run(runner):
+            stop_if_abandoned()
+            with writing:
+                folder.append(record)
+
+    with closing(in_batches(work, jobs, size)) as done:
+        for _ in progress(done, len(jobs), "Cases"):
+            pass
 
 
 def _record(batches: Iterable[Iterable[Record]], total: int, label: str, folder: RunFolder) -> None:

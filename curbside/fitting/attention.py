@@ -14,6 +14,7 @@ from curbside.errors import InputError
 from curbside.fitting.extraction import Extractor
 from curbside.fitting.provenance import note_provenance
 from curbside.fitting.tasks import Example, Task
+from curbside.models.batching import batch_size, in_batches
 from curbside.probing.attention import attend, per_question
 from curbside.probing.attention_training import Recipe, Sample, train_head
 from curbside.probing.calibration import blend
@@ -68,11 +69,16 @@ def fit_attention(
     pictures = {case: _only_picture(extractor, case, examples) for case in list(examples)[:20]}
     framing: Framing = "film" if all(map(_is_grey, pictures.values())) else "photo"
     labels, boxes = _labels(tasks, list(examples), dataset)
-    images, ids = [], []
-    for row, case in enumerate(progress(list(examples), len(examples), "Features")):
-        picture = _only_picture(extractor, case, examples)
-        images.append([_sample(extractor, source, picture, framing, v, labels[row], boxes[row]) for v in range(views)])
-        ids.append(picture.info.id)
+    cases = list(examples)
+
+    def features(row: int) -> tuple[str, list[Sample]]:
+        picture, own = _only_picture(extractor, cases[row], examples), (labels[row], boxes[row])
+        return picture.info.id, [_sample(extractor, source, picture, framing, view, *own) for view in range(views)]
+
+    drawn = list(
+        progress(in_batches(features, range(len(cases)), batch_size(extractor.config)), len(cases), "Features")
+    )
+    ids, images = [image for image, _ in drawn], [samples for _, samples in drawn]
 
     sizes, recipe = [len(task.target.labels) for task in tasks], recipe or Recipe()
     groups, identity = np.array([e.group for e in examples.values()]), extractor.features.identity(source)

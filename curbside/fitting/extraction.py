@@ -15,6 +15,7 @@ from curbside.errors import InputError, ModelError
 from curbside.evaluation.rows import normal
 from curbside.fitting.tasks import Example, Task
 from curbside.models import Models
+from curbside.models.batching import batch_size, in_batches
 from curbside.probing.features import Features, Subject, reads_image
 from curbside.probing.matching import ask_for
 from curbside.readers.panel import PanelQuestion, ask_panel
@@ -55,7 +56,9 @@ class Extractor:
         self, examples: Sequence[Example], sources: Sequence[str], change: Change | None = None
     ) -> dict[str, np.ndarray]:
         """Arrays of shape (examples, layers, width)."""
-        rows: Iterator[dict[str, np.ndarray]] = (self.one(example, sources, change) for example in examples)
+        models = [name.partition(":")[2] for name in sources if name.startswith(("states:", "vision:"))]
+        size = 1 if change else batch_size(self.config, models)  # a change may draw random numbers, in order
+        rows: Iterator[dict[str, np.ndarray]] = in_batches(lambda each: self.one(each, sources, change), examples, size)
         if self.scheduler and not change:
             from curbside.fitting.cluster import extract_on_cluster
 
@@ -65,14 +68,16 @@ class Extractor:
 
     def zero_shot(self, model: str, examples: Sequence[Example]) -> list[bool]:
         """Whether the model itself picks each example's answer."""
-        right = []
-        for example in progress(examples, len(examples), "Zero-shot"):
+
+        def is_right(example: Example) -> bool:
             question = PanelQuestion.of(example.query)
             read = ask_panel(self.models, [Member(model=model)], self.pictures(example), [question])[question.id]
             if read.error and question.options:
                 raise ModelError(read.error)
-            right.append(bool(normal(question.pick(read.probabilities)) & normal(example.gold)))
-        return right
+            return bool(normal(question.pick(read.probabilities)) & normal(example.gold))
+
+        right = in_batches(is_right, examples, batch_size(self.config, [model]))
+        return list(progress(right, len(examples), "Zero-shot"))
 
     def with_candidates(self, task: Task, model: str, teach: bool) -> Task:
         """An open task as (question, candidate) pairs, right or wrong. To `teach`, the gold answer joins them."""

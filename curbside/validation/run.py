@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,7 @@ from curbside.evaluation import leakage
 from curbside.evaluation.evaluate import Data, as_dataset, leakage_between_splits
 from curbside.evaluation.planning import Run, default_folder, describe_dataset
 from curbside.evaluation.run_folder import RunFolder
+from curbside.models.batching import batch_size, in_batches
 from curbside.readers import Reader
 from curbside.readers.attention import AttentionReader
 from curbside.readers.local import LocalRecords
@@ -79,8 +81,10 @@ def validate(
     with folder.open("validate", settings, config.home):
         readings: dict[tuple[str, str], list[Reading]] = defaultdict(list)
         for reader in chosen:
-            for case in progress(unseen[reader.name], len(unseen[reader.name]), reader.name):
-                for reading in read_case(tools, traces, reader, items[case], folder.id):
+            own = [items[case] for case in unseen[reader.name]]
+            read = partial(read_case, tools, traces, reader, run=folder.id)
+            for readings_of_a_case in progress(in_batches(read, own, batch_size(tools.config)), len(own), reader.name):
+                for reading in readings_of_a_case:
                     readings[reader.name, reading.row.question_id].append(reading)
         if not readings:
             raise InputError(f"{' '.join(document.warnings)} Nothing is left to measure.")

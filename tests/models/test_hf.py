@@ -6,6 +6,7 @@ import transformers as hf
 
 from curbside.cases.images import read_image
 from curbside.models import Ask, Request
+from curbside.models.batching import in_batches
 from curbside.models.hf.backend import TransformersBackend
 from curbside.models.hf.runners import PlainRunner, SharedRunner
 from curbside.models.hub import locate
@@ -150,3 +151,21 @@ def test_a_thought_is_closed_and_labels_that_the_model_would_not_write_are_no_vo
     processor.chat_template = usual + " The capital of the United States of"
     (choice,) = backend.choose(None, [ask])
     assert (choice.outcome, choice.probabilities) == ("unparsed", {})
+
+
+@pytest.mark.parametrize("family", [idefics, qwen])
+@pytest.mark.parametrize("many", [False, True])
+def test_images_share_a_pass_and_do_not_depend_on_their_neighbours(tiny, make_image, family, many):
+    backend, passes = tiny(family), []
+    pictures = [read_image(make_image(f"{n}.png", n)) for n in range(4)]
+    if not many:
+        pictures[0] = pictures[0].derive(pictures[0].image.resize((200, 130)))
+    jobs = list(zip(pictures, [ASKS, ASKS[:2], ASKS[1:3], ASKS[::-1]] if many else [[a] for a in ASKS], strict=True))
+    backend.runner.model.base_model.register_forward_hook(lambda *_: passes.append(1))
+    batched = list(in_batches(lambda job: backend.states(*job), jobs, 4))
+    assert len(passes) <= (3 if many else 1)
+    backend.forget()
+    for job, together in zip(jobs, batched, strict=True):
+        for (alone, own), (choice, states) in zip(backend.states(*job), together, strict=True):
+            assert choice.probabilities == pytest.approx(alone.probabilities, abs=1e-4)
+            assert (choice.input_tokens, abs(states - own).max() < 1e-3) == (alone.input_tokens, True)

@@ -12,7 +12,9 @@ from transformers import AutoModelForImageTextToText, AutoProcessor, BitsAndByte
 
 from curbside.cases.pixels import Picture
 from curbside.errors import ModelError
+from curbside.models.batching import cases_at_once, together
 from curbside.models.hardware import choose_device, choose_dtype, quieten_transformers
+from curbside.models.hf.batches import Job, job_for, score_together
 from curbside.models.hf.lazy import identity_of
 from curbside.models.hf.prompting import Prompter
 from curbside.models.hf.runners import PlainRunner, Scored, SharedRunner
@@ -95,15 +97,23 @@ class TransformersBackend(Backend):
                 self.runner.forget()
 
     def _score(self, picture: Picture | None, asks: Sequence[Ask], states: bool = False) -> list[tuple[Choice, Scored]]:
-        with self._lock, torch.inference_mode():
-            prompter = self.runner.prompter
-            rendered = [
-                prompter.render(ask.context, ask.instruction, picture is not None, "Answer:" if ask.lettered else "")
-                for ask in asks
-            ]
-            tokens = {label: prompter.label_tokens(label) for label in {label for ask in asks for label in ask.labels}}
-            wanted = sorted({token for group in tokens.values() for token in group})
-            scores = self.runner.score(picture, [prompt for prompt, _ in rendered], wanted, states)
+        runner = vars(self).get("runner")  # the lock is held while the model runs, and a batch is prepared beside it
+        if not runner:
+            with self._lock:
+                runner = self.runner
+        rendered = [
+            runner.prompter.render(ask.context, ask.instruction, picture is not None, "Answer:" * ask.lettered)
+            for ask in asks
+        ]
+        labels = {label for ask in asks for label in ask.labels}
+        tokens = {label: runner.prompter.label_tokens(label) for label in labels}
+        wanted, prompts = sorted({token for group in tokens.values() for token in group}), [p for p, _ in rendered]
+        if picture and isinstance(runner, SharedRunner) and cases_at_once() > 1:
+            job = job_for(runner, picture, prompts, wanted)
+            scores = together((self, states), job, lambda jobs: self._score_together(runner, jobs, states))
+        else:
+            with self._lock, torch.inference_mode():
+                scores = runner.score(picture, prompts, wanted, states)
         columns = {label: [wanted.index(token) for token in group] for label, group in tokens.items()}
         results = []
         for ask, (_, warnings), scored in zip(asks, rendered, scores, strict=True):
@@ -116,6 +126,10 @@ class TransformersBackend(Backend):
                 choice.error = f"unparsed: it was about to write something else, and gave the options {mass:.0e} in all"
             results.append((choice, scored))
         return results
+
+    def _score_together(self, runner: SharedRunner, jobs: list[Job], states: bool) -> list[list[Scored]]:
+        with self._lock, torch.inference_mode():
+            return score_together(runner, jobs, states)
 
     def write(self, picture: Picture | None, requests: Sequence[Request]) -> list[Reply]:
         with self._lock, torch.inference_mode():

@@ -126,22 +126,27 @@ class SharedRunner(PlainRunner):
         self, picture: Picture | None, prompts: Sequence[str], wanted: list[int], states: bool = False
     ) -> list[Scored]:
         prefix = self._prefix(picture, prompts[0])
-        head = self.model.get_output_embeddings()
-        rows = head.weight[wanted].float()  # only the labels' rows of the vocabulary, and in full precision
-        bias = head.bias[wanted].float() if head.bias is not None else 0
         scored = []
-        for pack in packs([self._tail(prompt, picture) for prompt in prompts]):
+        for pack in packs([self.tail(prompt, picture) for prompt in prompts]):
             mask = pack.mask(prefix.length, self.model.dtype).to(self.model.device)
             output = self._decode(pack.tokens, pack.depths, prefix, copy.deepcopy(prefix.cache), mask, states)
-            logits = (output.last_hidden_state[0, pack.ends].float() @ rows.T + bias).cpu()
-            whole = head(output.last_hidden_state[0, pack.ends]).float().cpu()
-            for row, every, path in zip(logits, whole, pack.paths, strict=True):
-                layers = torch.stack([h[0, path[-1]] for h in output.hidden_states]).float().cpu() if states else None
-                scored.append(Scored(row, prefix.length + len(path), layers, *_extent(every)))
+            scored += self.read_out(output, 0, pack.ends, [prefix.length + len(path) for path in pack.paths], wanted)
+        return scored
+
+    def read_out(self, output: Any, row: int, ends: list[int], lengths: list[int], wanted: list[int]) -> list[Scored]:
+        """The scores after the tokens at `ends`, in one row of a decoder's output."""
+        head, last = self.model.get_output_embeddings(), output.last_hidden_state[row, ends]
+        bias = head.bias[wanted].float() if head.bias is not None else 0
+        logits = (last.float() @ head.weight[wanted].float().T + bias).cpu()  # the labels' own, in full precision
+        scored = []
+        for own, every, end, length in zip(logits, head(last).float().cpu(), ends, lengths, strict=True):
+            states = output.hidden_states
+            layers = torch.stack([layer[row, end] for layer in states]).float().cpu() if states else None
+            scored.append(Scored(own, length, layers, *_extent(every)))
         return scored
 
     def generate(self, picture: Picture | None, prompt: str, request: Request) -> Written:
-        prefix, tail = self._prefix(picture, prompt), self._tail(prompt, picture)
+        prefix, tail = self._prefix(picture, prompt), self.tail(prompt, picture)
         cache, random = copy.deepcopy(prefix.cache), torch.Generator().manual_seed(request.seed)
         ids: list[int] = []
         step, depth = tail, 0
@@ -170,7 +175,7 @@ class SharedRunner(PlainRunner):
             output_hidden_states=states,
         )
 
-    def _tail(self, prompt: str, picture: Picture | None) -> list[int]:
+    def tail(self, prompt: str, picture: Picture | None) -> list[int]:
         tokens = self.prompter.tokens(prompt)
         return tokens[tokens.index(self._placeholder) + 1 :] if picture else tokens
 
@@ -187,9 +192,9 @@ class SharedRunner(PlainRunner):
     def _encode(self, picture: Picture, prompt: str) -> Prefix:
         inputs = self.inputs(prompt, picture)
         shape = inputs["input_ids"].shape
-        length = shape[1] - len(self._tail(prompt, picture))
+        length = shape[1] - len(self.tail(prompt, picture))
         inputs = {name: value[:, :length] if value.shape == shape else value for name, value in inputs.items()}
-        output = self.model.base_model(**self.tower.substitute(picture, inputs), use_cache=True)
+        output = self.model.base_model(**self.tower.substitute([picture], inputs), use_cache=True)
         # Qwen's image tokens take fewer positions than their number, and it notes the difference on the model.
         offset = getattr(self.model.base_model, "rope_deltas", None)
         return Prefix(output.cache, length, length + (0 if offset is None else int(offset)))
