@@ -1,56 +1,67 @@
-"""The small encoders: a text embedder, a reranker and an image encoder, each loaded once."""
+"""The small encoders: a text embedder, a reranker and image encoders, each loaded once, when it is first needed."""
 
-import inspect
+import hashlib
 import json
+import os
 import threading
 from collections.abc import Sequence
-from functools import cache, lru_cache
+from functools import cache, partial
+from importlib import import_module
 from typing import Any
 
 import numpy as np
 from PIL import Image
 
 from curbside.errors import ModelError
+from curbside.models.batching import cases_at_once, together
+from curbside.models.hardware import choose_device, quieten_transformers
 from curbside.models.hub import locate
 
-_lock = threading.Lock()
+# On a CPU these run on ONNX Runtime, which starts ten times sooner than torch. benchmarks/runtimes.py compares them.
+_ON_ONNX = {
+    ("Vision", "facebook/dinov2-small"): ("vision", "Dino"),
+    ("Vision", "facebook/dinov2-base"): ("vision", "Dino"),
+    ("Vision", "google/siglip-base-patch16-224"): ("vision", "Siglip"),
+    ("Embedder", "sentence-transformers/all-MiniLM-L6-v2"): ("text", "Embedder"),
+    ("Reranker", "cross-encoder/ms-marco-MiniLM-L6-v2"): ("text", "Reranker"),
+}
+_loading, _running, _remembering = threading.Lock(), threading.Lock(), threading.Lock()
+_recent: dict[tuple[object, ...], tuple[np.ndarray, np.ndarray]] = {}
+_PASSES_IN_A_CASE = 3
+
+
+def _encoder(kind: str, name: str, device: str) -> Any:
+    device = choose_device(device)
+    with _loading:
+        return _load(kind, name, device, device == "cpu" and os.environ.get("CURBSIDE_RUNTIME") != "torch")
 
 
 @cache
-def _load(kind: str, name: str, device: str) -> Any:
-    folder = str(locate(name).folder)
-    from curbside.models.hardware import choose_device, quieten_transformers
-
-    quieten_transformers()
+def _load(kind: str, name: str, device: str, onnx: bool) -> Any:
+    folder = locate(name).folder
     try:
-        if kind == "image":
-            from transformers import AutoImageProcessor, AutoModel
-
-            model = AutoModel.from_pretrained(folder)
-            return AutoImageProcessor.from_pretrained(folder), getattr(model, "vision_model", model).to(
-                choose_device(device)
-            ).eval()
-        import sentence_transformers
-
-        return getattr(sentence_transformers, kind)(folder, device=choose_device(device))
+        if onnx and (found := _ON_ONNX.get((kind, name))):
+            return getattr(import_module(f"curbside.models.onnx.{found[0]}"), found[1])(folder)
+        quieten_transformers()
+        return getattr(import_module("curbside.models.hf.encoders"), kind)(folder, device)
     except (OSError, ValueError) as error:
         raise ModelError(f"{name} cannot be loaded as an encoder ({str(error).strip().splitlines()[0]})") from None
 
 
+def _alone(run: Any, *arguments: Any) -> Any:
+    """Each encoder uses every core, so two at once would only slow each other."""
+    with _running:
+        return run(*arguments)
+
+
 def embed(name: str, device: str, texts: Sequence[str]) -> np.ndarray:
     """Unit vectors, of shape (texts, width)."""
-    with _lock:
-        model = _load("SentenceTransformer", name, device)
-        return model.encode(list(texts), batch_size=16, normalize_embeddings=True, show_progress_bar=False)
+    return _alone(_encoder("Embedder", name, device).embed, texts)
 
 
 def rerank(name: str, device: str, query: str, texts: Sequence[str]) -> list[float]:
     """The cross-encoder's logit that each text answers the query."""
-    with _lock:
-        model = _load("CrossEncoder", name, device)
-        pairs = [(query, text) for text in texts]
-        scores = model.predict(pairs, batch_size=4, activation_fn=lambda x: x, show_progress_bar=False)
-    return [float(score) for score in scores]
+    return _alone(_encoder("Reranker", name, device).rerank, query, texts)
 
 
 def encode_image(name: str, device: str, image: Image.Image) -> np.ndarray:
@@ -61,35 +72,49 @@ def encode_image(name: str, device: str, image: Image.Image) -> np.ndarray:
 
 def last_layers(name: str, device: str, image: Image.Image) -> np.ndarray:
     """Every token of the last six layers, of shape (6, tokens, width)."""
-    return _pass(name, device, image.mode, image.size, image.tobytes())[0]
+    return _pass(name, device, image)[0]
 
 
 def pooled_image(name: str, device: str, image: Image.Image) -> np.ndarray:
     """The encoder's own summary of an image, of shape (1, width)."""
-    return _pass(name, device, image.mode, image.size, image.tobytes())[1]
+    return _pass(name, device, image)[1]
 
 
-@lru_cache(maxsize=3)  # a probe's features and its map come from one pass
-def _pass(name: str, device: str, mode: str, size: tuple[int, int], raw: bytes) -> tuple[np.ndarray, np.ndarray]:
-    import torch
+def _pass(name: str, device: str, image: Image.Image) -> tuple[np.ndarray, np.ndarray]:
+    """The last few are remembered, since a probe's features and its map come from one pass."""
+    encoder = _encoder("Vision", name, device)
+    key = encoder, image.mode, image.size, hashlib.sha256(image.tobytes()).digest()
+    if not (found := _recent.get(key)):
+        pixels = encoder.prepare(image)
+        found = together((encoder, "last layers", pixels.shape), pixels, partial(_alone, encoder.last_layers))
+        with _remembering:
+            _recent[key] = found
+            while len(_recent) > _PASSES_IN_A_CASE * cases_at_once():
+                del _recent[next(iter(_recent))]
+    return found
 
-    with _lock, torch.inference_mode():
-        processor, model = _load("image", name, device)
-        pixels = processor(images=Image.frombytes(mode, size, raw).convert("RGB"), return_tensors="pt")["pixel_values"]
-        output = model(pixel_values=pixels.to(model.device, model.dtype), output_hidden_states=True)
-        if output.last_hidden_state.ndim != 3:
-            raise ModelError(f"{name} is not a vision transformer")
-        tokens = torch.cat([*output.hidden_states[-6:-1], output.last_hidden_state])
-        pooled = getattr(output, "pooler_output", None)
-        return tokens.float().cpu().numpy(), (tokens[-1, :1] if pooled is None else pooled).float().cpu().numpy()
+
+def patch_tokens(name: str, device: str, square: Image.Image) -> np.ndarray:
+    """The class token and then each patch's, of shape (tokens, 2 x width), from a square that is not resized.
+
+    They are the normalised outputs of the last layer and of the one two thirds of the way up.
+    """
+    encoder = _encoder("Vision", name, device)
+    values = (np.asarray(square.convert("RGB"), np.float32) / 255 - np.float32(encoder.mean)) / np.float32(encoder.std)
+    pixels = values.transpose(2, 0, 1)
+    layers = together((encoder, "two layers", pixels.shape), pixels, partial(_alone, encoder.two_layers))
+    centred = layers - layers.mean(-1, keepdims=True)
+    tokens = np.concatenate(centred / np.sqrt((centred**2).mean(-1, keepdims=True) + 1e-5), axis=-1)
+    count = (square.width // encoder.patch_size) ** 2
+    # An encoder may have no class token, or register tokens after it.
+    first = tokens[:1] if len(tokens) > count else tokens.mean(0, keepdims=True)
+    return np.concatenate([first, tokens[-count:]]).astype(np.float16)
 
 
 def embed_phrases(name: str, phrases: Sequence[str]) -> np.ndarray:
     """A CLIP or SigLIP model's unit vectors for some phrases, in the space of its pooled images."""
     import torch
     from transformers import AutoModel, AutoTokenizer
-
-    from curbside.models.hardware import quieten_transformers
 
     quieten_transformers()
     folder = locate(name).folder
@@ -110,27 +135,3 @@ def seen_box(name: str, size: tuple[int, int]) -> tuple[float, float, float, flo
     side = min(size) * min(1, settings["crop_size"]["height"] / settings["size"]["shortest_edge"])
     x, y = ((1 - side / edge) / 2 for edge in size)
     return x, y, 1 - x, 1 - y
-
-
-def patch_tokens(name: str, device: str, square: Image.Image) -> np.ndarray:
-    """The class token and then each patch's, of shape (tokens, 2 x width), from a square that is not resized.
-
-    They are the normalised outputs of the last layer and of the one two thirds of the way up.
-    """
-    import torch
-
-    with _lock, torch.inference_mode():
-        processor, model = _load("image", name, device)
-        values = (np.asarray(square.convert("RGB"), np.float32) / 255 - processor.image_mean) / processor.image_std
-        pixels = torch.from_numpy(values).permute(2, 0, 1)[None].to(model.device, model.dtype)
-        resizes = "interpolate_pos_encoding" in inspect.signature(model.forward).parameters
-        options = {"interpolate_pos_encoding": True} if resizes else {}
-        states = model(pixel_values=pixels, output_hidden_states=True, **options).hidden_states
-        if states[-1].ndim != 3:
-            raise ModelError(f"{name} is not a vision transformer")
-        layers = [states[(len(states) - 1) * 2 // 3][0].float(), states[-1][0].float()]
-        tokens = torch.cat([torch.nn.functional.layer_norm(layer, layer.shape[-1:]) for layer in layers], dim=-1)
-        count = (square.width // model.config.patch_size) ** 2
-        # An encoder may have no class token, or register tokens after it.
-        first = tokens[:1] if len(tokens) > count else tokens.mean(0, keepdim=True)
-        return torch.cat([first, tokens[-count:]]).half().cpu().numpy()

@@ -1,0 +1,75 @@
+"""The two MiniLM models: the embedder and the reranker."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from tokenizers import Tokenizer
+
+from curbside.models.onnx.stack import Layout, Stack, layer_norm, linear, load_weights
+
+_BERT = Layout(
+    "encoder.layer.{}.",
+    ("attention.self.query", "attention.self.key", "attention.self.value"),
+    "attention.output.dense",
+    norms=("attention.output.LayerNorm", "output.LayerNorm"),
+    mlp=("intermediate.dense", "output.dense"),
+    epsilon=1e-12,
+    norm_first=False,
+)
+_HEADS, _BATCH_TOKENS = 12, 768
+
+
+class _Bert:
+    def __init__(self, folder: Path, longest: int) -> None:
+        self._weights = {name.removeprefix("bert."): array for name, array in load_weights(folder).items()}
+        self._stack = Stack(self._weights, _BERT, _HEADS, masked=True)
+        self._tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
+        self._tokenizer.no_padding()
+        self._tokenizer.enable_truncation(longest)
+
+    def _tokens(self, texts: Sequence[Any]) -> list[np.ndarray]:
+        """Each text's last hidden states, without padding."""
+        encoded, found = [self._tokenizer.encode(*text) for text in texts], {}
+        for places in _of_like_length([len(each.ids) for each in encoded]):
+            ids, kinds, mask = np.zeros((3, len(places), len(encoded[places[-1]].ids)), int)
+            for row, each in enumerate(encoded[place] for place in places):
+                ids[row, : len(each)], kinds[row, : len(each)], mask[row, : len(each)] = each.ids, each.type_ids, 1
+            tables = [self._weights[f"embeddings.{n}_embeddings.weight"] for n in ("word", "token_type", "position")]
+            summed = tables[0][ids] + tables[1][kinds] + tables[2][: ids.shape[1]]
+            embedded = layer_norm(summed, self._weights, "embeddings.LayerNorm", _BERT.epsilon)
+            (states,) = self._stack.states(embedded, [self._stack.depth], mask)
+            found |= {place: states[row, : len(encoded[place])] for row, place in enumerate(places)}
+        return [found[place] for place in range(len(texts))]
+
+
+class Embedder(_Bert):
+    def __init__(self, folder: Path) -> None:
+        super().__init__(folder, 256)
+
+    def embed(self, texts: Sequence[str]) -> np.ndarray:
+        means = np.array([tokens.mean(0) for tokens in self._tokens([(text,) for text in texts])])
+        return means / np.linalg.norm(means, axis=-1, keepdims=True)
+
+
+class Reranker(_Bert):
+    def __init__(self, folder: Path) -> None:
+        super().__init__(folder, 512)
+
+    def rerank(self, query: str, texts: Sequence[str]) -> list[float]:
+        firsts = (tokens[0] for tokens in self._tokens([(query, text) for text in texts]))
+        pooled = (np.tanh(linear(first, self._weights, "pooler.dense")) for first in firsts)
+        return [float(linear(each, self._weights, "classifier")[0]) for each in pooled]
+
+
+def _of_like_length(lengths: list[int]) -> Iterator[list[int]]:
+    """Batches of places, shortest first, so that little is padded."""
+    batch: list[int] = []
+    for place in sorted(range(len(lengths)), key=lengths.__getitem__):
+        if batch and (len(batch) + 1) * lengths[place] > _BATCH_TOKENS:
+            yield batch
+            batch = []
+        batch.append(place)
+    if batch:
+        yield batch

@@ -1,0 +1,132 @@
+"""DINOv2 and SigLIP's vision tower."""
+
+import json
+from abc import ABC, abstractmethod
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from curbside.models.onnx.stack import Layout, Stack, layer_norm, linear, load_weights
+
+_DINO = Layout(
+    "encoder.layer.{}.",
+    ("attention.attention.query", "attention.attention.key", "attention.attention.value"),
+    "attention.output.dense",
+    norms=("norm1", "norm2"),
+    mlp=("mlp.fc1", "mlp.fc2"),
+    epsilon=1e-6,
+    scales=("layer_scale1.lambda1", "layer_scale2.lambda1"),
+)
+_SIGLIP = Layout(
+    "encoder.layers.{}.",
+    ("self_attn.q_proj", "self_attn.k_proj", "self_attn.v_proj"),
+    "self_attn.out_proj",
+    norms=("layer_norm1", "layer_norm2"),
+    mlp=("mlp.fc1", "mlp.fc2"),
+    epsilon=1e-6,
+    gelu="tanh",
+)
+_HEAD_WIDTH = 64
+
+
+class _Vision(ABC):
+    def __init__(self, folder: Path, prefix: str, layout: Layout, projection: str, norm: str) -> None:
+        self._settings = json.loads((folder / "preprocessor_config.json").read_text(encoding="utf-8"))
+        self.mean, self.std = self._settings["image_mean"], self._settings["image_std"]
+        self._weights, self._projection, self._norm = load_weights(folder, prefix), projection, norm
+        width, _, self.patch_size, _ = self._weights[f"{projection}.weight"].shape
+        self._heads = width // _HEAD_WIDTH
+        self._stack = Stack(self._weights, layout, self._heads)
+
+    def prepare(self, image: Image.Image) -> np.ndarray:
+        """As the model's own processor does: resized, perhaps cropped, and normalised, of shape (3, side, side)."""
+        size, image = self._settings["size"], image if image.mode == "L" else image.convert("RGB")
+        if edge := size.get("shortest_edge"):
+            width, height = (edge if side == min(image.size) else edge * side // min(image.size) for side in image.size)
+            crop = self._settings["crop_size"]["height"]
+            left, top = (width - crop) // 2, (height - crop) // 2
+            image = image.resize((width, height), Image.Resampling.BICUBIC).crop((left, top, left + crop, top + crop))
+        else:
+            image = image.resize((size["width"], size["height"]), Image.Resampling.BICUBIC)
+        return ((np.asarray(image.convert("RGB"), np.float32) / 255 - self.mean) / self.std).transpose(2, 0, 1)
+
+    def last_layers(self, pixels: list[np.ndarray]) -> list[tuple[np.ndarray, np.ndarray]]:
+        depth = self._stack.depth
+        *states, last = self._stack.states(self._embedded(pixels), list(range(depth - 5, depth + 1)))
+        last = layer_norm(last, self._weights, self._norm, 1e-6)
+        return [(np.stack(layers), self._pooled(layers[-1])) for layers in zip(*states, last, strict=True)]
+
+    def two_layers(self, pixels: list[np.ndarray]) -> list[np.ndarray]:
+        depth = self._stack.depth
+        return list(np.stack(self._stack.states(self._embedded(pixels), [depth * 2 // 3, depth]), axis=1))
+
+    def _patches(self, pixels: list[np.ndarray]) -> np.ndarray:
+        side, size = pixels[0].shape[-1] // self.patch_size, self.patch_size
+        cut = np.stack(pixels).astype(np.float32)[..., : side * size, : side * size]
+        flat = cut.reshape(-1, 3, side, size, side, size).transpose(0, 2, 4, 1, 3, 5).reshape(len(pixels), side**2, -1)
+        kernel = self._weights[f"{self._projection}.weight"]
+        return flat @ kernel.reshape(len(kernel), -1).T + self._weights[f"{self._projection}.bias"]
+
+    @abstractmethod
+    def _embedded(self, pixels: list[np.ndarray]) -> np.ndarray: ...
+
+    @abstractmethod
+    def _pooled(self, tokens: np.ndarray) -> np.ndarray: ...
+
+
+class Dino(_Vision):
+    def __init__(self, folder: Path) -> None:
+        super().__init__(folder, "", _DINO, "embeddings.patch_embeddings.projection", "layernorm")
+        self._positions: dict[int, np.ndarray] = {}
+
+    def _embedded(self, pixels: list[np.ndarray]) -> np.ndarray:
+        patches, learnt = self._patches(pixels), self._weights["embeddings.position_embeddings"][0]
+        count = patches.shape[1]
+        if count not in self._positions:
+            self._positions[count] = _resampled(learnt[1:], round(count**0.5))
+        first = np.repeat(self._weights["embeddings.cls_token"] + learnt[0], len(pixels), axis=0)
+        return np.concatenate([first, patches + self._positions[count]], axis=1)
+
+    def _pooled(self, tokens: np.ndarray) -> np.ndarray:
+        return tokens[:1].copy()
+
+
+class Siglip(_Vision):
+    def __init__(self, folder: Path) -> None:
+        super().__init__(folder, "vision_model.", _SIGLIP, "embeddings.patch_embedding", "post_layernorm")
+
+    def _embedded(self, pixels: list[np.ndarray]) -> np.ndarray:
+        patches, learnt = self._patches(pixels), self._weights["embeddings.position_embedding.weight"]
+        return patches + _resampled(learnt, round(patches.shape[1] ** 0.5))
+
+    def _pooled(self, tokens: np.ndarray) -> np.ndarray:
+        """One learnt query attends to the patches."""
+        weights = self._weights
+        matrices, biases = (np.split(weights[f"head.attention.in_proj_{part}"], 3) for part in ("weight", "bias"))
+        query, keys, values = (
+            (given @ matrix.T + bias).reshape(len(given), self._heads, -1)
+            for given, matrix, bias in zip((weights["head.probe"][0], tokens, tokens), matrices, biases, strict=True)
+        )
+        scores = (keys * query).sum(-1) / _HEAD_WIDTH**0.5
+        shares = np.exp(scores - scores.max(0))
+        mixed = (values * (shares / shares.sum(0))[..., None]).sum(0).reshape(1, -1)
+        pooled = linear(mixed, weights, "head.attention.out_proj")
+        inner = linear(layer_norm(pooled, weights, "head.layernorm", 1e-6), weights, "head.mlp.fc1")
+        inner *= 0.5 + 0.5 * np.tanh((2 / np.pi) ** 0.5 * (inner + 0.044715 * inner**3))
+        return pooled + linear(inner, weights, "head.mlp.fc2")
+
+
+def _resampled(positions: np.ndarray, side: int) -> np.ndarray:
+    """A square grid of embeddings at another size, by torch's bicubic kernel, which is not Pillow's."""
+    old = round(len(positions) ** 0.5)
+    if old == side:
+        return positions
+    matrix = np.zeros((side, old), np.float32)
+    for row, centre in enumerate((np.arange(side) + 0.5) * old / side - 0.5):
+        for place in range(int(np.floor(centre)) - 1, int(np.floor(centre)) + 3):
+            x = abs(centre - place)
+            weight = 1.25 * x**3 - 2.25 * x**2 + 1 if x <= 1 else -0.75 * (x**3 - 5 * x**2 + 8 * x - 4)
+            matrix[row, min(max(place, 0), old - 1)] += weight
+    rows = (matrix @ positions.reshape(old, -1)).reshape(side, old, -1)
+    return (matrix @ rows).reshape(side**2, -1)
