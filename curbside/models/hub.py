@@ -27,6 +27,7 @@ _PINNED = {
 # A consult asks for a model many times, and each failed download can take a while.
 _RETRY_AFTER = 60
 _failed: dict[str, tuple[float, str]] = {}
+_found: dict[str, Path] = {}
 
 
 @dataclass(frozen=True)
@@ -42,7 +43,10 @@ def locate(name: str) -> Snapshot:
         files = sorted((path.name, path.stat().st_size, path.stat().st_mtime_ns) for path in folder.iterdir())
         return Snapshot(folder, f"local-{digest(files)[:16]}")
     repo, revisions = _revisions(name)
+    if name in _found and _found[name].is_dir():
+        return Snapshot(_found[name], _found[name].name)
     if cached := next(filter(None, (_cached(repo, revision) for revision in revisions)), None):
+        _found[name] = cached
         return Snapshot(cached, cached.name)
     if name not in _failed or time.monotonic() - _failed[name][0] > _RETRY_AFTER:
         for revision in revisions:

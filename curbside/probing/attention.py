@@ -5,6 +5,7 @@ softmax, and its logits are the weighted mean of the patches' values, plus a lin
 """
 
 from collections.abc import Mapping, Sequence
+from functools import cache
 
 import numpy as np
 from scipy.special import erf, softmax
@@ -24,6 +25,7 @@ def per_question(outputs: np.ndarray, sizes: Sequence[int]) -> list[np.ndarray]:
     return [np.concatenate([-each, each], -1) / 2 if each.shape[-1] == 1 else each for each in own]
 
 
+@cache
 def spread(side: int) -> np.ndarray:
     """Bilinear weights from the coarse grid of positions to the patches, of shape (patches, positions)."""
     centres = (np.arange(side) + 0.5) * POSITIONS / side - 0.5
@@ -34,10 +36,12 @@ def spread(side: int) -> np.ndarray:
 def attend(weights: Arrays, tokens: np.ndarray, sizes: Sequence[int]) -> tuple[np.ndarray, np.ndarray]:
     """One head's outputs, and its maps, of shape (questions, side, side). `tokens` start with the class token."""
     side = round((len(tokens) - 1) ** 0.5)
-    standard = (tokens.astype(np.float32) - weights["mean"]) / weights["scale"]
-    hidden = standard[1:] @ weights["project"] + spread(side) @ weights["position"]
+    # Standardising the weights, and not a thousand tokens, gives the same product sooner.
+    tokens, project = np.asarray(tokens, np.float32), weights["project"] / weights["scale"][:, None]
+    hidden = tokens[1:] @ project - weights["mean"] @ project + spread(side) @ weights["position"]
     hidden *= 0.5 + 0.5 * erf(hidden / 2**0.5)
     attention = softmax(hidden @ weights["attend"], axis=0)
     local = (attention[:, owners(sizes)] * (hidden @ weights["value"])).sum(0)
-    whole = standard[0] @ weights["summary"] + hidden.mean(0) @ weights["pooled"] + weights["bias"]
+    first = (tokens[0] - weights["mean"]) / weights["scale"]
+    whole = first @ weights["summary"] + hidden.mean(0) @ weights["pooled"] + weights["bias"]
     return local + whole, attention.T.reshape(-1, side, side)

@@ -12,6 +12,7 @@ from pydantic import ValidationError
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
+from curbside.cases.results import Record
 from curbside.errors import InputError
 from curbside.probing.card import FORMAT_VERSION, Card
 from curbside.probing.features import reads_image
@@ -76,6 +77,11 @@ class Probe:
     def identity(self) -> str:
         """A hash of its weights."""
         return digest({name: hashlib.sha256(array.tobytes()).hexdigest() for name, array in self.arrays.items()})
+
+    @cached_property
+    def records(self) -> dict[tuple[int, float], Record | None]:
+        """Those that have been worked out, by question and risk. A consult asks for each many times."""
+        return {}
 
     def part(self, prefix: str) -> dict[str, np.ndarray]:
         return {name.removeprefix(prefix): array for name, array in self.arrays.items() if name.startswith(prefix)}

@@ -48,9 +48,12 @@ class AttentionReader(Reader):
         )
         if card.too_few or not (found := self._target(query, specialty)):
             return None
-        logits, truth = self._held_out(found[0])
-        labels, risk = card.targets[found[0]].labels, self._risk if card.calibrated else None
-        return held_out_record(to_probabilities(logits), truth, labels, f"{card.data}, cross-validated", risk)
+        if (key := (found[0], self._risk)) not in self.probe.records:
+            logits, truth = self._held_out(found[0])
+            labels, risk = card.targets[found[0]].labels, self._risk if card.calibrated else None
+            data = f"{card.data}, cross-validated"
+            self.probe.records[key] = held_out_record(to_probabilities(logits), truth, labels, data, risk)
+        return self.probe.records[key]
 
     def read(self, picture: Picture, queries: Sequence[Query], specialty: Specialty) -> dict[str, Read]:
         card, attention = self.probe.card, self._attention
@@ -60,7 +63,7 @@ class AttentionReader(Reader):
             key for key, value in source.identity.items() if self._features.identity(source.name)[key] != value
         ]:
             raise Declined(f"it was fitted with another {changed[0]} of {source.name}; fit it again")
-        tokens = self._features.patches(source.name, picture, attention.framing)
+        tokens = self._features.patches(source.name, picture, attention.framing).astype(np.float32)
         heads = [attend(self.probe.part(f"head/{n}/"), tokens, attention.sizes) for n in range(attention.members)]
         outputs = np.mean([outputs for outputs, _ in heads], axis=0)
         moved = moved_by_a_flaw(self.probe.part("flaws/"), gist_of(tokens))
