@@ -1,7 +1,7 @@
 """A batch's results in the order in which a person should look at them, as CSV and as a page."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from curbside.cases import Result
@@ -46,6 +46,7 @@ def _priority(result: Result) -> tuple[int, int, int, float]:
 
 
 def write_worklist(entries: Sequence[Entry], folder: Path, notes: Sequence[str], with_uid: bool) -> Document:
+    """Gives a shorter one, for the terminal."""
     entries = ordered(entries)
     rows = [_row(rank, entry) | {"study_uid": entry.uid} for rank, entry in enumerate(entries, 1)]
     columns = _COLUMNS + (["study_uid"] if with_uid else [])
@@ -64,7 +65,8 @@ def write_worklist(entries: Sequence[Entry], folder: Path, notes: Sequence[str],
     document = Document("Worklist", [_ORDER], list(notes), [*tables, Table("Studies", titles, read)])
     document.verdicts = _verdicts(entries)
     write_atomically(folder / "worklist.html", document.html())
-    return document
+    first = Table("The first ten", titles[:5], [row[:5] for row in read[:10]])
+    return replace(document, tables=[*tables, first])
 
 
 def _row(rank: int, entry: Entry) -> dict[str, object]:

@@ -52,8 +52,9 @@ def test_otlp_keeps_the_tree_and_is_redacted_unless_told(cli, traces, home):
     assert "--allow-remote" in cli("traces", "upload", "last", "--otlp", "https://otel.example.invalid")[2]
 
 
-def until(ask, done):
+def until(server, ask, done):
     for _ in range(600):
+        assert server.poll() is None
         try:
             if done(answer := ask()):
                 return answer
@@ -72,9 +73,10 @@ def test_a_real_phoenix_shows_the_tree_and_none_of_the_words(cli, traces, home, 
     url, runs = f"http://127.0.0.1:{port}", TraceStore(home).runs(traces[1])
     with subprocess.Popen(["phoenix", "serve"], env=environment) as phoenix, httpx.Client(trust_env=False) as client:
         try:
-            until(lambda: client.get(f"{url}/healthz"), lambda response: response.is_success)
+            until(phoenix, lambda: client.get(f"{url}/healthz"), lambda response: response.is_success)
             assert cli("traces", "upload", "last", "--otlp", url)[0] == 0
             spans = until(
+                phoenix,
                 lambda: client.get(f"{url}/v1/projects/curbside/spans"),
                 lambda response: response.is_success and len(response.json()["data"]) == len(runs),
             )
