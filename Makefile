@@ -1,17 +1,27 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: setup demo test lint
+.PHONY: install setup demo test lint
 
+# What a consult needs.
+install: .venv/.runs
+
+# That, with the extras and the development tools.
 setup: .venv/.installed
 
-.venv/.installed: pyproject.toml constraints.txt
+.venv/pyvenv.cfg:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Curbside needs Python 3.11 or later: run make PYTHON=python3.11")'
 	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[dev]'
+
+.venv/.runs: pyproject.toml constraints.txt | .venv/pyvenv.cfg
+	$(BIN)/python scripts/install.py
 	touch $@
 
-demo: setup
+.venv/.installed: pyproject.toml constraints.txt | .venv/pyvenv.cfg
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	touch $@ .venv/.runs
+
+demo: install
 	$(BIN)/curbside demo --report curbside-demo.html
 
 test: setup
