@@ -1,12 +1,13 @@
-"""Consults beside the baseline: one `generate` for each model, image and question, on the same pixels, dtype and
-threads.
+"""Speed and memory, each beside a baseline in the same run, with the default settings and a fresh home.
 
-Usage: CURBSIDE_DATA=... python benchmarks/speed.py
-The disk cache is off, and the models forget their images before each timing.
+Usage: CURBSIDE_DATA=... python benchmarks/speed.py [cold] [warm] [panel] [passes]
+`cold` needs the git history, for the first release's code. The models must have been downloaded.
 """
 
+import json
 import os
 import resource
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -15,139 +16,108 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-import torch
-
-from curbside import Case, Config, Question
+from curbside import Case, Config, Question, evaluate
 from curbside.cases.images import read_image
-from curbside.evaluation.bare import written_prompt
 from curbside.graph import Consultant
-from curbside.interpretation.questions import from_template
-from curbside.models import Request
-from curbside.models.hf.backend import TransformersBackend
-from curbside.models.hf.packing import packs
-from curbside.readers.panel import PanelQuestion, ask_panel
+from curbside.models import Models, Request, encoders
+from curbside.probing.features import ENCODER
+from curbside.probing.framing import framed
 
-HISTORY = "62-year-old man. A spot on the nose for eight months. It itches and does not hurt."
-CANCER = "Is this lesion a skin cancer?"
+RELEASE = "47e2d5f"
+ROOT, DATA = Path(__file__).resolve().parents[1], Path(os.environ["CURBSIDE_DATA"])
+FILMS = sorted((DATA / "nih-cxr14" / "images").iterdir())[::40]
+PHOTOS = sorted((DATA / "pad-ufes-20" / "images").glob("*.png"))
+HISTORY, EFFUSION = "Cough for three weeks. The lungs are clear.", "Is there a pleural effusion?"
 NINE = "extent site size onset morphology itch colour count texture".split()
 
 
-def seconds(work: Callable[[], Any]) -> float:
+def seconds(work: Callable[..., Any], *arguments: Any, **options: Any) -> float:
     start = time.perf_counter()
-    work()
+    work(*arguments, **options)
     return time.perf_counter() - start
 
 
-def consult(consultant: Consultant, images: list[Path], names: list[str]) -> tuple[float, int, int]:
-    """Its seconds, how many questions reflected, and how many could: those that read the image."""
-    consultant.tools.models.forget()
-    referral = consultant.admit(Case(images=images, history=HISTORY, questions=[Question(id=name) for name in names]))
-    start = time.perf_counter()
-    result = consultant.consult(referral)
-    whole = time.perf_counter() - start
-    return (
-        whole,
-        sum(answer.reflected for answer in result.answers),
-        sum(bool(a.image_only.leaning) for a in result.answers),
-    )
-
-
-def matrix_rate(dtype: torch.dtype) -> float:
-    a, b = torch.randn(1024, 768, dtype=dtype), torch.randn(768, 3072, dtype=dtype)
-    return 2 * 1024 * 768 * 3072 / min(seconds(lambda: a @ b) for _ in range(20))
-
-
-def needed_flops(backend: TransformersBackend, picture: Any, asks: list[Any]) -> float:
-    """For one image: the tower and its attention, and each distinct token once through the decoder."""
-    runner = backend.runner
-    prompts = [runner.prompter.render("", ask.instruction, True, "Answer:" * ask.lettered)[0] for ask in asks]
-    inputs = runner.inputs(prompts[0], picture)
-    tokens = inputs["input_ids"].shape[1] - len(runner.prompter.tokens(prompts[0]))
-    tokens += sum(len(pack.tokens) for pack in packs([runner.prompter.tokens(prompt) for prompt in prompts]))
-    vision = runner.model.config.vision_config
-    patches = (vision.image_size // vision.patch_size) ** 2
-    weights = [
-        sum(m.weight.numel() for m in part.modules() if isinstance(m, torch.nn.Linear))
-        for part in (runner.model.model.vision_model, runner.model.get_decoder())
-    ]
-    return (
-        2 * weights[0] * patches
-        + 4 * vision.num_hidden_layers * patches**2 * vision.hidden_size
-        + 2 * weights[1] * tokens
-    )
-
-
-def main() -> None:
-    photos = sorted((Path(os.environ["CURBSIDE_DATA"]) / "pad-ufes-20" / "images").glob("*.png"))[:21:7]
-    pictures, rows = list(map(read_image, photos)), []
+def command(code: Path, *arguments: str | Path) -> float:
     with tempfile.TemporaryDirectory() as home:
-        command = [sys.executable, "-m", "curbside", "consult", photos[0], "--question", CANCER]
-        environment = os.environ | {"CURBSIDE_HOME": home}
-        cold, again = (
-            seconds(lambda: subprocess.run(command, env=environment, check=True, capture_output=True)) for _ in "12"
-        )
+        environment = os.environ | {"CURBSIDE_HOME": home, "PYTHONPATH": str(code)}
+        words = [sys.executable, "-m", "curbside", "consult", *arguments]
+        return seconds(subprocess.run, words, env=environment, cwd=home, check=True, capture_output=True)
 
-        usual = Consultant(Config(home=Path(home), cache=False))
-        trusting, doubting, caching = (
-            Consultant(usual.config.changed(**change))
-            for change in ({"reflection": False}, {"reflect_below": 1.0}, {"cache": True})
-        )
-        models, panel = usual.tools.models, usual.config.panel
-        questions = [PanelQuestion.of(from_template(usual.tools.catalog.get("dermatology"), name)) for name in NINE]
-        consult(caching, photos[:1], NINE)  # this also loads the models
-        consult(trusting, photos[:1], ["texture"])  # and this embeds the glossary with no cache
-        framework = consult(caching, photos[:1], NINE)[0]
-        models.forget()
-        fast = seconds(lambda: ask_panel(models, panel, pictures, questions))
-        rows.append(("Panel alone, 3 images, 9 questions", fast, 27))
-        for count, names, consultants in (
-            (1, ["texture"], [trusting, doubting]),
-            (3, NINE, [trusting, usual, doubting]),
-        ):
-            for consultant in consultants:
-                taken, reflected, possible = consult(consultant, photos[:count], names)
-                name = f"Consult, {count} x {len(names)}, {reflected} of {possible} reflecting"
-                rows.append((name, taken, count * len(names)))
-        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
 
-        baseline, flops, gap = 0.0, 0.0, 0.0
-        for member in panel:
-            plain = TransformersBackend(member.model.removeprefix("hf:"), share_prefix=False)
-            asks = [ask for question in questions for ask in question.asks()]
-            both = (backend.choose(pictures[0], asks[:2]) for backend in (plain, models.get(member.model)))
-            gap = max(
-                gap,
-                *(
-                    abs(a.probabilities[o] - b.probabilities[o])
-                    for a, b in zip(*both, strict=True)
-                    for o in a.probabilities
-                ),
-            )
-            requests = [Request(instruction=written_prompt(question)[1], max_tokens=16) for question in questions]
-            baseline += sum(seconds(lambda: plain.write(picture, requests)) for picture in pictures)  # noqa: B023
-            flops += len(pictures) * needed_flops(plain, pictures[0], asks)
-        rate = matrix_rate(plain.runner.model.dtype)
+def cold(scratch: Path) -> None:
+    """Whole commands, imports included."""
+    archive = subprocess.run(["git", "-C", ROOT, "archive", RELEASE, "curbside"], check=True, capture_output=True)
+    subprocess.run(["tar", "-x", "-C", scratch], input=archive.stdout, check=True)
+    cases = [
+        {"id": film.stem, "images": [str(film)], "history": HISTORY, "questions": [EFFUSION]} for film in FILMS[:8]
+    ]
+    (scratch / "eight.json").write_text(json.dumps(cases))
+    work: dict[str, list[str | Path]] = {
+        "A chest consult": [FILMS[0], "--history", HISTORY, "--question", EFFUSION],
+        "A cancer question": [PHOTOS[0], "--question", "Is this lesion a skin cancer?"],
+        "A file of eight films": [scratch / "eight.json"],
+    }
+    for code in (scratch, ROOT):  # this compiles the code, and reads the models into the system's cache
+        command(code, *work["A cancer question"])
+    print(f"| Cold | Seconds at {RELEASE} | Seconds now | Times faster |\n|---|---|---|---|")
+    for name, arguments in work.items():
+        before, now = command(scratch, *arguments), statistics.median(command(ROOT, *arguments) for _ in range(3))
+        print(f"| {name} | {before:.1f} | {now:.1f} | {before / now:.1f} |", flush=True)
 
-    print(
-        f"{plain.dtype}, {torch.get_num_threads()} threads, {rate / 1e9:.0f} GFLOP/s. Baseline for 3 x 9: "
-        f"{baseline:.0f} s.\n"
-    )
-    print("| Work | Seconds | Times faster than the baseline's panel |\n|---|---|---|")
-    for name, taken, pairs in rows:
-        print(f"| {name} | {taken:.1f} | {baseline * pairs / 27 / taken:.1f} |")
-    print(
-        f"\nThe panel takes {fast * rate / flops:.2f} times its floor. Its probabilities are within {gap:.0e} "
-        "of the plain path's."
-    )
-    print(
-        f"With every model call cached, nine questions take {framework:.2f} s: {framework / rows[-3][1]:.1%} "
-        "of the 3 x 9 consult with none reflecting."
-    )
-    print(
-        f"A cold command takes {cold:.1f} s, and its repeat {again:.1f} s. Peak memory before the baseline: "
-        f"{peak / 1e9:.1f} GB."
-    )
 
+def warm(scratch: Path) -> None:
+    """Medians over films that were not seen before. The bare pass is the chest reader's encoder, on torch."""
+    consultant = Consultant(Config(home=scratch))
+    cases = [Case(images=[film], history=HISTORY, questions=[Question(text=EFFUSION)]) for film in FILMS[:13]]
+    whole = statistics.median([seconds(consultant.consult, case) for case in cases][2:])
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+    print(f"A warm chest consult takes {whole:.2f} s. Peak memory is {peak / 1e9:.2f} GB.")
+    squares = [framed(read_image(film), "film") for film in FILMS[:13]]
+    for runtime in ("onnx", "torch"):
+        os.environ["CURBSIDE_RUNTIME"] = runtime
+        bare = statistics.median([seconds(encoders.patch_tokens, ENCODER, "cpu", square) for square in squares][2:])
+        print(f"That is {whole / bare:.2f} times the bare encoder's {bare:.2f} s on {runtime}.")
+
+
+def panel(scratch: Path) -> None:
+    """Three photos and nine questions, beside one `generate` for each model, photo and question."""
+    from curbside.evaluation.bare import written_prompt
+    from curbside.interpretation.questions import from_template
+    from curbside.models.hf.backend import TransformersBackend
+    from curbside.readers.panel import PanelQuestion, ask_panel
+    from curbside.specialties import Catalog
+
+    config, pictures = Config(home=scratch, cache=False), list(map(read_image, PHOTOS[:21:7]))
+    questions = [PanelQuestion.of(from_template(Catalog().get("dermatology"), name)) for name in NINE]
+    ask_panel(Models(config), config.panel, [read_image(PHOTOS[1])], questions[:1])  # this loads the models
+    fast, baseline = seconds(ask_panel, Models(config), config.panel, pictures, questions), 0.0
+    requests = [Request(instruction=written_prompt(question)[1], max_tokens=16) for question in questions]
+    for member in config.panel:
+        plain = TransformersBackend(member.model.removeprefix("hf:"), share_prefix=False)
+        plain.write(None, requests[:1])
+        baseline += sum(seconds(plain.write, picture, requests) for picture in pictures)
+    print(f"The panel takes {fast:.1f} s, and the baseline {baseline:.0f} s: {baseline / fast:.1f} times faster.")
+
+
+def passes(scratch: Path) -> None:
+    """Forward passes of `eval --arms vote` on 64 images, in batches of 32."""
+    name = "hf:HuggingFaceTB/SmolVLM-256M-Instruct"
+    config, counted = Config(home=scratch, panel=[name], batch_size=32), {"tower": [], "decoder": []}
+    model = Models(config).get(name).backend.loaded.runner.model
+    for part, module in (("tower", model.model.vision_model), ("decoder", model.get_decoder())):
+        module.register_forward_hook(lambda _, __, output, own=counted[part]: own.append(len(output[0])))
+    question = Question(text=EFFUSION, gold=["no"])
+    cases = [Case(id=film.stem, region="chest", images=[film], questions=[question]) for film in FILMS[:64]]
+    evaluate(cases, "vote", out=scratch / "run", config=config)
+    print(f"Images in each pass of the vision tower: {counted['tower']}. Of the decoder: {counted['decoder']}.")
+
+
+PARTS = {"cold": cold, "warm": warm, "panel": panel, "passes": passes}
 
 if __name__ == "__main__":
-    main()
+    if len(sys.argv) == 2:
+        with tempfile.TemporaryDirectory() as folder:
+            PARTS[sys.argv[1]](Path(folder))
+    else:
+        for part in sys.argv[1:] or PARTS:  # each in a process of its own, so that none warms another
+            subprocess.run([sys.executable, __file__, part], check=True)
