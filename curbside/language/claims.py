@@ -194,6 +194,8 @@ def _by_finding(sentence: str, mentions: list[_Mention], question: str, specialt
 def _by_restatement(sentence: str, question: str, specialty: Specialty, earlier: bool) -> Verdict | None:
     wanted, offered = _stems(question, specialty), _stems(sentence, specialty)
     opposite = {"normal": "abnormal", "abnormal": "normal"}
+    if wanted.keys() <= opposite.keys() and organs_in(sentence, specialty):
+        return None  # a normal heart is not a normal film
     flipped = [stem for stem in wanted if stem not in offered and opposite.get(stem) in offered]
     shared = [stem for stem in wanted if stem in offered] + [opposite[stem] for stem in flipped]
     if "enlarg" in wanted and "enlarg" not in offered and "normal" in offered and "normal" not in wanted:

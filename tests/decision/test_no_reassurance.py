@@ -46,3 +46,8 @@ def test_advice_in_a_prior_is_raised_and_credited_to_it(ask, model):
 def test_a_question_on_what_to_do_shows_the_next_step(ask):
     result = ask("Sats 80% on air.", "What should I do next?")
     assert result.impression.next_step in wording.why(result.answers[0], result)
+
+
+def test_one_normal_organ_is_no_claim_that_the_film_is_normal(ask):
+    assert not ask("Normal heart size.", "Is there any abnormality in this image?").answers[0].conflict
+    assert ask("Normal film.", "Is there any abnormality in this image?").answers[0].conflict
