@@ -59,7 +59,7 @@ def worklist(
     from curbside.integrations.worklist import write_worklist
 
     with needing_extra("pacs"):
-        from curbside.integrations.batch import consult_all, find_studies
+        from curbside.integrations.batch import consult_all, find_studies, unread_drafts
         from curbside.integrations.pacs import Pacs
     if sr:
         with needing_extra("sr"):
@@ -74,14 +74,13 @@ def worklist(
     settings = shared.settings(config, allow_remote)
     pacs, (given, notes) = Pacs(url, settings), read_drafts(drafts) if drafts else ([], [])
     wanted, unmatched = find_studies(pacs, filters, given)
-    if not wanted:
-        raise InputError("No study in the PACS matches.")
-    if unmatched:
-        rows = ", ".join(str(draft.row) for draft in unmatched)
-        notes.append(f"Rows of the drafts that match no study that was found, and were not checked: {rows}.")
+    if not wanted and not unmatched:
+        raise InputError("No study in the PACS matches. A date is written as YYYYMMDD, and a range as FROM-TO.")
     if drafts and (bare := sum(not (each.draft and each.draft.text) for each in wanted)):
         notes.append(f"Studies that have no draft, and were read without one: {bare}.")
-    entries = consult_all(pacs, Consultant(settings), wanted, folder, write_report if sr else None)
+    consultant = Consultant(settings)
+    entries = consult_all(pacs, consultant, wanted, folder, write_report if sr else None)
+    entries += unread_drafts(consultant, unmatched)
     shared.out.print(write_worklist(entries, folder, notes, study_uid).terminal())
     shared.err.print(f"Worklist: {folder / 'worklist.html'}, and as CSV beside it", markup=False, soft_wrap=True)
     if any(entry.error for entry in entries):

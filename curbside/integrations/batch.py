@@ -14,6 +14,8 @@ from curbside.graph import Consultant
 from curbside.integrations.drafts import Draft
 from curbside.integrations.pacs import Listed, Pacs, PacsDown
 from curbside.integrations.worklist import Entry
+from curbside.interpretation.signs import find_signs
+from curbside.language.sentences import split
 from curbside.reports.html import consult_report
 from curbside.reports.progress import progress
 from curbside.storage import digest, private_dir, write_atomically
@@ -37,32 +39,58 @@ class Wanted:
     draft: Draft | None
 
 
-def find_studies(pacs: Pacs, query: Mapping[str, str], drafts: Sequence[Draft]) -> tuple[list[Wanted], list[Draft]]:
-    """Each study with its draft, and the drafts that match none. With no query, the drafts' own studies are sought."""
+def find_studies(
+    pacs: Pacs, query: Mapping[str, str], drafts: Sequence[Draft]
+) -> tuple[list[Wanted], dict[Draft, str]]:
+    """Each study with its draft, and why each other draft has none. With no query, the drafts' studies are sought."""
     found = pacs.search(query) if query else []
     for draft in () if query else drafts:
         key = {"StudyInstanceUID": draft.uid} if draft.uid else {"AccessionNumber": draft.accession}
         if all(key.values()) and not set("*?,\\") & set(draft.uid or draft.accession):
             found += [study for study in pacs.search(key) if _matches(draft, study)]
-    studies = {study.uid: study for study in found}.values()
-    wanted = [Wanted(study, next((draft for draft in drafts if _matches(draft, study)), None)) for study in studies]
-    used = {each.draft for each in wanted}
-    return wanted, [draft for draft in drafts if draft not in used]
+    studies = list({study.uid: study for study in found}.values())
+    paired: dict[Listed, Draft] = {}
+    unmatched = {}
+    for draft in drafts:
+        own = [study for study in studies if _matches(draft, study)]
+        if not own:
+            unmatched[draft] = "No study that was found has its number. Check leading zeros and letter case."
+        elif len(own) > 1:
+            unmatched[draft] = f"Its accession number is that of {len(own)} studies. Give its study_uid."
+        elif draft.accession and own[0].accession not in ("", draft.accession):
+            unmatched[draft] = "Its study_uid is that of a study with another accession number."
+        elif paired.setdefault(own[0], draft) != draft:
+            unmatched[draft] = f"Row {paired[own[0]].row} is of the same study."
+    return [Wanted(study, paired.get(study)) for study in studies], unmatched
 
 
 def _matches(draft: Draft, study: Listed) -> bool:
     return draft.uid == study.uid if draft.uid else bool(draft.accession) and draft.accession == study.accession
 
 
+def unread_drafts(consultant: Consultant, unmatched: Mapping[Draft, str]) -> list[Entry]:
+    return [
+        Entry("", draft.uid, draft.row, error=why, emergency=_emergency_in(consultant, draft))
+        for draft, why in unmatched.items()
+    ]
+
+
+def _emergency_in(consultant: Consultant, draft: Draft | None) -> str:
+    """A sick patient is no less sick for an image that could not be read."""
+    sentences = [sentence.text for sentence in split(draft.text if draft else "")]
+    signs = find_signs(consultant.tools.catalog.get("radiology"), sentences).emergencies
+    return f'The draft has an emergency sign ({signs[0].field}): "{signs[0].quote}"' if signs else ""
+
+
 def consult_all(
     pacs: Pacs, consultant: Consultant, wanted: Sequence[Wanted], folder: Path, export: Export | None = None
 ) -> list[Entry]:
     """An entry for every study. One that could not be read says why, and is tried again by the next run."""
-    entries, silent, stopped = [], 0, ""
+    entries, silent, stopped, studies = [], 0, "", private_dir(private_dir(folder) / "studies")
     for each in progress(wanted, len(wanted), "Studies"):
         entry = Entry(each.study.case_id, each.study.uid, each.draft.row if each.draft else None)
         inputs = digest([each.draft and each.draft.text, each.study.instances, consultant.tools.identity()])
-        file = private_dir(private_dir(folder) / "studies") / f"{entry.case_id}.json"
+        file = studies / f"{entry.case_id}.json"
         entry.result = _saved(file, inputs) if not export or file.with_suffix(".dcm").exists() else None
         entry.resumed, entry.error = bool(entry.result), "" if entry.result else stopped
         entries.append(entry)
@@ -80,6 +108,8 @@ def consult_all(
             entry.error = str(error)
         if entry.result and not entry.error:
             write_atomically(file, Saved(inputs=inputs, result=entry.result).model_dump_json())
+    for entry, each in zip(entries, wanted, strict=True):
+        entry.emergency = "" if entry.result else _emergency_in(consultant, each.draft)
     return entries
 
 

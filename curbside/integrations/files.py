@@ -31,7 +31,8 @@ class AllowedFiles:
             raise InputError(f"{name}: is under more than one folder. Give its whole path.")
         # One message serves for both faults, so that it does not tell what exists elsewhere.
         if not paths:
-            raise InputError(f"{name[:200]}: is not a file under {', '.join(map(str, self.folders))}.")
+            folders = ", ".join(map(str, self.folders))
+            raise InputError(f"{name[:200]}: is not a file under {folders}. A relative path starts there.")
         path = paths.pop()
         if is_study(path) and not (path.is_file() and path.suffix.lower() == ".zip"):
             self._check_links(path if path.is_dir() else path.parent)

@@ -4,6 +4,7 @@ import base64
 import json
 import logging
 from collections.abc import Sequence
+from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Any
 from urllib.parse import urlsplit
@@ -11,10 +12,12 @@ from uuid import UUID
 
 import requests
 from google.protobuf.json_format import MessageToDict
+from google.protobuf.message import DecodeError
 from openinference.semconv.resource import ResourceAttributes
 from openinference.semconv.trace import SpanAttributes
 from opentelemetry.exporter.otlp.proto.common.trace_encoder import encode_spans
 from opentelemetry.exporter.otlp.proto.http.trace_exporter import OTLPSpanExporter
+from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceResponse
 from opentelemetry.sdk.resources import Resource
 from opentelemetry.sdk.trace import ReadableSpan
 from opentelemetry.sdk.trace.export import SpanExportResult
@@ -45,19 +48,35 @@ class Collector:
         self.url = url.rstrip("/").removesuffix(_PATH) + _PATH
         session = requests.Session()
         session.max_redirects, session.trust_env = 0, not is_loopback(parts.hostname)
-        session.hooks["response"].append(self._note_status)
+        session.hooks["response"].append(self._keep_reply)
         logging.getLogger("opentelemetry").setLevel(logging.CRITICAL)  # one message of ours is enough
-        self._exporter, self._status = OTLPSpanExporter(self.url, session=session), 0
+        self._exporter = OTLPSpanExporter(self.url, session=session)
+        self._reply: Any = None
 
     def send(self, runs: Sequence[Run], project: str) -> None:
-        self._status = 0
+        self._reply = None
         sent = self._exporter.export(spans_of(runs, project)) is SpanExportResult.SUCCESS
-        if not sent or self._status >= 300:
-            answer = f"answered {self._status}" if self._status else "did not answer"
-            raise CurbsideError(f"{self.url} {answer}. Check that it takes OTLP over HTTP, and any key that it needs.")
+        if fault := _fault_in(self._reply) or (not sent and "did not take the trace"):
+            raise CurbsideError(f"{self.url} {fault}. Check that it takes OTLP over HTTP, and any key that it needs.")
 
-    def _note_status(self, response: Any, **_: Any) -> None:
-        self._status = response.status_code
+    def _keep_reply(self, response: Any, **_: Any) -> None:
+        self._reply = response
+
+
+def _fault_in(reply: Any) -> str:
+    """The exporter takes any 200 for a success, even a sign-in page."""
+    if reply is None:
+        return "did not answer"
+    if reply.status_code >= 300:
+        return f"answered {reply.status_code}"
+    kind = reply.headers.get("content-type", "")
+    if "html" in kind:
+        return "answered with a web page"
+    with suppress(DecodeError):
+        partly = ExportTraceServiceResponse.FromString(reply.content if "protobuf" in kind else b"").partial_success
+        if partly.rejected_spans:
+            return f"rejected {partly.rejected_spans} spans ({partly.error_message[:200]})"
+    return ""
 
 
 def as_json(runs: Sequence[Run], project: str) -> str:

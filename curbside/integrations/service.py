@@ -24,6 +24,7 @@ Priors = Annotated[list[str], Field(description="The texts of earlier reports.")
 Specialty = Annotated[
     str, Field(description="dermatology or radiology. Leave it empty to have it told from the image.")
 ]
+_ARM = "tool"
 _ABSTENTION = 'A "Cannot tell" is not a "no", and not a reassurance. Pass on the urgency and the next step as they are.'
 
 
@@ -48,7 +49,7 @@ class ConsultService:
         case = {"images": [self._files.image(image) for image in images], "questions": questions}
         case_with_text = case | {"history": history, "priors": priors, "specialty": specialty or None}
         # In its caller's context, the consult would be taken for a part of the caller's own graph and trace.
-        return brief(Context().run(self._consultant.consult, case_with_text))
+        return brief(Context().run(self._consultant.consult, case_with_text, labels={"arm": _ARM}))
 
     def follow_up(
         self,
@@ -56,9 +57,12 @@ class ConsultService:
         question: Annotated[str, Field(description="One more question, in plain words.")],
     ) -> Reply:
         """Ask more of a finished consult. Its images are not read again."""
-        if not self._consultant.graph.traces.holds(trace_id):  # "last", or the start of an id, could be anyone's
-            raise InputError("No such consult. Give the whole trace_id that it returned.")
-        return brief(Context().run(self._consultant.follow_up, trace_id, question))
+        consultant, traces = self._consultant, self._consultant.graph.traces
+        # Any other trace is of a patient whom the user has not shown to this caller.
+        if not traces.holds(trace_id) or traces.summary(trace_id).arm != _ARM:
+            raise InputError("No such consult. Give the whole trace_id that the consult tool returned.")
+        referral = consultant.admit_follow_up(trace_id, question)
+        return brief(Context().run(consultant.consult, referral, labels={"arm": _ARM}))
 
     def search_knowledge(
         self,

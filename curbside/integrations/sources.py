@@ -13,7 +13,7 @@ def sources_of(case: Case) -> dict[str, Dataset]:
     ways = viewings(case.window, case.region, [question.text or question.id for question in case.questions])
     found = {}
     for number, image in enumerate(case.images, 1):
-        with decoding(f"Case {case.id}, image {number}"):
+        with decoding(f"Image {number}"):
             for data in dicom_files(image):
                 found |= {from_dataset(data, way).info.id: data for way in ways}
                 data.pop("PixelData", None)

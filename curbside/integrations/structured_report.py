@@ -46,8 +46,11 @@ _COMMENT = Code("121106", "DCM", "Comment")
 
 def check_sources(case: Case) -> None:
     """Refuse before the consult, and not after it."""
-    if not any(all(map(header.get, _NEEDED)) for header in sources_of(case).values()):
-        raise InputError(f"Case {case.id}: --sr needs a DICOM image with its UIDs, to put the report in its study.")
+    headers = sources_of(case).values()
+    if len({str(header.get("PatientID")) for header in headers}) > 1:
+        raise InputError("--sr needs the images of one patient, and these are of several.")
+    if not any(all(map(header.get, _NEEDED)) for header in headers):
+        raise InputError("--sr needs a DICOM image with its UIDs, to put the report in its study.")
 
 
 def write_report(case: Case, result: Result, path: Path) -> None:
@@ -105,6 +108,7 @@ def _groups(row: FindingRead, regions: list[Region], images: list[Dataset | None
     """A viewer may show a group's finding without its evaluation, so only a likely one is the group's finding."""
     code = _FINDINGS.get(row.id) or Code(row.id[:16], _SCHEME, row.name.capitalize()[:64])
     content: dict[str, Any] = {
+        "tracking_identifier": hd.sr.TrackingIdentifier(hd.UID(), row.name),  # one finding, however many regions
         "finding_type": code if row.read == "likely" else None,
         "qualitative_evaluations": [hd.sr.QualitativeEvaluation(code, _PRESENCE[row.read])],
     }
@@ -114,11 +118,11 @@ def _groups(row: FindingRead, regions: list[Region], images: list[Dataset | None
             hd.sr.Measurement(codes.DCM.CertaintyOfFinding, round(100 * row.probability), percent)
         ]
     drawn = [_outline(region, source) for region in regions if (source := images[region.image])]
-    return [_group(outline, row.name, **content) for outline in drawn] or [_group(None, row.name, **content)]
+    return [_group(outline, **content) for outline in drawn] or [_group(**content)]
 
 
-def _group(outline: Any = None, name: str = "none", **content: Any) -> Any:
-    content["tracking_identifier"] = hd.sr.TrackingIdentifier(hd.UID(), name)
+def _group(outline: Any = None, **content: Any) -> Any:
+    content.setdefault("tracking_identifier", hd.sr.TrackingIdentifier(hd.UID(), "none"))
     if outline is None:
         return hd.sr.MeasurementsAndQualitativeEvaluations(**content)
     return hd.sr.PlanarROIMeasurementsAndQualitativeEvaluations(referenced_region=outline, **content)
@@ -146,7 +150,8 @@ def _in_words(result: Result) -> Any:
         (codes.DCM.Recommendation, result.impression.next_step),
     ]
     said = [f"{a.question} {wording.verdict(a)}. {wording.why(a, result)}" for a in wording.answers(result)[0]]
-    said += [f'The note says "{quote}" {image}' if quote else image for quote, image in wording.disagreements(result)]
+    for quote, image in wording.disagreements(result):
+        said.append(f'The note says "{quote}" {image}' if quote else f"The note leaves something out. {image}")
     said += [wording.unchecked(result), *result.warnings, *wording.limits(result)]
     said += ["A region shows where the reader looked, and is no outline."] if result.impression.marks else []
     lines += [(_COMMENT, " ".join(text.split())) for text in said if text]

@@ -3,12 +3,13 @@
 from collections.abc import Callable, Sequence
 from functools import wraps
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
-from langchain_core.tools import BaseTool, StructuredTool, ToolException
+from langchain_core.tools import BaseTool, StructuredTool, ToolException, create_schema_from_function
+from pydantic import ConfigDict, ValidationError
 
 from curbside.config import ConfigLike
-from curbside.errors import InputError
+from curbside.errors import InputError, invalid
 from curbside.integrations.service import ConsultService, Reply
 
 
@@ -28,4 +29,12 @@ def _tool(method: Callable[..., Reply]) -> BaseTool:
         except InputError as error:
             raise ToolException(f"Error: {error}") from None
 
-    return StructuredTool.from_function(run, handle_tool_error=True)
+    schema = create_schema_from_function(method.__name__, method)
+    # An unknown argument would be dropped in silence, and it may be the history.
+    strict = type(schema.__name__, (schema,), {"model_config": ConfigDict(extra="forbid")})
+    return StructuredTool.from_function(
+        run,
+        args_schema=strict,
+        handle_tool_error=True,
+        handle_validation_error=lambda error: f"Error: {invalid(method.__name__, cast(ValidationError, error))}",
+    )

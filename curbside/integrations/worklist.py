@@ -21,18 +21,22 @@ _ORDER = (
 
 @dataclass
 class Entry:
+    """A study, or a draft that has none. With no result, `emergency` tells of any such sign in the draft."""
+
     case_id: str
     uid: str
     draft_row: int | None
     result: Result | None = None
     error: str = ""
+    emergency: str = ""
     resumed: bool = False
 
 
 def ordered(entries: Sequence[Entry]) -> list[Entry]:
-    """Studies that were not read come last. The page and the command's output name them first."""
-    read = [(_priority(entry.result), entry) for entry in entries if entry.result]
-    return [entry for _, entry in sorted(read, key=lambda pair: pair[0])] + [e for e in entries if not e.result]
+    """What was not read comes last, unless it is an emergency. The page and the command's output name it first."""
+    read = sorted(((_priority(entry.result), entry) for entry in entries if entry.result), key=lambda pair: pair[0])
+    unread = [entry for entry in entries if not entry.result]
+    return [e for e in unread if e.emergency] + [entry for _, entry in read] + [e for e in unread if not e.emergency]
 
 
 def _priority(result: Result) -> tuple[int, int, int, float]:
@@ -59,9 +63,11 @@ def write_worklist(entries: Sequence[Entry], folder: Path, notes: Sequence[str],
         for entry, row in zip(entries, rows, strict=True)
         if entry.result
     ]
-    failed = [[row[name] for name in ["case_id", "draft_row", "error", *uid]] for row in rows if row["error"]]
+    failed = [
+        [row[name] for name in ["case_id", "draft_row", "urgency", "error", *uid]] for row in rows if row["error"]
+    ]
     titles = ["Rank", "Study", "Draft's row", "Urgency", "Against the draft", "Impression", *uid]
-    tables = [Table("Not fully read", ["Study", "Draft's row", "Why", *uid], failed)] if failed else []
+    tables = [Table("Not fully read", ["Study", "Draft's row", "Urgency", "Why", *uid], failed)] if failed else []
     document = Document("Worklist", [_ORDER], list(notes), [*tables, Table("Studies", titles, read)])
     document.verdicts = _verdicts(entries)
     write_atomically(folder / "worklist.html", document.html())
@@ -72,7 +78,8 @@ def write_worklist(entries: Sequence[Entry], folder: Path, notes: Sequence[str],
 def _row(rank: int, entry: Entry) -> dict[str, object]:
     row: dict[str, object] = {"rank": rank, "case_id": entry.case_id, "draft_row": entry.draft_row}
     if not (result := entry.result) or not result.impression:
-        return row | {"urgency": "not read", "error": entry.error}
+        row |= {"urgency": "emergency" if entry.emergency else "not read", "impression": entry.emergency}
+        return row | {"error": entry.error}
     said = (f"“{quote}” {said}" if quote else f"Left out: {said}" for quote, said in wording.disagreements(result))
     return row | {
         "urgency": result.impression.urgency,
@@ -90,8 +97,10 @@ def _row(rank: int, entry: Entry) -> dict[str, object]:
 def _verdicts(entries: Sequence[Entry]) -> list[str]:
     results = [entry.result for entry in entries if entry.result]
     emergencies = sum(bool(r.impression and r.impression.urgency == "emergency") for r in results)
+    emergencies += sum(bool(entry.emergency) for entry in entries)
     disputed = sum(bool(result.discrepancies or result.omissions) for result in results)
     lines = [f"Read: {len(results)} of {len(entries)}. Emergencies: {emergencies}. Disputed drafts: {disputed}."]
+    lines += [f"Row {entry.draft_row} was not read. {entry.emergency}" for entry in entries if entry.emergency]
     if failed := sum(bool(entry.error) for entry in entries):
         lines.append(f"Not fully read: {failed}. These have had no second opinion. Run the same command to try again.")
     if resumed := sum(entry.resumed for entry in entries):

@@ -29,7 +29,7 @@ class Caller(GenericFakeChatModel):
         return self
 
 
-def test_an_agent_gets_the_impression_first_and_an_abstention_with_no_leaning(config, make_image, model, home):
+def test_an_agent_gets_the_impression_first_and_an_abstention_with_no_leaning(config, make_image, model, home, ask):
     model.script = lambda ask, picture: 0.02
     tools = curbside.consult_tools(config, [make_image("films/a.png").parent])
     arguments = {"images": ["a.png"], "questions": [QUESTION], "history": "Coughing up blood."}
@@ -42,7 +42,10 @@ def test_an_agent_gets_the_impression_first_and_an_abstention_with_no_leaning(co
     assert TraceStore(home).root(reply["trace_id"])["parent_run_id"] is None
     more = tools[1].invoke({"trace_id": reply["trace_id"], "question": "Does it need a referral?"})
     assert more["answers"][0]["answer"] == "yes"
-    assert tools[1].invoke({"trace_id": "last", "question": "?"}).startswith("Error: No such consult")
+    for other in ("last", ask().trace_id):
+        assert tools[1].invoke({"trace_id": other, "question": "?"}).startswith("Error: No such consult")
+    assert "notes: unknown key" in tools[0].invoke(arguments | {"notes": "Sats 80%."})
+    assert "word for word" in tools[0].args["history"]["description"]
 
 
 def test_only_the_named_folders_are_read(config, make_image, tmp_path):
@@ -64,6 +67,8 @@ def test_the_mcp_tools_and_their_errors(config, film, small_encoders):
         async with Client(create_server(ConsultService(config, [film.parent]))) as client:
             tools = await client.list_tools()
             refused = await client.call_tool("consult", {"images": ["missing.png"]})
+            misspelt = await client.call_tool("consult", {"images": [film.name], "notes": "Sats 80%."})
+            assert (misspelt.is_error, "Unknown arguments: notes" in misspelt.content[0].text) == (True, True)
             return tools.tools, refused, await client.call_tool("search_knowledge", {"query": "pleural effusion"})
 
     tools, refused, found = asyncio.run(talk())

@@ -8,7 +8,10 @@ import time
 
 import httpx
 import pytest
-from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
+from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import (
+    ExportTraceServiceRequest,
+    ExportTraceServiceResponse,
+)
 
 from curbside.tracing import TraceStore
 from tests.servers import free_port, mock
@@ -50,6 +53,19 @@ def test_otlp_keeps_the_tree_and_is_redacted_unless_told(cli, traces, home):
     kinds = {a.value.string_value for span in spans for a in span.attributes if a.key == "openinference.span.kind"}
     assert kinds == {"AGENT", "CHAIN", "TOOL", "LLM"}
     assert "--allow-remote" in cli("traces", "upload", "last", "--otlp", "https://otel.example.invalid")[2]
+
+
+@pytest.mark.parametrize(
+    ("kind", "body", "said"),
+    [
+        ("text/html", b"<html>Sign in", "a web page"),
+        ("application/x-protobuf", ExportTraceServiceResponse(partial_success={"rejected_spans": 3}), "rejected 3"),
+    ],
+)
+def test_a_200_that_took_nothing_is_a_failure(cli, traces, kind, body, said):
+    with mock(lambda _: (200, body if "html" in kind else body.SerializeToString(), {"content-type": kind})) as server:
+        code, _, errors = cli("traces", "upload", "last", "--otlp", server.url)
+    assert (code, said in errors) == (1, True)
 
 
 def until(server, ask, done):

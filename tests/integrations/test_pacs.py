@@ -52,9 +52,9 @@ def test_a_worklist_is_sorted_survives_a_bad_study_and_a_dead_server_and_holds_n
     command = ["pacs", "worklist", pacs.url, "--drafts", "drafts.csv", "--out", "list"]
 
     code, output, _ = cli(*command, "--query", "studydate=20260101-")
-    assert (code, "not checked: 6" in output, "not read: Ward" in output) == (1, True, True)
+    assert (code, "Not fully read: 2" in output, "not read: Ward" in output) == (1, True, True)
     assert [(row["draft_row"], row["urgency"]) for row in worklist()] == [
-        ("4", "emergency"), ("3", "review"), ("2", "review"), ("5", "not read"),
+        ("4", "emergency"), ("3", "review"), ("2", "review"), ("5", "not read"), ("6", "not read"),
     ]  # fmt: skip
     assert "No effusion." in worklist()[1]["disagreement"]
     files = [file for folder in (home, Path("list")) for file in folder.rglob("*") if file.is_file()]
@@ -68,6 +68,21 @@ def test_a_worklist_is_sorted_survives_a_bad_study_and_a_dead_server_and_holds_n
     assert (model.calls, worklist()[0]["study_uid"]) == ([], f"{UID}.3")
     Path("drafts.csv").write_text(Path("drafts.csv").read_text().replace("Sats 80% on air.", "Feels well."))
     assert "Kept from an earlier run: 2" in cli(*command)[1]
+
+
+def test_a_draft_never_goes_to_a_doubtful_study_and_its_emergency_is_not_lost(cli, pacs):
+    twin = film(2)
+    twin.AccessionNumber = "ZQXACC1"
+    for data in (film(1), twin, film(3)):
+        pacs.store(data)
+    rows = ["accession,study_uid,report", "ZQXACC1,,No effusion.", f"ZQXACC9,{UID}.3,Clear.", "ZQXACC8,,Sats 80%."]
+    Path("drafts.csv").write_text("\n".join(rows))
+    assert cli("pacs", "worklist", pacs.url, "--drafts", "drafts.csv", "--out", "list")[0] == 1
+    assert [(row["draft_row"], row["urgency"]) for row in worklist() if row["error"]] == [
+        ("4", "emergency"), ("2", "not read"), ("3", "not read"),
+    ]  # fmt: skip
+    assert worklist()[0]["draft_row"] == "4"
+    assert [row["draft_row"] for row in worklist() if not row["error"]] == [""] * 3
 
 
 def test_a_server_that_dies_in_a_batch_leaves_the_rest_listed_as_not_read(cli, pacs, model):
