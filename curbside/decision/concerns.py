@@ -98,7 +98,7 @@ def concerns(ledger: Ledger, verdicts: dict[str, Verdict], findings: list[Screen
         reason = "Curbside has no validated model for this image" if ledger.has_images else "no image was read"
         declined = [p for finding in findings for p in finding.verdict.read.probes if p.declined]
         if declined:
-            reason = f"the {declined[0].name} reader declined, because {declined[0].declined}"
+            reason = f"{reason} (the {declined[0].name} reader declined, because {declined[0].declined})"
         found.append(Concern("unvalidated", reason))
     return sorted(dict.fromkeys(found), key=lambda concern: (-URGENCIES.index(concern.urgency), not concern.refers))
 

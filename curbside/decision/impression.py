@@ -43,7 +43,8 @@ def _summary(found: list[Concern], findings: list[Screened], config: Config) -> 
     read = [f for f in findings if f.verdict.may_answer(config) and f.verdict.entry.blind]
     parts += _seen([replace(f, state="open") if _withheld(f, found) else f for f in read if f.template.finding])
     for finding in (f for f in read if f.template.intent == "diagnosis" and f.verdict.validated):
-        if _reassures(finding, findings) and _warned(found):
+        in_doubt = any(whole.name == finding.template.part_of and whole.state != "absent" for whole in findings)
+        if _reassures(finding, findings) and (_warned(found) or in_doubt):
             continue
         parts.append(
             f"Of the {len(finding.template.options)} diagnoses that its reader knows, it is most like {finding.title}"

@@ -12,6 +12,7 @@ Concern = Literal["high", "open", "none"]
 SIGNS = {"high": "▲", "open": "?", "none": "–"}
 _READS: dict[str, Concern] = {"likely": "high", "possible": "high", "cannot tell": "open", "not seen": "none"}
 _NAMES = {"abnormal": "an abnormality", "nodules": "a lung nodule or mass", "cancer": "skin cancer"}
+_SLIGHT = 0.15
 _NO_CLEARANCE = " That does not rule it out."
 
 
@@ -59,10 +60,12 @@ def findings(result: Result) -> list[Line]:
     others = [line for line in brief.differential if all(line.name != row.name for row in brief.findings)]
     for place, line in enumerate(others):
         chance = "" if line.probability is None else percent(line.probability)
-        if chance:
-            lines.append(Line(_capital(line.name), "Less likely" if place else "Likeliest", "none", chance))
+        if line.probability is None:
+            lines.append(Line(_capital(line.name), "Not excluded", "open", chance))
+        elif place and line.probability < _SLIGHT:
+            lines.append(Line(_capital(line.name), "Less likely", "none", chance))
         else:
-            lines.append(Line(_capital(line.name), "Not excluded", "open", ""))
+            lines.append(Line(_capital(line.name), "Possible" if place else "Likeliest", "open", chance))
     return lines
 
 
