@@ -1,9 +1,13 @@
 """Curbside: a second opinion on dermatology and radiology images."""
 
+import os
 from importlib import import_module
 from typing import Any
 
 __version__ = "0.1.0"
+
+# ONNX Runtime reports to its maker as it starts, on every system, unless this is set before anything imports it.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 # Resolved on first use, so that `import curbside` and `curbside --help` stay quick.
 _PUBLIC = {

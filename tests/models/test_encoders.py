@@ -43,8 +43,9 @@ def test_images_alone_and_in_a_batch(both, name):
     assert np.allclose(*both(lambda: encoders.patch_tokens(name, "cpu", film.resize((280, 280)))), atol=0.02)
 
 
-def test_a_consult_that_probes_answer_does_not_import_torch():
-    code = "import sys, curbside; from curbside.cases.demo import demo_case as case; "
+def test_a_consult_that_probes_answer_needs_no_torch_and_reports_to_no_one(monkeypatch):
+    monkeypatch.delenv("ORT_DISABLE_TELEMETRY")
+    code = "import os, sys, curbside; from curbside.cases.demo import demo_case as case; "
     code += "result = curbside.consult({'images': case().images, 'history': case().history}, {'device': 'cpu'}); "
-    code += "assert result.discrepancies and 'torch' not in sys.modules"
+    code += "assert result.discrepancies and 'torch' not in sys.modules and os.environ['ORT_DISABLE_TELEMETRY'] == '1'"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
