@@ -70,9 +70,8 @@ def from_dataset(data: Dataset, viewing: Viewing | None = None) -> Picture:
         shown = greys(values, data, frame, viewing or Viewing(), region)
 
     image, notes = to_image(shown.unit), [f"frame {frame + 1} of {frames} was read"] if frames > 1 else []
-    image.info["icc_profile"] = data.get("ICCProfile") or next(iter(data.get("OpticalPathSequence") or []), {}).get(
-        "ICCProfile"
-    )
+    holders = [data, *(data.get("OpticalPathSequence") or [])]
+    image.info["icc_profile"] = next(filter(None, (holder.get("ICCProfile") for holder in holders)), None)
     if (size := _square_size(data, frame, image.size)) != image.size:
         check_size(*size)
         image = image.resize(size, Image.Resampling.BICUBIC)

@@ -78,7 +78,7 @@ def _members(path: Path, stack: ExitStack) -> Iterator[Member]:
         for folder, inner, names in os.walk(path):
             inner[:] = sorted(name for name in inner if not _is_clutter(name))
             files = (Path(folder) / name for name in sorted(names) if not _is_clutter(name))
-            yield from (Member(str(file), partial(file.open, "rb")) for file in files if file.is_file())
+            yield from (_on_disk(file) for file in files if file.is_file())
     elif zipfile.is_zipfile(path):
         archive = stack.enter_context(zipfile.ZipFile(path))
         for entry in archive.infolist():
@@ -87,7 +87,11 @@ def _members(path: Path, stack: ExitStack) -> Iterator[Member]:
             if not entry.is_dir() and not any(map(_is_clutter, entry.filename.split("/"))):
                 yield Member(f"{path}, {entry.filename}", partial(archive.open, entry))
     else:
-        yield from (Member(str(file), partial(file.open, "rb")) for file in _referenced(path))
+        yield from (_on_disk(file) for file in _referenced(path))
+
+
+def _on_disk(file: Path) -> Member:
+    return Member(str(file), lambda: file.open("rb"))
 
 
 def _is_clutter(name: str) -> bool:
@@ -96,7 +100,7 @@ def _is_clutter(name: str) -> bool:
 
 def _referenced(index: Path) -> Iterator[Path]:
     """The files that a DICOMDIR lists. A disc's names may have changed their letter case in copying."""
-    header = _header(Member(str(index), partial(index.open, "rb")))
+    header = _header(_on_disk(index))
     if header is None:
         raise InputError(f"{index}: is a damaged archive. Export or copy it again.")
     for record in header.get("DirectoryRecordSequence") or []:

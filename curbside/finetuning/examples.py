@@ -52,5 +52,5 @@ class Collator:
         labels[:, :-taught] = IGNORED
         if self._frozen_tower:
             with torch.no_grad():
-                inputs = self._runner.tower.substitute(picture, inputs)
+                inputs = self._runner.tower.substitute([picture], inputs)
         return inputs | {"labels": labels}

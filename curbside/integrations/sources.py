@@ -11,7 +11,7 @@ from curbside.cases.windows import viewings
 def sources_of(case: Case) -> dict[str, Dataset]:
     """Each header, less its pixels, by the id of each picture that was made from it."""
     ways = viewings(case.window, case.region, [question.text or question.id for question in case.questions])
-    found = {}
+    found: dict[str, Dataset] = {}
     for number, image in enumerate(case.images, 1):
         with decoding(f"Image {number}"):
             for data in dicom_files(image):

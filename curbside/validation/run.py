@@ -81,9 +81,10 @@ def validate(
     with folder.open("validate", settings, config.home):
         readings: dict[tuple[str, str], list[Reading]] = defaultdict(list)
         for reader in chosen:
-            own = [items[case] for case in unseen[reader.name]]
+            given = [items[case] for case in unseen[reader.name]]
             read = partial(read_case, tools, traces, reader, run=folder.id)
-            for readings_of_a_case in progress(in_batches(read, own, batch_size(tools.config)), len(own), reader.name):
+            done = in_batches(read, given, batch_size(tools.config))
+            for readings_of_a_case in progress(done, len(given), reader.name):
                 for reading in readings_of_a_case:
                     readings[reader.name, reading.row.question_id].append(reading)
         if not readings:

@@ -31,7 +31,8 @@ class _Bert:
 
     def _tokens(self, texts: Sequence[Any]) -> list[np.ndarray]:
         """Each text's last hidden states, without padding."""
-        encoded, found = [self._tokenizer.encode(*text) for text in texts], {}
+        encoded = [self._tokenizer.encode(*text) for text in texts]
+        found: dict[int, np.ndarray] = {}
         for places in _of_like_length([len(each.ids) for each in encoded]):
             ids, kinds, mask = np.zeros((3, len(places), len(encoded[places[-1]].ids)), int)
             for row, each in enumerate(encoded[place] for place in places):
