@@ -1,5 +1,6 @@
-"""How time and memory grow: each job at its usual size and at ten times that, each in a fresh process. No model runs.
+"""How time and memory grow: each job at its usual size and at ten times that, each in a fresh process.
 
+Only the films are read by a model. They are the demo's, each shifted a little so that no cache knows it.
 Usage: python benchmarks/scale.py
 """
 
@@ -63,6 +64,19 @@ def pixels(config: Config, size: int) -> Work:
     return lambda: Consultant(config).admit(case(images=[file]))
 
 
+def films(config: Config, size: int) -> Work:
+    from curbside import evaluate
+    from curbside.cases.demo import demo_case
+    from curbside.cases.images import read_images
+
+    film, question = read_images(demo_case().images[0])[0].within(600), Question(id="nodules", gold=["yes"])
+    cases = []
+    for number in range(size):
+        film.rotate(0, translate=(number % 10, number // 10)).save(file := config.home / f"{number}.png")
+        cases.append(Case(id=str(number), region="chest", images=[file], questions=[question]))
+    return lambda: evaluate(cases, "graph", out=config.home / "run", config=config)
+
+
 def pages(config: Config, size: int) -> Work:
     """A search of two words, which must read the text of every trace."""
     from fastapi.testclient import TestClient
@@ -90,6 +104,7 @@ JOBS = {
     "Evaluation, cases": (evaluation, 100),
     "History, characters": (history, 20_000),
     "Priors": (priors, 20),
+    "Batched chest films": (films, 8),
     "Image, megapixels": (pixels, 12),
     "Search; stored traces": (pages, 1000),
 }
@@ -104,7 +119,7 @@ def measure(name: str, size: int) -> None:
 
 
 def main() -> None:
-    print("| Job | Sizes | Seconds | Ratio | Peak MB | Ratio |\n|---|---|---|---|---|---|")
+    print("| Job | Usual size | Seconds | At ten times | Peak MB | At ten times |\n|---|---|---|---|---|---|")
     for name, (_, size) in JOBS.items():
         sizes = (size, 10 * size - (name.startswith("Image")))
         outputs = (
@@ -112,11 +127,7 @@ def main() -> None:
             for n in sizes
         )
         (t, m), (t10, m10) = map(json.loads, outputs)
-        print(
-            f"| {name} | {sizes[0]:,}; {sizes[1]:,} | {t:.2f}; {t10:.2f} | {t10 / t:.1f} | {m:.0f}; {m10:.0f} "
-            f"| {m10 / m:.2f} |",
-            flush=True,
-        )
+        print(f"| {name} | {size:,} | {t:.2f} | {t10:.2f} | {m:.0f} | {m10:.0f} |", flush=True)
 
 
 if __name__ == "__main__":
