@@ -9,6 +9,7 @@ from typing import Any
 
 from huggingface_hub import hf_hub_download, snapshot_download
 from huggingface_hub.errors import GatedRepoError
+from huggingface_hub.utils.tqdm import disable_progress_bars
 
 from curbside.errors import ModelError
 from curbside.storage import digest
@@ -95,7 +96,8 @@ def _complete(folder: Path) -> bool:
 def _download(repo: str, revision: str | None) -> Path:
     files: dict[str, Any] = {"revision": revision, "allow_patterns": _WANTED, "ignore_patterns": _UNWANTED}
     size = ""
-    with suppress(Exception):  # a mirror may not tell, and any real fault comes again below
+    # A mirror may not tell the size, and any real fault comes again below.
+    with suppress(Exception), disable_progress_bars():
         needed = [file for file in snapshot_download(repo, dry_run=True, **files) if file.will_download]
         size = f"{sum(file.file_size for file in needed) / 1e6:,.0f} MB, "
     print(f"Downloading {repo} ({size}first use only)", file=sys.stderr)
