@@ -2,8 +2,9 @@
 
 import io
 import logging
+import threading
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from contextvars import ContextVar
 from pathlib import Path
 
@@ -23,7 +24,7 @@ class Cache:
     """It holds nothing that cannot be computed again, so a damaged one is simply made anew."""
 
     def __init__(self, home: Path) -> None:
-        self._path = home / "cache.sqlite"
+        self._path, self._turn = home / "cache.sqlite", threading.RLock()
         try:
             self._db = Database(self._path, _SCHEMA, FORMAT_VERSION)
         except DamagedStore:
@@ -65,11 +66,15 @@ class Cache:
         return np.load(io.BytesIO(value), allow_pickle=False) if value else None
 
     def array(self, image: str | None, key: str, compute: Callable[[], np.ndarray]) -> np.ndarray:
-        """The stored array, computed and stored first if need be."""
-        array = self.get_array(key)
-        if array is None:
-            array = compute()
-            self.put_array(image, key, array)
+        """The stored array, computed and stored first if need be.
+
+        The cases of a batch all want the same examples embedded, so those with no image take turns.
+        """
+        with nullcontext() if image else self._turn:
+            array = self.get_array(key)
+            if array is None:
+                array = compute()
+                self.put_array(image, key, array)
         return array
 
     def put_array(self, image: str | None, key: str, array: np.ndarray) -> None:

@@ -26,6 +26,7 @@ _ON_ONNX = {
     ("Reranker", "cross-encoder/ms-marco-MiniLM-L6-v2"): ("text", "Reranker"),
 }
 _loading, _running, _remembering = threading.Lock(), threading.Lock(), threading.Lock()
+_side_by_side = threading.Semaphore(2)
 _recent: dict[tuple[object, ...], tuple[np.ndarray, np.ndarray]] = {}
 _PASSES_IN_A_CASE = 3
 
@@ -49,9 +50,17 @@ def _load(kind: str, name: str, device: str, onnx: bool) -> Any:
 
 
 def _alone(run: Any, *arguments: Any) -> Any:
-    """Each encoder uses every core, so two at once would only slow each other."""
+    """A model on torch is not safe to call from two threads, and would gain nothing by it."""
     with _running:
         return run(*arguments)
+
+
+def _forward(encoder: Any, run: Any, pixels: np.ndarray) -> Any:
+    """One image already fills a CPU, so on ONNX Runtime none waits for a batch."""
+    if encoder.batches:
+        return together((run, pixels.shape), pixels, partial(_alone, run))
+    with _side_by_side:
+        return run([pixels])[0]
 
 
 def embed(name: str, device: str, texts: Sequence[str]) -> np.ndarray:
@@ -86,7 +95,7 @@ def _pass(name: str, device: str, image: Image.Image) -> tuple[np.ndarray, np.nd
     key = encoder, image.mode, image.size, hashlib.sha256(image.tobytes()).digest()
     if not (found := _recent.get(key)):
         pixels = encoder.prepare(image)
-        found = together((encoder, "last layers", pixels.shape), pixels, partial(_alone, encoder.last_layers))
+        found = _forward(encoder, encoder.last_layers, pixels)
         with _remembering:
             _recent[key] = found
             while len(_recent) > _PASSES_IN_A_CASE * cases_at_once():
@@ -102,7 +111,7 @@ def patch_tokens(name: str, device: str, square: Image.Image) -> np.ndarray:
     encoder = _encoder("Vision", name, device)
     values = (np.asarray(square.convert("RGB"), np.float32) / 255 - np.float32(encoder.mean)) / np.float32(encoder.std)
     pixels = values.transpose(2, 0, 1)
-    layers = together((encoder, "two layers", pixels.shape), pixels, partial(_alone, encoder.two_layers))
+    layers = _forward(encoder, encoder.two_layers, pixels)
     centred = layers - layers.mean(-1, keepdims=True)
     tokens = np.concatenate(centred / np.sqrt((centred**2).mean(-1, keepdims=True) + 1e-5), axis=-1)
     count = (square.width // encoder.patch_size) ** 2

@@ -35,6 +35,8 @@ class Reranker:
 
 
 class Vision:
+    batches = True
+
     def __init__(self, folder: Path, device: str) -> None:
         from transformers import AutoImageProcessor, AutoModel
 

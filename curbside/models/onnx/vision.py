@@ -31,6 +31,8 @@ _HEAD_WIDTH = 64
 
 
 class _Vision(ABC):
+    batches = False
+
     def __init__(self, folder: Path, prefix: str, layout: Layout, projection: str, norm: str) -> None:
         self._settings = json.loads((folder / "preprocessor_config.json").read_text(encoding="utf-8"))
         self.mean, self.std = self._settings["image_mean"], self._settings["image_std"]
