@@ -13,7 +13,7 @@ from sklearn.metrics import balanced_accuracy_score
 from curbside.agents import read_context
 from curbside.cases import Prior
 from curbside.cases.evidence import Notes
-from curbside.interpretation.questions import from_template
+from curbside.interpretation.subjects import from_template
 from curbside.specialties import Catalog
 
 FINDINGS = {"cardiomegaly": "Cardiomegaly", "effusion": "Pleural Effusion"}

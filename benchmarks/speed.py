@@ -82,7 +82,7 @@ def warm(scratch: Path) -> None:
 def panel(scratch: Path) -> None:
     """Three photos and nine questions, beside one `generate` for each model, photo and question."""
     from curbside.evaluation.bare import written_prompt
-    from curbside.interpretation.questions import from_template
+    from curbside.interpretation.subjects import from_template
     from curbside.models.hf.backend import TransformersBackend
     from curbside.readers.panel import PanelQuestion, ask_panel
     from curbside.specialties import Catalog
