@@ -6,7 +6,9 @@ from dataclasses import dataclass
 from curbside.cases import Answer, Case
 from curbside.cases.evidence import Query, Read
 from curbside.cases.images import read_images
+from curbside.cases.lettering import without_lettering
 from curbside.cases.results import Region
+from curbside.config import Config
 from curbside.decision import Entry
 from curbside.decision.weighing import weigh
 from curbside.errors import InputError, StopRun, describe
@@ -90,7 +92,7 @@ def read_case(tools: Toolkit, traces: TraceStore, reader: Reader, item: Labelled
     images: list[str] = []
 
     def answers() -> list[Answer]:
-        reads.update(_reads(reader, item, queries))
+        reads.update(_reads(reader, item, queries, tools.config))
         return [_answer(query, reads[query.id], tools) for query in queries]
 
     try:
@@ -117,13 +119,15 @@ def read_case(tools: Toolkit, traces: TraceStore, reader: Reader, item: Labelled
     return readings
 
 
-def _reads(reader: Reader, item: Labelled, queries: list[Query]) -> dict[str, Read]:
+def _reads(reader: Reader, item: Labelled, queries: list[Query], config: Config) -> dict[str, Read]:
     try:
         pictures = [picture for path in item.case.images for picture in read_images(path)]
         if unusable := next((picture.info.unusable for picture in pictures if picture.info.unusable), None):
             raise InputError(f"the image cannot be read: {unusable}")
         if not pictures:
             raise InputError("the case has no image")
+        if config.guard and config.hide_lettering:  # as in a consult, or a reader could pass by reading a label
+            pictures = list(map(without_lettering, pictures))
         reads = reader.read_all(pictures, queries, item.specialty)
     except Declined as error:
         return {query.id: Read(probabilities=error.leanings.get(query.id, {}), outside=str(error)) for query in queries}

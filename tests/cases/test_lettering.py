@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from PIL import Image, ImageDraw, ImageFont
 
+import curbside
 from curbside.cases.lettering import find_lettering, without_lettering
 from curbside.cases.pixels import Picture
 from curbside.tools.perturbations import burn_in
@@ -48,3 +49,11 @@ def test_words_over_the_middle_withhold_a_no(ask, model, skin, film):
     for at, answer in (((30, 20), ["no"]), ((130, 140), [])):
         written(skin, "NO NODULES", "white", at).save(film)
         assert ask(case={"region": "chest"}).answers[0].answer == answer
+
+
+def test_a_validation_hides_the_words_too(labelled, model, skin, config, small_encoders, tmp_path):
+    cases = labelled(4)
+    for n in range(4):
+        burn_in(skin, f"NODULES {n}").save(tmp_path / f"{n}.png")
+    curbside.validate(cases, split="all", config=config)
+    assert [find_lettering(picture.image) for picture, _ in model.calls] == [[]] * 4
