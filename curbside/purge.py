@@ -41,7 +41,9 @@ def purge(config: Config, case_id: str = "", before: datetime | None = None) -> 
         old = (f for f in images.folder.glob("*.png") if not before or f.stat().st_mtime < before.timestamp())
         own |= {file.stem for file in old} - traces.images()
     atlas = Atlas(config.home)
-    own |= atlas.remove(case_id=case_id, before=cutoff)
+    if removed := atlas.remove(case_id=case_id, before=cutoff):
+        traces.forget_look_alikes(removed)
+    own |= removed
     own -= atlas.images()  # a look-alike that this case was shown is still another patient's
     own -= images_in(jobs.inputs())
     files = [images.path(image) for image in own if images.path(image).exists()]
@@ -83,7 +85,9 @@ def _delete_damaged(home: Path) -> None:
 def remove_collection(config: Config, name: str) -> int:
     """Drop one collection of the atlas. An image that was also consulted on stays with its trace."""
     gone, images = Atlas(config.home).remove(collection=name), ImageStore(config.home)
-    unused = gone - TraceStore(config.home).images()
+    traces = TraceStore(config.home)
+    traces.forget_look_alikes(gone)
+    unused = gone - traces.images()
     Cache(config.home).forget(unused)
     for image in unused:
         images.path(image).unlink(missing_ok=True)

@@ -10,6 +10,7 @@ import pytest
 
 from curbside.cases.images import read_image
 from curbside.knowledge_base import KnowledgeBase
+from curbside.tracing import TraceStore
 from curbside.web.app import create_app
 from tests.servers import serving
 from tests.web.test_api import encoded, finish
@@ -45,6 +46,20 @@ def test_every_byte_is_gone_while_the_server_runs(cli, config, home, labelled, s
         assert holders(home, "Zqxmarker1", Path("1.png"))
         for page in (f"/api/consults/{job['id']}", f"/consults/{trace}", f"/api/traces/{trace}", "/traces", "/runs"):
             assert "Zqxmarker0" not in client.get(page).text
+
+
+def test_a_patient_goes_from_the_consults_that_showed_them_as_a_look_alike(cli, home, labelled, small_encoders):
+    cases = labelled(4, id=lambda n: f"zqxmarker{n}")
+    Path("curbside.toml").write_text('panel = ["scripted:a"]\nprobes.shipped = false\nlook_alikes = 3')
+    assert cli("atlas", "add", cases, "--split", "all")[0] == 0
+    result = json.loads(cli("consult", "0.png", "--region", "chest", "--json")[1])
+    first, *others = [alike["case_id"] for alike in result["look_alikes"]]
+
+    assert cli("traces", "purge", "--case", first)[0] == 0
+    assert holders(home, first, Path(f"{first[-1]}.png")) == []
+    kept = TraceStore(home).root(result["trace_id"])["outputs"]["result"]
+    assert others
+    assert [alike["case_id"] for alike in kept["look_alikes"]] == others
 
 
 def test_the_image_of_a_batch_that_was_refused_goes_too(cli, home, labelled):

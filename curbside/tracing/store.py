@@ -3,7 +3,7 @@
 import json
 import re
 import sqlite3
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -94,6 +94,17 @@ def _of_the_atlas(run: Run) -> set[str]:
     referral, result = inputs.get("referral") or {}, outputs.get("result") or {}
     named = {alike["image"] for alike in result.get("look_alikes", [])} | set(referral.get("own_images", []))
     return named - {image["id"] for image in referral.get("images", []) + referral.get("earlier", [])}
+
+
+def _without_look_alikes(value: Any, images: Collection[str]) -> Any:
+    """A run's JSON, less each mention of these atlas images in a list of look-alikes."""
+    if isinstance(value, dict):
+        return {key: _without_look_alikes(each, images) for key, each in value.items()}
+    if isinstance(value, list):
+        alikes = [each for each in value if isinstance(each, dict) and each.keys() >= {"image", "similarity"}]
+        gone = [alike for alike in alikes if alike["image"] in images]
+        return [_without_look_alikes(each, images) for each in value if each not in gone]
+    return value
 
 
 def images_in(text: str) -> set[str]:
@@ -193,6 +204,18 @@ class TraceStore:
 
     def images(self) -> set[str]:
         return {row["image"] for row in self._db.query("SELECT DISTINCT image FROM uses")}
+
+    def forget_look_alikes(self, images: Collection[str]) -> None:
+        """Take these atlas images, with their case ids and labels, out of the consults that showed them."""
+        with self._db.transaction() as connection:
+            showing = connection.execute("""SELECT id, run FROM runs WHERE instr(run, '"similarity"')""")
+            changed = [
+                (json.dumps(_without_look_alikes(json.loads(text), images)), name)
+                for name, text in showing
+                if not images_in(text).isdisjoint(images)
+            ]
+            connection.executemany("UPDATE runs SET run = ? WHERE id = ?", changed)
+        self._db.flush()
 
     def delete(self, trace_ids: Sequence[str]) -> None:
         with self._db.transaction() as connection:
