@@ -9,7 +9,7 @@ import random
 import sys
 import tempfile
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -21,10 +21,12 @@ from curbside import Case, Config, Result, load_dataset
 from curbside.datasets.nih import FINDINGS
 from curbside.graph import Consultant
 from curbside.interpretation.questions import to_query
+from curbside.language.anatomy import only_side
 from curbside.readers.records import interval
 
 DATA = Path(os.environ["CURBSIDE_DATA"])
 CONFIG = Config(profile="cpu", retrieval=False)
+ONE_SIDED = ("effusion", "pneumothorax", "atelectasis", "nodules", "consolidation")
 # Model-written.
 NAMES = {"effusion": "pleural effusion", "oedema": "pulmonary oedema", "nodules": "lung nodule"}
 SAYS = {
@@ -97,6 +99,9 @@ def nih() -> None:
         "Peak in the box",
         [bool(regions) and any(inside(regions[0].peak, box) for box in boxes) for regions, boxes in peaks],
     )
+    share(
+        "Sure and on one side, which is the box's", [same for case in cases for same in sides(case, results[case.id])]
+    )
     share("Declined", [declined(result) for result in results.values()])
     for abnormal in (True, False):
         urgencies = Counter(
@@ -107,6 +112,14 @@ def nih() -> None:
 
 def inside(point: Sequence[float], box: Sequence[float]) -> bool:
     return box[0] <= point[0] <= box[2] and box[1] <= point[1] <= box[3]
+
+
+def sides(case: Case, result: Result) -> Iterator[bool]:
+    for question in (question for question in case.questions if question.metadata and question.id in ONE_SIDED):
+        answer = result.answer_to(question.id)
+        seen = {only_side(region.zone) for region in answer.regions}
+        if answer.answer == ["yes"] and seen in ({"left"}, {"right"}):
+            yield bool(seen & {"right" if box[0] + box[2] < 1 else "left" for box in question.metadata["boxes"]})
 
 
 def declined(result: Result) -> bool:

@@ -56,9 +56,9 @@ def decide(ledger: Ledger, specialty: Specialty, config: Config) -> Decision:
     findings = screen(verdicts, specialty, config)
     found = concerns(ledger, verdicts, findings, config)
     checked, changes = second_read.statements(findings, config), second_read.changes(findings, config)
-    omitted = second_read.omissions(findings, checked)
+    omitted, sides = second_read.omissions(findings, checked), second_read.wrong_sides(findings, checked)
     shown = _without_reassurance(changes, found)
-    brief = impression(found, findings, omitted, shown, ledger.hypotheses, specialty, config)
+    brief = impression(found, findings, omitted, sides, shown, ledger.hypotheses, specialty, config)
     case = _Case(ledger, specialty, config, verdicts, {f.name: f for f in findings}, found, brief, changes)
     answers, sources = [], {}
     for asked in ledger.questions:
@@ -140,7 +140,9 @@ def _answer(query: Query, verdict: Verdict, case: _Case) -> Answer:
         answer.status, answer.answer = "answered", answer.leaning
         answer.worrying = query.clinical and bool(set(answer.answer) & set(query.worrying))
     finding = case.findings.get(verdict.query.template or "") if query.subjects else None
-    answer.explanation = explain(answer, query, verdict, finding, case.config)
+    others = [case.findings[name] for name in answer.findings if name in case.findings]
+    others = [other for other in others if finding and other.name != finding.name]
+    answer.explanation = explain(answer, query, verdict, finding, others, case.config)
     return answer
 
 

@@ -8,7 +8,10 @@ from curbside.decision.impression import sentence
 from curbside.decision.weighing import Verdict
 
 
-def explain(answer: Answer, query: Query, verdict: Verdict, finding: Screened | None, config: Config) -> str:
+def explain(
+    answer: Answer, query: Query, verdict: Verdict, finding: Screened | None, others: list[Screened], config: Config
+) -> str:
+    """`others` are the further findings that the question names."""
     if answer.status == "failed":
         return f"No answer: {answer.reason}."
     parts = []
@@ -26,6 +29,9 @@ def explain(answer: Answer, query: Query, verdict: Verdict, finding: Screened | 
         and verdict.may_answer(config)
     ):
         parts.append(f"It looked most at the {answer.regions[0].zone}")
+    for other in others if query.intent == "finding" else []:
+        if other.template.finding and other.verdict.entry.blind and other.verdict.may_answer(config):
+            parts += _named(other, query, other.verdict)
     parts += _opinion(answer, verdict)
     parts += [f'Conflict: "{conflict.quote}" {conflict.detail}' for conflict in answer.conflicts]
     parts += verdict.remarks

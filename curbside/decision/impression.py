@@ -12,6 +12,7 @@ def impression(
     found: list[Concern],
     findings: list[Screened],
     omitted: list[Statement],
+    sides: dict[str, str],
     changes: list[Change],
     hypotheses: list[Hypothesis],
     specialty: Specialty,
@@ -20,7 +21,7 @@ def impression(
     urgency: Urgency = found[0].urgency if found else "routine"
     differential = _differential(found, findings, hypotheses, specialty, config)
     return Impression(
-        summary=" ".join(_summary(found, findings, config) + _beside(findings, omitted, changes)),
+        summary=" ".join(_summary(found, findings, config) + _beside(findings, omitted, sides, changes)),
         marks=_marks(findings, config),
         findings=_table(found, findings, config),
         urgency=urgency,
@@ -150,10 +151,14 @@ def _placed(finding: Screened) -> str:
     )
 
 
-def _beside(findings: list[Screened], omitted: list[Statement], changes: list[Change]) -> list[str]:
+def _beside(
+    findings: list[Screened], omitted: list[Statement], sides: dict[str, str], changes: list[Change]
+) -> list[str]:
     titles, parts = {finding.name: finding.title for finding in findings}, []
     if omitted:
         parts.append(f"The note does not mention {listed([titles[statement.finding] for statement in omitted], 'or')}")
+    for name, side in sides.items():
+        parts.append(f"Check the side of the {titles[name]}: the note says {side}, and the reader saw it on the other")
     for kind in ("new", "still there", "gone"):
         if names := [titles[change.finding] for change in changes if change.change == kind]:
             parts.append(f"{kind} since the earlier image: {listed(names)}")

@@ -5,6 +5,7 @@ from curbside.config import Config
 from curbside.decision.concerns import Screened, State, state_of
 from curbside.decision.ledger import Entry
 from curbside.decision.weighing import weigh
+from curbside.language.anatomy import only_side
 
 _IMAGE_SAYS = {"present": "yes", "absent": "no", "open": "cannot tell"}
 _CHANGES = {
@@ -45,6 +46,19 @@ def omissions(findings: list[Screened], checked: list[Statement]) -> list[Statem
         if checked and finding.template.finding and finding.template.part_of and finding.name not in mentioned
         if finding.state == "present" and finding.verdict.validated
     ]
+
+
+def wrong_sides(findings: list[Screened], checked: list[Statement]) -> dict[str, str]:
+    """The side that the note gives, for each finding that a validated reader is sure of and saw only on the other."""
+    found = {}
+    for finding in findings:
+        if finding.state != "present" or not finding.verdict.validated or not finding.template.zoned:
+            continue
+        said = {only_side(s.quote) for s in checked if s.finding == finding.name and s.text_says == "yes"} - {None}
+        seen = {only_side(region.zone) for region in finding.verdict.read.regions}
+        if len(said) == len(seen) == 1 and None not in seen and said != seen:
+            found[finding.name] = str(said.pop())
+    return found
 
 
 def changes(findings: list[Screened], config: Config) -> list[Change]:

@@ -6,6 +6,8 @@ from curbside.language.sentences import words
 from curbside.specialties import Specialty
 
 SIDE = words(r"left|right")
+_LEFT, _RIGHT = words(r"left|lt|L[UL][LZ]|LMZ|lingula\w*|L"), words(r"right|rt|R[UML][LZ]|R")
+_BOTH = words(r"bi-?lateral\w*|bibasal|bibasilar|biapical|both|b/l")
 _PHRASE_ENDS = re.compile(r"[,;:]|\b(?:and|with|but|or|from)\b", re.I)
 # What a shadow lies over or behind is a landmark, and not the organ that it is in.
 _LANDMARK = re.compile(r"\b(?:over|overl\w+|behind|beside|near|adjacent|between|above|below|obscur\w+|level)\b", re.I)
@@ -20,6 +22,12 @@ def phrase_at(text: str, start: int, end: int) -> str:
 
 def sides(text: str) -> set[str]:
     return {side.lower() for side in SIDE.findall(text)}
+
+
+def only_side(text: str) -> str | None:
+    """The side that a text names, in words or as reports shorten them, if it names just one."""
+    named = [side for side, pattern in (("left", _LEFT), ("right", _RIGHT)) if pattern.search(text)]
+    return named[0] if len(named) == 1 and not _BOTH.search(text) else None
 
 
 def organs_in(text: str, specialty: Specialty) -> set[str]:

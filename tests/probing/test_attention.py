@@ -107,6 +107,13 @@ def test_many_findings_from_one_pass_each_with_its_place(consult):
     assert [mark.finding for mark in result.impression.marks] == ["pleural effusion"]
 
 
+def test_a_question_on_two_findings_gives_the_read_of_each(consult):
+    (answer,) = consult(draw(500, "effusion"), questions=["Is there an effusion or a nodule?"]).answers
+    assert answer.answer == ["yes"]
+    assert "puts pleural effusion at 0.9" in answer.explanation.replace("at 1.0", "at 0.9")
+    assert "puts lung nodule or mass at 0.0" in answer.explanation
+
+
 def test_regions_are_in_the_frame_of_the_image_as_shown(consult, tmp_path):
     bordered = ImageOps.expand(draw(500, "effusion"), (128, 0, 0, 0), fill=0)
     assert 0.56 < consult(bordered).answers[0].regions[0].peak[0] < 0.69
@@ -124,6 +131,22 @@ def test_the_second_read_checks_what_was_not_asked(consult):
     assert ("pneumothorax", "cannot tell") in [(s.finding, s.image_says) for s in result.statements]
     assert not consult(draw(501, "effusion"), "There is a pleural effusion.").discrepancies
     assert not consult(draw(501), "A small effusion cannot be excluded.").discrepancies
+
+
+@pytest.mark.parametrize(
+    ("note", "queried"),
+    [
+        ("There is a left pleural effusion.", True),
+        ("Moderate Lt effusion.", True),
+        ("There is a right pleural effusion.", False),
+        ("There is a pleural effusion.", False),
+        ("Bilateral effusions, larger on the left.", False),
+        ("Left effusion. There is also a right effusion.", False),
+    ],
+)
+def test_a_note_that_gives_the_other_side_is_queried(consult, note, queried):
+    summary = consult(draw(501, "effusion"), note).impression.summary
+    assert ("Check the side of the pleural effusion: the note says left" in summary) == queried
 
 
 def test_a_no_does_not_overrule_a_note_that_reports_the_finding(consult):
