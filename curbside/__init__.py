@@ -8,6 +8,8 @@ __version__ = "0.1.0"
 
 # ONNX Runtime reports to its maker as it starts, on every system, unless this is set before anything imports it.
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+# NumPy's idle threads would otherwise spin on the cores that an encoder needs. It reads this when it is imported.
+os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
 
 # Resolved on first use, so that `import curbside` and `curbside --help` stay quick.
 _PUBLIC = {
