@@ -1,7 +1,7 @@
 """Speed and memory, each beside a baseline in the same run, with the default settings and a fresh home.
 
 Usage: CURBSIDE_DATA=... python benchmarks/speed.py [cold] [warm] [panel] [passes]
-`cold` needs the git history, for the first release's code. The models must have been downloaded.
+`cold` and `panel` need the git history, for the first release's code. The models must have been downloaded.
 """
 
 import json
@@ -28,6 +28,23 @@ ROOT, DATA = Path(__file__).resolve().parents[1], Path(os.environ["CURBSIDE_DATA
 FILMS = sorted((DATA / "nih-cxr14" / "images").iterdir())[::40]
 PHOTOS = sorted((DATA / "pad-ufes-20" / "images").glob("*.png"))
 HISTORY, EFFUSION = "Cough for three weeks. The lungs are clear.", "Is there a pleural effusion?"
+# The release's panel on the same photos and questions, under the names that it had then.
+RELEASED_PANEL = """
+import sys, time
+from curbside import Config
+from curbside.cases.images import read_image
+from curbside.models import Models
+from curbside.specialties import Catalog
+from curbside.specialties.questions import from_template
+from curbside.tools.panel import PanelQuestion, ask_panel
+
+config, (first, *pictures) = Config(cache=False), map(read_image, sys.argv[2:])
+questions = [PanelQuestion.of(from_template(Catalog().get("dermatology"), name)) for name in sys.argv[1].split()]
+ask_panel(Models(config), config.panel, [first], questions[:1])
+start = time.perf_counter()
+ask_panel(Models(config), config.panel, pictures, questions)
+print(time.perf_counter() - start)
+"""
 NINE = "extent site size onset morphology itch colour count texture".split()
 
 
@@ -44,10 +61,14 @@ def command(code: Path, *arguments: str | Path) -> float:
         return seconds(subprocess.run, words, env=environment, cwd=home, check=True, capture_output=True)
 
 
+def unpack_release(folder: Path) -> None:
+    archive = subprocess.run(["git", "-C", ROOT, "archive", RELEASE, "curbside"], check=True, capture_output=True)
+    subprocess.run(["tar", "-x", "-C", folder], input=archive.stdout, check=True)
+
+
 def cold(scratch: Path) -> None:
     """Whole commands, imports included."""
-    archive = subprocess.run(["git", "-C", ROOT, "archive", RELEASE, "curbside"], check=True, capture_output=True)
-    subprocess.run(["tar", "-x", "-C", scratch], input=archive.stdout, check=True)
+    unpack_release(scratch)
     cases = [
         {"id": film.stem, "images": [str(film)], "history": HISTORY, "questions": [EFFUSION]} for film in FILMS[:8]
     ]
@@ -87,6 +108,11 @@ def panel(scratch: Path) -> None:
     from curbside.readers.panel import PanelQuestion, ask_panel
     from curbside.specialties import Catalog
 
+    unpack_release(scratch)
+    words = [sys.executable, "-c", RELEASED_PANEL, " ".join(NINE), PHOTOS[1], *PHOTOS[:21:7]]
+    before = float(
+        subprocess.check_output(words, cwd=scratch, env=os.environ | {"CURBSIDE_HOME": str(scratch / "old")})
+    )
     config, pictures = Config(home=scratch, cache=False), list(map(read_image, PHOTOS[:21:7]))
     questions = [PanelQuestion.of(from_template(Catalog().get("dermatology"), name)) for name in NINE]
     ask_panel(Models(config), config.panel, [read_image(PHOTOS[1])], questions[:1])  # this loads the models
@@ -97,6 +123,7 @@ def panel(scratch: Path) -> None:
         plain.write(None, requests[:1])
         baseline += sum(seconds(plain.write, picture, requests) for picture in pictures)
     print(f"The panel takes {fast:.1f} s, and the baseline {baseline:.0f} s: {baseline / fast:.1f} times faster.")
+    print(f"At {RELEASE} it takes {before:.1f} s: {baseline / before:.1f} times faster.")
 
 
 def passes(scratch: Path) -> None:
