@@ -10,9 +10,12 @@ from curbside import InputError, Result, load_config, read_cases
 from curbside.evaluation.run_folder import RunFolder
 from curbside.graph import Consultant
 from curbside.graph.state import Referral
+from curbside.integrations.batch import Saved
 from curbside.knowledge_base import KnowledgeBase
+from curbside.knowledge_base.atlas import Atlas
 from curbside.models.cache import Cache
 from curbside.probing.store import ProbeStore
+from curbside.readers.local import LocalRecords
 from curbside.tracing import Filter, TraceStore
 from curbside.tracing.jobs import JobStore
 from curbside.tracing.reviews import Reviews
@@ -77,3 +80,12 @@ def test_version_2_traces_and_a_waiting_job(config, home):
     jobs = JobStore(home)
     referral = Referral.model_validate(jobs.get(jobs.unfinished()[0])["input"])
     assert Consultant(config).consult(referral).history == "A lump for a month."
+
+
+def test_a_local_record_the_atlas_and_a_worklists_study(config, home):
+    later = SAMPLES.with_name("format-2")
+    shutil.copytree(later / "home", home, dirs_exist_ok=True)
+    (local,) = LocalRecords(config).all()
+    assert (local.finding, local.record.cases, local.calibration.weight > 0) == ("nodules", 60, True)
+    assert Atlas(home).collections() == [{"collection": "sample", "specialty": "radiology", "images": 2}]
+    assert Saved.model_validate_json((later / "worklist-study.json").read_bytes()).result.history == "No nodules."
