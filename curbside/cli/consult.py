@@ -46,7 +46,7 @@ def consult(
     ] = None,
     options: Annotated[str | None, typer.Option(help="The question's options, separated by commas.")] = None,
     max_answers: Annotated[int, typer.Option(min=1, help="How many of the options may hold at once.")] = 1,
-    history: Annotated[str | None, typer.Option(help="The patient's history.")] = None,
+    history: Annotated[list[str] | None, typer.Option(help="The patient's history; may be repeated.")] = None,
     prior: Annotated[
         list[Path] | None, typer.Option(help="A prior report, as text or JSON, or an earlier image; may be repeated.")
     ] = None,
@@ -74,7 +74,7 @@ def consult(
     if options is not None and len(question or []) != 1:
         raise InputError("--options goes with exactly one --question. For several, write a case file.")
     given: dict[str, Any] = {
-        "history": history,
+        "history": "\n".join(history) if history else None,
         "specialty": specialty,
         "region": region,
         "window": window,
@@ -164,7 +164,7 @@ def image(
         print_json(info.model_dump())
     else:
         details = [
-            info.format,
+            f"from {info.format}",
             f"{info.width} x {info.height}",
             info.modality,
             info.region,

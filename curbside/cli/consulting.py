@@ -43,7 +43,7 @@ def consult_cases(cases: list["Case"], config: "Config", outputs: Outputs, text_
     for path in filter(None, [outputs.report, outputs.sr]):
         check_writable(path)
     consultant = Consultant(config)
-    referrals = [consultant.admit(case, text_only) for case in cases]
+    referrals = _admit_all(consultant, cases, text_only)
     if outputs.sr:
         with needing_extra("sr"):
             from curbside.integrations.structured_report import check_sources
@@ -56,6 +56,23 @@ def consult_cases(cases: list["Case"], config: "Config", outputs: Outputs, text_
         if needs_prefetch(config):
             prefetch(cases, config)
     consult_all(consultant, referrals, outputs, cases)
+
+
+def _admit_all(consultant: "Consultant", cases: list["Case"], text_only: bool) -> list["Referral"]:
+    """One error names every case that was refused, so that a file can be mended in one go."""
+    referrals, refused = [], []
+    for case in cases:
+        try:
+            referrals.append(consultant.admit(case, text_only))
+        except InputError as error:
+            if len(cases) == 1:
+                raise
+            refused.append(str(error) if str(error).startswith("Case ") else f"Case {case.id}: {error}")
+    if refused:
+        raise InputError(
+            "\n".join([f"{len(refused)} of {len(cases)} cases cannot be read, so none was run.", *refused])
+        )
+    return referrals
 
 
 def consult_all(

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from curbside.errors import ModelError
+from curbside.errors import InputError, ModelError
 from curbside.models.batching import cases_at_once, together
 from curbside.models.hardware import choose_device, quieten_transformers
 from curbside.models.hub import locate
@@ -32,9 +32,11 @@ _PASSES_IN_A_CASE = 3
 
 
 def _encoder(kind: str, name: str, device: str) -> Any:
-    device = choose_device(device)
+    device, runtime = choose_device(device), os.environ.get("CURBSIDE_RUNTIME") or "onnx"
+    if runtime not in ("onnx", "torch"):
+        raise InputError(f"CURBSIDE_RUNTIME is {runtime!r}. Use onnx or torch.")
     with _loading:
-        return _load(kind, name, device, device == "cpu" and os.environ.get("CURBSIDE_RUNTIME") != "torch")
+        return _load(kind, name, device, device == "cpu" and runtime == "onnx")
 
 
 @cache

@@ -1,0 +1,31 @@
+import json
+from pathlib import Path
+
+import pytest
+
+from curbside import InputError
+from curbside.models import encoders
+
+
+@pytest.fixture(autouse=True)
+def scripted_panel(home):
+    Path("curbside.toml").write_text('panel = ["scripted:a"]\nprobes.shipped = false\nretrieval = false')
+
+
+def test_every_history_that_is_given_is_read(cli, film):
+    code, out, _ = cli("consult", film, "--history", "Coughing up blood.", "--history", "A smoker.", "--json")
+    assert (code, json.loads(out)["history"]) == (0, "Coughing up blood.\nA smoker.")
+
+
+def test_every_bad_case_of_a_file_is_named_at_once(cli, labelled, model):
+    cases = labelled(4)
+    for number in (1, 3):
+        Path(f"{number}.png").write_bytes(b"not an image")
+    code, _, errors = cli("consult", cases)
+    assert (code, "Case c1" in errors, "Case c3" in errors, model.calls) == (2, True, True, [])
+
+
+def test_an_unknown_runtime_is_refused(monkeypatch):
+    monkeypatch.setenv("CURBSIDE_RUNTIME", "tourch")
+    with pytest.raises(InputError, match="onnx or torch"):
+        encoders.embed("any", "cpu", ["text"])
