@@ -26,7 +26,10 @@ def read(specialty, text, embed=None):
         (SKIN, "Afraid of a freckle that has darkened.", "changes"),
         (SKIN, "The graze just won't heal.", "does not heal"),
         (SKIN, "Histology of the scalp lesion was BCC.", "positive biopsy"),
-        (SKIN, "Had a lung transplant. There is a lump on the ear.", "new lesion with low immunity"),
+        (SKIN, "Had a lung transplant. There is a lump on the ear.", "low immunity"),
+        (SKIN, "Kidney transplant in 2015, on tacrolimus.", "low immunity"),
+        (SKIN, "Her partner says it was half this size at Easter.", "grows"),
+        (CHEST, "Widened mediastinum.", "wide mediastinum"),
         (CHEST, "A non-drinker with haemoptysis.", "coughing blood"),
         (CHEST, "Could not finish the test on account of haemoptysis.", "coughing blood"),
         (CHEST, "My husband is coughing up blood.", "coughing blood"),
@@ -120,3 +123,8 @@ def test_a_long_history_is_read_in_time(unit):
     start = time.process_time()
     read(CHEST, unit * (10_000 // len(unit)))
     assert time.process_time() - start < 10
+
+
+@pytest.mark.parametrize("text", ["ETT tip in the right main bronchus.", "Free air under the right hemidiaphragm."])
+def test_emergencies_in_a_report(text):
+    assert read(CHEST, text).emergencies
