@@ -93,8 +93,9 @@ def record_sentence(answer: Answer) -> str:
 
 
 def _tested(record: Record, how_often: str) -> str:
+    how = "In cross-validation" if "cross-validated" in record.data else "In tests"
     return (
-        f"In tests on {record.cases:,} cases ({record.data.partition(',')[0]}), the model told a case with the finding "
+        f"{how} on {record.cases:,} cases ({record.data.partition(',')[0]}), the model told a case with the finding "
         f"from one without it {how_often} of the time. Guessing gives 50%."
     )
 
