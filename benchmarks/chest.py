@@ -171,7 +171,7 @@ def vqa_rad() -> None:
     radiology = consultant.tools.catalog.get("radiology")
     for case in load_dataset(DATA / "vqa-rad", "test").only(["yes-no"]).cases:
         query = to_query(case.questions[0], radiology, "chest", consultant.tools.embed)
-        if case.metadata["region"] == "chest" and query.intent == "finding" and not query.doubt and not query.detail:
+        if case.metadata["region"] == "chest" and query.intent == "finding" and query.plain:
             answer = consultant.consult(case.model_copy(update={"region": "chest"})).answers[0]
             rows.append((answer, case.questions[0].gold == query.worrying, query.worrying[0]))
     share("On an image that the reader takes", [answer.validated for answer, _, _ in rows])

@@ -36,7 +36,8 @@ class Query(BaseModel):
     `or_as_worded`, the panel gets the user's words if no other reader takes the subject.
 
     `worrying` options are those known not to reassure. A `doubt` withholds any answer, and a `detail` (a side, a
-    size) withholds "present". A management question with `urgency` is answered by an impression at least that urgent.
+    size) withholds "present". `also` is something unknown that it asks about too, and withholds "absent".
+    A management question with `urgency` is answered by an impression at least that urgent.
     For a comparison, `changes` gives the kinds of change that each option stands for.
     """
 
@@ -57,6 +58,7 @@ class Query(BaseModel):
     worrying: SkipJsonSchema[list[str]] = []
     doubt: SkipJsonSchema[str | None] = None
     detail: SkipJsonSchema[str | None] = None
+    also: SkipJsonSchema[str | None] = None
     urgency: SkipJsonSchema[Urgency | None] = None
     changes: SkipJsonSchema[dict[str, list[str]]] = {}
     drafts: SkipJsonSchema[list[str]] = []
@@ -65,6 +67,11 @@ class Query(BaseModel):
     def clinical(self) -> bool:
         """Whether a reader's record bears on it, and whether its answer could reassure."""
         return self.intent not in ("description", "history")
+
+    @property
+    def plain(self) -> bool:
+        """Whether it asks about its subjects and nothing more."""
+        return not (self.doubt or self.detail or self.also)
 
     @property
     def multi(self) -> bool:
@@ -101,7 +108,8 @@ class Query(BaseModel):
 
     def as_worded(self) -> "Query":
         """The question by itself, with no subject to stand in for it."""
-        changes: dict[str, object] = {"subjects": [], "meaning": {}, "doubt": None, "detail": None, "template": None}
+        changes: dict[str, object] = {"subjects": [], "meaning": {}}
+        changes |= dict.fromkeys(["doubt", "detail", "also", "template"])
         if self.intent == "diagnosis" and self.or_as_worded:  # the options were the subject's, and not the user's
             changes |= {"options": [], "worrying": []}
         return self.model_copy(update=changes)

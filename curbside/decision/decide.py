@@ -243,6 +243,8 @@ def _why_abstain(query: Query, verdict: Verdict, answer: Answer, case: _Case) ->
         return f"the probe for these diagnoses declined ({declined[0]}), so it may be none of them", False
     if reason := _unsure(query, verdict, answer, config):
         return reason, False
+    if query.also and not set(answer.leaning) <= set(query.worrying):
+        return f'it also asks about "{query.also}", which no reader has been shown to know', False
     if query.detail and set(answer.leaning) <= set(query.worrying):
         return f'the finding is seen, but no reader has been shown to know "{query.detail}"', True
     if (

@@ -1,11 +1,15 @@
 """The film set against the note, and against an earlier film, finding by finding."""
 
+import re
+from collections.abc import Iterator
+
 from curbside.cases.results import Change, Statement
 from curbside.config import Config
 from curbside.decision.concerns import Screened, State, state_of
 from curbside.decision.ledger import Entry
 from curbside.decision.weighing import weigh
-from curbside.language.anatomy import only_side
+from curbside.language.anatomy import only_side, phrase_at
+from curbside.language.assertion import assess
 
 _IMAGE_SAYS = {"present": "yes", "absent": "no", "open": "cannot tell"}
 _CHANGES = {
@@ -39,7 +43,9 @@ def discrepancies(checked: list[Statement]) -> list[Statement]:
 
 def omissions(findings: list[Screened], checked: list[Statement]) -> list[Statement]:
     """What a validated reader is sure of, and a note that describes the image leaves out."""
-    mentioned = {statement.finding for statement in checked}
+    mentioned = {
+        s.finding for s in checked if s.image_says != "cannot tell" or s.text_says == "yes" or not only_side(s.quote)
+    }
     return [
         Statement(finding=finding.name, quote="", text_says="not mentioned", image_says="yes")
         for finding in findings
@@ -54,11 +60,19 @@ def wrong_sides(findings: list[Screened], checked: list[Statement]) -> dict[str,
     for finding in findings:
         if finding.state != "present" or not finding.verdict.validated or not finding.template.zoned:
             continue
-        said = {only_side(s.quote) for s in checked if s.finding == finding.name and s.text_says == "yes"} - {None}
+        quotes = [s.quote for s in checked if s.finding == finding.name and s.text_says == "yes"]
+        said = {side for quote in quotes for side in _sides_given(quote, finding.template.names)}
         seen = {only_side(region.zone) for region in finding.verdict.read.regions}
         if len(said) == len(seen) == 1 and None not in seen and said != seen:
-            found[finding.name] = str(said.pop())
+            found[finding.name] = said.pop()
     return found
+
+
+def _sides_given(sentence: str, names: re.Pattern[str] | None) -> Iterator[str]:
+    """From the finding's own phrase, since the side in "left line and an effusion" is the line's."""
+    for match in names.finditer(sentence) if names else ():
+        if assess(sentence, *match.span()).holds and (side := only_side(phrase_at(sentence, *match.span()))):
+            yield side
 
 
 def changes(findings: list[Screened], config: Config) -> list[Change]:

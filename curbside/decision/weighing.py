@@ -8,6 +8,7 @@ from curbside.cases.results import Conflict, Probabilities
 from curbside.config import Config
 from curbside.decision import guard
 from curbside.decision.ledger import Entry, Shift
+from curbside.language.anatomy import only_side
 
 _FROM_THE_CASE = ("description", "facts", "prior", "literature")
 
@@ -86,13 +87,16 @@ def _guard(verdict: Verdict, config: Config) -> None:
     differing = [stance for stance in entry.said_by("prior") if _disagrees(stance, query, open_options)]
     verdict.remarks += [f'A prior report differs, which may mean a change: "{s.quote}"' for s in differing[:1]]
     for stance in (stance for stance in entry.said_by("claim") if stance.certain or not verdict.validated):
+        if _denies_the_other_side(stance, blind):
+            continue
         if _disagrees(stance, query, open_options) and all(stance.quote != c.quote for c in verdict.conflicts):
             verdict.conflicts.append(Conflict(kind="claim", quote=stance.quote, detail=_says(stance, leaning)))
     own = [shift for shift in entry.shifts if shift.source in _FROM_THE_CASE]
     for shifts in (own, [shift for shift in entry.shifts if shift.source == "unplaced"]):
         free, held = (query.pick(_shifted(verdict, shifts, cap)) for cap in (math.inf, _cap(entry, config)))
         passage = next((shift.passage for shift in shifts if shift.passage), None)
-        if set(free) != set(held) and passage:
+        # One cancer for another changes nothing that matters.
+        if set(free) != set(held) and passage and not {*free, *held} <= set(query.worrying):
             detail = f"Given its full weight, this text would have made the answer {', '.join(free)}."
             verdict.conflicts.append(Conflict(kind="pull", quote=passage, detail=detail))
 
@@ -156,6 +160,12 @@ def _disagrees(stance: Stance, query: Query, possible: set[str]) -> bool:
     )
     denied = possible & set(stance.denies) if query.multi else possible <= set(stance.denies)
     return bool(denied) or (bool(stance.affirms) and not agrees)
+
+
+def _denies_the_other_side(stance: Stance, read: Read) -> bool:
+    """ "No left effusion" is true of a film with a right one."""
+    side, seen = only_side(stance.quote), only_side(read.regions[0].zone) if read.regions else None
+    return stance.affirms == ["no"] and bool(side and seen) and side != seen
 
 
 def _says(stance: Stance, leaning: list[str]) -> str:

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 
 from curbside.interpretation.nearest import Embed
-from curbside.interpretation.polarity import MARK, Polarity, names_something_else, polarity
+from curbside.interpretation.polarity import MARK, Polarity, also_named, names_something_else, polarity
 from curbside.interpretation.wording import ASKING, is_open
 from curbside.language.sentences import words
 from curbside.specialties import Specialty
@@ -13,6 +13,7 @@ _CLAUSE = re.compile(r"[;:()!]|,(?!\d)|\s[-–—]+\s|[–—]|\.+(?:\s|$)|(?<=\
 _ASKS = re.compile(rf"^(?:(?:so|but|and|please|just) )*(?:{ASKING}|\?|query\b|r/o|rule out)")
 # The start of "Is this sore, itchy patch cancer?".
 _UNFINISHED = re.compile(r"(?:is|could|does|might) (?:this|that|the|my|his|her)(?: [\w-]+){1,4}")
+_LISTS = re.compile(r"(?:(?:is|are) there|any)\b")
 _CHANGES_THE_QUESTION = words(
     r"or|not|no|unlikely|wrong|false|exclud\w+|rul\w+|instead|rather|absent|gone|clear|negative"
 )
@@ -43,6 +44,7 @@ class Asked:
     clause: str
     detail: str | None
     presupposes: bool
+    also: str | None = None
 
 
 def mentions_in(said: str, specialty: Specialty, region: str | None, descriptions: bool = False) -> list[Mention]:
@@ -74,11 +76,14 @@ def asked_in(
         marked = marked[: mention.start] + MARK + marked[mention.end :]
     rest = " ".join(after)
     detail = _detail(marked, [clause[m.start : m.end] for m in mentions], specialty)
-    judged = polarity(specialty.details.sub(" ", marked) if specialty.details else marked, rest, embed)
+    bare = specialty.details.sub(" ", marked) if specialty.details else marked
+    judged, also = polarity(bare, rest, embed), also_named(bare)
+    if _LISTS.match(clause) and after and len(rest.split()) <= 3 and re.search(rf", {re.escape(rest)}\W*$", said):
+        also = also or also_named(rest)  # "Any pneumothorax, rib fracture?"
     if _CHANGES_THE_QUESTION.search(re.sub(r"\b(?:yes or no|or not?|is (?:it )?not(?: it)?)\b", "", rest)):
         judged = Polarity(judged.reversed, False)
     presupposes = bool(_PRESUPPOSED.search(marked))
-    return Asked(_specific(mentions, clause, specialty), judged, clause, marked, detail, presupposes)
+    return Asked(_specific(mentions, clause, specialty), judged, clause, marked, detail, presupposes, also)
 
 
 def told_beside(said: str, specialty: Specialty, region: str | None) -> list[str]:
@@ -96,7 +101,9 @@ def _asking_clause(
     clauses: list[str] = []
     for part in filter(None, map(str.strip, _CLAUSE.split(said))):
         listed = clauses and len(part.split()) <= 4 and not _ASKS.match(part)
-        if listed and _ASKS.match(clauses[-1]) and all(mentions_in(p, specialty, region) for p in (clauses[-1], part)):
+        # A list may open with something that no reader knows: "Any fracture, effusion or pneumothorax?".
+        opened = listed and (_LISTS.match(clauses[-1]) or mentions_in(clauses[-1], specialty, region))
+        if opened and _ASKS.match(clauses[-1]) and mentions_in(part, specialty, region):
             clauses[-1] += f" or {part.removeprefix('or ')}"
         elif (
             clauses

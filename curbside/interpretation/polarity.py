@@ -18,6 +18,11 @@ _REVERSES = words(
     r"|exclud(?:e[ds]?|able)|discount(?:ed)?|dismiss(?:ed)?|eliminated?|rul(?:e[ds]?|ing)(?= (?:\w+ ){0,3}out\b)"
     r"|in the clear(?: for)?|(?:other than|anything but)"
 )
+# These reverse only what follows them.
+_LOOKS_AHEAD = words(r"no|non|nil|without|(?:\w+ )(?:of|from|for|than|but)|lack\w*")
+# "Free fluid" is fluid, where "cancer free" is no cancer.
+_FREE_THING = re.compile(r"\bfree(?:-\w+)? (?!(?:of|from|on|in|at|now|today|here|then|or|and|as|yet)\b)(?=\w)")
+_JOINT = re.compile(r"\b(?:or|nor|and|plus|as well as)\b|(?<=\w\w)/(?=\w\w)|[&+]")
 # "No" to these could mean either "that is wrong" or "there is none".
 _NEGATIVE_QUESTION = re.compile(
     r"^(?:so |and |but )?(?:(?:is|are|do|does|could|would|has|have) (?:\w+ )?not|no|not)\b|^it is not"
@@ -88,13 +93,36 @@ class Polarity:
 def polarity(clause: str, rest: str = "", embed: Embed | None = None) -> Polarity:
     """Judge a clause in which each finding has been replaced by `MARK`. `rest` is what follows it in the question."""
     clause = re.sub(r"\b(?:or not|or no|yes or no|y/n|non-?healing)\b", " ", clause).strip(" ?.!")
+    clause = _FREE_THING.sub("", clause)
     if _ORDER.search(clause):
         return Polarity(False, False)
     count = len(_REVERSES.findall(clause))
     if _NEGATIVE_QUESTION.search(clause):
         confirmed = bool(_CONFIRMS.search(f"{clause} {rest}"))
         return Polarity(count % 2 == 1, confirmed and count == 1)
-    return Polarity(count % 2 == 1, count <= 1 and not _aside(clause) and _accounted_for(clause, embed))
+    clear = count <= 1 and not _aside(clause) and _reverses_them_all(clause)
+    return Polarity(count % 2 == 1, clear and _accounted_for(clause, embed))
+
+
+def also_named(clause: str) -> str | None:
+    """What is asked beside the findings and is none of them, as the fracture is in "an effusion or a fracture"."""
+    for part in _JOINT.split(_SUBJECT.sub(" ", clause)):
+        bare = _PLACE.sub(" ", part if _FREE_THING.search(part) else _REVERSES.sub(" ", part))
+        if MARK not in part and (unknown := [w for w in re.findall(r"[^\W\d_]{2,}", bare) if w not in _NEUTRAL]):
+            return part[part.index(unknown[0]) :].strip(" ?.!")
+    return None
+
+
+def _reverses_them_all(clause: str) -> bool:
+    """Whether its reversing word, if it has one, is of every finding. In "an effusion without oedema" it is not."""
+    if not (word := _REVERSES.search(clause)):
+        return True
+    before, after = clause[: word.start()], clause[word.end() :]
+    if word[0] == "non" and not re.match(rf"[- ]?{MARK}", after):  # "a non-calcified nodule"
+        return False
+    if MARK not in before:
+        return not also_named(before)
+    return not (_LOOKS_AHEAD.fullmatch(word[0]) or MARK in after or also_named(after))
 
 
 def names_something_else(clause: str) -> bool:

@@ -8,6 +8,7 @@ from curbside.specialties import Specialty, Template
 
 _PREFIX = "about:"
 _EITHER_WAY = "a yes or a no to this wording could be taken either way; ask whether the finding is present"
+_SEVERAL = "one yes or no cannot speak for each of several findings; ask of each, or see the findings"
 _SAYS_YES = ("present", "positive", "true")
 _SAYS_NO = ("absent", "negative", "false")
 
@@ -52,7 +53,7 @@ def subjects_of(queries: list[Query], specialty: Specialty, region: str | None) 
 
 def plain_finding(query: Query, specialty: Specialty) -> tuple[str, bool] | None:
     """If a yes/no question asks only whether one finding is there: its id, and whether "yes" means that it is."""
-    if not query.yes_no or len(query.subjects) != 1 or query.detail or query.doubt:
+    if not query.yes_no or len(query.subjects) != 1 or not query.plain:
         return None
     name, meant = query.subjects[0].removeprefix(_PREFIX), query.meaning.get(query.option("yes") or "")
     return (name, meant == ["yes"]) if specialty.questions[name].finding and meant in (["yes"], ["no"]) else None
@@ -83,7 +84,7 @@ def as_yes_no(query: Query, asked: Asked, specialty: Specialty) -> Query | None:
     names = list(dict.fromkeys(mention.template for mention in asked.mentions))
     labels = list(dict.fromkeys(mention.label for mention in asked.mentions))
     template = specialty.questions[names[0]]
-    if len(names) > 1 and (labels != ["yes"] or (" and " in asked.clause and not asked.polarity.reversed)):
+    if len(names) > 1 and labels != ["yes"]:
         return None
     others = [option for option in template.options if option not in labels]
     if not others:
@@ -93,15 +94,18 @@ def as_yes_no(query: Query, asked: Asked, specialty: Specialty) -> Query | None:
     if not sides:
         return None
     found = about(query, specialty, names, {sides[0]: yes, sides[1]: no})
-    found.detail = asked.detail
-    found.or_as_worded = bool(asked.detail or asked.presupposes or not found.clinical)
+    each = " and " in asked.clause and not asked.polarity.reversed
+    found.detail, found.also = asked.detail or (asked.also if each else None), asked.also
+    found.or_as_worded = bool(asked.detail or asked.also or asked.presupposes or not found.clinical)
     if asked.presupposes:
         found.doubt = "it takes a finding for granted and asks more about it, which no reader has been shown to know"
     elif not asked.polarity.sure:
         found.doubt, found.or_as_worded = _EITHER_WAY, False
+    elif each and len(names) > 1:
+        found.doubt = _SEVERAL
     if found.doubt:
         found.worrying = []
-    if found.doubt or found.detail:
+    if not found.plain:
         found.template = None
     return found
 

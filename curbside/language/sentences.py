@@ -24,7 +24,7 @@ _ITEM = re.compile(
     re.I,
 )
 _ABBREVIATION = re.compile(
-    r"(?:\b(?:dr|mr|mrs|ms|prof|vs|approx|e\.g|i\.e|y\.o|pt|hx|st|fig|incl|esp)|^\s*\d{1,2})$", re.I
+    r"(?:\b(?:dr|mr|mrs|ms|prof|vs|approx|e\.g|i\.e|y\.o|pt|hx|st|lt|rt|fig|incl|esp)|^\s*\d{1,2})$", re.I
 )
 _ENGLISH = frozenset(("the a an and of is are was with for no not on in it has have to at my this since").split())
 _FOREIGN = frozenset(

@@ -55,6 +55,6 @@ def labels_in_any_wording(target: Target, query: Query, specialty: Specialty) ->
     if target.specialty not in (None, specialty.name) or len(target.labels) != len(query.real_options):
         return None
     own = to_query(Question(id="own", text=target.question, options=target.labels), specialty)
-    if own.subjects != [query.id] or own.doubt or own.detail:
+    if own.subjects != [query.id] or not own.plain:
         return None
     return {meant[0]: label for label, meant in own.meaning.items()}

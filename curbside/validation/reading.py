@@ -52,7 +52,7 @@ def labelled(case: Case, tools: Toolkit) -> Labelled:
             continue
         label = query.option(question.gold[0]) or ""
         subjects = [s for s in subjects_of([query], specialty, None) if [s.id] == query.subjects and s.yes_no]
-        if subjects and not query.doubt and not query.detail and label in query.meaning:
+        if subjects and query.plain and label in query.meaning:
             read, label = subjects[0], query.meaning[label][0]
         elif query.yes_no and label.casefold() in ("yes", "no"):
             read = query.as_worded() if query.subjects else query

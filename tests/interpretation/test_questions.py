@@ -29,6 +29,8 @@ def read(text, where=CHEST, embed=None, **given):
         (CHEST, "Is the heart a normal size?", "cardiomegaly", ["no"]),
         (CHEST, "Is there water around the lungs?", "effusion", ["yes"]),
         (CHEST, "Is there fluid in the lungs?", "oedema", ["yes"]),
+        (CHEST, "Is there free fluid in the pleural space?", "effusion", ["yes"]),
+        (SKIN, "Is the skin cancer-free?", "cancer", ["no"]),
         (CHEST, "No ptx, correct?", "pneumothorax", ["no"]),
         (CHEST, "Known heart failure, any pneumonia?", "consolidation", ["yes"]),
         (CHEST, "Anything amiss on this X-ray?", "abnormal", ["yes"]),
@@ -55,6 +57,8 @@ def test_a_wording_reaches_its_finding_the_right_way_round(where, text, subject,
         "Is it not unlikely to be cancer?",
         "Is the mole with no hair in it cancer?",
         "Is this cancer hereditary?",
+        "Is it a melanoma without pigment?",
+        "Is it a non-pigmented melanoma?",
     ],
 )
 def test_an_unclear_polarity_is_in_doubt(text):

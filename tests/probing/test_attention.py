@@ -137,7 +137,10 @@ def test_the_second_read_checks_what_was_not_asked(consult):
     ("note", "queried"),
     [
         ("There is a left pleural effusion.", True),
-        ("Moderate Lt effusion.", True),
+        ("Lt. effusion, moderate.", True),
+        ("Right-sided PICC with a moderate left pleural effusion.", True),
+        ("Left effusion, none on the right.", True),
+        ("Status post left mastectomy with small pleural effusion.", False),
         ("There is a right pleural effusion.", False),
         ("There is a pleural effusion.", False),
         ("Bilateral effusions, larger on the left.", False),
@@ -147,6 +150,41 @@ def test_the_second_read_checks_what_was_not_asked(consult):
 def test_a_note_that_gives_the_other_side_is_queried(consult, note, queried):
     summary = consult(draw(501, "effusion"), note).impression.summary
     assert ("Check the side of the pleural effusion: the note says left" in summary) == queried
+
+
+def test_a_denial_on_the_other_side_is_no_discrepancy_but_leaves_the_finding_out(consult):
+    result = consult(draw(501, "effusion"), "No left pleural effusion.")
+    assert (result.discrepancies, [omission.finding for omission in result.omissions]) == ([], ["effusion"])
+    assert consult(draw(501, "effusion"), "No right pleural effusion.").discrepancies
+
+
+@pytest.mark.parametrize(
+    "question",
+    [
+        "Any effusion or pneumomediastinum?",
+        "Any fracture, nodule or effusion?",
+        "Any effusion, rib fracture?",
+        "Any effusion or free air?",
+    ],
+)
+def test_a_no_does_not_speak_for_what_no_reader_knows(consult, question):
+    (answer,) = consult(draw(502), questions=[question]).answers
+    assert (answer.answer, "it also asks about" in answer.reason) == ([], True)
+    assert consult(draw(500, "effusion"), questions=[question]).answers[0].answer == ["yes"]
+
+
+@pytest.mark.parametrize("question", ["Is there an effusion and a nodule?", "Is there an effusion without nodules?"])
+def test_findings_that_one_answer_cannot_speak_for_are_each_given(consult, question):
+    (answer,) = consult(draw(500, "effusion"), questions=[question]).answers
+    assert (answer.status, answer.findings) == ("abstained", ["effusion", "nodules"])
+
+
+@pytest.mark.parametrize(
+    "clause", ["even though he coughs up blood", "if he has lost 8 kg", "in a man with haemoptysis"]
+)
+def test_a_red_flag_inside_a_question_withholds_a_no(consult, clause):
+    result = consult(draw(502), questions=[f"Is there an effusion {clause}?"])
+    assert (result.answers[0].answer, bool(result.red_flags)) == ([], True)
 
 
 def test_a_no_does_not_overrule_a_note_that_reports_the_finding(consult):

@@ -15,6 +15,11 @@ from curbside.language.stances import stances
 from curbside.specialties import Catalog, Specialty
 
 _CONSULTED = ("dermatolog", "radiolog", "patholog", "dermoscop", "reader", "photo", "image", "picture", "impression")
+_GIVEN = re.compile(
+    r"\b(?:this|that|which|my|his|her|the|with|given|since|because|(?:al)?though|despite|in spite|but|yet|as|if|when"
+    r"|while|whilst|after|considering|seeing|supposing|now|and (?:it|s?he|i)|(?:in|for) (?:an?|some\w+))\b[^?]*",
+    re.I,
+)
 
 
 def read_context(
@@ -121,7 +126,7 @@ def _screen(title: str, text: str, region: str | None, specialty: Specialty, cat
 
 def _lend_to_subject(query: Query, found: dict[str, list[Stance]]) -> None:
     """A note that answers the user's own wording, as in "the resident said no", speaks to its subject too."""
-    if len(query.subjects) != 1 or query.subjects[0] not in found or query.doubt or query.detail:
+    if len(query.subjects) != 1 or query.subjects[0] not in found or not query.plain:
         return
     shared = found[query.subjects[0]]
     known = {stance.quote for stance in shared}
@@ -146,8 +151,9 @@ def _told_in(query: Query, specialty: Specialty) -> str:
     """What a question takes as given about the patient, as in "Is this bleeding mole cancer?"."""
     if query.intent not in ("finding", "diagnosis", "management"):
         return ""
-    given = re.search(r"\b(?:this|that|my|his|her|the|with|given|since|because)\b[^?]*", query.text, re.I)
-    told = given[0] if given else ""
+    given = _GIVEN.search(query.text)
+    # In "Is it benign if it has doubled?" the condition is how things stand.
+    told = re.sub(r"\b(?:if|when|unless|supposing)\b", "", given[0], flags=re.I) if given else ""
     for mention in reversed(mentions_in(told.lower(), specialty, None)):  # the finding is asked, and not told
         told = told[: mention.start] + told[mention.end :]
     return " ".join(told.split())
