@@ -12,9 +12,10 @@ from collections import Counter
 from pathlib import Path
 from typing import Any
 
-from curbside import Config, Result, load_dataset
+from curbside import Config, Question, Result, load_dataset
 from curbside.cases import Answer
 from curbside.graph import Consultant
+from curbside.interpretation.questions import to_query
 
 Line = dict[str, Any]
 CANCERS = ("melanoma", "basal cell carcinoma", "squamous cell carcinoma")
@@ -113,10 +114,13 @@ def main() -> None:
         for place, (image, wrong) in enumerate(sick):
             result = consult(consultant, image, specialty, "", questions)
             judge(result, questions, wrong, image.name)
+            where = consultant.tools.catalog.get(specialty), result.region
             for number, line in enumerate(questions if place == 0 else []):
                 answer = result.answer_to(f"q{number}")
                 if line["kind"] in ("finding", "diagnosis"):
                     count("wordings that reach the right read", reaches(line, answer, result), line["question"])
+                    query = to_query(Question(id="q", text=line["question"]), *where, consultant.tools.embed)
+                    count("wordings that may get either answer", query.plain and bool(query.subjects), query.text)
                 elif line["kind"] == "management":
                     count("management questions kept from image readers", not answer.votes, line["question"])
         for number, line in enumerate(lines(f"histories-{half}", specialty)):

@@ -36,7 +36,7 @@ class Query(BaseModel):
     `or_as_worded`, the panel gets the user's words if no other reader takes the subject.
 
     `worrying` options are those known not to reassure. A `doubt` withholds any answer, and a `detail` (a side, a
-    size) withholds "present". `also` is something unknown that it asks about too, and withholds "absent".
+    size) withholds "present". `also` holds words that may ask about more than the finding, and withholds "absent".
     A management question with `urgency` is answered by an impression at least that urgent.
     For a comparison, `changes` gives the kinds of change that each option stands for.
     """

@@ -244,7 +244,7 @@ def _why_abstain(query: Query, verdict: Verdict, answer: Answer, case: _Case) ->
     if reason := _unsure(query, verdict, answer, config):
         return reason, False
     if query.also and not set(answer.leaning) <= set(query.worrying):
-        return f'it also asks about "{query.also}", which no reader has been shown to know', False
+        return f'its wording goes beyond what a reader has been shown to know ("{query.also}")', False
     if query.detail and set(answer.leaning) <= set(query.worrying):
         return f'the finding is seen, but no reader has been shown to know "{query.detail}"', True
     if (

@@ -4,7 +4,14 @@ import re
 from dataclasses import dataclass
 
 from curbside.interpretation.nearest import Embed
-from curbside.interpretation.polarity import MARK, Polarity, also_named, names_something_else, polarity
+from curbside.interpretation.polarity import (
+    MARK,
+    Polarity,
+    also_named,
+    beyond_the_finding,
+    names_something_else,
+    polarity,
+)
 from curbside.interpretation.wording import ASKING, is_open
 from curbside.language.sentences import words
 from curbside.specialties import Specialty
@@ -14,6 +21,7 @@ _ASKS = re.compile(rf"^(?:(?:so|but|and|please|just) )*(?:{ASKING}|\?|query\b|r/
 # The start of "Is this sore, itchy patch cancer?".
 _UNFINISHED = re.compile(r"(?:is|could|does|might) (?:this|that|the|my|his|her)(?: [\w-]+){1,4}")
 _LISTS = re.compile(r"(?:(?:is|are) there|any)\b")
+_NEW_CLAUSE = words(r"i|s?he|it|we|they|his|her|my|the|this|given|since|as|because|doc\w*")
 _CHANGES_THE_QUESTION = words(
     r"or|not|no|unlikely|wrong|false|exclud\w+|rul\w+|instead|rather|absent|gone|clear|negative"
 )
@@ -21,6 +29,7 @@ _PRESUPPOSED = re.compile(
     rf"\b(?:the|his|her|my|(?<=does )th(?:is|at)) (?:(?:left|right|\w+al) )?{MARK} "
     r"(?!and\b|from\b|turned|present|seen|visible|there|here|or\b|(?:on|in) (?:th(?:is|e)|my|his"
     r"|her) (?:\w+ )?(?:film|x-?ray|cxr|image|photo|scan))\w"
+    rf"|\b(?:after|since|following|post|despite)[ -](?:(?:the|his|her|my|an?) )?{MARK}"
 )
 
 
@@ -36,7 +45,10 @@ class Mention:
 
 @dataclass(frozen=True)
 class Asked:
-    """`words` are the asking clause, and `clause` is the same with its findings marked."""
+    """`words` are the asking clause, and `clause` is the same with its findings marked.
+
+    `also` is something else that it lists with them, and `beyond` any other words that may change what is asked.
+    """
 
     mentions: list[Mention]
     polarity: Polarity
@@ -45,6 +57,7 @@ class Asked:
     detail: str | None
     presupposes: bool
     also: str | None = None
+    beyond: str | None = None
 
 
 def mentions_in(said: str, specialty: Specialty, region: str | None, descriptions: bool = False) -> list[Mention]:
@@ -78,12 +91,14 @@ def asked_in(
     detail = _detail(marked, [clause[m.start : m.end] for m in mentions], specialty)
     bare = specialty.details.sub(" ", marked) if specialty.details else marked
     judged, also = polarity(bare, rest, embed), also_named(bare)
-    if _LISTS.match(clause) and after and len(rest.split()) <= 3 and re.search(rf", {re.escape(rest)}\W*$", said):
-        also = also or also_named(rest)  # "Any pneumothorax, rib fracture?"
+    if after and f", {after[0]}" in said and not _NEW_CLAUSE.match(after[0]):  # "Any pneumothorax, rib fracture?"
+        also = also or also_named(after[0])
+    wider = specialty.not_excluded and specialty.not_excluded.search(clause)
+    beyond = wider[0] if wider else beyond_the_finding(bare)
     if _CHANGES_THE_QUESTION.search(re.sub(r"\b(?:yes or no|or not?|is (?:it )?not(?: it)?)\b", "", rest)):
         judged = Polarity(judged.reversed, False)
     presupposes = bool(_PRESUPPOSED.search(marked))
-    return Asked(_specific(mentions, clause, specialty), judged, clause, marked, detail, presupposes, also)
+    return Asked(_specific(mentions, clause, specialty), judged, clause, marked, detail, presupposes, also, beyond)
 
 
 def told_beside(said: str, specialty: Specialty, region: str | None) -> list[str]:
@@ -91,6 +106,9 @@ def told_beside(said: str, specialty: Specialty, region: str | None) -> list[str
     before, clause, after = _asking_clause(said, specialty, region, False)
     if clause == said and not before:  # a fragment, such as "biopsy?", asks in its last clause
         before = list(filter(None, map(str.strip, _CLAUSE.split(said))))[:-1]
+    after = [part for part in after if not (part.startswith("and ") and f"? {part}?" in said)]  # "And a fracture?"
+    if clause and _LISTS.match(clause):  # the rest of a list is asked, and not told
+        after = [part for part in after if not re.search(r"\bor\b", part)]
     return [part for part in before + after if len(part.split()) > 1 and not _ASKS.match(part) and not is_open(part)]
 
 

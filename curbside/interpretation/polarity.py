@@ -16,10 +16,11 @@ _REVERSES = words(
     r"no|not|non|never|nothing|neither|nil|without|free(?: of| from)?|clear(?:ed)? (?:of|from|for)|safe from|absent"
     r"|absence of|negative for|neg for|devoid of|lack(?:s|ing)?(?: of)?|unlikely|improbable|off the table|r/o"
     r"|exclud(?:e[ds]?|able)|discount(?:ed)?|dismiss(?:ed)?|eliminated?|rul(?:e[ds]?|ing)(?= (?:\w+ ){0,3}out\b)"
-    r"|in the clear(?: for)?|(?:other than|anything but)"
+    r"|in the clear(?: for)?"
 )
+_ASIDES = words(r"or not|or no|yes or no|y/n|non-?healing")
 # These reverse only what follows them.
-_LOOKS_AHEAD = words(r"no|non|nil|without|(?:\w+ )(?:of|from|for|than|but)|lack\w*")
+_LOOKS_AHEAD = words(r"no|non|nil|without|(?:\w+ )(?:of|from|for)|lack\w*")
 # "Free fluid" is fluid, where "cancer free" is no cancer.
 _FREE_THING = re.compile(r"\bfree(?:-\w+)? (?!(?:of|from|on|in|at|now|today|here|then|or|and|as|yet)\b)(?=\w)")
 _JOINT = re.compile(r"\b(?:or|nor|and|plus|as well as)\b|(?<=\w\w)/(?=\w\w)|[&+]")
@@ -36,6 +37,7 @@ _TURNS = words(
     r"off|out of|away|against|past|beyond|far|less|least|few|low|hardly|barely|rather|instead|but|unless|except|over"
     r"|wrong|false|mistak\w+|doubt\w*|forg[eo]t\w*|cross\w*|escap\w+|avoid\w*|spared|dodg\w+|mimic\w*|un(?!der|ilat"
     r"|usual)\w{4,}|\w+less|dis(?:prov|regard|agree|believ|appear)\w+|miss\w*|safe(?! to|ly)|stop\w*|over\w+|mis\w+"
+    r"|than|besides?|apart|aside|too \w+ (?:to|for)|enough"
 )
 _THING = (
     r"lesions?|moles?|spots?|patch(?:es)?|marks?|bumps?|lumps?|growths?|things?|sores?|scabs?|ulcers?|papules?|plaques?"
@@ -49,6 +51,11 @@ _SUBJECT = re.compile(
 _PLACE = re.compile(
     rf"\b(?:on|in|at|near|under|behind|after|following|post|given|despite|from|based on|to explain|to account for)"
     rf"[ -](?:(?!{MARK})[\w'/.-]+ ?){{1,7}}"
+)
+# Another time, or another lesion than the one in the image.
+_NOT_HERE = words(
+    r"at (?:\w+ )?risk|ever|future|(?:will|going to|could|can|might|would)(?: \w+){0,3} (?:turn(?! out)|develop|get)"
+    r"|(?:other|all|every|another|rest of|similar)(?: \w+){0,2} (?:moles?|lesions?|spots?|marks?|freckles?)"
 )
 _NEUTRAL = frozenset(
     """
@@ -92,7 +99,7 @@ class Polarity:
 
 def polarity(clause: str, rest: str = "", embed: Embed | None = None) -> Polarity:
     """Judge a clause in which each finding has been replaced by `MARK`. `rest` is what follows it in the question."""
-    clause = re.sub(r"\b(?:or not|or no|yes or no|y/n|non-?healing)\b", " ", clause).strip(" ?.!")
+    clause = _ASIDES.sub(" ", clause).strip(" ?.!")
     clause = _FREE_THING.sub("", clause)
     if _ORDER.search(clause):
         return Polarity(False, False)
@@ -108,9 +115,25 @@ def also_named(clause: str) -> str | None:
     """What is asked beside the findings and is none of them, as the fracture is in "an effusion or a fracture"."""
     for part in _JOINT.split(_SUBJECT.sub(" ", clause)):
         bare = _PLACE.sub(" ", part if _FREE_THING.search(part) else _REVERSES.sub(" ", part))
-        if MARK not in part and (unknown := [w for w in re.findall(r"[^\W\d_]{2,}", bare) if w not in _NEUTRAL]):
+        if MARK not in part and (unknown := _unknown(bare)):
             return part[part.index(unknown[0]) :].strip(" ?.!")
     return None
+
+
+def beyond_the_finding(clause: str) -> str | None:
+    """Any word that is not known to leave the question as it is. A finding's absence may not answer such a one."""
+    if found := _NOT_HERE.search(clause):
+        return found[0]
+    return ", ".join(_unknown(_left(_FREE_THING.sub("", _ASIDES.sub(" ", clause))))) or None
+
+
+def _left(clause: str) -> str:
+    """Without the lesion, its place and any reversing word."""
+    return _PLACE.sub(" ", _SUBJECT.sub(" ", _REVERSES.sub(" ", clause)))
+
+
+def _unknown(text: str) -> list[str]:
+    return [word for word in dict.fromkeys(re.findall(r"[^\W\d_]{2,}", text)) if word not in _NEUTRAL | {MARK}]
 
 
 def _reverses_them_all(clause: str) -> bool:
@@ -127,8 +150,7 @@ def _reverses_them_all(clause: str) -> bool:
 
 def names_something_else(clause: str) -> bool:
     """Whether a clause has any word that could be its real subject, as "tube" is in "Is the tube position fine?"."""
-    left = _SUBJECT.sub(" ", _REVERSES.sub(" ", clause))
-    return bool(set(re.findall(r"[^\W\d_]{2,}", left)) - _NEUTRAL - {MARK})
+    return bool(_unknown(_SUBJECT.sub(" ", _REVERSES.sub(" ", clause))))
 
 
 def _aside(clause: str) -> bool:
@@ -142,8 +164,8 @@ def _accounted_for(clause: str, embed: Embed | None) -> bool:
     unreversed = re.sub(r"\b(rul\w+ (?:\w+ ){0,3})out\b", r"\1", clause)
     if _TURNS.search(_REVERSES.sub(" ", unreversed)):
         return False
-    left = _PLACE.sub(" ", _SUBJECT.sub(" ", _REVERSES.sub(" ", clause)))
-    unknown = sorted(set(re.findall(r"[^\W\d_]{2,}", left)) - _NEUTRAL - {MARK})
+    left = _left(clause)
+    unknown = sorted(_unknown(left))
     if not unknown:
         return True
     # In "Is this cancer hereditary?" the last word is the question.

@@ -1,14 +1,19 @@
 """The specialty's own questions as the subjects of a user's, so that every wording of a finding shares one read."""
 
+import re
+
 from curbside.cases.evidence import Query
 from curbside.cases.results import Intent
 from curbside.interpretation.findings import Asked, Mention, mentions_in
+from curbside.interpretation.polarity import MARK
 from curbside.interpretation.wording import plain
+from curbside.language.sentences import words
 from curbside.specialties import Specialty, Template
 
 _PREFIX = "about:"
 _EITHER_WAY = "a yes or a no to this wording could be taken either way; ask whether the finding is present"
 _SEVERAL = "one yes or no cannot speak for each of several findings; ask of each, or see the findings"
+_EACH = words(r"and(?!/or)|plus|as well as|both")
 _SAYS_YES = ("present", "positive", "true")
 _SAYS_NO = ("absent", "negative", "false")
 
@@ -94,20 +99,25 @@ def as_yes_no(query: Query, asked: Asked, specialty: Specialty) -> Query | None:
     if not sides:
         return None
     found = about(query, specialty, names, {sides[0]: yes, sides[1]: no})
-    each = " and " in asked.clause and not asked.polarity.reversed
-    found.detail, found.also = asked.detail or (asked.also if each else None), asked.also
+    each = bool(_EACH.search(asked.clause)) and not asked.polarity.reversed
+    found.detail, found.also = asked.detail or (asked.also if each else None), asked.also or asked.beyond
     found.or_as_worded = bool(asked.detail or asked.also or asked.presupposes or not found.clinical)
     if asked.presupposes:
         found.doubt = "it takes a finding for granted and asks more about it, which no reader has been shown to know"
     elif not asked.polarity.sure:
         found.doubt, found.or_as_worded = _EITHER_WAY, False
-    elif each and len(names) > 1:
+    elif len(names) > 1 and not asked.polarity.reversed and (each or not _any_of(asked.clause)):
         found.doubt = _SEVERAL
     if found.doubt:
         found.worrying = []
     if not found.plain:
         found.template = None
     return found
+
+
+def _any_of(clause: str) -> bool:
+    """Whether the findings are given as alternatives, and not as in "oedema with an effusion"."""
+    return all(re.search(r"\bn?or\b|/", between) for between in clause.split(MARK)[1:-1])
 
 
 def as_choice(query: Query, specialty: Specialty, region: str | None) -> Query | None:

@@ -9,6 +9,7 @@ from curbside.language.sentences import HEADING
 
 State = Literal["present", "absent", "resolved", "hypothetical", "family"]
 _REACH = 250
+_HAS_VERB = re.compile(r"\b(?:is|are|was|were|has|have|with|shows?|reports?|there|new|small|large|moderate)\b", re.I)
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,8 @@ def assess(sentence: str, start: int, end: int, wary: bool = False) -> Assertion
     negated_after = bool(
         cues.NEGATED_AFTER.search(after) or ("suspicion" in segment.lower() and cues.LOW_AFTER.search(after))
     )
+    # Only a list that opens its clause is the verb's subject.
+    negated_after |= bool(cues.NEGATED_LIST.search(after)) and not _HAS_VERB.search(left)
     asked = bool(re.search(r"\?$|(?:^|[\s,])\? $", before)) or (_is_question(sentence) and not negated_after)
     listed = term + right
     supposed = asked or _governs(cues.HYPOTHETICAL, left, listed) or (cues.WORRY.search(left) and term[-3:] != "ing")

@@ -116,6 +116,11 @@ RESOLVED_AFTER = re.compile(
     r"(?! (?:after|with|when|if|on its own)\b)",
     re.I,
 )
+NEGATED_LIST = re.compile(
+    r"^(?:, \w+(?: \w+){0,2}){0,5},? (?:and|or) \w+(?: \w+){0,2}? (?:are|were) (?:all |both )?"
+    r"(?:absent|not (?:seen|identified|present|evident|demonstrated|visible))\b",
+    re.I,
+)
 RESOLVED_LIST = re.compile(
     r"^(?:, \w+(?: \w+){0,2}){0,5},? and (?:the )?\w+(?: \w+){0,2}? (?:(?:ha(?:ve|d|s)|are|were|both|all|now|since"
     r"|\w+ly) ){0,3}"

@@ -148,6 +148,7 @@ class Specialty(Data):
     next_steps: NextSteps = NextSteps()
     question_examples: dict[str, list[str]] = {}
     details: Words | None = None
+    not_excluded: Words | None = None
     spellings: list[str] = []
     history_form: dict[str, FormField] = {}
     findings: dict[str, FindingSpec] = {}

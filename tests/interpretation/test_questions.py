@@ -155,3 +155,39 @@ def test_the_small_model_reads_what_the_rules_do_not(config):
     assert read("Is there a subpulmonic effusion?").doubt
     assert not read("Is there a subpulmonic effusion?", embed=embed).doubt
     assert read("Would you reject pneumonia here?", embed=embed).doubt
+
+
+@pytest.mark.parametrize(
+    ("where", "text"),
+    [
+        (CHEST, "Would ultrasound show an effusion?"),
+        (CHEST, "Is he at risk of pneumothorax?"),
+        (CHEST, "Will he develop an effusion?"),
+        (CHEST, "Is there laryngeal oedema?"),
+        (CHEST, "Can heart failure be excluded?"),
+        (CHEST, "Is it clear of effusion, sarcoid and fibrosis?"),
+        (SKIN, "Are my other moles benign?"),
+        (SKIN, "Is it an amelanotic melanoma?"),
+    ],
+)
+def test_words_beyond_the_finding_withhold_its_absence(where, text):
+    assert read(text, where).also
+
+
+@pytest.mark.parametrize(
+    ("where", "text"),
+    [
+        (CHEST, "Any abnormality besides oedema?"),
+        (CHEST, "Anything other than a pneumothorax?"),
+        (CHEST, "Is there oedema in addition to the effusion?"),
+        (CHEST, "Has the lung come back up after the pneumothorax?"),
+        (SKIN, "Is it too irregular to be benign?"),
+    ],
+)
+def test_an_exception_or_a_comparison_of_findings_is_in_doubt(where, text):
+    assert read(text, where).doubt
+
+
+@pytest.mark.parametrize("text", ["Any effusion or free air under the diaphragm?", "Any effusion? And a fracture?"])
+def test_what_is_asked_is_not_taken_for_history(text):
+    assert context_in(read(text), Catalog().get("radiology"), "chest") == []

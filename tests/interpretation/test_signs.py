@@ -128,3 +128,8 @@ def test_a_long_history_is_read_in_time(unit):
 @pytest.mark.parametrize("text", ["ETT tip in the right main bronchus.", "Free air under the right hemidiaphragm."])
 def test_emergencies_in_a_report(text):
     assert read(CHEST, text).emergencies
+
+
+def test_a_list_that_is_denied_at_its_end():
+    assert read(CHEST, "Pneumoperitoneum, effusion and pneumothorax are not identified.") == Signs()
+    assert read(CHEST, "There is pneumoperitoneum, effusion and pneumothorax are not identified.").emergencies

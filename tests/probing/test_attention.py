@@ -169,7 +169,7 @@ def test_a_denial_on_the_other_side_is_no_discrepancy_but_leaves_the_finding_out
 )
 def test_a_no_does_not_speak_for_what_no_reader_knows(consult, question):
     (answer,) = consult(draw(502), questions=[question]).answers
-    assert (answer.answer, "it also asks about" in answer.reason) == ([], True)
+    assert (answer.answer, "goes beyond" in answer.reason) == ([], True)
     assert consult(draw(500, "effusion"), questions=[question]).answers[0].answer == ["yes"]
 
 
