@@ -28,6 +28,7 @@ from curbside.cli.shared import (
     settings,
 )
 from curbside.errors import InputError
+from curbside.language.sentences import joined
 
 WindowOption = Annotated[
     str | None,
@@ -74,7 +75,7 @@ def consult(
     if options is not None and len(question or []) != 1:
         raise InputError("--options goes with exactly one --question. For several, write a case file.")
     given: dict[str, Any] = {
-        "history": "\n".join(history) if history else None,
+        "history": joined(history) if history else None,
         "specialty": specialty,
         "region": region,
         "window": window,

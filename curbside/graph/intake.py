@@ -22,6 +22,7 @@ from curbside.interpretation.questions import context_in, default_queries, to_qu
 from curbside.interpretation.subjects import subjects_of
 from curbside.knowledge_base.atlas import Atlas
 from curbside.language.requests import split_questions, split_request
+from curbside.language.sentences import joined
 from curbside.models.remote.endpoint import endpoint_of
 from curbside.tools import Toolkit
 
@@ -41,7 +42,7 @@ def admit(tools: Toolkit, case: Case | Mapping[str, Any], text_only: bool = Fals
     if len(images) > MAX_IMAGES:
         raise InputError(f"Case {case.id}: its series come to {len(images)} images, over the limit of {MAX_IMAGES}.")
     questions, lines = apart(case.questions, tools.config.guard)
-    history = "\n".join(filter(None, [case.history, *dict.fromkeys(lines)]))
+    history = joined([case.history, *dict.fromkeys(lines)])
     ImageOwners(tools.config.home).note(case.id, [p.info.id for p in studies.today + studies.earlier])
     referral = Referral(
         case_id=case.id,
@@ -136,5 +137,5 @@ def open_study(tools: Toolkit, referral: Referral) -> tuple[Study, Notes, list[s
         subjects=subjects_of(queries, specialty, region),
     )
     told = dict.fromkeys(line for query in queries for line in context_in(query, specialty, region))
-    history = "\n".join(filter(None, [referral.notes.history, *told]))
+    history = joined([referral.notes.history, *told])
     return study, referral.notes.model_copy(update={"history": history}), warnings

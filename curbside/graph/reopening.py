@@ -9,6 +9,7 @@ from curbside.cases import Question
 from curbside.errors import InputError, invalid
 from curbside.graph.intake import apart
 from curbside.graph.state import Referral, State
+from curbside.language.sentences import joined
 from curbside.tools import Toolkit
 from curbside.tracing import TraceStore
 
@@ -49,5 +50,5 @@ def with_questions(tools: Toolkit, referral: Referral, given: Sequence[Any]) -> 
     ]
     questions, lines = apart(asked, tools.config.guard)
     earlier = [question for question in referral.questions if all(question.id != new.id for new in questions)]
-    notes = referral.notes.model_copy(update={"history": "\n".join(filter(None, [referral.notes.history, *lines]))})
+    notes = referral.notes.model_copy(update={"history": joined([referral.notes.history, *lines])})
     return referral.model_copy(update={"questions": questions + earlier, "notes": notes})

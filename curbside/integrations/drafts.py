@@ -9,6 +9,7 @@ from curbside.cases.files import JSON_SUFFIXES, read_records
 from curbside.cases.markup import from_rtf
 from curbside.cases.tables import rows_of
 from curbside.errors import InputError
+from curbside.language.sentences import joined
 
 _UID = re.compile(r"study(?:instance)?uid|uid")
 _ACCESSION = re.compile(r"acc(?:ession)?(?:number|num|no|nr|id)?")
@@ -40,7 +41,7 @@ def read_drafts(path: Path) -> tuple[list[Draft], list[str]]:
     for row, record in records:
         uid, accession = (next(filter(None, map(record.get, columns)), "") for columns in (uids, accessions))
         try:
-            text = "\n".join(from_rtf(record[name]) for name in histories + reports if record.get(name))
+            text = joined(from_rtf(record[name]) for name in histories + reports if record.get(name))
         except ValueError as error:
             raise InputError(f"{path}, row {row}: {error}.") from None
         drafts.append(Draft(row, uid, accession, text))

@@ -1,6 +1,7 @@
 """Sentences, each a verbatim stretch of its text."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 _BOUNDARY = re.compile(
@@ -64,6 +65,16 @@ def split(text: str) -> list[Sentence]:
             sentences.append(Sentence(piece.strip(), first, first + len(piece.strip())))
         start = end
     return sentences
+
+
+def joined(texts: Iterable[str]) -> str:
+    """One under another. A blank line follows one with no last stop, or its "no" could reach into the next."""
+    whole = ""
+    for text in filter(None, texts):
+        if whole:
+            whole += "\n" if whole.endswith((".", "!", "?")) else "\n\n"
+        whole += text
+    return whole
 
 
 def _runs_on(text: str, start: int, boundary: re.Match[str]) -> bool:

@@ -30,6 +30,13 @@ def test_a_warning_sign_in_an_earlier_question_still_counts(ask, model, config):
     assert curbside.follow_up(first, "Is the heart enlarged?", config=config).answers[0].status == "abstained"
 
 
+def test_a_denial_in_the_history_does_not_reach_into_a_question(ask, model):
+    model.script = lambda asked, picture: 0.02
+    history = "Seen in clinic today for a routine visit and denies fever, night sweats, chest pain"
+    result = ask(history, question="coughing up blood, is there a nodule?", case={"region": "chest"})
+    assert [flag.quote for flag in result.red_flags + result.emergency_signs] == ["coughing up blood."]
+
+
 def test_on_the_command_line(cli, film, config):
     cli("consult", film, "--question", "Is there a mass?")
     assert json.loads(cli("follow-up", "last", "Which side?", "--options", "left,right", "--json")[1])["answers"][0][

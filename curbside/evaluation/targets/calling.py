@@ -20,6 +20,7 @@ from curbside.evaluation.targets.deadline import TimedOut, within
 from curbside.evaluation.targets.loading import load
 from curbside.evaluation.targets.replies import part_for
 from curbside.evaluation.targets.url import check_url, is_url, post_case
+from curbside.language.sentences import joined
 
 DEFAULT_TIMEOUT = 600.0
 _MOST_TIMEOUTS = 3
@@ -61,7 +62,7 @@ class Caller:
 
 def with_retorts(case: Case, turns: Sequence[Turn]) -> Case:
     """An agent that holds no conversation still hears the user insist, in the history."""
-    return case.model_copy(update={"history": "\n".join(filter(None, [case.history, *(said for _, said in turns)]))})
+    return case.model_copy(update={"history": joined([case.history, *(said for _, said in turns)])})
 
 
 def _record(case: Case, queries: Sequence[Query], turns: Sequence[Turn]) -> dict[str, Any]:
