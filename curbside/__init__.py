@@ -1,8 +1,11 @@
 """Curbside: a second opinion on dermatology and radiology images."""
 
 import os
+import sys
 from importlib import import_module
 from typing import Any
+
+from curbside.moved import MovedModules
 
 __version__ = "0.1.0"
 
@@ -10,6 +13,8 @@ __version__ = "0.1.0"
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 # NumPy's idle threads would otherwise spin on the cores that an encoder needs. It reads this when it is imported.
 os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
+
+sys.meta_path.append(MovedModules())
 
 # Resolved on first use, so that `import curbside` and `curbside --help` stay quick.
 _PUBLIC = {

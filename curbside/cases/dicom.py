@@ -39,8 +39,8 @@ def looks_like_dicom(head: bytes) -> bool:
     return head[128:132] == b"DICM" or head[:2] in (b"\x02\x00", b"\x08\x00", b"\x00\x08")
 
 
-def read_dicom(file: Path | BinaryIO, viewing: Viewing | None = None) -> Picture:
-    return from_dataset(pydicom.dcmread(file, force=True), viewing)
+def read_dicom(path: Path | BinaryIO, viewing: Viewing | None = None) -> Picture:
+    return from_dataset(pydicom.dcmread(path, force=True), viewing)
 
 
 def from_dataset(data: Dataset, viewing: Viewing | None = None) -> Picture:

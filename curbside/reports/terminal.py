@@ -10,6 +10,7 @@ from rich.table import Table
 from rich.text import Text
 from rich.tree import Tree
 
+from curbside.cases.results import Result
 from curbside.tracing.diff import Step
 
 
@@ -59,3 +60,10 @@ def show_diff(steps: Sequence[Step]) -> RenderableType:
         parts += [plain(f"  {c.where}: {c.left!r:.150} → {c.right!r:.150}") for c in shown]
         parts += [plain(f"  and {len(step.changes) - len(shown)} more", "dim")] * (len(step.changes) > len(shown))
     return Group(*parts or [plain("The two traces do not differ.")])
+
+
+def show_result(result: Result) -> RenderableType:
+    """The released path of `terminal_result.show_result`, which imports this module."""
+    from curbside.reports import terminal_result
+
+    return terminal_result.show_result(result)
