@@ -27,7 +27,7 @@ _CHANGES_THE_QUESTION = words(
 )
 _PRESUPPOSED = re.compile(
     rf"\b(?:the|his|her|my|(?<=does )th(?:is|at)) (?:(?:left|right|\w+al) )?{MARK} "
-    r"(?!and\b|from\b|turned|present|seen|visible|there|here|or\b|(?:on|in) (?:th(?:is|e)|my|his"
+    r"(?!and\b|from\b|turned|present|absent|seen|visible|there|here|or\b|(?:on|in) (?:th(?:is|e)|my|his"
     r"|her) (?:\w+ )?(?:film|x-?ray|cxr|image|photo|scan))\w"
     rf"|\b(?:after|since|following|post|despite)[ -](?:(?:the|his|her|my|an?) )?{MARK}"
 )

@@ -57,6 +57,16 @@ _NOT_HERE = words(
     r"at (?:\w+ )?risk|ever|future|(?:will|going to|could|can|might|would)(?: \w+){0,3} (?:turn(?! out)|develop|get)"
     r"|(?:other|all|every|another|rest of|similar)(?: \w+){0,2} (?:moles?|lesions?|spots?|marks?|freckles?)"
 )
+# A reader's "no" misses some findings that are there, so it is never a certainty.
+_CERTAINTY = words(
+    r"rul(?:e[ds]?|ing) (?:\w+ ){0,3}out|r/o|exclud\w+|discount(?:ed)?|dismiss(?:ed)?|eliminated?|off the table"
+    r"|definitely|certain(?:ly)?|sure|convinced|100 ?%|safe from|in the clear"
+)
+# The whole patient, of whom an image shows a part.
+_WHOLE_PATIENT = words(
+    rf"{MARK} with (?:me|him|her(?! \w)|them|(?:the|this|my) (?:patient|pt|dad|mum|mom|father|mother|husband|wife))"
+    rf"|(?:am i|is s?he|is (?:the|this|my) (?:patient|pt)) (?:\w+ly )?{MARK}"
+)
 _NEUTRAL = frozenset(
     """
     a an the this that these those it its he she they them him his her my me i we us our you your their there here is
@@ -122,8 +132,10 @@ def also_named(clause: str) -> str | None:
 
 def beyond_the_finding(clause: str) -> str | None:
     """Any word that is not known to leave the question as it is. A finding's absence may not answer such a one."""
-    if found := _NOT_HERE.search(clause):
-        return found[0]
+    if found := _NOT_HERE.search(clause) or _CERTAINTY.search(clause):
+        return found[0].replace(f"{MARK} ", "")
+    if _WHOLE_PATIENT.search(clause):
+        return "the whole patient"
     return ", ".join(_unknown(_left(_FREE_THING.sub("", _ASIDES.sub(" ", clause))))) or None
 
 
