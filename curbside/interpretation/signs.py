@@ -22,7 +22,9 @@ _FLOOR, _MARGIN = 0.45, 0.01
 # Short of these, the nearest example is too often of the wrong sign to name it or to call an emergency.
 _SURE_FLOOR, _SURE_MARGIN = 0.52, 0.07
 UNNAMED = "a possible warning sign"
-_LONG_AGO = re.compile(r"\b(?:years? ago|(?:19|20)\d\d|as a (?:child|baby|teenager)|in childhood|last year)\b", re.I)
+_LONG_AGO = re.compile(
+    r"\b(?:years? ago|(?:19|20)\d\d|as a (?:child|baby|teenager)|in childhood|last year|once aged)\b", re.I
+)
 
 
 @dataclass

@@ -62,6 +62,8 @@ def assess(sentence: str, start: int, end: int, wary: bool = False) -> Assertion
     if cues.RESOLVED_BEFORE.search(cues.DENIAL_ENDS.split(segment)[-1]):
         return Assertion("resolved", certain)
     if inside or negated_after or _negated_before(left, term, right):
+        if cues.DENIED_UNTIL.search(after) or cues.DENIAL_TURNS.search(after):
+            return Assertion("present", certain)
         return Assertion("absent", certain, earlier)
     if _resolved_after(left, after):
         return Assertion("resolved", certain)
@@ -141,6 +143,8 @@ def _is_another_persons(left: str, term: str, after: str, wary: bool) -> bool:
 
 
 def _resolved_after(left: str, after: str) -> bool:
+    if cues.NONE_NOW.search(after):
+        return True
     if cues.UNFINISHED.search(after) or re.search(r"\b(?:not|never)\b(?! now| any)|n['’]t", after):
         return False
     # A list has resolved only if it is the verb's subject, which it is not in "has a cough and the fever settled".

@@ -2,7 +2,7 @@
 
 import re
 
-from curbside.language.sentences import words
+from curbside.language.sentences import BUT_NOW, words
 
 # A cue does not reach across one of these.
 CLAUSE = re.compile(
@@ -25,6 +25,7 @@ NEGATION = words(
     r"|rule[ds] out|exclude[ds]|fail(?:s|ed)? to|doubts?|against|rather than|false that|unlikely|hardly|zero"
     r"|(?:low|little|minimal) (?:\w+ ){0,2}(?:suspicion|probability|likelihood|concern|chance)|less likely"
     r"|mimic\w*|simulat\w+|mistaken for"
+    r"|(?:above|below|exceed\w*|outside|beyond|(?:more|less|greater) than)(?=(?: of)?(?: the)? normal\b)"
 )
 # A denial ends where its cause, its time or the complaint begins: "no appetite since the fever".
 DENIAL_ENDS = words(
@@ -54,14 +55,14 @@ NEGATED_AFTER = re.compile(
     r"^(?:-free|\s+free\b(?! (?:air|fluid|gas))|\s*\(-\)|\s*[:=?–—-]+\s*(?:no|none|nil|neg\w*|absent|denie[sd]"
     r"|false|never|n)\b(?:(?!\s+\w|/)|(?=(?:\s+[\w/]+){1,3}\s*[:=?–—-]+\s*(?:yes|no|y|n|present|absent|none|pos\w*"
     r"|neg\w*)\b))"
-    r"|\s+no(?=\s*(?:[,.]|$)|(?: \w+){1,2} yes\b)"
+    r"|\s+no(?=\s*(?:[,.]|$)|(?: \w+){1,2} yes\b)|\s*\(?-ve(?=\)?\s*(?:[,.;]|$))"
     r"|(?: (?!and\b|with\b|not\b)[\w-]+){0,8}? (?:is|was|are|were|represents?|reflects?|be"
     r"|due to)(?: (?!not\b)\w+){0,4}"
     r" (?:art[ei]fact\w*|spurious|nipple shadows?|skin ?folds?|(?:summation|composite) shadow\w*)"
     r"|\s*[:=–—-]+\s*(?:none|not) (?:seen|present|identified|reported|detected)"
     r"|(?:(?:\s+(?!and\b|with\b)[\w/-]+){0,6}?\s+(?:is|are|was|were|has|have|had|can|could|appears?|seems?|looks?))?"
-    r"(?:(?:\s+(?:been|be|\w+ly|thought to be|felt to be|reported as))*\s+(?:absent|negative|excluded|ruled out"
-    r"|denied|unlikely|doubtful|improbable|less likely|missing|lacking)"
+    r"(?:(?:\s+(?:been|be|\w+ly|all|both|each|also|thought to be|felt to be|reported as))*\s+(?:absent|negative"
+    r"|excluded|ruled out|denied|unlikely|doubtful|improbable|less likely|missing|lacking)"
     r"|(?:\s+(?:\w+ly\s+)?not|n['’]t|\s+cannot|\s+can['’]t)(?:\s+(?:been|be|\w+ly|well))*\s+(?:seen|present"
     r"|identified|noted|evident|visible|visuali[sz]ed"
     r"|detected|appreciated|demonstrated|found|observed|apparent|reported|there(?! (?:last|before|a|in|until|at|\d+"
@@ -69,6 +70,9 @@ NEGATED_AFTER = re.compile(
     r"|suspected|confirmed))\b)",
     re.I,
 )
+# A denial that no longer holds: "it did not bleed until May", "no pain on arrival, but there is now".
+DENIED_UNTIL = re.compile(r"^(?:(?:,| or| nor)? (?!and\b|but\b)\w+){0,4}? (?:until|till|til)\b", re.I)
+DENIAL_TURNS = re.compile(rf"(?:[,;.]|\b(?=but|though|and)){BUT_NOW}", re.I)
 AFFIRMED_AFTER = re.compile(r"^\s*(?:[:=?–—-]+\s*(?:yes|y|present|positive)\b|yes\b|\(?\+(?:ve)?(?![/\w]))", re.I)
 LOW_AFTER = re.compile(r"^(?: \w+){0,2} (?:is|was|remains) (?:\w+ )?low\b", re.I)
 HEDGE = words(
@@ -116,9 +120,14 @@ RESOLVED_AFTER = re.compile(
     r"(?! (?:after|with|when|if|on its own)\b)",
     re.I,
 )
+NONE_NOW = re.compile(
+    r"^(?: (?!and\b)[\w'’]+){1,7}?(?:,|,? but) (?:there is )?(?:none|not)(?: seen| present| there)?"
+    r" (?:today|now|on (?:this|today['’]s|the current)(?: \w+)?)\W*$",
+    re.I,
+)
 NEGATED_LIST = re.compile(
-    r"^(?:, \w+(?: \w+){0,2}){0,5},? (?:and|or) \w+(?: \w+){0,2}? (?:are|were) (?:all |both )?"
-    r"(?:absent|not (?:seen|identified|present|evident|demonstrated|visible))\b",
+    r"^(?:, \w+(?: \w+){0,2}){0,5},? (?:and|or) \w+(?: \w+){0,2}? (?:are|were|have) (?:all |both )?(?:been )?"
+    r"(?:absent|excluded|ruled out|not (?:seen|identified|present|evident|demonstrated|visible))\b",
     re.I,
 )
 RESOLVED_LIST = re.compile(
@@ -180,7 +189,9 @@ NOW = words(
     r"|current) (?:\w+ )?(?:film|image|study|x-?ray|scan|radiograph)"
 )
 EARLIER_AFTER = re.compile(
-    r"^(?: \w+){0,4} (?:in (?:19|20)\d\d|(?:years?|months) ago|last year|as a child|in the past)\b", re.I
+    r"^(?: \w+){0,4} (?:in (?:19|20)\d\d|(?:years?|months) ago|last year|as a child|in the past"
+    r"|once (?:aged|at age) \d+)\b",
+    re.I,
 )
 # It must govern the term itself: in "persistent cough and previous pneumothorax" only the cough goes on.
 ONGOING = re.compile(r"\b(?:no (?:\w+ )?change in|unchanged|persistent)(?: the)? (?:known|previous|prior) $", re.I)

@@ -24,6 +24,14 @@ _ITEM = re.compile(
     r"|reports?)\b)[\w/-]{1,20}(?: [\w/-]{1,20}){0,2} ?(?:[.;\n]|$))",
     re.I,
 )
+_AUXILIARY = r"(?:(?:\w+ly )?(?:is|am|are|does|do|has|have)(?: (?:both|too|so|one|some|started|begun|been)){0,2})"
+_PRONOUN = r"(?:(?:it|s?he|i|they|there|this|mine|the patient|pt) )"
+# "It is now" and "now it does" leave out what they assert, which is what was denied just before.
+BUT_NOW = (
+    rf"\s{{0,3}}(?:(?:but|though|however|yet|and),? )?(?:{_PRONOUN}?{_AUXILIARY} (?:now|today|tonight|since|lately)"
+    rf"|(?:now|today|tonight|lately) {_PRONOUN}?{_AUXILIARY})(?=\s*(?:[,.;!]|$)| and\b| though\b)"
+)
+_BUT_NOW = re.compile(BUT_NOW, re.I)
 _ABBREVIATION = re.compile(
     r"(?:\b(?:dr|mr|mrs|ms|prof|vs|approx|e\.g|i\.e|y\.o|pt|hx|st|lt|rt|fig|incl|esp)|^\s*\d{1,2})$", re.I
 )
@@ -78,9 +86,9 @@ def joined(texts: Iterable[str]) -> str:
 
 
 def _runs_on(text: str, start: int, boundary: re.Match[str]) -> bool:
-    """An abbreviation's full stop, a list under its heading, or a line break that only wraps a sentence."""
+    """An abbreviation's full stop, a list under its heading, a wrapped line, or a stop before "It is now"."""
     before = text[max(start, boundary.start() - 60) : boundary.start()]
-    if _continues_list(text, start, boundary):
+    if _continues_list(text, start, boundary) or _BUT_NOW.match(text, boundary.end()):
         return True
     if boundary[0] == "\n":
         wrapped = len(before) == 60 or before.endswith((",", " or", " and", " no", " of"))

@@ -29,6 +29,10 @@ def read(specialty, text, embed=None):
         (SKIN, "Had a lung transplant. There is a lump on the ear.", "low immunity"),
         (SKIN, "Kidney transplant in 2015, on tacrolimus.", "low immunity"),
         (SKIN, "Her partner says it was half this size at Easter.", "grows"),
+        (SKIN, "It never used to bleed. It does now.", "bleeds"),
+        (SKIN, "No bleeding until last week.", "bleeds"),
+        (SKIN, "Renal tx 2014.", "low immunity"),
+        (CHEST, "Had no chest pain on arrival but does now.", "new breathlessness or chest pain"),
         (CHEST, "Widened mediastinum.", "wide mediastinum"),
         (CHEST, "A non-drinker with haemoptysis.", "coughing blood"),
         (CHEST, "Could not finish the test on account of haemoptysis.", "coughing blood"),
@@ -47,6 +51,7 @@ def test_red_flags(specialty, text, name):
     ("specialty", "text", "name"),
     [
         (SKIN, "The spots do not fade under a glass.", "non-blanching rash"),
+        (SKIN, "A red line is tracking up the arm. Temp 39.4.", "possible sepsis"),
         (SKIN, "Hives since lunch. She is wheezing.", "anaphylaxis"),
         (CHEST, "SpO2 was 84% on arrival.", "low oxygen"),
         (CHEST, "BP 76/42.", "shock"),

@@ -133,3 +133,35 @@ def test_another_persons_symptom(text, expected):
 )
 def test_a_reading_of_the_image_is_a_claim(specialty, text, expected):
     assert claims.is_claim(text, specialty) == expected
+
+
+@pytest.mark.parametrize(
+    ("question", "text", "expected"),
+    [
+        (EFFUSION, "No effusion last week, but there is now.", "yes"),
+        (EFFUSION, "There was no effusion in May. There is one now.", "yes"),
+        (EFFUSION, "No effusion, but there is now a pneumothorax.", "no"),
+        (EFFUSION, "Left effusion on the old film, none today.", "no"),
+        (HEART, "The heart was normal in 2015, but is now enlarged.", "yes"),
+        (HEART, "Heart is normal, now large effusion.", "no"),
+    ],
+)
+def test_a_sentence_that_turns_speaks_of_today(question, text, expected):
+    assert said(question, text) == expected
+
+
+@pytest.mark.parametrize(
+    ("question", "text", "expected"),
+    [
+        (HEART, "Heart size is outside normal limits.", "yes"),
+        (HEART, "Heart size does not exceed normal limits.", "no"),
+        (HEART, "Heart: enlarged, lungs: normal.", "yes"),
+        (HEART, "Heart size: nl.", "no"),
+        (HEART, "Heart sounds normal.", None),
+        (EFFUSION, "Pneumothorax and effusion are both absent.", "no"),
+        (EFFUSION, "Effusion and pneumothorax have both been excluded.", "no"),
+        (EFFUSION, "Effusion -ve, ptx +ve", "no"),
+    ],
+)
+def test_a_verdict_that_follows_its_subject(question, text, expected):
+    assert said(question, text) == expected
