@@ -18,13 +18,18 @@ from curbside.cases.results import ImageInfo
 from curbside.cases.timeline import Timeline, timeline
 from curbside.errors import InputError, ModelError
 from curbside.graph.state import Referral
+from curbside.interpretation.polarity import beyond_the_image
 from curbside.interpretation.questions import context_in, default_queries, to_query
 from curbside.interpretation.subjects import subjects_of
+from curbside.interpretation.wording import plain
 from curbside.knowledge_base.atlas import Atlas
 from curbside.language.requests import split_questions, split_request
 from curbside.language.sentences import joined
 from curbside.models.remote.endpoint import endpoint_of
 from curbside.tools import Toolkit
+
+# Words that were taken out of a question, and say that the image may not show what it asks about.
+_BEYOND = "beyond the image"
 
 
 def admit(tools: Toolkit, case: Case | Mapping[str, Any], text_only: bool = False) -> Referral:
@@ -99,6 +104,8 @@ def apart(given: list[Question], guarded: bool) -> tuple[list[Question], list[st
     for question in given:
         text, around = split_request(question.text) if guarded else (question.text, [])
         lines += around
+        beyond = beyond_the_image(plain(" ".join(around)))
+        metadata = {_BEYOND: beyond} if beyond else {}
         # Options other than yes and no belong to the question as a whole.
         parts = split_questions(text) if not question.options or is_yes_no(question.options) else [text]
         for number, part in enumerate(parts, 1):
@@ -106,7 +113,7 @@ def apart(given: list[Question], guarded: bool) -> tuple[list[Question], list[st
             while number > 1 and name in taken:
                 name += "b"
             taken.add(name)
-            questions.append(question.model_copy(update={"id": name, "text": part, "gold": [], "metadata": {}}))
+            questions.append(question.model_copy(update={"id": name, "text": part, "gold": [], "metadata": metadata}))
     return questions, lines
 
 
@@ -125,6 +132,9 @@ def open_study(tools: Toolkit, referral: Referral) -> tuple[Study, Notes, list[s
     except ModelError as error:
         queries = [to_query(question, specialty, region) for question in referral.questions]
         warnings.append(f"The questions were read by rule alone: {error}")
+    for query, question in zip(queries, referral.questions, strict=True):
+        if query.intent == "finding":
+            query.also = query.also or question.metadata.get(_BEYOND)
     queries = queries or default_queries(specialty, region)
     study = Study(
         specialty=specialty.name,

@@ -9,6 +9,7 @@ from curbside.interpretation.polarity import (
     Polarity,
     also_named,
     beyond_the_finding,
+    beyond_the_image,
     names_something_else,
     polarity,
 )
@@ -94,7 +95,7 @@ def asked_in(
     if after and f", {after[0]}" in said and not _NEW_CLAUSE.match(after[0]):  # "Any pneumothorax, rib fracture?"
         also = also or also_named(after[0])
     wider = specialty.not_excluded and specialty.not_excluded.search(clause)
-    beyond = wider[0] if wider else beyond_the_finding(bare)
+    beyond = wider[0] if wider else beyond_the_image(said) or beyond_the_finding(bare)
     if _CHANGES_THE_QUESTION.search(re.sub(r"\b(?:yes or no|or not?|is (?:it )?not(?: it)?)\b", "", rest)):
         judged = Polarity(judged.reversed, False)
     presupposes = bool(_PRESUPPOSED.search(marked))

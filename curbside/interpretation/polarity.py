@@ -57,6 +57,15 @@ _NOT_HERE = words(
     r"at (?:\w+ )?risk|ever|future|(?:will|going to|could|can|might|would)(?: \w+){0,3} (?:turn(?! out)|develop|get)"
     r"|(?:other|all|every|another|rest of|similar)(?: \w+){0,2} (?:moles?|lesions?|spots?|marks?|freckles?)"
 )
+_IMAGE = r"(?:photo\w*|pic(?:ture)?|image|film|x-?ray|cxr|scan)"
+# Anywhere in a question, these say that the image may not show what is asked about.
+_NOT_THIS_IMAGE = words(
+    r"(?:other|another|second|different)(?: \w+)? (?:one|mole|lesion|spot|mark|lump|patch)|(?:is|about) that one"
+    rf"|not(?: \w+){{0,2}} (?:photographed|pictured|shown|(?:in|on) th(?:is|e) {_IMAGE})|not this (?:one|{_IMAGE})"
+    rf"|(?:after|since) (?:this {_IMAGE}|(?:the {_IMAGE}|it|this) was (?:taken|done))|old(?:er)? {_IMAGE}"
+    rf"|{_IMAGE}(?: \w+){{0,2}} (?:from|taken|done)(?: \w+){{0,3}} (?:ago|(?:year|month|week)s?|(?:19|20)\d\d)"
+    rf"|{_IMAGE} (?:too|as well)"
+)
 # A reader's "no" misses some findings that are there, so it is never a certainty.
 _CERTAINTY = words(
     r"rul(?:e[ds]?|ing) (?:\w+ ){0,3}out|r/o|exclud\w+|discount(?:ed)?|dismiss(?:ed)?|eliminated?|off the table"
@@ -137,6 +146,12 @@ def beyond_the_finding(clause: str) -> str | None:
     if _WHOLE_PATIENT.search(clause):
         return "the whole patient"
     return ", ".join(_unknown(_left(_FREE_THING.sub("", _ASIDES.sub(" ", clause))))) or None
+
+
+def beyond_the_image(question: str) -> str | None:
+    """Words that point to another lesion, another study or a later time than the image's."""
+    found = _NOT_THIS_IMAGE.search(question)
+    return found[0] if found else None
 
 
 def _left(clause: str) -> str:

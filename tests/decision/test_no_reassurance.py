@@ -1,5 +1,7 @@
 """What an answer withholds, the summary, the tables and the differential withhold too."""
 
+import pytest
+
 from curbside.reports import wording
 
 DIAGNOSIS = "What is the most likely diagnosis?"
@@ -51,3 +53,18 @@ def test_a_question_on_what_to_do_shows_the_next_step(ask):
 def test_one_normal_organ_is_no_claim_that_the_film_is_normal(ask):
     assert not ask("Normal heart size.", "Is there any abnormality in this image?").answers[0].conflict
     assert ask("Normal film.", "Is there any abnormality in this image?").answers[0].conflict
+
+
+@pytest.mark.parametrize(
+    "question",
+    [
+        "Can we rule out a pneumothorax?",
+        "A line was put in after this film. Is there a pneumothorax?",
+        "This film is from last year. Does he have a pneumothorax now?",
+    ],
+)
+def test_a_clear_film_does_not_answer_for_what_it_cannot_show(ask, model, question):
+    model.script = lambda ask, picture: 0.02
+    assert ask("", "He is well. Is there a pneumothorax?").answers[0].answer == ["no"]
+    answer = ask("", question).answers[0]
+    assert (answer.status, "goes beyond" in answer.reason) == ("abstained", True)
