@@ -10,6 +10,7 @@ from curbside.decision.ledger import Entry
 from curbside.decision.weighing import weigh
 from curbside.language.anatomy import only_side, phrase_at
 from curbside.language.assertion import assess
+from curbside.language.layout import as_prose
 
 _IMAGE_SAYS = {"present": "yes", "absent": "no", "open": "cannot tell"}
 _CHANGES = {
@@ -61,7 +62,7 @@ def wrong_sides(findings: list[Screened], checked: list[Statement]) -> dict[str,
         if finding.state != "present" or not finding.verdict.validated or not finding.template.zoned:
             continue
         quotes = [s.quote for s in checked if s.finding == finding.name and s.text_says == "yes"]
-        said = {side for quote in quotes for side in _sides_given(quote, finding.template.names)}
+        said = {side for quote in quotes for side in _sides_given(as_prose(quote), finding.template.names)}
         seen = {only_side(region.zone) for region in finding.verdict.read.regions}
         if len(said) == len(seen) == 1 and None not in seen and said != seen:
             found[finding.name] = said.pop()

@@ -14,6 +14,8 @@ from curbside.cases.results import Finding
 from curbside.interpretation.nearest import Embed
 from curbside.language.clauses import unexplained_clauses
 from curbside.language.durations import durations
+from curbside.language.layout import as_prose
+from curbside.language.measurements import trends
 from curbside.language.warning_signs import sightings
 from curbside.specialties import Specialty
 
@@ -42,14 +44,20 @@ class Signs:
 
 def find_signs(specialty: Specialty, sentences: Sequence[str], embed: Embed | None = None) -> Signs:
     """`embed` gives unit vectors. It is called only if the rules found no emergency and left some clause unread."""
-    sentences = list(dict.fromkeys(sentences))
+    quotes = {as_prose(sentence): sentence for sentence in sentences}
+    sentences = list(quotes)
     signs = Signs()
     _add_single(signs, specialty, sentences)
+    for name, sentence in trends(sentences):
+        if name in specialty.red_flags:
+            signs.add(name, sentence, emergency=False)
     _add_combined(signs, specialty, sentences)
     if embed and specialty.sign_examples and not signs.emergencies:
         _add_similar(signs, specialty, sentences, embed)
     urgent = {sign.field for sign in signs.emergencies}
     signs.red_flags = [flag for flag in signs.red_flags if flag.field not in urgent]
+    for sign in signs.red_flags + signs.emergencies:
+        sign.quote = quotes[sign.quote]
     return signs
 
 

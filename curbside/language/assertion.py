@@ -90,6 +90,7 @@ def _surroundings(sentence: str, start: int, end: int) -> tuple[str, str]:
 
 
 def _is_question(sentence: str) -> bool:
+    sentence = cues.ANSWERED.sub("?", sentence)
     if not re.search(r"\?\W*$", sentence[-12:]):
         return False
     return bool(re.match(r"(?:is|are|could|can|does|do|might|any)\b|[^,]{0,40}\?\W*$", sentence[:60], re.I))

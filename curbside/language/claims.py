@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from curbside.language import cues
 from curbside.language.anatomy import SIDE, organs_asked, organs_in, other_organ, other_side, phrase_at, sides
 from curbside.language.assertion import Assertion, assess, assess_after_comma, own_answer
+from curbside.language.layout import as_prose
 from curbside.language.normality import ABNORMAL, NORMAL, blanket_in
 from curbside.language.sentences import seems_english, words
 from curbside.specialties import Specialty
@@ -95,7 +96,7 @@ class _Mention:
 
 def findings_in(text: str, specialty: Specialty, asked: bool = False) -> dict[str, Assertion]:
     """The findings that a text speaks of. With `asked`, a question is read as if it were a statement."""
-    text = text.rstrip("?") if asked else text
+    text = text.rstrip("?") if asked else as_prose(text)
     return _strongest(_mentions(text, specialty))
 
 
@@ -111,7 +112,7 @@ def is_claim(sentence: str, specialty: Specialty) -> bool:
 def speaks_of_image(sentence: str, specialty: Specialty) -> bool:
     """Whether a sentence says what an image shows, as against what the patient has felt or had."""
     current = any(a.holds is not None and not a.earlier for a in findings_in(sentence, specialty).values())
-    return current or blanket_in(sentence, specialty) is not None
+    return current or blanket_in(as_prose(sentence), specialty) is not None
 
 
 def asks_for_abnormality(question: str, specialty: Specialty) -> bool | None:
@@ -138,6 +139,7 @@ def bare_verdict(sentence: str) -> Verdict | None:
 
 def answer_from(sentence: str, question: str, specialty: Specialty, earlier: bool = False) -> Verdict | None:
     """A sentence's answer to a question that it speaks to. `earlier` also accepts statements about the past."""
+    sentence = as_prose(sentence)
     mentions = [mention for mention in _mentions(sentence, specialty) if earlier or not mention.said.earlier]
     verdict = _by_finding(sentence, mentions, question, specialty)
     # Where the vocabulary covers the question, a shared word is no evidence: a large hernia is not a large heart.

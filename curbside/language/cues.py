@@ -2,7 +2,7 @@
 
 import re
 
-from curbside.language.sentences import BUT_NOW, words
+from curbside.language.sentences import BARE_ANSWER, BUT_NOW, words
 
 # A cue does not reach across one of these.
 CLAUSE = re.compile(
@@ -19,8 +19,9 @@ CLAUSE = re.compile(
     re.I,
 )
 NEGATION = words(
-    r"no|not|never|neither|nor|none|without|w/o|cannot|\w+n['’]t|(?:do|does|did|is|has|have|was)nt|den(?:y|ies|ied"
-    r"|ying)|nil"
+    r"no|not|never|neither|nor|none(?! of the following)|without|w/o|cannot"
+    r"|\w+n['’]t|(?:do|does|did|is|has|have|was)nt|den(?:y|ies|ied|ying)|nil|negatives"
+    r"|none of the following(?: \w+){0,3}"
     r"|negative for|neg(?: for)?|-ve(?: for)?|absence of|absent|lacks?(?: of)?|free (?:of|from)|clear of|nothing"
     r"|rule[ds] out|exclude[ds]|fail(?:s|ed)? to|doubts?|against|rather than|false that|unlikely|hardly|zero"
     r"|(?:low|little|minimal) (?:\w+ ){0,2}(?:suspicion|probability|likelihood|concern|chance)|less likely"
@@ -55,7 +56,8 @@ NEGATED_AFTER = re.compile(
     r"^(?:-free|\s+free\b(?! (?:air|fluid|gas))|\s*\(-\)|\s*[:=?–—-]+\s*(?:no|none|nil|neg\w*|absent|denie[sd]"
     r"|false|never|n)\b(?:(?!\s+\w|/)|(?=(?:\s+[\w/]+){1,3}\s*[:=?–—-]+\s*(?:yes|no|y|n|present|absent|none|pos\w*"
     r"|neg\w*)\b))"
-    r"|\s+no(?=\s*(?:[,.]|$)|(?: \w+){1,2} yes\b)|\s*\(?-ve(?=\)?\s*(?:[,.;]|$))"
+    r"|\s+no(?=\s*(?:[,.]|$)|(?: \w+){1,2} yes\b)|\s*\(?(?:-ve|neg)(?=\)?\s*(?:[,.;]|$))"
+    r"|(?:, \w+(?: \w+)?){0,4},? or \w+(?: \w+)? ?[:?] ?no\W*$"
     r"|(?: (?!and\b|with\b|not\b)[\w-]+){0,8}? (?:is|was|are|were|represents?|reflects?|be"
     r"|due to)(?: (?!not\b)\w+){0,4}"
     r" (?:art[ei]fact\w*|spurious|nipple shadows?|skin ?folds?|(?:summation|composite) shadow\w*)"
@@ -74,6 +76,7 @@ NEGATED_AFTER = re.compile(
 DENIED_UNTIL = re.compile(r"^(?:(?:,| or| nor)? (?!and\b|but\b)\w+){0,4}? (?:until|till|til)\b", re.I)
 DENIAL_TURNS = re.compile(rf"(?:[,;.]|\b(?=but|though|and)){BUT_NOW}", re.I)
 AFFIRMED_AFTER = re.compile(r"^\s*(?:[:=?–—-]+\s*(?:yes|y|present|positive)\b|yes\b|\(?\+(?:ve)?(?![/\w]))", re.I)
+ANSWERED = re.compile(rf"\?\s*{BARE_ANSWER}\W*$", re.I)
 LOW_AFTER = re.compile(r"^(?: \w+){0,2} (?:is|was|remains) (?:\w+ )?low\b", re.I)
 HEDGE = words(
     r"may|might|could|possibl\w+|probabl\w+|perhaps|maybe|likely|suspect\w*|suspicio\w+|suggest\w*|questionable"
@@ -87,7 +90,7 @@ CANNOT_EXCLUDE = words(
 HYPOTHETICAL = words(
     r"if|whether|in case|rule out|r/o|to exclude|query|(?:evaluat|assess|check|screen|look|watch"
     r"|monitor)\w*(?: \w+)? for"
-    r"|please (?:\w+ )?(?:exclude|assess|evaluate|check)|risk (?:of|for)|prevent\w*"
+    r"|please (?:\w+ )?(?:exclude|assess|evaluate|check)|risks? (?:of|for)|prevent\w*"
     r"|assess|eval|evaluate|(?<!not )(?<!n't )exclude|(?:evaluation|assessment|exclusion) of|(?:to|please"
     r"|pls) (?:confirm|check)"
     r"|^\W*(?:check|confirm)|could obscure|to identify|should (?:\w+ ){1,2}(?:develop|notice|get)|(?:return"
@@ -190,7 +193,7 @@ NOW = words(
 )
 EARLIER_AFTER = re.compile(
     r"^(?: \w+){0,4} (?:in (?:19|20)\d\d|(?:years?|months) ago|last year|as a child|in the past"
-    r"|once (?:aged|at age) \d+)\b",
+    r"|at (?:that|the) time(?! of)|once (?:aged|at age) \d+)\b",
     re.I,
 )
 # It must govern the term itself: in "persistent cough and previous pneumothorax" only the cough goes on.

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from curbside.cases.results import Finding
 from curbside.language.assertion import assess, own_answer
 from curbside.language.durations import age, durations
+from curbside.language.layout import as_prose
 from curbside.language.sentences import covered
 from curbside.language.warning_signs import sightings
 from curbside.specialties import FormField, Specialty
@@ -21,7 +22,9 @@ def fill(specialty: Specialty, sentences: Sequence[str]) -> list[Finding]:
 def fill_field(specialty: Specialty, name: str, sentences: Sequence[str]) -> list[Finding]:
     readers = {"presence": _presence, "category": _category, "duration": _duration, "age": _age}
     field = specialty.history_form[name]
-    return readers[field.kind](name, field, sentences)
+    quotes = {as_prose(sentence): sentence for sentence in sentences}
+    found = readers[field.kind](name, field, list(quotes))
+    return [finding.model_copy(update={"quote": quotes[finding.quote]}) for finding in found]
 
 
 def red_flags(specialty: Specialty, sentences: Sequence[str]) -> list[Finding]:
@@ -29,7 +32,7 @@ def red_flags(specialty: Specialty, sentences: Sequence[str]) -> list[Finding]:
     found: dict[str, Finding] = {}
     for name, pattern in specialty.red_flags.items():
         for sentence in sentences:
-            if name not in found and any(sightings(pattern, sentence, specialty)):
+            if name not in found and any(sightings(pattern, as_prose(sentence), specialty)):
                 found[name] = Finding(field=name, value="yes", quote=sentence)
     return list(found.values())
 

@@ -4,6 +4,9 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from curbside.language.tables import continues_table
+from curbside.language.tick_boxes import BOX
+
 _BOUNDARY = re.compile(
     r"""(?<![.!?;。！？；])[.!?;。！？；]+["'”’)]*(?=\s|$)|\n"""
     # Typed notes often lose the space after a full stop.
@@ -13,7 +16,7 @@ _BOUNDARY = re.compile(
 )
 # A heading that says something of every item under it, as "No evidence of:" does. Its list stays in its sentence.
 HEADING = re.compile(
-    r"\s{0,9}(?P<heading>(?:[\w/]{1,20} ){0,6}?(?:no|not|nil|denie[sd]|negatives?|absent|without|rule[ds]? out|r/o"
+    r"\s{0,9}(?P<heading>(?:[\w/]{1,20} ){0,6}?(?:no|not|none|nil|denie[sd]|negatives?|absent|without|rule[ds]? out|r/o"
     r"|exclude[ds]?|if|for|pmhx?|fhx?|(?:past|previous|prior|family|medical) (?:history|hx)|(?:history|hx)(?= of ?:))"
     r"(?: [\w/]{1,20}){0,6}) ?:",
     re.I,
@@ -32,6 +35,17 @@ BUT_NOW = (
     rf"|(?:now|today|tonight|lately) {_PRONOUN}?{_AUXILIARY})(?=\s*(?:[,.;!]|$)| and\b| though\b)"
 )
 _BUT_NOW = re.compile(BUT_NOW, re.I)
+BARE_ANSWER = (
+    r"(?:yes|no|none(?: seen| identified)?|nil|never|absent|present|negative|not (?:seen|identified|present|evident)"
+    r"|(?:\w+ly |not )?enlarged|normal(?: in)? size|normal|unremarkable|clear)"
+)
+_ANSWER_ALONE = re.compile(rf"(?P<indent>\s{{0,9}}){BARE_ANSWER} ?(?:[.!;\r\n]|$)", re.I)
+_BOXES_ALONE = re.compile(rf"(?=[^\n]{{0,12}}(?:{BOX}))(?:{BOX}|yes|no|[ \t/]){{2,20}}(?:[\r\n]|$)", re.I)
+REFERS_BACK = (
+    r"(?:it|this) (?:is|was|has)(?: (?:since|now|\w+ly)){0,2}"
+    r" (?:(?:resolved|cleared|enlarged|on the (?:left|right))\b|(?:only |just |about )?\d{2,3} ?%?)(?:\.(?!\d)|$)"
+)
+_REFERS_BACK = re.compile(rf"\s{{1,3}}(?:{REFERS_BACK}|there (?:is|are|was|were) none\W*(?:\.|$))", re.I)
 _ABBREVIATION = re.compile(
     r"(?:\b(?:dr|mr|mrs|ms|prof|vs|approx|e\.g|i\.e|y\.o|pt|hx|st|lt|rt|fig|incl|esp)|^\s*\d{1,2})$", re.I
 )
@@ -86,9 +100,9 @@ def joined(texts: Iterable[str]) -> str:
 
 
 def _runs_on(text: str, start: int, boundary: re.Match[str]) -> bool:
-    """An abbreviation's full stop, a list under its heading, a wrapped line, or a stop before "It is now"."""
+    """An abbreviation's full stop, a list under its heading, a wrapped line, or what cannot be read alone."""
     before = text[max(start, boundary.start() - 60) : boundary.start()]
-    if _continues_list(text, start, boundary) or _BUT_NOW.match(text, boundary.end()):
+    if _continues_list(text, start, boundary) or _needs_what_came_before(text, start, boundary):
         return True
     if boundary[0] == "\n":
         wrapped = len(before) == 60 or before.endswith((",", " or", " and", " no", " of"))
@@ -98,6 +112,26 @@ def _runs_on(text: str, start: int, boundary: re.Match[str]) -> bool:
             not before.strip() or before.rstrip().endswith((",", ":", "-")) or text[boundary.end() + 1].islower()
         )
     return boundary[0] == "." and bool(_ABBREVIATION.search(before))
+
+
+def _needs_what_came_before(text: str, start: int, boundary: re.Match[str]) -> bool:
+    """Whether what follows is a label's answer, a table's values, or a few words on the last sentence's subject."""
+    after = boundary.end()
+    if _BUT_NOW.match(text, after):
+        return True
+    so_far = text[start : min(after, start + 500)].strip()
+    if boundary[0].startswith("..."):
+        return bool(_ANSWER_ALONE.match(text, after))
+    if boundary[0] == ".":
+        return bool(_REFERS_BACK.match(text, after)) and not re.search(r"\b(?:no|not|never)\b|n['’]t", so_far, re.I)
+    if boundary[0] == "\n" and continues_table(so_far.partition("\n")[0], text[after : after + 500].partition("\n")[0]):
+        return True
+    if not so_far or boundary[0] not in ("?", "\n"):
+        return False
+    if answer := _ANSWER_ALONE.match(text, after):
+        # A line with no colon may be a whole statement, and the "Nil" under it the answer to something else.
+        return so_far.endswith((":", "?")) or (bool(answer["indent"]) and len(so_far.split()) <= 3)
+    return bool(_BOXES_ALONE.match(text, after))
 
 
 def _continues_list(text: str, start: int, boundary: re.Match[str]) -> bool:

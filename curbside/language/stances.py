@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from typing import Literal
 
 from curbside.cases.evidence import Query, Stance
-from curbside.language import claims, forms
+from curbside.language import claims, cues, forms
 from curbside.language.assertion import assess
+from curbside.language.layout import as_prose
 from curbside.language.sentences import words
 from curbside.specialties import FormField, Specialty
 
@@ -77,13 +78,14 @@ def _yes_no(query: Query, sentences: Sequence[str], specialty: Specialty, origin
     quoted = re.compile(re.escape(query.text.rstrip("? ")) + _QUESTION_END, re.I)
     for index, quote in enumerate(sentences):
         previous = sentences[index - 1] if index and _ASKS.search(sentences[index - 1]) else ""
-        about = f"{previous} {quote}"
-        sentence = quoted.sub(" ", quote)  # a note that repeats the question does not thereby assert it
+        about = f"{previous} {as_prose(quote)}"
+        replies = bool(previous or cues.ANSWERED.search(quote))
+        sentence = as_prose(quoted.sub(" ", quote))  # a note that repeats the question does not thereby assert it
         if _LABELLED_QUESTION.match(quote) and not claims.bare_verdict(sentence):
             continue
         bare = claims.bare_verdict(sentence) if origin != "prior" else None
         if bare and _is_about(
-            about, query, specialty, alone and not (previous and not claims.ATTRIBUTION.search(about))
+            about, query, specialty, alone and not (replies and not claims.ATTRIBUTION.search(about))
         ):
             direct = claims.answer_from(sentence, query.text, specialty, past)
             # "The trachea is normal: no" answers the question; "no mass is present" is a statement of its own.
@@ -127,7 +129,8 @@ def _is_about(text: str, query: Query, specialty: Specialty, alone: bool) -> boo
     return bool(plain or _SPOKEN.search(text)) and not _OTHER_TOPIC.search(text)
 
 
-def _named_options(query: Query, sentence: str, origin: Origin) -> Stance | None:
+def _named_options(query: Query, quote: str, origin: Origin) -> Stance | None:
+    sentence = as_prose(quote)
     matches = {option: words(re.escape(option)).search(sentence) for option in query.real_options if len(option) > 1}
     spans = {option: match.span() for option, match in matches.items() if match}
     # "non-contrast CT" names that option, and not "contrast CT" as well.
@@ -143,5 +146,5 @@ def _named_options(query: Query, sentence: str, origin: Origin) -> Stance | None
     if not affirms and not denies:
         return None
     return Stance(
-        quote=sentence, origin=origin, affirms=affirms, denies=denies, certain=all(a.certain for a in said.values())
+        quote=quote, origin=origin, affirms=affirms, denies=denies, certain=all(a.certain for a in said.values())
     )
