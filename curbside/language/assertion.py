@@ -61,7 +61,7 @@ def assess(sentence: str, start: int, end: int, wary: bool = False) -> Assertion
         return Assertion("present", certain)
     if cues.RESOLVED_BEFORE.search(cues.DENIAL_ENDS.split(segment)[-1]):
         return Assertion("resolved", certain)
-    if inside or negated_after or _negated_before(left, term, right):
+    if inside or negated_after or (_negated_before(left, term, right) and not (wary and _has_moved_on(left + term))):
         if cues.DENIED_UNTIL.search(after) or cues.DENIAL_TURNS.search(after):
             return Assertion("present", certain)
         return Assertion("absent", certain, earlier)
@@ -177,6 +177,18 @@ def _negated_before(left: str, term: str, right: str) -> bool:
     longest = 3 if re.match(r"den|neg", cue[0], re.I) else 2
     bare = [re.sub(r"\b(?:(?:is|are) )?(?:seen|identified|noted|reported)\W*$", "", item) for item in items]
     return all(len(part.split()) <= longest for item in bare for part in item.split(" and "))
+
+
+def _has_moved_on(words: str) -> bool:
+    """Whether a "no" is followed by a noun and then a verb of its own, as "no sign that it has bled" is not."""
+    cues_in = list(re.finditer(r"\b(?:no|nil|not|never|nor|denies)\b|n['’]t\b", words, re.I))
+    last = next((cue for cue in reversed(cues_in) if not cues.NOT_NEGATION.match(words, cue.start())), None)
+    if not last or last[0].lower() not in ("no", "nil"):
+        return False
+    rest = words[last.end() :]
+    if re.match(r" (?:\w+ )?(?:one|longer|time|evidence|signs?|suggestion|indication|reports?|history)\b", rest, re.I):
+        return False
+    return bool(cues.NEW_VERB.search(rest))
 
 
 def assess_after_comma(text: str, start: int, end: int) -> Assertion:

@@ -36,6 +36,11 @@ DENIAL_ENDS = words(
     r"|(?<!consistent )(?<!compatible )(?<!associated )(?<!keeping )(?<!diagnosed )(?<!problem )(?<!problems )"
     r"(?<!trouble )(?<!issues )(?<!present )(?<!patient )(?<!accompanied )(?<!not )with"
 )
+# In "no diabetes mole has been bleeding" a new statement has begun, whatever it was that the "no" denied.
+NEW_VERB = words(
+    r"(?:has|have|had|is|was|keeps?|developed|started|became)(?! (?:been )?(?:seen|noted|identified|present|reported"
+    r"|found|to)\b)"
+)
 NOT_NEGATION = words(
     r"no (?:\w+ ){0,2}(?:change|increase|decrease|improvement|relief|response|effect|doubt)s?(?= (?:in|of|from|to"
     r"|on|that)\b|,)"
@@ -107,6 +112,7 @@ CONDITIONAL = words(
     r"|(?:advi[sc]ed?|warned|counsell?ed|educated|leaflet|information|taught|read|reading) (?:\w+ )?(?:about|on|of"
     r"|re|regarding)"
     r"|safety[- ]?net\w*|return precautions|(?:to|will) (?:return|come back|report)|risk (?:of|for)|prevent\w*"
+    r"|risks? (?:discussed|explained|include)\w*(?: includ\w+)?"
     r"|(?:signs|what) to (?:look|watch)|(?:worsening|return) advice"
 )
 # A worry puts in doubt only what it names: in "worried about a mole that bleeds" the bleeding is real.
@@ -117,7 +123,8 @@ WORRY = re.compile(
 UNKNOWN_AFTER = re.compile(r"^\s*(?:[:=-]|is|was)?\s*(?:unknown|unk|not (?:known|recorded|asked|stated)|n/a)\b", re.I)
 RESOLVED_BEFORE = words(r"no longer|no more|resolution of|resolved|clearing of|used to|stopped|recovered from|healed")
 RESOLVED_AFTER = re.compile(
-    r"^(?:,? (?!and\b|not\b|never\b|they\b|the\b|\w+n['’]t\b)\w+){0,7}?,? \(?(?<!partially )(?<!partly )(?<!nearly )"
+    r"^(?:(?: \w+){0,4} (?:on|in) the (?:prior|previous|earlier|last|old))?"
+    r"(?:,? (?!and\b|not\b|never\b|they\b|the\b|\w+n['’]t\b)\w+){0,7}?,? \(?(?<!partially )(?<!partly )(?<!nearly )"
     r"(?:resolved|cleared|gone(?! (?!away|now|since|by|in|and|but|\w+ly)\w)|subsided|settled|stopped|ceased"
     r"|disappeared|went away|no longer|any ?more|not now)\b"
     r"(?! (?:after|with|when|if|on its own)\b)",

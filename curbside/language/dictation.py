@@ -7,6 +7,7 @@ _THING = (
     r"(?:fevers?|temperature|chills|sweats|cough|sputum|wheez(?:e|ing)|pain(?:ful)?|itch(?:y|ing|iness)?|sore|tender"
     r"(?:ness)?|bleeding|discharge|swelling|rash|trauma|injury|nausea|vomiting|diarrho?ea|headaches?|dizziness"
     r"|dyspno?ea|breathlessness|sob|cp|ha?emoptysis|palpitations|(?:weight|wt) loss|allergies|meds|medications?|pmhx?"
+    r"|diabetes|hypertension|asthma|cancer|smoking|alcohol"
     r"|symptoms|complaints|travel|effusions?|pneumothorax|ptx|o?edema|consolidation|pneumonia|atelectasis"
     r"|cardiomegaly|infiltrates?|fractures?|nodules?|mass(?:es)?|abnormalit(?:y|ies))"
 )
@@ -17,7 +18,7 @@ _GOES_ON = (
     r"|is|are|was|were|has|have|had|can|could|may|no|not|nil|denies|yes|seen|noted|identified|reported|detected|present"
     r"|absent|visible|evident|apparent|demonstrated|appreciated|visuali[sz]ed|observed|found|associated|related"
     r"|suggest\w+|suspicious|concerning|worrisome|consistent|typical|compatible|indicat\w+|larger|greater|bigger"
-    r"|radiat\w+|causing|involving|like|effect|lesions?|line|formation|history|relief|today|now|yet|here|anywhere|up)"
+    r"|radiat\w+|causing|involving|like|effect|lesions?|line|formation|history|hx|relief|today|now|yet|here|anywhere|up)"
 )
 _DENIAL = re.compile(
     rf"\b(?:no|not|nil|denies|denied|without)(?: (?!n?or\b|no\b|not\b)[\w/-]+){{0,3}}? {_THING}"

@@ -46,6 +46,7 @@ REFERS_BACK = (
     r" (?:(?:resolved|cleared|enlarged|on the (?:left|right))\b|(?:only |just |about )?\d{2,3} ?%?)(?:\.(?!\d)|$)"
 )
 _REFERS_BACK = re.compile(rf"\s{{1,3}}(?:{REFERS_BACK}|there (?:is|are|was|were) none\W*(?:\.|$))", re.I)
+_CANNOT_END = re.compile(r" (?:or|and|of|the|with|is no|are no|no significant|no acute|focal|pleural|pulmonary)$", re.I)
 _ABBREVIATION = re.compile(
     r"(?:\b(?:dr|mr|mrs|ms|prof|vs|approx|e\.g|i\.e|y\.o|pt|hx|st|lt|rt|fig|incl|esp)|^\s*\d{1,2})$", re.I
 )
@@ -105,13 +106,24 @@ def _runs_on(text: str, start: int, boundary: re.Match[str]) -> bool:
     if _continues_list(text, start, boundary) or _needs_what_came_before(text, start, boundary):
         return True
     if boundary[0] == "\n":
-        wrapped = len(before) == 60 or before.endswith((",", " or", " and", " no", " of"))
-        return wrapped and text[boundary.end() : boundary.end() + 1].islower()
+        return _is_wrapped(text, before.rstrip("\r "), boundary.start())
     if boundary[0] == "?" and not before[-1:].strip():  # "Cough, ? pneumonia" puts its question mark first.
         return bool(re.match(r" [A-Za-z]", text[boundary.end() : boundary.end() + 2])) and (
             not before.strip() or before.rstrip().endswith((",", ":", "-")) or text[boundary.end() + 1].islower()
         )
     return boundary[0] == "." and bool(_ABBREVIATION.search(before))
+
+
+def _is_wrapped(text: str, sentence: str, at: int) -> bool:
+    """Whether the line break at `at` falls inside a sentence. `sentence` is the end of what it has so far."""
+    line, following = text[max(0, at - 60) : at].rpartition("\n")[2], text[at + 1 : at + 120].partition("\n")[0]
+    if _CANNOT_END.search(sentence) and following.strip()[:1].isalpha():
+        return True
+    if not following[:1].islower():
+        return False
+    # A capital on this line and a full stop on the next make one sentence, and not two items of a list.
+    prose = sentence.lstrip()[:1].isupper() and len(line) >= 30 and "." in following
+    return prose or len(line) == 60 or sentence.endswith((",", " no"))
 
 
 def _needs_what_came_before(text: str, start: int, boundary: re.Match[str]) -> bool:

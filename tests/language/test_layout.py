@@ -23,6 +23,9 @@ FORMS = [
     ("Y  {}", "N  {}"),
     ("| {} | yes |", "| {} | no |"),
     ("| Cough | {} |\n|---|---|\n| no | yes |", "| Cough | {} |\n|---|---|\n| yes | no |"),
+    ("ROS: (-) cough (+) {}", "ROS: (+) cough, (-) {}"),
+    ('{{"cough": false, "{}": true}}', '{{"cough": true, "{}": false}}'),
+    ("On review he has had some\n{} since Monday.", "On review today there is no significant\n{} to report."),
     ("Cough- {}+", "Cough+ {}-"),
     ("no fever no cough {} since monday", "no fever cough or {}"),
     ("There was no {} at first. There is now.", "None of the following are seen:\n- {}\n- cough"),
@@ -58,6 +61,14 @@ def test_an_empty_box_neither_asserts_nor_denies():
         (CHEST, "SpO2\tRR\n83\t18", "low oxygen"),
         (CHEST, "We checked his oxygen. It was 81.", "low oxygen"),
         (CHEST, "Weighs 71 kg, down from 82 kg.", "weight loss"),
+        (CHEST, "SpO2 (%): 84", "low oxygen"),
+        (CHEST, "blood pressure seventy over forty", "shock"),
+        (CHEST, "He reports unintentional weight\nloss of 8 kg.", "weight loss"),
+        (CHEST, "no fever\nhaemoptysis", "coughing blood"),
+        (CHEST, "Allergies: nuts - anaphylaxis now", "anaphylaxis"),
+        (SKIN, "no pets mole on the back has been bleeding", "bleeds"),
+        (SKIN, "Increase in size: yes", "grows"),
+        (SKIN, "Sudden facial droop and slurred speech.", "possible stroke"),
         (SKIN, "No pain. It has enlarged.", "grows"),
         (SKIN, "Size in March: 4 mm\nSize in June: 0.9 cm", "grows"),
         (SKIN, "Has the bleeding stopped? No.", "bleeds"),
@@ -73,9 +84,17 @@ def test_two_measurements_need_not_be_a_change(text):
     assert signs(SKIN, text) == []
 
 
+@pytest.mark.parametrize(
+    "text", ["Allergies: penicillin (anaphylaxis)", "No sign that it has bled.", "BP one twenty over eighty."]
+)
+def test_ordinary_lines_of_a_record_raise_nothing(text):
+    assert signs(SKIN, text) == []
+
+
 def test_a_sentence_that_refers_back():
     assert said(HEART, "The heart was assessed. It is markedly enlarged.") == "yes"
     assert said(EFFUSION, "There was an effusion in May. It has since resolved.") == "no"
+    assert said(EFFUSION, "The effusion seen on the prior study is no longer visible.") == "no"
     assert said(EFFUSION, "I looked for an effusion. There is none.") == "no"
 
 
