@@ -14,7 +14,7 @@ from curbside.language.vital_signs import plain_numbers
 _KEY = re.compile(r'[{"]{1,2}(\w+)" ?: ?"?([\w .]*)"?}?')
 _LEGEND = re.compile(r" ?[(\[](?:y|yes) ?(?:/|or) ?(?:n|no)[)\]] ?[:=?]? ?", re.I)
 _ON_THE_NEXT_LINE = re.compile(rf"(?<=\w)(?::|(\?))? *\r?\n\s*(?={BARE_ANSWER}\W*$)", re.I)
-_LEADER = re.compile(rf"(?<=\w)(?: ?[._]{{3,}} ?(?={BARE_ANSWER}\W*$)|,(?=(?:yes|no|true|false)$))", re.I)
+_LEADER = re.compile(rf"(?<=[^\W_])(?: ?[._]{{3,80}} ?(?={BARE_ANSWER}\W*$)|,(?=(?:yes|no|true|false)$))", re.I)
 _Y_OR_N_FIRST = re.compile(r"^([YN]) {2,}(\w[\w ]*)$")
 _ZERO_OR_DASH = re.compile(r"(?<=[a-z]): *(?:0|[–-])(?= *(?:[,;\n]|\.?$))", re.I)
 _BEFORE_A_NO = re.compile(
@@ -30,7 +30,11 @@ _SIGN_FIRST = re.compile(r"(?:[\w ]+: *)?\([+-]\) ?[a-z].*\w\.?", re.I)
 _SIGN_LAST = re.compile(r"(?:[a-z]+(?: [a-z]+)?[+-](?:,? |\.?$)){2,}", re.I)
 
 _IT = re.compile(rf"^(?P<first>.*\w)\.\s+(?P<second>(?={REFERS_BACK})\w+(?P<said>.*))$", re.I | re.S)
-_THERE_IS_NONE = re.compile(r"(?:look|search|check)\w*(?: \w+)? for ([\w ]+)\. There (?:is|are|was|were) none\b", re.I)
+_THERE_IS_NONE = re.compile(
+    r"(?:look|search|check)\w*(?: \w+)? for ([\w ]{1,60})"
+    r"\. There (?:is|are|was|were) none\b",
+    re.I,
+)
 
 
 def as_prose(sentence: str) -> str:
