@@ -19,6 +19,10 @@ _REVERSES = words(
     r"|in the clear(?: for)?"
 )
 _ASIDES = words(r"or not|or no|yes or no|y/n|non-?healing")
+# "Is it something other than cancer?" asks whether it is not. "Is there something other than..." asks of the rest.
+_SOMETHING_ELSE = re.compile(
+    rf"^((?:is|could) (?:it|th(?:is|at|e)|my)(?: \w+){{0,3}}) something other than(?= (?:an? )?{MARK})"
+)
 # These reverse only what follows them.
 _LOOKS_AHEAD = words(r"no|non|nil|without|(?:\w+ )(?:of|from|for)|lack\w*")
 # "Free fluid" is fluid, where "cancer free" is no cancer.
@@ -119,7 +123,7 @@ class Polarity:
 def polarity(clause: str, rest: str = "", embed: Embed | None = None) -> Polarity:
     """Judge a clause in which each finding has been replaced by `MARK`. `rest` is what follows it in the question."""
     clause = _ASIDES.sub(" ", clause).strip(" ?.!")
-    clause = _FREE_THING.sub("", clause)
+    clause = _SOMETHING_ELSE.sub(r"\1 unlikely", _FREE_THING.sub("", clause))
     if _ORDER.search(clause):
         return Polarity(False, False)
     count = len(_REVERSES.findall(clause))

@@ -18,6 +18,7 @@ def read(text, where=CHEST, embed=None, **given):
     [
         (SKIN, "Could this be malignant?", "cancer", ["yes"]),
         (SKIN, "Is it harmless?", "cancer", ["no"]),
+        (SKIN, "Could it be something other than a cancer?", "cancer", ["no"]),
         (SKIN, "Is the spot free of cancer?", "cancer", ["no"]),
         (SKIN, "Can malignancy be ruled out?", "cancer", ["no"]),
         (SKIN, "Is this sore, itchy patch cancerous?", "cancer", ["yes"]),
