@@ -14,7 +14,7 @@ from curbside.cases.results import Finding
 from curbside.interpretation.nearest import Embed
 from curbside.language.clauses import unexplained_clauses
 from curbside.language.durations import durations
-from curbside.language.layout import as_prose
+from curbside.language.layout import readings
 from curbside.language.measurements import trends
 from curbside.language.warning_signs import sightings
 from curbside.specialties import Specialty
@@ -44,7 +44,7 @@ class Signs:
 
 def find_signs(specialty: Specialty, sentences: Sequence[str], embed: Embed | None = None) -> Signs:
     """`embed` gives unit vectors. It is called only if the rules found no emergency and left some clause unread."""
-    quotes = {as_prose(sentence): sentence for sentence in sentences}
+    quotes = {reading: sentence for sentence in sentences for reading in readings(sentence)}
     sentences = list(quotes)
     signs = Signs()
     _add_single(signs, specialty, sentences)

@@ -20,13 +20,12 @@ CLAUSE = re.compile(
 )
 NEGATION = words(
     r"no|not|never|neither|nor|none(?! of the following)|without|w/o|cannot"
-    r"|\w+n['’]t|(?:do|does|did|is|has|have|was)nt|den(?:y|ies|ied|ying)|nil|negatives"
-    r"|none of the following(?: \w+){0,3}"
+    r"|\w+n['’]t|(?:do|does|did|is|has|have|was)nt|den(?:y|ies|ied|ying)|nil"
+    r"|(?:pertinent|relevant|important) negatives|none of the following(?: \w+){0,3}"
     r"|negative for|neg(?: for)?|-ve(?: for)?|absence of|absent|lacks?(?: of)?|free (?:of|from)|clear of|nothing"
     r"|rule[ds] out|exclude[ds]|fail(?:s|ed)? to|doubts?|against|rather than|false that|unlikely|hardly|zero"
     r"|(?:low|little|minimal) (?:\w+ ){0,2}(?:suspicion|probability|likelihood|concern|chance)|less likely"
     r"|mimic\w*|simulat\w+|mistaken for"
-    r"|(?:above|below|exceed\w*|outside|beyond|(?:more|less|greater) than)(?=(?: of)?(?: the)? normal\b)"
 )
 # A denial ends where its cause, its time or the complaint begins: "no appetite since the fever".
 DENIAL_ENDS = words(
@@ -112,7 +111,7 @@ CONDITIONAL = words(
     r"|(?:advi[sc]ed?|warned|counsell?ed|educated|leaflet|information|taught|read|reading) (?:\w+ )?(?:about|on|of"
     r"|re|regarding)"
     r"|safety[- ]?net\w*|return precautions|(?:to|will) (?:return|come back|report)|risk (?:of|for)|prevent\w*"
-    r"|risks? (?:discussed|explained|include)\w*(?: includ\w+)?"
+    r"|risks (?:discussed |explained )?includ\w+"
     r"|(?:signs|what) to (?:look|watch)|(?:worsening|return) advice"
 )
 # A worry puts in doubt only what it names: in "worried about a mole that bleeds" the bleeding is real.
@@ -200,7 +199,7 @@ NOW = words(
 )
 EARLIER_AFTER = re.compile(
     r"^(?: \w+){0,4} (?:in (?:19|20)\d\d|(?:years?|months) ago|last year|as a child|in the past"
-    r"|at (?:that|the) time(?! of)|once (?:aged|at age) \d+)\b",
+    r"|once (?:aged|at age) \d+)\b",
     re.I,
 )
 # It must govern the term itself: in "persistent cough and previous pneumothorax" only the cough goes on.

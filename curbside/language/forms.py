@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from curbside.cases.results import Finding
 from curbside.language.assertion import assess, own_answer
 from curbside.language.durations import age, durations
-from curbside.language.layout import as_prose
+from curbside.language.layout import as_prose, readings
 from curbside.language.sentences import covered
 from curbside.language.warning_signs import sightings
 from curbside.specialties import FormField, Specialty
@@ -32,7 +32,7 @@ def red_flags(specialty: Specialty, sentences: Sequence[str]) -> list[Finding]:
     found: dict[str, Finding] = {}
     for name, pattern in specialty.red_flags.items():
         for sentence in sentences:
-            if name not in found and any(sightings(pattern, as_prose(sentence), specialty)):
+            if name not in found and any(any(sightings(pattern, text, specialty)) for text in readings(sentence)):
                 found[name] = Finding(field=name, value="yes", quote=sentence)
     return list(found.values())
 

@@ -4,9 +4,10 @@ Only the rules see this. What is quoted to the user is always the sentence as it
 """
 
 import re
+from itertools import pairwise
 
 from curbside.language.dictation import end_denials
-from curbside.language.sentences import BARE_ANSWER, HEADING, REFERS_BACK
+from curbside.language.sentences import BARE_ANSWER, HEADING, REFERS_BACK, may_end_a_statement
 from curbside.language.tables import read_table
 from curbside.language.tick_boxes import read_boxes
 from curbside.language.vital_signs import plain_numbers
@@ -26,7 +27,7 @@ _BEFORE_A_NO = re.compile(
 _WARNS_IF_NO = re.compile(r"\b((?:heal|blanch|respond)(?:s|es|ed|ing)?) ?[:?] ?no?\b", re.I)
 
 _SYMBOL_FOR_NO = re.compile(r"(?:^|(?<=[^\d\s])\s)(?:[°º]|[Øø∅] ?)(?=[a-z]{2})", re.I)
-_SIGN_FIRST = re.compile(r"(?:[\w ]+: *)?\([+-]\) ?[a-z].*\w\.?", re.I)
+_SIGN_FIRST = re.compile(r"(?:[\w ]+: *(?=.+\([+-]\)))?\([+-]\) ?[a-z].*\w\.?", re.I)
 _SIGN_LAST = re.compile(r"(?:[a-z]+(?: [a-z]+)?[+-](?:,? |\.?$)){2,}", re.I)
 
 _IT = re.compile(rf"^(?P<first>.*\w)\.\s+(?P<second>(?={REFERS_BACK})\w+(?P<said>.*))$", re.I | re.S)
@@ -42,6 +43,17 @@ def as_prose(sentence: str) -> str:
     if not HEADING.match(text):  # under a heading, each line is an item
         text = re.sub(r"(?<=[\w,]) *\r?\n *(?=\w)", " ", text)
     return end_denials(_with_subjects(_shorthand(plain_numbers(text))))
+
+
+def readings(sentence: str) -> list[str]:
+    """The sentence as prose, and any part of it that may have been meant alone. A warning sign in either counts."""
+    parts = [sentence]
+    if not HEADING.match(sentence):
+        lines = sentence.splitlines()
+        parts += [after for before, after in pairwise(lines) if may_end_a_statement(before) and after[:1].islower()]
+    if joined := _IT.match(sentence):
+        parts.append(joined["first"])
+    return [as_prose(part) for part in parts]
 
 
 def _form_entries(text: str) -> str:

@@ -28,6 +28,7 @@ _NOTHING = words(
     r"|issue|concern|finding)s?)(?! to suggest| suggest| like| new| else)"
     r"|(?:not|\w+n['’]t) (?:find|see|show|reveal|spot|pick up|turn up) (?:anything|a thing|any (?:problem|issue)s?)"
 )
+_OUTSIDE = words(r"(?:above|below|exceed\w*|outside|beyond|(?:more|less|greater) than)(?: of)?(?: the)?(?= normal\b)")
 _BEDSIDE = re.compile(r"\b(?:auscultat|on exam|sounds|sputum|function|rate|\w+ disease)", re.I)
 _OTHER_TEST = words(r"bloods?|labs?|ecg|ekg|urine|swabs?|cultures?|spirometry|obs|observations|vitals|troponin")
 _ONLY_A_VERDICT = re.compile(
@@ -48,7 +49,7 @@ class Blanket:
 
 
 def blanket_in(text: str, specialty: Specialty, asked: bool = False) -> Blanket | None:
-    for clause in re.split(r"\b(?:but|however|although)\b", text):
+    for clause in re.split(r"\b(?:but|however|although)\b", _OUTSIDE.sub("not", text)):
         organs = organs_in(clause, specialty)
         if (
             not asked

@@ -114,6 +114,12 @@ def _runs_on(text: str, start: int, boundary: re.Match[str]) -> bool:
     return boundary[0] == "." and bool(_ABBREVIATION.search(before))
 
 
+def may_end_a_statement(line: str) -> bool:
+    """Whether a line that was taken as wrapped is short enough, and whole enough, to have been meant alone."""
+    line = line.rstrip()
+    return len(line) < 60 and not _CANNOT_END.search(line) and not line.endswith((",", " no"))
+
+
 def _is_wrapped(text: str, sentence: str, at: int) -> bool:
     """Whether the line break at `at` falls inside a sentence. `sentence` is the end of what it has so far."""
     line, following = text[max(0, at - 60) : at].rpartition("\n")[2], text[at + 1 : at + 120].partition("\n")[0]

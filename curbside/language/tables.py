@@ -37,6 +37,12 @@ def _row(line: str) -> str:
     cells = _cells(line)
     said = cells[0] if cells else ""
     for place, cell in enumerate(cells[1:]):
-        is_value = _VALUE.match(cell) or (place == 0 and line.lstrip().startswith("|") and len(cell.split()) <= 3)
+        is_value = re.match(r"[<>]?\d", cell) or (place == 0 and _is_pair(line, cells))
         said = f"{said.rstrip(':')}: {cell}" if is_value else f"{said}; {cell}"
     return said
+
+
+def _is_pair(line: str, cells: list[str]) -> bool:
+    """Whether the second cell is said of the first. In a longer row, a "Nil" may belong to a column of its own."""
+    ruled = line.lstrip().startswith("|")
+    return len(cells) == 2 and (bool(_VALUE.match(cells[1])) or (ruled and len(cells[1].split()) <= 3))

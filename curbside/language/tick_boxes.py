@@ -3,14 +3,15 @@
 import re
 from dataclasses import dataclass, field
 
-BOX = r"\[ ?[xX✓✔_]? ?\]|\((?: ?[xX✓✔•] ?| )\)|[☐□☑☒✓✔✅]"
+# Any mark in a box is taken as a tick, since a tick that is missed would hide a sign.
+BOX = r"\[ ?[^\s\[\]]? ?\]|\((?: ?[xX✓✔•*] ?| )\)|[☐□☑☒✓✔✅■▣]"
 _BOX = re.compile(f"({BOX})")
 _ANSWER = r"yes|no|y|n|present|absent|none|positive|negative|unknown"
 _OPENS_WITH_ANSWER = re.compile(rf"\s*({_ANSWER})\b(.*)", re.I | re.S)
 _ENDS_WITH_ANSWER = re.compile(rf"(.*?)\b({_ANSWER})\s*", re.I | re.S)
 _PUNCTUATION = " \t\r\n:;,?/|.-"
-# More words than this beside an empty box may be free text, which is never dropped.
-_LONGEST_OPTION = 5
+# Anything but a few plain words beside an empty box may be free text, which is never dropped.
+_OPTION = re.compile(r"[\w/'’-]*(?: [\w/'’-]+){0,2}")
 
 
 @dataclass
@@ -23,7 +24,7 @@ class _Entry:
         if not self.options:
             return label
         options = [(text.strip(_PUNCTUATION), ticked) for text, ticked in self.options]
-        chosen = [text for text, ticked in options if ticked or len(text.split()) > _LONGEST_OPTION]
+        chosen = [text for text, ticked in options if ticked or not _OPTION.fullmatch(text)]
         if len(chosen) > 1 and all(map(_is_answer, chosen)):  # a form that says both ways has not denied it
             chosen = ["yes"]
         return f"{label}: {'; '.join(chosen) or 'unknown'}" if label else "; ".join(chosen)
@@ -33,7 +34,8 @@ def read_boxes(sentence: str) -> str:
     """What is ticked is said. An empty box says nothing, and denies nothing."""
     pieces = _BOX.split(sentence)
     texts, ticks = pieces[::2], [bool(box.strip("[]() _☐□")) for box in pieces[1::2]]
-    if not ticks:
+    is_form = not texts[0].strip(_PUNCTUATION) or (len(ticks) > 1 and not texts[-1].strip(_PUNCTUATION))
+    if not ticks or not (any(ticks) or is_form):  # a stray empty box may have nothing to do with the words before it
         return sentence
     entries = _boxes_first(texts, ticks) if _box_precedes_its_words(texts) else _boxes_last(texts, ticks)
     first = entries[0]
