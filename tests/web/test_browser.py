@@ -36,6 +36,12 @@ def send(page):
     page.wait_for_url("**/consults/*")
 
 
+def reload_once_stored(page):
+    """A read of the form's files waits for every write that came before it."""
+    page.evaluate("import('/static/drafts.js').then(drafts => drafts.loadFiles(history.state.key)).then(Boolean)")
+    page.reload()
+
+
 def consult(page, url, image, history):
     fill(page, url, image, history)
     send(page)
@@ -130,7 +136,7 @@ def test_a_reload_or_back_loses_nothing(page, config, film, held):
 
     with serving(create_app(config)) as url:
         fill(page, url, film, "Cough.")
-        page.reload()
+        reload_once_stored(page)
         form_is_kept()
         assert not serious_findings(page)
         send(page)
@@ -196,11 +202,20 @@ def test_a_prior_image_stands_beside_today_s(page, config, film, make_image):
     with serving(create_app(config)) as url:
         fill(page, url, film, "Cough.")
         page.set_input_files("#priors [name=image]", make_image("old.png", 3))
-        page.reload()
+        reload_once_stored(page)
         send(page)
         expect(page.locator("figcaption:visible")).to_have_text(["Today", "Earlier"])
         page.get_by_label("Earlier image", exact=True).uncheck()
         expect(page.locator("figcaption:visible")).to_have_text(["Today"])
+
+
+def test_an_image_that_a_reload_lost_is_not_dropped_in_silence(page, config, film, make_image):
+    with serving(create_app(config)) as url:
+        fill(page, url, film, "Cough.")
+        page.evaluate("() => { indexedDB.open = () => ({}); }")  # no later write ever finishes
+        page.set_input_files("#priors [name=image]", make_image("old.png", 3))
+        page.reload()
+        expect(page.locator("#problem:visible")).to_contain_text("Not every image could be kept")
 
 
 def test_faults_in_the_form_are_plain_and_name_the_file(page, config, film):

@@ -10,12 +10,14 @@ let sent = draft.sent, retry;
 const valueOf = field => field.type === "file" ? field.files[0] : field.value;
 const entries = kind => all(`#${kind}s .entry`).map(entry => Object.fromEntries(all("[name]", entry).map(f => [f.name, valueOf(f)])));
 
+const fileCount = () => files.size + entries("prior").filter(prior => prior.image).length;
+
 function keep() {
   const fields = Object.fromEntries(FIELDS.map(id => [id, one(`#${id}`).value]));
   clearTimeout(retry);
   try {
     const prior = entries("prior").map(({image, ...text}) => text);
-    history.replaceState({key: draft.key, fields, question: entries("question"), prior, sent}, "");
+    history.replaceState({key: draft.key, fields, question: entries("question"), prior, sent, files: fileCount()}, "");
   } catch {
     retry = setTimeout(keep, 2000);  // Browsers limit how often the history may be written.
   }
@@ -114,6 +116,11 @@ async function restore() {
     if (image) chosen.items.add(image);
     if (priors?.[index]) one("[name=image]", priors[index]).files = chosen.files;
   });
+  // A reload can come before the browser has stored a file, or after it has deleted it.
+  if (fileCount() < draft.files) {
+    one("#problem").textContent = "Not every image could be kept. Check today's and each prior's, and choose the missing ones again.";
+    one("#problem").hidden = false;
+  }
 }
 
 const restored = restore();
