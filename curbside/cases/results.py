@@ -1,7 +1,7 @@
 """What a consult returns."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from pydantic import BaseModel, PrivateAttr
 
@@ -15,6 +15,8 @@ Outcome = Literal["ok", "blocked", "refused", "truncated", "unparsed", "errored"
 Probabilities = dict[str, float]
 Intent = Literal["finding", "diagnosis", "description", "history", "management", "comparison", "other"]
 Urgency = Literal["routine", "review", "emergency"]
+Conclusion = Literal["finding", "possible finding", "nothing seen", "not read"]
+Grade = Literal["likely", "possible", "unlikely", "not seen"]
 
 
 class ImageInfo(BaseModel):
@@ -199,7 +201,8 @@ class Mark(BaseModel):
 class FindingRead(BaseModel):
     """One of the specialty's findings, asked or not.
 
-    Where a low `probability` would be an unsafe reassurance, it has none.
+    Its `grade` goes by its `probability` alone. `withheld` says why a low one is still no reassurance. `read` is the
+    coarser word that results had before they had grades.
     """
 
     id: str
@@ -208,11 +211,22 @@ class FindingRead(BaseModel):
     probability: float | None = None
     zone: str = ""
     record: Record | None = None
+    grade: Grade | None = None
+    reader: str = ""
+    withheld: str = ""
 
 
 class Impression(BaseModel):
-    """The consult in brief. `reasons` say why the urgency is what it is."""
+    """The consult in brief. One that was stored by an earlier release has no conclusion and no priority.
 
+    The `conclusion` is what the image shows, and the `headline` is the sentence of the `summary` that says so.
+    `priority` runs from 0 to 1, and orders the cases of one urgency. `reasons` say why the urgency is what it is.
+    `ask` holds the questions that the history leaves open.
+    """
+
+    conclusion: Conclusion | None = None
+    headline: str = ""
+    priority: float | None = None
     summary: str
     urgency: Urgency
     next_step: str
@@ -220,6 +234,7 @@ class Impression(BaseModel):
     reasons: list[str] = []
     marks: list[Mark] = []
     findings: list[FindingRead] = []
+    ask: list[str] = []
 
 
 class Trial(BaseModel):
@@ -233,7 +248,8 @@ class Trial(BaseModel):
 class Answer(BaseModel):
     """`answer` is empty unless answered; `leaning` is the best reading even on an abstention.
 
-    `worrying` says that the answer was given, and is one that is known not to reassure.
+    `worrying` says that the answer was given, and is one that is known not to reassure. `reason_code` names the rule
+    behind an abstention's `reason`.
     """
 
     question_id: str
@@ -259,6 +275,7 @@ class Answer(BaseModel):
     evidence: EvidenceKind = "image"
     confidence_source: str = ""
     reason: str | None = None
+    reason_code: str | None = None
     needs_review: bool = False
     reanalysed: bool = False
     conflicts: list[Conflict] = []
@@ -277,6 +294,7 @@ class Result(BaseModel):
 
     `follows` is the trace id of the consult that this one follows up. With `default_questions`, the user asked none.
     `errors` are those of the warnings that the settings must answer for: a model is not found, or not authorised.
+    `draft` is a report in findings and impression. `metadata` is the case's own, handed back.
     """
 
     impression: Impression | None = None
@@ -308,6 +326,8 @@ class Result(BaseModel):
     pasted_reports: list[PriorDecision] = []
     hypotheses: list[Hypothesis] = []
     look_alikes: list[LookAlike] = []
+    draft: str = ""
+    metadata: dict[str, Any] = {}
 
     # Where its images are stored, for a notebook to show them.
     _home: Path | None = PrivateAttr(None)
