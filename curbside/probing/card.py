@@ -65,7 +65,7 @@ class Card(BaseModel):
     Beside an image, the history may use `cap_share` of the guard's cap. With `caution`, a reassuring answer needs more
     evidence the further an image is from the fitting data, in the features of the source `familiar`. An `attention`
     probe has several targets, of which `target` is the first, and its answer sets are drawn at
-    `risk_factor` times the user's risk.
+    `risk_factor` times the user's risk. With a `sensitivity`, a "no" on `target` is drawn at that operating point.
     """
 
     format_version: int = 1
@@ -87,6 +87,7 @@ class Card(BaseModel):
     caution: float = 0.0
     familiar: str = ""
     risk_factor: float = 1.0
+    sensitivity: float | None = None
     attention: Attention | None = None
 
     @property
