@@ -44,7 +44,7 @@ def splits(path: Path) -> list[str]:
 def read(source: Source) -> Iterator[Case]:
     file = source.folder / "split.csv"
     split_of = {row["patient_id"]: row["split"] for row in _rows(file)} if file.exists() else None
-    images = {image.name: image for image in source.folder.rglob("*.png")}
+    images = {file.stem: file for file in source.folder.rglob("*") if file.suffix.lower() in (".png", ".jpg", ".jpeg")}
     for row in _rows(source.folder / "metadata.csv"):
         if split_of is not None and split_of.get(row["patient_id"]) != source.split:
             continue
@@ -53,7 +53,7 @@ def read(source: Source) -> Iterator[Case]:
             id=row["img_id"].removesuffix(".png"),
             patient_id=row["patient_id"],
             specialty="dermatology",
-            images=[images.get(row["img_id"], source.folder / "images" / row["img_id"])],
+            images=[images.get(Path(row["img_id"]).stem, source.folder / "images" / row["img_id"])],
             history=_history(row),
             questions=[
                 Question(id="cancer", text="Is this lesion a skin cancer?", options=YES_NO, gold=[cancer]),
