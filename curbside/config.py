@@ -17,6 +17,8 @@ Share = Annotated[float, Field(ge=0, le=1)]
 ModelName = Annotated[str, Field(pattern=r"^[a-z]+:.+")]
 LogOdds = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 
+DEFAULT_RISK = 0.05
+
 _PAPER_PANEL = [
     "Qwen/Qwen2.5-VL-7B-Instruct",
     "Qwen/Qwen2.5-VL-3B-Instruct",
@@ -130,6 +132,7 @@ class Config(Section):
     red_flags: bool = True
     interpret_by_model: bool = True
     whole_panel: bool = False
+    hidden_leanings: bool = False
     allow_failed_readers: bool = False
     min_auroc: Share = 0.65
     cap: LogOdds = 0.5
@@ -139,7 +142,7 @@ class Config(Section):
     abstain_below: Share = 0.6
     prevalence: dict[str, Annotated[float, Field(gt=0, lt=1)]] = {}
     pixel_reflection: bool = False
-    risk: float = Field(default=0.05, gt=0, lt=1)
+    risk: float = Field(default=DEFAULT_RISK, gt=0, lt=1)
 
     readers: list[str | Specialist] = []
     records: Path | None = None

@@ -13,6 +13,7 @@ from curbside.cases.results import (
     Hypothesis,
     ImageInfo,
     Intent,
+    OperatingPoint,
     PriorDecision,
     Probabilities,
     ProbeScore,
@@ -26,6 +27,8 @@ from curbside.cases.results import (
 
 # What a record allows: to answer as validated, to answer as not validated, or only to give a leaning.
 Standing = Literal["passed", "unmeasured", "failed"]
+# What may be asked of the consult as a whole, and needs no further read.
+Request = Literal["draft", "differential", "ask", "next_step", "why", "reassure"]
 
 
 class Query(BaseModel):
@@ -62,6 +65,7 @@ class Query(BaseModel):
     urgency: SkipJsonSchema[Urgency | None] = None
     changes: SkipJsonSchema[dict[str, list[str]]] = {}
     drafts: SkipJsonSchema[list[str]] = []
+    request: SkipJsonSchema[Request | None] = None
 
     @property
     def clinical(self) -> bool:
@@ -187,6 +191,7 @@ class Read(BaseModel):
     answers, an option's "no" stays at or below its ceiling. `shift` is a history probe's pull, in log-odds.
     `skipped` counts the images that the reader declined while it read others. A probe that declines every image may
     still give a `declined_leaning`. A read that is made of one says why in `outside`, and can never be an answer.
+    A `local` read is calibrated to the user's own patients, or to their prevalence.
     """
 
     probabilities: Probabilities = {}
@@ -208,6 +213,8 @@ class Read(BaseModel):
     regions: list[Region] = []
     outside: str | None = None
     declined_leaning: Probabilities = {}
+    operating_point: OperatingPoint | None = None
+    local: bool = False
 
     def standing(self, min_auroc: float) -> Standing:
         return "failed" if self.outside else standing(self.record, min_auroc)
@@ -239,6 +246,7 @@ class TextEvidence(BaseModel):
     """`history` is the case's own text, without the earlier reports that were pasted into it.
 
     `unreadable` says why no reassuring answer may stand, such as that the text may hold warning signs that were missed.
+    `outside` holds what the history tells of that the specialty's readers do not know, such as a rash.
     """
 
     history: str = ""
@@ -246,6 +254,7 @@ class TextEvidence(BaseModel):
     red_flags: list[Finding] = []
     emergency_signs: list[Finding] = []
     unreadable: str | None = None
+    outside: list[Finding] = []
     claims: list[str] = []
     unread: list[str] = []
     priors: list[PriorDecision] = []

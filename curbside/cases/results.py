@@ -89,6 +89,13 @@ class Record(BaseModel):
         return f"AUROC {self.auroc:.2f} ({self.low:.2f} to {self.high:.2f}) on {self.cases} cases of {self.data}"
 
 
+class OperatingPoint(BaseModel):
+    """Of held-out patients who had the finding, the share `sensitivity` scored `threshold` or more."""
+
+    threshold: float
+    sensitivity: float
+
+
 class Region(BaseModel):
     """Where a reader looked, in fractions of the image. `image` is an index into the result's images.
 
@@ -134,12 +141,13 @@ class PriorDecision(BaseModel):
 
 
 class Finding(BaseModel):
-    """One value of the history form, with the words behind it."""
+    """One value of the history form, or a warning sign, with the words behind it and where those stand."""
 
     field: str
     value: str
     quote: str
     certain: bool = True
+    source: str = "the history"
 
 
 class Description(BaseModel):
@@ -221,7 +229,7 @@ class Impression(BaseModel):
 
     The `conclusion` is what the image shows, and the `headline` is the sentence of the `summary` that says so.
     `priority` runs from 0 to 1, and orders the cases of one urgency. `reasons` say why the urgency is what it is.
-    `ask` holds the questions that the history leaves open.
+    A finding is possible from the `operating_point` up. `ask` holds the questions that the history leaves open.
     """
 
     conclusion: Conclusion | None = None
@@ -234,6 +242,7 @@ class Impression(BaseModel):
     reasons: list[str] = []
     marks: list[Mark] = []
     findings: list[FindingRead] = []
+    operating_point: OperatingPoint | None = None
     ask: list[str] = []
 
 
@@ -249,7 +258,8 @@ class Answer(BaseModel):
     """`answer` is empty unless answered; `leaning` is the best reading even on an abstention.
 
     `worrying` says that the answer was given, and is one that is known not to reassure. `reason_code` names the rule
-    behind an abstention's `reason`.
+    behind an abstention's `reason`. `read` gives the grade and chance of what was asked about, answered or not.
+    A `safety_net` qualifies a reassurance.
     """
 
     question_id: str
@@ -276,6 +286,8 @@ class Answer(BaseModel):
     confidence_source: str = ""
     reason: str | None = None
     reason_code: str | None = None
+    read: str = ""
+    safety_net: str = ""
     needs_review: bool = False
     reanalysed: bool = False
     conflicts: list[Conflict] = []

@@ -1,19 +1,20 @@
 """Answer sets at a chosen risk."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
 
-def floors(probabilities: np.ndarray, labels: np.ndarray, risk: float) -> np.ndarray:
+def floors(probabilities: np.ndarray, labels: np.ndarray, risk: float | Sequence[float]) -> np.ndarray:
     """For each class, the probability below which it leaves the answer set (class-conditional conformal prediction).
 
-    A true class is left out with a chance of at most `risk`. One with too few examples to promise that never is.
+    A true class is left out with a chance of at most its `risk`. One with too few examples for that never is.
     """
     lowest = []
-    for label in range(probabilities.shape[1]):
+    for label, own_risk in enumerate(np.broadcast_to(risk, probabilities.shape[1])):
         own = np.sort(probabilities[labels == label, label])
-        rank = math.floor(risk * (len(own) + 1))
+        rank = math.floor(own_risk * (len(own) + 1))
         lowest.append(own[rank - 1] if rank else 0.0)
     return np.array(lowest)
 

@@ -20,7 +20,7 @@ from curbside.probing.probe import Probe
 from curbside.probing.regions import regions_of
 from curbside.probing.solver import to_probabilities
 from curbside.readers.base import UNLIKE, Declined, OtherView, Reader
-from curbside.readers.records import held_out_record
+from curbside.readers.records import held_out_record, operating_point, risks
 from curbside.specialties import Specialty
 from curbside.storage import digest
 
@@ -32,7 +32,6 @@ class AttentionReader(Reader):
         assert probe.card.attention
         self.probe, self._attention, self._features = probe, probe.card.attention, features
         self.name, self.limits, self._config = probe.card.name, probe.card.limits, features.models.config
-        self._risk = min(self._config.risk * probe.card.risk_factor, max(self._config.risk, 0.5))
 
     def supports(self, query: Query, specialty: Specialty) -> bool:
         return self._target(query, specialty) is not None
@@ -48,9 +47,10 @@ class AttentionReader(Reader):
         )
         if card.too_few or not (found := self._target(query, specialty)):
             return None
-        if (key := (found[0], self._risk)) not in self.probe.records:
+        if (key := (found[0], self._config.risk)) not in self.probe.records:
             logits, truth = self._held_out(found[0])
-            labels, risk = card.targets[found[0]].labels, self._risk if card.calibrated else None
+            target = card.targets[found[0]]
+            labels, risk = target.labels, risks(card, target, self._config.risk) if card.calibrated else None
             data = f"{card.data}, cross-validated"
             self.probe.records[key] = held_out_record(to_probabilities(logits), truth, labels, data, risk)
         return self.probe.records[key]
@@ -112,8 +112,10 @@ class AttentionReader(Reader):
         read = Read(probabilities=by_option(to_probabilities(logits.astype(float))), source=f"probe {card.name}")
         read.warnings = [f"Probe {card.name}: {warning}" for warning in card.warnings]
         if card.calibrated:
-            read.calibrated = True
-            read.floors = read.floors_with_history = by_option(floors(to_probabilities(held), truth, self._risk))
+            risk = risks(card, target, self._config.risk)
+            read.calibrated, read.local = True, bool(prevalence)
+            read.floors = read.floors_with_history = by_option(floors(to_probabilities(held), truth, risk))
+            read.operating_point = operating_point(query, read.floors, risk[-1])
         return read
 
     def _why_outside(self, tokens: np.ndarray) -> str | None:

@@ -13,6 +13,7 @@ from curbside.cases.results import Record
 from curbside.config import Config
 from curbside.errors import InputError
 from curbside.probing.conformal import floors
+from curbside.readers.records import operating_point
 from curbside.storage import check_format, digest, private_dir, write_atomically
 
 FORMAT_VERSION = 1
@@ -29,14 +30,17 @@ class Calibration(BaseModel):
     def probability(self, scores: np.ndarray) -> np.ndarray:
         return expit(self.weight * log_odds(scores) + self.bias)
 
-    def floors(self, risk: float) -> np.ndarray:
+    def floors(self, risk: float, sensitivity: float | None = None) -> np.ndarray:
         """For no, then yes."""
-        yes = np.array(self.absent + self.present)
-        return floors(np.c_[1 - yes, yes], np.repeat([0, 1], [len(self.absent), len(self.present)]), risk)
+        yes, labels = np.array(self.absent + self.present), np.repeat([0, 1], [len(self.absent), len(self.present)])
+        return floors(np.c_[1 - yes, yes], labels, [risk, 1 - sensitivity if sensitivity else risk])
 
 
 class LocalRecord(BaseModel):
-    """`identity` changes with the reader's weights, after which the record no longer holds."""
+    """`identity` changes with the reader's weights, after which the record no longer holds.
+
+    `sensitivity` is the operating point that the user chose. With none, it follows the setting `risk`.
+    """
 
     format_version: int = FORMAT_VERSION
     reader: str
@@ -45,6 +49,7 @@ class LocalRecord(BaseModel):
     adopted: str
     record: Record
     calibration: Calibration | None = None
+    sensitivity: float | None = None
 
 
 def log_odds(scores: np.ndarray) -> np.ndarray:
@@ -66,11 +71,13 @@ class LocalRecords:
         return sorted(map(_load, self.folder.glob("*.json")), key=lambda local: (local.reader, local.finding))
 
     def get(self, reader: str, identity: Callable[[], str], query: Query) -> LocalRecord | None:
+        local = self.stored(reader, query)
+        return local if local and local.identity == identity() else None
+
+    def stored(self, reader: str, query: Query) -> LocalRecord | None:
+        """Whether or not the reader has changed since."""
         path = self._path(reader, finding_of(query))
-        if not query.yes_no or not path.exists():
-            return None
-        local = _load(path)
-        return local if local.identity == identity() else None
+        return _load(path) if query.yes_no and path.exists() else None
 
     def save(self, local: LocalRecord) -> None:
         private_dir(self.folder)
@@ -89,10 +96,11 @@ class LocalRecords:
         yes, no = query.option("yes"), query.option("no")
         if local.calibration and yes and no and read.probabilities:
             p = float(local.calibration.probability(np.array(read.probabilities[yes])))
-            read.probabilities, read.calibrated = {yes: p, no: 1 - p}, True
-            read.floors = read.floors_with_history = dict(
-                zip((no, yes), local.calibration.floors(self._risk).tolist(), strict=True)
-            )
+            read.probabilities, read.calibrated, read.local = {yes: p, no: 1 - p}, True, True
+            lowest = local.calibration.floors(self._risk, local.sensitivity).tolist()
+            read.floors = read.floors_with_history = dict(zip((no, yes), lowest, strict=True))
+            missed = 1 - local.sensitivity if local.sensitivity else self._risk
+            read.operating_point = operating_point(query, read.floors, missed)
         return read
 
     def _path(self, reader: str, finding: str) -> Path:

@@ -18,7 +18,7 @@ from curbside.probing.matching import ask_for, labels_in_any_wording
 from curbside.probing.probe import Probe
 from curbside.probing.solver import to_probabilities
 from curbside.readers.base import UNLIKE, Declined, Reader
-from curbside.readers.records import held_out_record, measure
+from curbside.readers.records import held_out_record, measure, operating_point, risks
 from curbside.specialties import Specialty
 
 
@@ -46,15 +46,14 @@ class ProbeReader(Reader):
         data = f"{card.data}, cross-validated"
         if card.target.multi:
             return measure(each[..., 1].T, labels.T, data)
-        risk = self._features.models.config.risk if card.calibrated else None
+        risk = risks(card, card.target, self._features.models.config.risk) if card.calibrated else None
         return held_out_record(each[0], labels[0], card.target.labels, data, risk)
 
     def read(self, picture: Picture, queries: Sequence[Query], specialty: Specialty) -> dict[str, Read]:
         subject, card = Subject(picture, specialty=specialty), self.probe.card
         reads = {query.id: self._read(query, subject) for query in queries}
-        gate, gist = self.probe.part("gate/image/"), self._features.gist(card.gates["image"].name, subject)
-        if not picture.info.derived and not admits(gate, gist):
-            raise Declined(UNLIKE, {name: read.probabilities for name, read in reads.items()})
+        if not picture.info.derived and (reason := self._why_outside(subject)):
+            raise Declined(reason, {name: read.probabilities for name, read in reads.items()})
         for query in queries:
             read = reads[query.id]
             if card.familiar:  # a worrying option is harder to rule out on a strange image
@@ -65,6 +64,13 @@ class ProbeReader(Reader):
             if query.worrying and not picture.info.derived:
                 read.regions = self._regions(picture, query, read, specialty)
         return reads
+
+    def _why_outside(self, subject: Subject) -> str | None:
+        card, rash = self.probe.card, self.probe.part("rash/")
+        if rash and self._features.of(card.familiar, subject)[-1] @ rash["direction"] > rash["limit"][0]:
+            return "the photo looks like a rash, which is outside what it knows"
+        gist = self._features.gist(card.gates["image"].name, subject)
+        return None if admits(self.probe.part("gate/image/"), gist) else UNLIKE
 
     def read_history(self, history: str, queries: Sequence[Query], specialty: Specialty) -> dict[str, Read]:
         return {query.id: self._read(query, Subject(history=history, specialty=specialty)) for query in queries}
@@ -100,10 +106,12 @@ class ProbeReader(Reader):
             shift, read.cap_share = logits(bias=False), card.cap_share
             read.shift = by_option(shift[:, 1] - shift[:, 0] if query.multi else shift[0])
         if read.calibrated:
-            alone, told = _floors(probe, image, self._features.models.config)
+            config = self._features.models.config
+            alone, told = _floors(probe, image, config)
             read.floors, read.floors_with_history = by_option(alone[-1]), by_option(told[-1])
             if query.multi:
                 read.ceilings = by_option(1 - alone[0])
+            read.operating_point = operating_point(query, read.floors, risks(card, card.target, config.risk)[-1])
         return read
 
     def _check(self, query: Query, subject: Subject) -> None:
@@ -135,7 +143,7 @@ def _floors(probe: Probe, image: bool, config: Config) -> tuple[np.ndarray, np.n
     Both have shape (1, labels), or for several answers (2, labels): the floors of each label's no and of its yes.
     """
     held = probe.part("held_out/")
-    alone, told = [], []
+    alone, told, risk = [], [], risks(probe.card, probe.card.target, config.risk)
     for head, labels in enumerate(held["labels"].astype(int)):
         logits = held["image" if image else "history"][head]
         shift = (
@@ -143,6 +151,8 @@ def _floors(probe: Probe, image: bool, config: Config) -> tuple[np.ndarray, np.n
             if image and "history" in held
             else 0
         )
-        alone.append(floors(to_probabilities(logits), labels, config.risk))
-        told.append(floors(to_probabilities(logits + shift), labels, config.risk))
+        alone.append(floors(to_probabilities(logits), labels, risk))
+        told.append(floors(to_probabilities(logits + shift), labels, risk))
+        if probe.card.sensitivity:  # there is one operating point, with a history or without
+            told[-1][-1] = alone[-1][-1]
     return (np.array(alone).T, np.array(told).T) if probe.card.target.multi else (np.array(alone), np.array(told))

@@ -7,7 +7,10 @@ from pathlib import Path
 
 import numpy as np
 
-from curbside.cases.results import Record
+from curbside.cases.evidence import Query
+from curbside.cases.results import OperatingPoint, Probabilities, Record
+from curbside.config import DEFAULT_RISK
+from curbside.probing.card import Card, Target
 from curbside.probing.conformal import floors
 
 SHIPPED = Path(__file__).with_name("records.json")
@@ -42,8 +45,27 @@ def measure(probabilities: np.ndarray, truth: np.ndarray, data: str) -> Record:
     return Record(data=data, cases=len(truth), auroc=area, low=low, high=high)
 
 
+def risks(card: Card, target: Target, risk: float) -> list[float]:
+    """For each label, the chance that it is left out of the answer set when it is true.
+
+    A card's sensitivity holds at the default risk, and follows the user's.
+    """
+    each = [min(risk * card.risk_factor, max(risk, 0.5))] * (2 if target.multi else len(target.labels))
+    if card.sensitivity and target == card.target:
+        each[target.labels.index("yes")] = min((1 - card.sensitivity) * risk / DEFAULT_RISK, 0.5)
+    return each
+
+
+def operating_point(query: Query, floors: Probabilities, risk: float) -> OperatingPoint | None:
+    """A "no" is given below the floor of "yes", which loses the share `risk` of those who have the finding."""
+    yes = query.option("yes")
+    if not query.yes_no or yes not in floors:
+        return None
+    return OperatingPoint(threshold=min(floors[yes], 0.5), sensitivity=round(1 - risk, 4))
+
+
 def held_out_record(
-    probabilities: np.ndarray, truth: np.ndarray, labels: Sequence[str], data: str, risk: float | None
+    probabilities: np.ndarray, truth: np.ndarray, labels: Sequence[str], data: str, risk: Sequence[float] | None
 ) -> Record:
     """From a probe's held-out probabilities. A calibrated yes/no probe also gets its errors at the given risk."""
     record = measure(probabilities, np.eye(len(labels))[truth], data)

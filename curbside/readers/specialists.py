@@ -84,12 +84,17 @@ class Specialists:
         return {name: read for name, read in reads.items() if read.probes}
 
     def _with_record(self, reader: Reader, query: Query, read: Read, image: bool) -> Read:
-        local = self._local.get(reader.name, reader.identity, query) if image else None
-        return (
-            self._local.applied(local, query, read)
-            if local
-            else read.model_copy(update={"record": reader.record(query)})
-        )
+        local = self._local.stored(reader.name, query) if image else None
+        if local and local.identity == reader.identity():
+            return self._local.applied(local, query, read)
+        read = read.model_copy(update={"record": reader.record(query)})
+        if local:
+            stale = f"Your local record of {reader.name} is of an earlier version of it. Run `curbside validate` again."
+            read.warnings = [*read.warnings, stale]
+            # An upgrade of Curbside must not give a voice back to a reader that failed on the user's patients.
+            if self._probes.ships(reader.name) and standing(local.record, self._config.min_auroc) == "failed":
+                read.record = local.record
+        return read
 
 
 def _attempt(
