@@ -88,7 +88,8 @@ class Template(Data):
     """One of the specialty's own questions. `cues` recognise it in a user's wording.
 
     One with a `finding` is read for the impression, asked or not, and in place of any question that has its `names`
-    or its `opposites`. `option_names` do the same for each option of a choice.
+    or its `opposites`. `option_names` do the same for each option of a choice. Of several findings, the one of the
+    greatest `gravity` leads. `next_step` is for a finding that is likely, and `if_possible` for one that is possible.
     """
 
     text: str
@@ -118,7 +119,9 @@ class Template(Data):
     broad: bool = False
     critical: bool = False
     zoned: bool = True
+    gravity: int = 0
     next_step: str | None = None
+    if_possible: str | None = None
 
     @property
     def worrying(self) -> list[str]:
@@ -137,9 +140,28 @@ class NextSteps(Data):
     refer: str = "Refer to a specialist promptly."
     review: str = "Have a clinician review the image and the patient."
     routine: str = "Carry on with usual care, and have a clinician look again if anything changes."
+    safety_net: str = "A normal read does not rule out disease. They should come back if anything is new or worse."
+
+
+class Prompt(Data):
+    """A question for the patient. It is settled once the history touches on what it `covers`.
+
+    That is a field of the history form, or one of a field's values as in "symptoms.fever". One with `findings` is
+    asked first where any of those is possible.
+    """
+
+    text: str
+    covers: list[str] = []
+    findings: list[str] = []
+    regions: list[str] = []
 
 
 class Specialty(Data):
+    """`bears_on` lists, for a red flag, the findings that get no "no" beside it. One with no list bears on them all.
+
+    `outside` holds words of a history that put a case outside what the specialty's readers know.
+    """
+
     name: str
     regions: list[str]
     image_form: list[str] = []
@@ -161,6 +183,9 @@ class Specialty(Data):
     combined_signs: list[CombinedSign] = []
     sign_examples: dict[str, list[str]] = {}
     harmless: Harmless = Harmless()
+    bears_on: dict[str, list[str]] = {}
+    outside: dict[str, Words] = {}
+    ask: list[Prompt] = []
     new_regions: dict[str, Region] = {}
 
     @model_validator(mode="after")
@@ -168,6 +193,8 @@ class Specialty(Data):
         fields = [name for t in self.questions.values() for name in [t.field, *(t.facts or [])]] + [self.conditions]
         organs = [organ for finding in self.findings.values() for organ in finding.organs]
         questions = [*self.image_form, *(template.part_of for template in self.questions.values())]
+        questions += [name for names in [*self.bears_on.values(), *(p.findings for p in self.ask)] for name in names]
+        fields += [covered.partition(".")[0] for prompt in self.ask for covered in prompt.covers]
         for names, table in ((questions, "questions"), (fields, "history_form"), (organs, "organs")):
             if unknown := sorted({name for name in names if name and name not in getattr(self, table)}):
                 raise ValueError(f"{', '.join(unknown)} is not defined under [{table}]")
