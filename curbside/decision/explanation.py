@@ -3,8 +3,8 @@
 from curbside.cases.evidence import Query
 from curbside.cases.results import Answer
 from curbside.config import Config
-from curbside.decision.concerns import Screened
-from curbside.decision.impression import sentence
+from curbside.decision.findings import Screened
+from curbside.decision.phrases import sentence
 from curbside.decision.weighing import Verdict
 
 
@@ -61,16 +61,6 @@ def _named(finding: Screened, query: Query, verdict: Verdict) -> list[str]:
         ]
         parts.append(f"With {' and '.join(causes or ['the other evidence'])}, that is {after}")
     return parts
-
-
-def explain_comparison(answer: Answer, changes: list[str], compared: bool) -> str:
-    parts = [f"Abstained: {answer.reason}"] if answer.reason else []
-    if compared:
-        parts += [
-            *changes,
-            "Each image was read by itself, so a change in size is not seen, and the comparison is not validated",
-        ]
-    return " ".join(map(sentence, parts))
 
 
 def _basis(answer: Answer, verdict: Verdict) -> list[str]:

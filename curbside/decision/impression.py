@@ -1,221 +1,245 @@
-"""The consult in brief: a summary, the differential, the urgency and a next step."""
+"""The consult in brief: one conclusion, the urgency, the next step, and the findings behind them."""
 
-from dataclasses import replace
+from typing import Literal
 
-from curbside.cases.results import Candidate, Change, FindingRead, Hypothesis, Impression, Mark, Statement, Urgency
-from curbside.config import Config
-from curbside.decision.concerns import Concern, Screened
-from curbside.specialties import Specialty
+from curbside.cases.results import Candidate, Conclusion, FindingRead, Impression, Mark
+from curbside.decision.assessment import Assessment
+from curbside.decision.concerns import Concern
+from curbside.decision.findings import Screened, gravest_first, leading, operating_point
+from curbside.decision.phrases import listed, percent, sentence
+from curbside.decision.second_read import SecondRead
+from curbside.decision.withholding import bears_on
+from curbside.specialties.schema import Prompt
+
+_READS: dict[str | None, Literal["likely", "possible", "not seen"]] = {
+    "likely": "likely",
+    "possible": "possible",
+    "not seen": "not seen",
+}
+_FROM_THE_TEXT = ("sign", "reported", "conflict", "unread", "outside")
+_MOST_NAMED, _MOST_ASKED = 3, 5
 
 
-def impression(
-    found: list[Concern],
-    findings: list[Screened],
-    omitted: list[Statement],
-    sides: dict[str, str],
-    changes: list[Change],
-    hypotheses: list[Hypothesis],
-    specialty: Specialty,
-    config: Config,
-) -> Impression:
-    urgency: Urgency = found[0].urgency if found else "routine"
-    differential = _differential(found, findings, hypotheses, specialty, config)
+def impression(case: Assessment, second: SecondRead) -> Impression:
+    conclusion, headline = _conclusion(case)
+    opening = [headline, *_signs(case)]
+    if any(sign.urgency == "emergency" for sign in case.having("sign")):
+        opening.reverse()  # a patient in danger does not wait for the image
     return Impression(
-        summary=" ".join(_summary(found, findings, config) + _beside(findings, omitted, sides, changes)),
-        marks=_marks(findings, config),
-        findings=_table(found, findings, config),
-        urgency=urgency,
-        next_step=_next_step(found, specialty),
-        differential=differential,
-        reasons=[concern.reason for concern in found],
+        conclusion=conclusion,
+        headline=sentence(headline),
+        priority=_priority(case),
+        summary=" ".join(map(sentence, opening + _rest(case, headline) + _beside(case, second))),
+        urgency=case.urgency,
+        next_step=_next_step(case),
+        differential=_differential(case),
+        reasons=[concern.reason for concern in case.concerns],
+        marks=_marks(case),
+        findings=[_row(finding, case) for finding in case.graded],
+        operating_point=operating_point(case.graded),
+        ask=_ask(case),
     )
 
 
-def listed(names: list[str], joint: str = "and") -> str:
-    return names[0] if len(names) == 1 else f"{', '.join(names[:-1])} {joint} {names[-1]}"
+def _conclusion(case: Assessment) -> tuple[Conclusion, str]:
+    """It goes by the grades alone, so no text can hide a finding."""
+    grades = [finding.grade for finding in case.graded]
+    if "likely" in grades:
+        return "finding", _found(case, "likely")
+    if "possible" in grades:
+        return "possible finding", _found(case, "possible")
+    if outside := case.having("outside"):
+        return "not read", f"not read, since {outside[0].reason}"
+    if not grades or case.ledger.mismatch:
+        unread = case.ledger.mismatch or next(iter(case.ledger.unread_images), None)
+        why = unread or next((concern.reason for concern in case.having("unvalidated")), "no finding was read")
+        return "not read", f"not read, since {why}" if case.ledger.has_images else why
+    sought = [_with_chance(finding) for finding in leading(case.graded)]
+    return "nothing seen", f"nothing was seen to suggest {listed(sought, 'or')}"
 
 
-def sentence(text: str) -> str:
-    return text[0].upper() + text[1:] + ("" if text.endswith((".", '."', '?"', '!"')) else ".")
+def _found(case: Assessment, grade: str) -> str:
+    """A broad finding leads only where no named one has its grade."""
+    if named := gravest_first([finding for finding in case.named if finding.grade == grade]):
+        return f"{grade} {listed([_with_chance(finding) for finding in named[:_MOST_NAMED]])}"
+    broad = case.graded[0]
+    nearest = [_with_chance(finding) for finding in case.named if finding.raised][:_MOST_NAMED]
+    which = f", possibly {listed(nearest, 'or')}" if nearest else ", though no named finding stands out"
+    return f"{grade} {_with_chance(broad).removeprefix('an ')}{which}"
 
 
-def _summary(found: list[Concern], findings: list[Screened], config: Config) -> list[str]:
-    parts = _signs(found)
-    read = [f for f in findings if f.verdict.may_answer(config) and f.verdict.entry.blind]
-    parts += _seen([replace(f, state="open") if _withheld(f, found) else f for f in read if f.template.finding])
-    for finding in (f for f in read if f.template.intent == "diagnosis" and f.verdict.validated):
-        in_doubt = any(whole.name == finding.template.part_of and whole.state != "absent" for whole in findings)
-        if _reassures(finding, findings) and (_warned(found) or in_doubt):
-            continue
+def _with_chance(finding: Screened) -> str:
+    """Only a validated reader's figure is a chance."""
+    details = [percent(finding.chance) if finding.verdict.validated else "", finding.zone * (finding.grade == "likely")]
+    said = ", ".join(filter(None, details[: 1 if finding.template.broad else 2]))
+    title = f"an {finding.title}" if finding.template.broad and finding.title[0] in "aeiou" else finding.title
+    return f"{title} ({said})" if said else title
+
+
+def _signs(case: Assessment) -> list[str]:
+    """The gravest kind of warning sign from each source, all by name, with the words of the first."""
+    said = []
+    for source in dict.fromkeys(sign.source for sign in case.having("sign")):
+        first, *others = (sign for sign in case.having("sign") if sign.source == source)
+        names = [first.name, *(sign.name for sign in others if sign.urgency == first.urgency)]
+        kind = "emergency signs" if first.urgency == "emergency" else "red flags"
+        told = first.reason if len(names) == 1 else f'{kind} ({"; ".join(names)}): "{first.quote}"'
+        said.append(f"{source} has {told}")
+    return [" ".join(map(sentence, said))] if said else []
+
+
+def _rest(case: Assessment, headline: str) -> list[str]:
+    parts = []
+    for grade in ("likely", "possible"):
+        if more := [_with_chance(f) for f in case.named if f.grade == grade and f.title not in headline]:
+            parts.append(f"also {grade}: {listed(more)}")
+    if (diagnosis := case.diagnosis) and diagnosis.verdict.validated and not hides_harmless(case, diagnosis):
+        known, chance = len(diagnosis.template.options), max(diagnosis.verdict.probabilities.values())
         parts.append(
-            f"Of the {len(finding.template.options)} diagnoses that its reader knows, it is most like {finding.title}"
+            f"of the {known} diagnoses that its reader knows, it is most like {diagnosis.title} ({percent(chance)})"
         )
-    if read and not any(finding.verdict.validated for finding in read):
-        parts.append("That is the reading of a model that has not been validated")
-    elif unvalidated := next((c for c in found if c.kind == "unvalidated"), None):
-        parts.append(f"{unvalidated.reason}, so nothing is ruled out")
-    titles = {finding.name: finding.title for finding in findings if finding.template.finding}
-    for kind, said in (("conflict", "The text and the image disagree"), ("reported", "The text reports a finding")):
-        if own := [concern for concern in found if concern.kind == kind]:
-            names = list(dict.fromkeys(titles[c.finding] for c in own if c.finding in titles))
-            narrow = [name for name in names if name != titles.get("abnormal")] or names
-            if narrow:
-                said = f"{said} on {listed(narrow)}" if kind == "conflict" else f"The text reports {listed(narrow)}"
-            parts.append(said)
-            break
-    parts += [concern.reason for concern in found if concern.kind == "unread"][:1]
-    if not found:
-        parts.append("Nothing else was checked, and this does not clear the patient")
-    return [sentence(part) for part in parts]
-
-
-def _signs(found: list[Concern]) -> list[str]:
-    """The gravest kind of warning sign, all by name, with the words of the first."""
-    signs = [concern for concern in found if concern.kind == "sign"]
-    if not signs:
-        return []
-    first = signs[0]
-    names = [sign.name for sign in signs if (sign.urgency, sign.source) == (first.urgency, first.source)]
-    if len(names) == 1:
-        return [f"{first.source} has {first.reason}"]
-    kind = "emergency signs" if first.urgency == "emergency" else "red flags"
-    return [f'{first.source} has {kind} ({"; ".join(names)}): "{first.quote}"']
-
-
-def _warned(found: list[Concern]) -> bool:
-    return any(concern.kind in ("sign", "unread", "reported") for concern in found)
-
-
-def _reassures(diagnosis: Screened, findings: list[Screened]) -> bool:
-    """Whether naming the likeliest diagnosis would speak against the finding that it is a part of, such as cancer."""
-    wholes = [finding for finding in findings if finding.name == diagnosis.template.part_of]
-    return not all(finding.leans_present for finding in [diagnosis, *wholes])
-
-
-def _withheld(finding: Screened, found: list[Concern]) -> bool:
-    """What an answer may not say beside a warning sign or a note that disagrees, the impression does not say either."""
-    return finding.state == "absent" and any(
-        concern.kind in ("sign", "unread")
-        or concern.urgency == "emergency"
-        or (concern.kind in ("conflict", "reported") and finding.name in (concern.finding, concern.part_of))
-        for concern in found
-    )
-
-
-def _table(found: list[Concern], findings: list[Screened], config: Config) -> list[FindingRead]:
-    """The most worrying first. A reader that may not answer has no line in it."""
-    rows, warned = [], any(concern.kind in ("sign", "unread") for concern in found)
-    for finding in findings:
-        verdict = finding.verdict
-        if not (finding.template.finding and verdict.may_answer(config) and verdict.entry.blind):
-            continue
-        row = FindingRead(id=finding.name, name=finding.title, read="cannot tell", record=verdict.read.record)
-        if finding.state == "present" or (finding.state == "open" and finding.leans_present):
-            row.read = "likely" if finding.state == "present" else "possible"
-            row.zone = verdict.read.regions[0].zone if verdict.read.regions and finding.template.zoned else ""
-        elif finding.state == "absent" and not _withheld(finding, found):
-            row.read = "not seen"
-        if finding.leans_present or not (warned or _withheld(finding, found)):
-            row.probability = verdict.probabilities["yes"]
-        rows.append(row)
-    order = ["likely", "possible", "cannot tell", "not seen"]
-    return sorted(rows, key=lambda row: (order.index(row.read), -(row.probability or 0)))
-
-
-def _seen(findings: list[Screened]) -> list[str]:
-    """A broad finding, such as any abnormality, is named only where it adds to the narrow ones."""
-    parts = [f for f in findings if f.template.part_of]
-    wholes = {f.template.part_of for f in parts}
-    said = [f for f in findings if f.name not in wholes or all(part.state != f.state for part in parts)]
-    present, absent = [_placed(f) for f in said if f.state == "present"], [f.title for f in said if f.state == "absent"]
-    likely = [f.title for f in said if f.state == "open" and f.leans_present]
-    unsure = [f.title for f in said if f.state == "open" and not f.leans_present]
-    sentences = []
-    if present:
-        sentences.append(f"The image suggests {listed(present)}")
-    if likely:
-        sentences.append(f"The image may {'also ' if present else ''}show {listed(likely)}")
-    if unsure:
-        sentences.append(f"{listed(unsure)} cannot be excluded")
-    if absent:
-        sentences.append(f"The image does not suggest {listed(absent, 'or')}")
-    return sentences
-
-
-def _placed(finding: Screened) -> str:
-    regions = finding.verdict.read.regions
-    return (
-        f"{finding.title} ({regions[0].zone})"
-        if regions and regions[0].zone and finding.template.zoned
-        else finding.title
-    )
-
-
-def _beside(
-    findings: list[Screened], omitted: list[Statement], sides: dict[str, str], changes: list[Change]
-) -> list[str]:
-    titles, parts = {finding.name: finding.title for finding in findings}, []
-    if omitted:
-        parts.append(f"The note does not mention {listed([titles[statement.finding] for statement in omitted], 'or')}")
-    for name, side in sides.items():
-        parts.append(f"Check the side of the {titles[name]}: the note says {side}, and the reader saw it on the other")
-    for kind in ("new", "still there", "gone"):
-        if names := [titles[change.finding] for change in changes if change.change == kind]:
-            parts.append(f"{kind} since the earlier image: {listed(names)}")
-    return [sentence(part) for part in parts]
-
-
-def _marks(findings: list[Screened], config: Config) -> list[Mark]:
-    """The likeliest first. A broad finding is marked only if no narrow one is."""
-    likely = [
-        f
-        for f in findings
-        if f.template.finding and f.leans_present and f.verdict.may_answer(config) and f.verdict.read.regions
+    if case.graded and not any(finding.raised for finding in case.graded):
+        parts += [concern.reason for concern in case.having("open")[:1]]
+        parts += ["the image does not explain the warning sign, and does not clear the patient"] * bool(
+            case.having("sign")
+        )
+    if case.having("unvalidated"):
+        parts.append(
+            "that is the reading of a model that has not been validated" if case.graded else "nothing is ruled out"
+        )
+    parts += _disputes(case)
+    parts += [
+        concern.reason
+        for concern in case.having("unread", "outside")[:2]
+        if concern.reason.split(": ")[-1] not in headline
     ]
-    likely = [finding for finding in likely if finding.template.part_of] or likely
-    likely.sort(key=lambda finding: -finding.verdict.probabilities["yes"])
-    return [Mark(finding=f.title, sure=f.state == "present", regions=f.verdict.read.regions) for f in likely]
+    if not case.concerns:
+        parts.append("only what its reader knows was checked, and this does not clear the patient")
+    return parts
 
 
-def _next_step(found: list[Concern], specialty: Specialty) -> str:
-    steps = specialty.next_steps
-    if not found:
+def _disputes(case: Assessment) -> list[str]:
+    for kind, said in (("conflict", "the text and the image disagree on"), ("reported", "the text reports")):
+        if own := case.having(kind):
+            about = [f for f in case.findings.values() if f.template.finding and any(c.finding == f.name for c in own)]
+            names = [finding.title for finding in about if not finding.template.broad] or [f.title for f in about]
+            return [f"{said} {listed(names) if names else 'a finding'}"]
+    return []
+
+
+def _beside(case: Assessment, second: SecondRead) -> list[str]:
+    titles, parts = {name: finding.title for name, finding in case.findings.items()}, []
+    if second.omissions:
+        parts.append(f"the note does not mention {listed([titles[each.finding] for each in second.omissions], 'or')}")
+    for name, side in second.wrong_sides.items():
+        parts.append(f"check the side of the {titles[name]}: the note says {side}, and the reader saw it on the other")
+    for kind in ("new", "still there", "gone"):
+        if names := [titles[change.finding] for change in second.changes if change.change == kind]:
+            parts.append(f"{kind} since the earlier image: {listed(names)}")
+    return parts
+
+
+def hides_harmless(case: Assessment, diagnosis: Screened) -> bool:
+    """A harmless diagnosis is put first in words only where nothing at all is worrying."""
+    return not diagnosis.leans_present and bool(case.concerns)
+
+
+def _priority(case: Assessment) -> float:
+    """The greatest chance of a finding, moved halfway to 1 by a worry that the image's read does not hold."""
+    read = case.graded or [finding for finding in case.findings.values() if finding.verdict.read.outside]
+    chance = max((max(finding.chance, finding.blind_chance) for finding in read), default=0)
+    return round((1 + chance) / 2 if case.having(*_FROM_THE_TEXT) or not case.graded else chance, 4)
+
+
+def _row(finding: Screened, case: Assessment) -> FindingRead:
+    against = [c for c in case.concerns if not finding.raised and bears_on(c, finding, case)]
+    return FindingRead(
+        id=finding.name,
+        name=finding.title,
+        grade=finding.grade,
+        probability=finding.chance,
+        read="cannot tell" if against else _READS.get(finding.grade, "cannot tell"),
+        withheld=_briefly(against[0]) if against else "",
+        reader=finding.verdict.read.source.removeprefix("probe "),
+        zone=finding.zone,
+        record=finding.verdict.read.record,
+    )
+
+
+def _briefly(concern: Concern) -> str:
+    return f"{concern.source} has {concern.name}" if concern.kind == "sign" else concern.reason.partition(': "')[0]
+
+
+def _marks(case: Assessment) -> list[Mark]:
+    """The findings that the headline names. A broad one is marked only if it is likely, and no named one is raised."""
+    likely = [finding for finding in case.named if finding.grade == "likely"]
+    marked = likely or [finding for finding in case.named if finding.raised]
+    marked = marked or [finding for finding in case.graded if finding.grade == "likely"]
+    return [
+        Mark(finding=finding.title, sure=finding.grade == "likely", regions=finding.verdict.read.regions)
+        for finding in gravest_first(marked)[: None if likely else _MOST_NAMED]
+        if finding.verdict.read.regions
+    ]
+
+
+def _next_step(case: Assessment) -> str:
+    """The gravest comes first, whatever was asked."""
+    steps, questions = case.specialty.next_steps, case.specialty.questions
+    if not case.concerns:
         return steps.routine
-    first = found[0]
-    template = specialty.questions.get(first.finding or "")
-    if first.kind == "present" and template:
-        whole = specialty.questions.get(template.part_of or "")
-        if own := template.next_step or (whole and whole.next_step):
-            return own
-    if first.urgency == "emergency":
+    if any(sign.urgency == "emergency" for sign in case.having("sign")):
         return steps.emergency
-    for concern in found:  # a critical finding that a person has seen cannot wait for the reader to agree
-        reported = specialty.questions.get(concern.finding or "") if concern.kind == "reported" else None
-        if reported and reported.critical and reported.next_step:
-            return reported.next_step
-    return steps.refer if first.refers else steps.review
+    now, sure, possible = [], [], []
+    for concern in case.having("present", "open", "reported"):
+        template = questions[concern.finding or ""]
+        whole = questions.get(template.part_of or "")
+        own = template.next_step or (whole.next_step if whole else None)
+        if concern.urgency == "emergency":
+            now.append(own or steps.emergency)
+        elif template.critical and concern.kind == "reported":  # a person has seen it, so it cannot wait for the reader
+            now.append(own)
+        elif concern.kind == "present":
+            sure.append(own)
+        elif concern.kind == "open" and case.findings[concern.finding or ""].grade != "not seen":
+            (now if template.critical else possible).append(template.if_possible)
+    if any(concern.refers for concern in case.concerns) and not any(sure):
+        sure = [] if case.urgency == "emergency" else [steps.refer]
+    ordered = list(dict.fromkeys(filter(None, now + sure + possible)))
+    return " ".join(ordered[:2]) or steps.review
 
 
-def _differential(
-    found: list[Concern], findings: list[Screened], hypotheses: list[Hypothesis], specialty: Specialty, config: Config
-) -> list[Candidate]:
-    """The diagnosis agent's hypotheses from the image, each at the probability that its answer has.
-
-    Beside a warning, no harmless diagnosis is listed, and a read that reassures gives no figures.
-    """
-    final: dict[str, float | None] = {}
-    left_out = {name for template in specialty.questions.values() for name in template.reassuring if _warned(found)}
-    for finding in (finding for finding in findings if finding.verdict.may_answer(config)):
-        probabilities, name = finding.verdict.probabilities, finding.template.finding
-        withheld = _warned(found) and (not finding.leans_present if name else _reassures(finding, findings))
-        if name:
-            final[name] = None if withheld else probabilities["yes"]
-            left_out |= {name} if finding.state == "absent" else set()
-        else:
-            final |= dict.fromkeys(probabilities) if withheld else probabilities
+def _differential(case: Assessment) -> list[Candidate]:
+    """The diagnosis agent's hypotheses from the image, each at the chance that the findings give it."""
+    chances: dict[str, float] = {finding.title: finding.chance for finding in case.graded}
+    left_out = {finding.title for finding in case.graded if finding.grade == "not seen"}
+    if diagnosis := case.diagnosis:
+        chances |= diagnosis.verdict.probabilities
+        if case.having("outside"):  # its reader would call any rash the nearest lesion that it knows
+            left_out |= set(diagnosis.template.reassuring)
+    names = [hypothesis.name for hypothesis in case.ledger.hypotheses if hypothesis.source == "image"]
+    stated = {
+        hypothesis.name: hypothesis.probability for hypothesis in case.ledger.hypotheses if hypothesis.source == "image"
+    }
+    names += diagnosis.verdict.probabilities if diagnosis and diagnosis.verdict.validated else []
     candidates = [
-        Candidate(name=h.name, probability=final.get(h.name, h.probability))
-        for h in hypotheses
-        if h.source == "image" and h.name not in left_out
+        Candidate(name=n, probability=chances.get(n, stated.get(n))) for n in dict.fromkeys(names) if n not in left_out
     ]
     return sorted(candidates, key=lambda candidate: -(candidate.probability or 0))
+
+
+def _ask(case: Assessment) -> list[str]:
+    """What the history leaves open. Questions on a finding that is possible come first."""
+    raised = [finding.name for finding in gravest_first(case.named) if finding.raised]
+
+    def place(prompt: Prompt) -> int:
+        return min((raised.index(name) for name in prompt.findings if name in raised), default=len(raised))
+
+    prompts = [p for p in case.specialty.ask if not p.regions or case.ledger.region in p.regions]
+    still_open = [prompt for prompt in prompts if not any(_touched(line, case) for line in prompt.covers)]
+    return [prompt.text for prompt in sorted(still_open, key=place)[:_MOST_ASKED]]
+
+
+def _touched(line: str, case: Assessment) -> bool:
+    field, _, value = line.partition(".")
+    told = [fact.value.removeprefix("no ") for fact in case.ledger.facts if fact.field == field]
+    return value in told if value else bool(told)

@@ -66,7 +66,10 @@ class Ledger(BaseModel):
     red_flags: list[Finding] = []
     emergency_signs: list[Finding] = []
     unread_text: str | None = None
-    prior_sentences: list[str] = []
+    outside: list[Finding] = []
+    region: str | None = None
+    history: str = ""
+    facts: list[Finding] = []
     hypotheses: list[Hypothesis] = []
 
     @classmethod
@@ -81,7 +84,10 @@ class Ledger(BaseModel):
             red_flags=text.red_flags,
             emergency_signs=text.emergency_signs,
             unread_text=text.unreadable,
-            prior_sentences=[sentence for sentence in text.prior_sentences if sentence not in text.history],
+            outside=text.outside,
+            region=study.region,
+            history=text.history,
+            facts=text.form,
         )
 
     def adding(self, entries: dict[str, Entry]) -> "Ledger":

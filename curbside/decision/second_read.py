@@ -2,12 +2,15 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import dataclass
 
 from curbside.cases.results import Change, Statement
 from curbside.config import Config
-from curbside.decision.concerns import Screened, State, state_of
+from curbside.decision.assessment import Assessment
+from curbside.decision.findings import Screened, State, state_of
 from curbside.decision.ledger import Entry
 from curbside.decision.weighing import weigh
+from curbside.decision.withholding import bears_on
 from curbside.language.anatomy import only_side, phrase_at
 from curbside.language.assertion import assess
 from curbside.language.layout import as_prose
@@ -21,7 +24,23 @@ _CHANGES = {
 }
 
 
-def statements(findings: list[Screened], config: Config) -> list[Statement]:
+@dataclass(frozen=True)
+class SecondRead:
+    statements: list[Statement]
+    discrepancies: list[Statement]
+    omissions: list[Statement]
+    wrong_sides: dict[str, str]
+    changes: list[Change]
+
+    @classmethod
+    def of(cls, case: Assessment) -> "SecondRead":
+        findings = list(case.findings.values())
+        checked = _statements(findings, case.config)
+        disputed = [each for each in checked if each.image_says not in (each.text_says, "cannot tell")]
+        return cls(checked, disputed, _omissions(findings, checked), _wrong_sides(findings, checked), _changes(case))
+
+
+def _statements(findings: list[Screened], config: Config) -> list[Statement]:
     """Each statement in the note on one of the findings, asked or not, beside what the image alone says."""
     found = []
     for finding in (finding for finding in findings if finding.template.finding):
@@ -38,11 +57,7 @@ def statements(findings: list[Screened], config: Config) -> list[Statement]:
     return found
 
 
-def discrepancies(checked: list[Statement]) -> list[Statement]:
-    return [statement for statement in checked if statement.image_says not in (statement.text_says, "cannot tell")]
-
-
-def omissions(findings: list[Screened], checked: list[Statement]) -> list[Statement]:
+def _omissions(findings: list[Screened], checked: list[Statement]) -> list[Statement]:
     """What a validated reader is sure of, and a note that describes the image leaves out."""
     mentioned = {
         s.finding for s in checked if s.image_says != "cannot tell" or s.text_says == "yes" or not only_side(s.quote)
@@ -55,7 +70,7 @@ def omissions(findings: list[Screened], checked: list[Statement]) -> list[Statem
     ]
 
 
-def wrong_sides(findings: list[Screened], checked: list[Statement]) -> dict[str, str]:
+def _wrong_sides(findings: list[Screened], checked: list[Statement]) -> dict[str, str]:
     """The side that the note gives, for each finding that a validated reader is sure of and saw only on the other."""
     found = {}
     for finding in findings:
@@ -76,16 +91,19 @@ def _sides_given(sentence: str, names: re.Pattern[str] | None) -> Iterator[str]:
             yield side
 
 
-def changes(findings: list[Screened], config: Config) -> list[Change]:
+def _changes(case: Assessment) -> list[Change]:
     """Only a validated reader's reads are compared, and neither has seen any text."""
-    found = []
-    for finding in findings:
+    found, config = [], case.config
+    for finding in case.findings.values():
         entry = finding.verdict.entry
         if entry.earlier and finding.template.finding and finding.template.part_of:
             then, now = (Entry(query=entry.query, blind=read) for read in (entry.earlier, entry.blind))
             validated = weigh(then, config).validated and weigh(now, config).validated
             states = _state(then, finding, config), _state(now, finding, config)
             change = _CHANGES.get(states, "cannot tell") if validated else "cannot tell"
+            withheld = finding.raised or any(bears_on(concern, finding, case) for concern in case.concerns)
+            if withheld and change in ("gone", "on neither"):
+                change = "cannot tell"
             found.append(Change.model_validate({"finding": finding.name, "change": change}))
     return found
 

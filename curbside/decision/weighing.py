@@ -46,6 +46,9 @@ class Verdict:
         allowed = self.standing != "failed" or (config.allow_failed_readers and not self.read.outside)
         return bool(self.probabilities) and allowed
 
+    def blind_is_sure(self, config: Config) -> bool:
+        return len(_possible(self.query, self.read.probabilities, self.read.floors, config)) == 1
+
     def possible(self, config: Config) -> set[str]:
         """The options that this evidence leaves open. A reader that may not answer leaves them all."""
         if not self.may_answer(config) or self.doubt or (self.conflicts and not self.validated):
@@ -74,7 +77,7 @@ def _guard(verdict: Verdict, config: Config) -> None:
     entry, query, blind = verdict.entry, verdict.query, verdict.read
     told = [shift for shift in entry.shifts if shift.source in ("description", "facts")]
     verdict.quotes = list(dict.fromkeys(quote for shift in told for quote in shift.quotes))
-    verdict.probabilities = _shifted(verdict, _counted(entry), _cap(entry, config))
+    verdict.probabilities = _shifted(verdict, _counted(entry), cap_of(entry, config))
     # A description under the wide cap is outside what a probe was calibrated on.
     if not any(shift.source == "description" for shift in told):
         verdict.floors = blind.floors_with_history if any(shift.calibrated for shift in told) else blind.floors
@@ -93,7 +96,7 @@ def _guard(verdict: Verdict, config: Config) -> None:
             verdict.conflicts.append(Conflict(kind="claim", quote=stance.quote, detail=_says(stance, leaning)))
     own = [shift for shift in entry.shifts if shift.source in _FROM_THE_CASE]
     for shifts in (own, [shift for shift in entry.shifts if shift.source == "unplaced"]):
-        free, held = (query.pick(_shifted(verdict, shifts, cap)) for cap in (math.inf, _cap(entry, config)))
+        free, held = (query.pick(_shifted(verdict, shifts, cap)) for cap in (math.inf, cap_of(entry, config)))
         passage = next((shift.passage for shift in shifts if shift.passage), None)
         # One cancer for another changes nothing that matters.
         if set(free) != set(held) and passage and not {*free, *held} <= set(query.worrying):
@@ -118,7 +121,9 @@ def _look_closer(verdict: Verdict, closer: Read, config: Config) -> None:
         if entry.told:
             so_far = [guard.shift_between(first, entry.told.probabilities, query.multi)]
         shift = guard.total([*so_far, guard.shift_between(first, both, query.multi)])
-        verdict.probabilities = guard.apply(first, shift, query.multi, math.inf if entry.told else _cap(entry, config))
+        verdict.probabilities = guard.apply(
+            first, shift, query.multi, math.inf if entry.told else cap_of(entry, config)
+        )
         verdict.revised = True
     described = query.evidence == "both" and verdict.quotes
     if not described and not set(seen) & set(verdict.leaning):
@@ -129,7 +134,7 @@ def _counted(entry: Entry) -> list[Shift]:
     return [shift for shift in entry.shifts if shift.source != "unplaced"]
 
 
-def _cap(entry: Entry, config: Config) -> float:
+def cap_of(entry: Entry, config: Config) -> float:
     """The wide cap is for what the patient says of something that a close-up cannot show."""
     told = [shift for shift in entry.shifts if shift.source in ("description", "facts")]
     cap = config.wide_cap if entry.query.evidence == "both" and told else config.cap

@@ -13,6 +13,7 @@ def assemble(state: State, trace_id: str, warnings: list[str]) -> Result:
     errors = {(w.partition(" ")[0], w.partition(": ")[2]): w for w in reversed(warnings) if CHECK_THE_MODEL in w}
     return Result(
         impression=state.decision.impression,
+        draft=state.decision.draft,
         case_id=state.referral.case_id,
         trace_id=trace_id,
         warnings=[warning for warning in warnings if CHECK_THE_MODEL not in warning or warning in errors.values()],

@@ -1,0 +1,123 @@
+"""Answers that come from the consult as a whole: what to do, the differential, a draft, what to ask, and why."""
+
+from curbside.cases.evidence import Opinion, Query
+from curbside.cases.results import Answer, Impression
+from curbside.decision.assessment import Assessment
+from curbside.decision.concerns import URGENCIES
+from curbside.decision.draft import draft
+from curbside.decision.findings import Screened
+from curbside.decision.phrases import percent, sentence
+from curbside.language.assertion import assess
+from curbside.language.sentences import words
+
+# The fixed, uncalibrated confidence of an answer that follows from a rule.
+BY_RULE = 0.9
+FROM_THE_IMPRESSION = "the impression"
+_IN_A_DIFFERENTIAL = 3
+_WELL = words(r"(?:feel\w*|is|fit and|otherwise) (?:well|fine)|asymptomatic|no (?:symptoms|complaints)")
+_ACTS = words(r"excis\w+|biops\w+|refer\w*|surg\w+|drain\w*|admi[ts]\w*|urgent\w*|emergency|decompress\w+|resect\w+")
+_EASES = words(
+    r"no|not|none|nothing|never|without|\w+n't|reassur\w+|observ\w+|watch\w*|wait\w*|monitor\w*|discharg\w+|home"
+    r"|routine\w*|leave|unnecessary|avoid|benign|harmless|good|excellent|conservativ\w+"
+)
+
+
+def advise(query: Query, answer: Answer, opinion: Opinion | None, brief: Impression, case: Assessment) -> list[str]:
+    """Fill in the answer's leaning, if the consult gives one, and say what it rests on."""
+    least = URGENCIES.index(query.urgency or "review")
+    urging = [concern for concern in case.concerns if concern.refers and URGENCIES.index(concern.urgency) >= least]
+    because = []
+    if query.urgency and query.worrying and urging:
+        answer.leaning = query.worrying
+        has = f"{urging[0].source} has " if urging[0].kind == "sign" else ""
+        because = [f"because {has}{urging[0].reason}", f"next step: {brief.next_step}"]
+    elif query.request == "reassure" and _all_agree(query, opinion, case):
+        answer.leaning, answer.safety_net = [query.option("yes") or "yes"], case.specialty.next_steps.safety_net
+        because = [brief.headline, "the history has no warning sign", answer.safety_net]
+    elif query.request in (None, "next_step") and opinion and opinion.citations and _is_cautious(query, opinion, case):
+        answer.leaning, answer.confidence = opinion.answer, opinion.confidence
+        answer.confidence_source = "the reasoner's stated confidence"
+    elif query.request == "next_step":
+        answer.leaning, because = [brief.next_step], [brief.summary]
+    elif query.request == "draft":
+        answer.leaning = [draft(brief, case)]
+    elif query.request == "ask":
+        answer.leaning = brief.ask or ["The history already touches on each of the usual questions."]
+    elif query.request == "why":
+        answer.leaning = [" ".join(map(sentence, _why(brief, case)))]
+    if answer.leaning and not answer.confidence_source:
+        answer.confidence, answer.confidence_source = BY_RULE, FROM_THE_IMPRESSION
+    if answer.leaning:
+        others = [option for option in query.options if option not in answer.leaning]
+        answer.probabilities = dict.fromkeys(others, (1 - answer.confidence) / max(1, len(others)))
+        answer.probabilities |= dict.fromkeys(answer.leaning, answer.confidence)
+    return because
+
+
+def differential(case: Assessment) -> list[str]:
+    """The likeliest first. Among diagnoses, one that must not be missed is always named."""
+    if diagnosis := case.diagnosis:
+        chances = diagnosis.verdict.probabilities
+        ranked = sorted(chances, key=lambda name: -chances[name])
+        gravest = [name for name in ranked if name in diagnosis.template.worrying][:1]
+        return list(dict.fromkeys(ranked[:_IN_A_DIFFERENTIAL] + gravest))
+    if not any(finding.raised for finding in case.graded):
+        return []
+    return [f.title for place, f in enumerate(case.named or case.graded) if f.raised or place < _IN_A_DIFFERENTIAL]
+
+
+def in_words(names: list[str], case: Assessment) -> str:
+    """Findings with their grades, or diagnoses, each with its chance where a validated reader gave it."""
+    by_title, said = {finding.title: finding for finding in case.graded}, []
+    for name in names:
+        if finding := by_title.get(name):
+            said.append(f"{name}: {finding.grade}{_chance(finding, finding.chance)}")
+        elif diagnosis := case.diagnosis:
+            said.append(f"{name}{_chance(diagnosis, diagnosis.verdict.probabilities[name])}")
+    return "; ".join(said)
+
+
+def _chance(finding: Screened, chance: float) -> str:
+    return f" ({percent(chance)})" if finding.verdict.validated else ""
+
+
+def _all_agree(query: Query, opinion: Opinion | None, case: Assessment) -> bool:
+    """A case is routine only by a validated reader. A history that tells nothing of the patient is no agreement."""
+    clinical = any(fact.field not in ("age", "sex", "site") for fact in case.ledger.facts)
+    well = any(
+        assess(line, *said.span()).holds for line in case.ledger.history.splitlines() for said in _WELL.finditer(line)
+    )
+    asked_a_reasoner = bool(case.config.writer("reasoning"))
+    agrees = opinion.answer == [query.option("yes")] if opinion else not asked_a_reasoner
+    return not case.concerns and (clinical or well) and agrees
+
+
+def _is_cautious(query: Query, opinion: Opinion, case: Assessment) -> bool:
+    if query.yes_no:
+        return set(opinion.answer) <= set(query.worrying)
+    if any(_EASES.search(text) for text in opinion.answer):
+        return False
+    return all(_ACTS.search(text) for text in opinion.answer) or not any(concern.refers for concern in case.concerns)
+
+
+def _why(brief: Impression, case: Assessment) -> list[str]:
+    """The recorded evidence. A probe has no reasons in words, and none are made up for it."""
+    parts = [brief.headline]
+    for finding in [f for f in case.named if f.raised][:_IN_A_DIFFERENTIAL] or case.graded[:1]:
+        source, alone = finding.verdict.read.source, percent(finding.blind_chance)
+        said = f"from the image alone, {source} put {finding.title} at {alone}"
+        said += f", and looked most at the {finding.zone}" if finding.zone else ""
+        parts.append(said)
+        if percent(finding.chance) != percent(finding.blind_chance):
+            parts.append(f"the text moved that to {percent(finding.chance)}")
+    if point := brief.operating_point:
+        parts.append(
+            f"a finding counts as possible from {percent(point.threshold)}, "
+            f"which {point.sensitivity:.1%} of the held-out cases that had one reached".replace(".0%", "%")
+        )
+    for concern in case.concerns:
+        if concern.kind not in ("present", "open") and concern.reason not in brief.headline:
+            parts.append(f"{concern.source} has {concern.reason}" if concern.kind == "sign" else concern.reason)
+    if any(finding.verdict.read.probed for finding in case.graded):
+        parts.append("the reader scores patterns that it learnt from labelled images, and cannot name the features")
+    return parts

@@ -1,0 +1,234 @@
+"""Every reason to withhold an answer, as one table. The first rule that applies gives the reason and its code."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from curbside.cases.evidence import Query, Read
+from curbside.cases.results import Answer
+from curbside.decision.assessment import Assessment
+from curbside.decision.concerns import Concern
+from curbside.decision.findings import Screened
+from curbside.decision.weighing import Verdict
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """An answer that might be given: the question as it was read, its verdict, and the reading so far."""
+
+    query: Query
+    verdict: Verdict
+    answer: Answer
+    case: Assessment
+
+    @property
+    def finding(self) -> Screened | None:
+        return self.case.findings.get(self.verdict.query.template or "")
+
+    @property
+    def findings(self) -> list[Screened | None]:
+        """A "no" to a question on several findings speaks for each."""
+        return [self.finding, *(self.case.findings.get(name) for name in self.answer.findings)]
+
+    @property
+    def worries(self) -> bool:
+        return set(self.answer.leaning) <= set(self.query.worrying)
+
+    @property
+    def may_reassure(self) -> bool:
+        """Anything clinical does, unless it is known not to."""
+        return self.query.clinical and not self.worries
+
+
+@dataclass(frozen=True)
+class Rule:
+    """`reason` gives None where the rule does not apply. With `review`, a person should look at the case."""
+
+    code: str
+    reason: Callable[[Candidate], str | None]
+    review: bool = False
+
+
+def bears_on(concern: Concern, finding: Screened | None, case: Assessment) -> bool:
+    """Whether a concern withholds a "no" on this finding.
+
+    Every concern bears on what would clear the patient: a whole such as "normal", a diagnosis, or a question that
+    is not of one known finding.
+    """
+    if concern.kind == "sign" and not (case.config.guard and case.config.red_flags):
+        return False
+    if concern.kind in ("conflict", "reported") and not case.config.guard:
+        return False
+    if concern.kind == "unvalidated":
+        return False
+    wholes = {template.part_of for template in case.specialty.questions.values()}
+    if finding is None or not finding.template.finding or finding.name in wholes:
+        return True
+    if concern.kind == "sign":
+        return not concern.bears_on or finding.name in concern.bears_on
+    return concern.kind in ("unread", "outside") or concern.urgency == "emergency" or concern.finding == finding.name
+
+
+def _beside(*kinds: str) -> Callable[[Candidate], str | None]:
+    def reason(asked: Candidate) -> str | None:
+        for concern in asked.case.having(*kinds) if asked.may_reassure else []:
+            if any(bears_on(concern, finding, asked.case) for finding in asked.findings):
+                return _unsafe(concern)
+        return None
+
+    return reason
+
+
+def _unsafe(concern: Concern) -> str:
+    told = concern.reason if concern.kind == "sign" else f"this concern: {concern.reason}"
+    return f"a reassuring answer is unsafe with {told}"
+
+
+def _wrong_kind(asked: Candidate) -> str | None:
+    return asked.case.ledger.mismatch if asked.query.evidence != "history" else None
+
+
+def _reader_declined(asked: Candidate) -> str | None:
+    read = asked.verdict.read
+    if not read.outside:
+        return None
+    return (
+        f"{read.source} declined, because {read.outside}. A clinician's read would help, "
+        "as would a probe fitted on images like this one"
+    )
+
+
+def _reader_failed(asked: Candidate) -> str | None:
+    read = asked.verdict.read
+    if asked.verdict.standing != "failed" or asked.case.config.allow_failed_readers:
+        return None
+    declined = [f"probe {p.name} declined, because {p.declined}; and " for p in read.probes[:1] if p.declined]
+    return "".join(declined) + _has_failed(read)
+
+
+def _has_failed(read: Read) -> str:
+    assert read.record
+    if (read.record.declined or 0) > 0.5:
+        return (
+            f"{read.source} declined most of {read.record.data}. A probe fitted on your own labelled images would help"
+        )
+    return (
+        f"{read.source.partition(' (')[0]} has not been shown to know this. It was measured at "
+        f"{read.record.describe()}, and 0.5 is chance. A clinician's read would help, as would a larger model on the "
+        "panel, or a probe fitted on your own labelled images"
+    )
+
+
+def _image_unread(asked: Candidate) -> str | None:
+    unread = asked.case.ledger.unread_images
+    if unread and not asked.answer.leaning and asked.query.evidence != "history":
+        return f"the image cannot be read: {unread[0]}"
+    return None
+
+
+def _not_in_the_text(asked: Candidate) -> str | None:
+    return None if asked.answer.leaning else "the text does not say"
+
+
+def _image_left_out(asked: Candidate) -> str | None:
+    if asked.may_reassure and asked.verdict.read.skipped:
+        return "a reassuring answer is unsafe with an image that its reader declined"
+    return None
+
+
+def _disputed(asked: Candidate) -> str | None:
+    if asked.answer.conflict and not asked.verdict.validated:
+        return "the text and the image disagree, and a reader that is not validated must not overrule a person"
+    return None
+
+
+def _not_on_a_close_up(asked: Candidate) -> str | None:
+    verdict = asked.verdict
+    template = asked.case.specialty.questions.get(verdict.query.template or "")
+    needs_description = template and template.needs_description and asked.query.evidence == "both"
+    if needs_description and verdict.entry.blind and not verdict.quotes:
+        return "a close-up cannot show this, and the history does not say"
+    return None
+
+
+def _none_of_these(asked: Candidate) -> str | None:
+    declined = [probe.declined for probe in asked.answer.probes if probe.declined and probe.reads == "image"]
+    if asked.verdict.query.intent == "diagnosis" and declined and not asked.verdict.read.probed:
+        return f"the probe for these diagnoses declined ({declined[0]}), so it may be none of them"
+    return None
+
+
+def _unsure(asked: Candidate) -> str | None:
+    query, verdict, answer, least = asked.query, asked.verdict, asked.answer, asked.case.config.abstain_below
+    if answer.answer_set is None:
+        # Among only some of a subject's options, the rest of the probability still counts against the answer.
+        meant = query.meaning.get(answer.leaning[0])
+        confidence = sum(verdict.probabilities[label] for label in meant) if meant else answer.confidence
+        if confidence < least:
+            return f"confidence {confidence:.2f} is below {least:.2f}"
+    elif query.multi:  # one of several answers is in doubt while its own "no" cannot be ruled out
+        if unsure := [o for o in answer.leaning if answer.probabilities[o] <= verdict.read.ceilings.get(o, 1)]:
+            return f"the read cannot choose among {', '.join(unsure)}"
+    elif answer.answer_set != answer.leaning and not query.yes_no:
+        return f"the read cannot choose among {', '.join(dict.fromkeys(answer.leaning + answer.answer_set))}"
+    elif answer.answer_set != answer.leaning:
+        return _EITHER_WAY
+    return _EITHER_WAY if asked.finding and asked.finding.grade == "possible" else None
+
+
+def _wording_goes_beyond(asked: Candidate) -> str | None:
+    if asked.query.also and not asked.worries:
+        return f'its wording goes beyond what a reader has been shown to know ("{asked.query.also}")'
+    return None
+
+
+def _detail_unknown(asked: Candidate) -> str | None:
+    if asked.query.detail and asked.worries:
+        return f'the finding is seen, but no reader has been shown to know "{asked.query.detail}"'
+    return None
+
+
+def _differential_reassures(asked: Candidate) -> str | None:
+    """A differential that opens with a harmless diagnosis, or that is empty, is a reassurance."""
+    case, diagnosis = asked.case, asked.case.diagnosis
+    if diagnosis.leans_present if diagnosis else any(finding.raised for finding in case.graded):
+        return None
+    # Beside a cancer that is only possible, the differential says so, and names the likeliest one.
+    for concern in case.concerns:
+        if concern.kind != "unvalidated" and not (diagnosis and concern.kind == "open" and not concern.refers):
+            return _unsafe(concern)
+    return None
+
+
+_EITHER_WAY = "the read is not sure enough either way"
+_UNREAD = [
+    Rule("wrong_kind_of_image", _wrong_kind, review=True),
+    Rule("reader_declined", _reader_declined, review=True),
+    Rule("reader_failed", _reader_failed, review=True),
+    Rule("image_unread", _image_unread),
+    Rule("not_in_the_text", _not_in_the_text),
+]
+RULES = [
+    *_UNREAD,
+    Rule("wording_in_doubt", lambda asked: asked.query.doubt),
+    Rule("sign_bears_on_it", _beside("sign"), review=True),
+    Rule("input_unread", _beside("unread"), review=True),
+    Rule("outside_what_it_knows", _beside("outside"), review=True),
+    Rule("note_bears_on_it", _beside("reported", "conflict"), review=True),
+    Rule("image_left_out", _image_left_out, review=True),
+    Rule("disputed_and_unvalidated", _disputed, review=True),
+    Rule("read_in_doubt", lambda asked: asked.verdict.doubt),
+    Rule("not_on_a_close_up", _not_on_a_close_up),
+    Rule("none_of_these", _none_of_these),
+    Rule("unsure", _unsure),
+    Rule("finding_bears_on_it", _beside("present", "open"), review=True),
+    Rule("wording_goes_beyond", _wording_goes_beyond),
+    Rule("detail_unknown", _detail_unknown, review=True),
+]
+# An open question on what it is gets the ranked differential, so the reader need not be sure of one answer.
+DIFFERENTIAL_RULES = [
+    *_UNREAD,
+    Rule("outside_what_it_knows", lambda asked: next(map(_unsafe, asked.case.having("outside")), None), review=True),
+    Rule("disputed_and_unvalidated", _disputed, review=True),
+    Rule("none_of_these", _none_of_these),
+    Rule("would_clear_the_patient", _differential_reassures, review=True),
+]
