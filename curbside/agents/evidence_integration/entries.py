@@ -45,7 +45,7 @@ def open_ledger(
     for name, entry in entries.items():
         reads = told.get(name, {})
         entry.warnings += [warning for read in reads.values() for warning in read.warnings]
-        if entry.query.intent in ("management", "comparison"):
+        if entry.query.intent in ("management", "comparison") or entry.query.request in ("draft", "why"):
             continue
         if entry.query.evidence == "history" or not study.images:
             if name in asked:
@@ -85,9 +85,10 @@ def _contexts(
     query, blind = entry.query, entry.blind
     if not study.images:
         settled = stated_read(query, entry.said_by("fact", "claim")) or entry.history_probes or query.silent_option
-        return (
-            {} if settled or query.evidence == "history" or query.intent == "comparison" else {"all": notes.as_text()}
-        )
+        if settled or query.evidence == "history" or query.intent == "comparison":
+            return {}
+        # The panel's guess is only ever a leaning.
+        return {"all": notes.as_text()} if config.hidden_leanings or config.whole_panel or not config.guard else {}
     if (
         not blind or not blind.probabilities or blind.probed or blind.outside
     ):  # text moves a probe's read through the history probe

@@ -3,6 +3,7 @@
 from curbside.cases.evidence import ImageEvidence, Query, Read, Study, standing
 from curbside.cases.results import ImageInfo, Reading, Vote
 from curbside.config import WritingAgent
+from curbside.decision.coherence import coherent
 from curbside.interpretation.subjects import from_template
 from curbside.readers.base import OUTSIDE
 from curbside.readers.header import HeaderReader
@@ -67,7 +68,10 @@ def read_blind(
     closed = [query for query in queries if query.options and (known is None or query not in study.subjects)]
     special = (known or {}) | by_specialists(tools, study, images, closed)
     rest = [query for query in queries if _needs_panel(tools, query, special.get(query.id))]
-    panel = tools.ask_panel([image.id for image in images], [PanelQuestion.of(query) for query in rest])
+    # Where the panel's leaning could not be shown, its record stands in for it, and says why there is no answer.
+    panel = {query.id: Read(source=tools.panel.name, record=tools.panel.record(query)) for query in rest}
+    rest = [query for query in rest if _worth_waiting_for(tools, study, query)]
+    panel |= tools.ask_panel([image.id for image in images], [PanelQuestion.of(query) for query in rest])
     # A probe ranks the panel's drafts of an open answer, so it comes after them.
     drafted = {q.id: q.model_copy(update={"drafts": list(panel[q.id].probabilities)}) for q in rest if not q.options}
     special |= by_specialists(tools, study, images, list(drafted.values()))
@@ -85,6 +89,11 @@ def read_blind(
 def by_specialists(tools: Toolkit, study: Study, images: list[ImageInfo], queries: list[Query]) -> dict[str, Read]:
     headers = [image.model_dump(exclude_defaults=True) for image in images]
     reads = tools.ask_probes(study.specialty, queries, images=[image.id for image in images], headers=headers)
+    specialty, least = tools.catalog.get(study.specialty), tools.config.min_auroc
+    own = {s.template or "": reads[s.id] for s in study.subjects if s.id in reads and reads[s.id].probabilities}
+    validated = {name: read for name, read in own.items() if read.standing(least) == "passed"}
+    for name, chances in coherent(validated, specialty).items():
+        validated[name].probabilities = chances
     for read in reads.values():
         read.warnings += [f"Probe {probe.name} declined: {probe.declined}." for probe in read.probes if probe.declined]
         for region in read.regions:  # an image that was not read still has its place in the result
@@ -101,12 +110,20 @@ def _has_generalist(tools: Toolkit, query: Query) -> bool:
 
 
 def _needs_panel(tools: Toolkit, query: Query, read: Read | None) -> bool:
-    """Where no specialist has even a leaning, a panel that has failed is asked, for its leaning."""
+    """Where no specialist has even a leaning, the question falls to the panel."""
     if tools.config.whole_panel or not read or not (read.probabilities or read.declined_leaning):
         return True
     if standing(tools.panel.record(query), tools.config.min_auroc) == "passed":
         return read.standing(tools.config.min_auroc) != "passed"
     return not _settles(tools, read) and tools.panel.may_answer(query)
+
+
+def _worth_waiting_for(tools: Toolkit, study: Study, query: Query) -> bool:
+    """A panel that has failed is still asked for an evaluation, and for drafts that a probe can rank."""
+    if tools.config.whole_panel or tools.config.hidden_leanings or tools.panel.may_answer(query):
+        return True
+    drafted = query.model_copy(update={"drafts": ["a draft"]})
+    return not query.options and bool(tools.specialists.ranked(drafted, tools.catalog.get(study.specialty)))
 
 
 def _joined(tools: Toolkit, query: Query, panel: Read | None, written: Read | None) -> Read:
