@@ -1,5 +1,6 @@
 """Reports: which part of the body one is about, and where one has been pasted into a history."""
 
+import datetime
 import re
 from collections import Counter
 from collections.abc import Mapping
@@ -11,16 +12,17 @@ from curbside.specialties import Region
 
 _IMAGING = (
     r"x-? ?rays?|xr|cxr|radiographs?|films?|ct|ctpa|mri|(?-i:MR|US)|ultraso\w+|sonogra\w+|mammogra\w+"
-    r"|echocardiogra\w+|scan"
+    r"|echocardiogra\w+|scan|axr|ogd|doppler|duplex|angiogra\w+|venogra\w+|scintigra\w+|dexa|mr[av]|cta|(?-i:PET)"
 )
 IMAGING = words(_IMAGING)
-_STUDY = words(
-    rf"{_IMAGING}|imaging|biopsy|histology|(?:histo)?pathology report|dermo?(?:ato)?scopy|(?:clinic"
+STUDY = words(
+    rf"{_IMAGING}|imaging|\w+oscopy|procedure note|biopsy|histology|(?:histo)?pathology report|(?:clinic"
     r"|dermatology) (?:note|letter|visit|review)|skin (?:check|exam\w*)|report"
 )
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
-_DATE = words(
-    rf"\d{{4}}-\d\d(?:-\d\d)?|\d\d?[/.]\d\d?[/.]\d{{2,4}}|(?:\d\d? )?{_MONTH}(?: \d\d?,?)? \d{{4}}|(?:in"
+DATE = words(
+    rf"\d{{4}}-\d\d(?:-\d\d)?|\d{{4}}[/.]\d\d?[/.]\d\d?|\d\d?[/.-]\d\d?[/.-]\d{{2,4}}|\d\d?/\d{{4}}"
+    rf"|(?:\d\d?(?:st|nd|rd|th)?[ -])?{_MONTH}(?: \d\d?(?:st|nd|rd|th)?,?)?[ -]\d{{4}}|(?:in"
     rf"|from) (?:(?:19|20)\d\d|{_MONTH})"
 )
 _EARLIER = words(
@@ -28,11 +30,11 @@ _EARLIER = words(
     r"|interpret\w*|opinion|to)\b)"
     r"|(?:weeks?|months?|years?) (?:ago|earlier|before)"
 )
-_THIS_STUDY = words(
+THIS_STUDY = words(
     r"(?:this|current|today['’]s|present|same|attached) (?:\w+ ){0,2}(?:image|film|study|scan|x-?ray|radiograph|ct"
     r"|mri|photo\w*|exam\w*)|today|compared (?:to|with)"
 )
-_SECTION = re.compile(
+SECTION = re.compile(
     r"\W*(exam(?:ination)?|study|procedure|date|(?:clinical )?indications?|technique|comparison|findings?"
     r"|impression|conclusion|opinion)\s*(?::|$)",
     re.I,
@@ -58,6 +60,7 @@ class Report:
 
     sentences: list[Sentence] = field(default_factory=list)
     earlier: bool = False
+    date: datetime.date | None = None
 
     @property
     def title(self) -> str:
@@ -69,7 +72,7 @@ class Report:
 
     @property
     def sections(self) -> list[str]:
-        return [match[1].lower() for sentence in self.sentences if (match := _SECTION.match(sentence.text))]
+        return [match[1].lower() for sentence in self.sentences if (match := SECTION.match(sentence.text))]
 
     @property
     def concluded(self) -> bool:
@@ -80,7 +83,7 @@ def regions_of(title: str, text: str, regions: Mapping[str, Region]) -> list[str
     """The regions that a report is about: those that its heading names, else those that most of its words belong to."""
     opening = split(text[:400])
     heading = " ".join(
-        [title, *(s.text for s in opening[:2] if _STUDY.search(s.text) and len(s.text) < 100 and ":" in s.text)]
+        [title, *(s.text for s in opening[:2] if STUDY.search(s.text) and len(s.text) < 100 and ":" in s.text)]
     )
     for part in (title, heading):
         named = [name for name, region in regions.items() if region.words.search(part)]
@@ -105,7 +108,7 @@ def find_reports(history: str, regions: Mapping[str, Region]) -> tuple[list[Sent
         if current and _continues(current, sentence.text, gap, regions):
             current.sentences.append(sentence)
             if len(current.sentences) <= 3 and not {"findings", "comparison", "indication"} & set(current.sections):
-                current.earlier |= bool(_DATE.search(sentence.text))
+                current.earlier |= bool(DATE.search(sentence.text))
         elif _opens(sentence.text, regions):
             current = Report([sentence], _is_earlier(sentence.text))
             reports.append(current)
@@ -116,16 +119,16 @@ def find_reports(history: str, regions: Mapping[str, Region]) -> tuple[list[Sent
 
 
 def _is_earlier(text: str) -> bool:
-    return bool(_DATE.search(text) or _EARLIER.search(text)) and not _THIS_STUDY.search(text)
+    return bool(DATE.search(text) or _EARLIER.search(text)) and not THIS_STUDY.search(text)
 
 
 def _opens(text: str, regions: Mapping[str, Region]) -> bool:
     """A heading such as "MRI brain, 2 March 2026", or a sentence that starts by citing a study."""
-    study = _STUDY.search(text[:80])
-    if not study or _THIS_STUDY.search(text) or age(text[: study.start()]) is not None:
-        return bool(_DATE.fullmatch(text.strip("[]():.-= ")))
+    study = STUDY.search(text[:80])
+    if not study or THIS_STUDY.search(text) or age(text[: study.start()]) is not None:
+        return bool(DATE.fullmatch(text.strip("[]():.-= ")))
     placed = any(region.words.search(text[: study.end() + 30]) for region in regions.values())
-    lead = _DATE.sub("", text[: study.start()])
+    lead = DATE.sub("", text[: study.start()])
     if _VOICE.search(lead) or len(lead.split()) > 6:
         return False
     named = study[0].lower() not in ("report", "film", "scan", "imaging")
@@ -135,12 +138,12 @@ def _opens(text: str, regions: Mapping[str, Region]) -> bool:
 
 
 def _continues(report: Report, text: str, gap: str, regions: Mapping[str, Region]) -> bool:
-    section, sections = _SECTION.match(text), report.sections
+    section, sections = SECTION.match(text), report.sections
     if section:
         name = section[1].lower()
         return name not in sections and not (report.concluded and name.startswith(("exam", "study", "proc", "date")))
     last = report.sentences[-1].text
-    dangling = bool(_SECTION.fullmatch(last)) or last.endswith(":")
+    dangling = bool(SECTION.fullmatch(last)) or last.endswith(":")
     if dangling and not (_opens(text, regions) and sections):
         return True
     if sections and not report.concluded:  # mid-report, "Patient reports pain" is the report's own indication
@@ -152,7 +155,7 @@ def _continues(report: Report, text: str, gap: str, regions: Mapping[str, Region
         return False
     if report.concluded and "\n" not in gap and re.search(r"\b(?:advised|recommended|suggested)\b", text):
         return True
-    if _PRESENT.match(text) or _THIS_STUDY.search(text) or _VOICE.search(text) or age(text) is not None:
+    if _PRESENT.match(text) or THIS_STUDY.search(text) or _VOICE.search(text) or age(text) is not None:
         return False
     if report.concluded:
         return "\n" not in gap or bool(re.match(r"\d+[.)]|[-*•]", text))

@@ -24,7 +24,7 @@ def read_notes(tools: Toolkit, study: Study, notes: Notes) -> TextEvidence:
         study.region == "chest"
         and study.images
         and tools.config.probes.shipped
-        and speaks_of_a_child(notes.history, CHILD_BELOW)
+        and speaks_of_a_child(evidence.history, CHILD_BELOW)
     ):
         evidence.unreadable = "the history speaks of a young child, and the chest reader was fitted on adults"
         evidence.warnings.append("The history speaks of a young child. If the film is the child's, rely on no answer.")

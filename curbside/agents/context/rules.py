@@ -1,17 +1,20 @@
 """The text as the rules read it."""
 
+import datetime
 import re
 from collections.abc import Sequence
 
+from curbside.agents.context.priors import Sorter
 from curbside.cases.evidence import Notes, Query, Stance, TextEvidence
-from curbside.cases.results import Finding, PriorDecision
+from curbside.cases.results import Finding
 from curbside.interpretation.findings import mentions_in
 from curbside.interpretation.nearest import Embed
 from curbside.interpretation.signs import Signs, find_signs
-from curbside.language import claims, forms, reports
+from curbside.language import claims, forms
 from curbside.language.form_questions import form_stances
 from curbside.language.sentences import seems_english, split
 from curbside.language.stances import stances
+from curbside.language.warning_signs import sightings
 from curbside.specialties import Catalog, Specialty
 
 _CONSULTED = ("dermatolog", "radiolog", "patholog", "dermoscop", "reader", "photo", "image", "picture", "impression")
@@ -37,34 +40,20 @@ def read_context(
         evidence.warnings.append("The history does not seem to be in English, the only language that is read.")
         evidence.unreadable = "the history is not in English, so a warning sign in it would be missed"
 
-    for index, prior in enumerate(notes.priors):
-        used, reason = _screen(prior.title, prior.text, region, specialty, catalog)
-        if not prior.text:
-            used, reason = True, "it has no text; any image of it is read apart from today's"
-        date = prior.date.isoformat() if prior.date else None
-        evidence.priors.append(PriorDecision(index=index, used=used, reason=reason, title=prior.title, date=date))
-        evidence.prior_sentences += [sentence.text for sentence in split(prior.text) if used]
-
-    own, pasted = reports.find_reports(notes.history, catalog.regions)
-    for index, report in enumerate(pasted):
-        used, reason = _screen(report.title, report.text, region, specialty, catalog)
-        if used and not report.earlier:  # undated and of this region: it may well describe this very image
-            own += report.sentences
-            continue
-        evidence.pasted_reports.append(PriorDecision(index=index, used=used, reason=reason, title=report.title[:120]))
-        evidence.prior_sentences += [sentence.text for sentence in report.sentences if used]
-
-    sentences = [sentence.text for sentence in sorted(own, key=lambda sentence: sentence.start)]
+    text = Sorter(catalog, specialty, region, datetime.date.today()).sort(notes)
+    evidence.priors, evidence.pasted_reports, evidence.prior_sentences = text.priors, text.pasted, text.kept
+    sentences = text.own
     evidence.history = "\n".join(sentences)
     readings = {sentence for sentence in sentences if claims.is_claim(sentence, specialty)}
     evidence.form = _form(specialty, sentences, readings)
-    earlier = [sentence.text for report in pasted if report.earlier for sentence in report.sentences]
-    earlier += [sentence.text for prior in notes.priors for sentence in split(prior.text)]
-    current = sentences + [sentence.text for report in pasted if not report.earlier for sentence in report.sentences]
-    signs = find_signs(specialty, current, embed)
-    _add_flags(
-        signs, find_signs(specialty, earlier + [told for query in queries if (told := _told_in(query, specialty))])
-    )
+    signs = find_signs(specialty, sentences + text.current, embed)
+    asked = find_signs(specialty, [told for query in queries if (told := _told_in(query, specialty))])
+    _add_flags(signs, text.flags + asked.red_flags + asked.emergencies)
+    evidence.outside = [
+        Finding(field=name, value="yes", quote=sentence)
+        for name, pattern in specialty.outside.items()
+        for sentence in [s for s in sentences if any(said.holds for said in sightings(pattern, s, specialty))][:1]
+    ]
     evidence.red_flags, evidence.emergency_signs = signs.red_flags, signs.emergencies
     alone = sum(query.yes_no and query.evidence != "history" for query in queries) == 1
     for query, only in [*((subject, False) for subject in subjects), *((query, alone) for query in queries)]:
@@ -108,22 +97,6 @@ def _stances(query: Query, sentences: list[str], specialty: Specialty, alone: bo
     return found
 
 
-def _screen(title: str, text: str, region: str | None, specialty: Specialty, catalog: Catalog) -> tuple[bool, str]:
-    """Whether a report is relevant history, and why."""
-    about = reports.regions_of(title, text, catalog.regions)
-    if region in about:
-        return True, f"same body region ({region})"
-    if about and (region or not set(about) & set(specialty.regions)):
-        return False, f"another body region ({', '.join(about)})"
-    if about:
-        return False, "the image's own region is unknown; set the case's region to use it"
-    if region == "skin" and (
-        reports.IMAGING.search(f"{title} {text}") or claims.speaks_of_image(text, catalog.get("radiology"))
-    ):
-        return False, "a radiology report, not about the skin"
-    return True, "names no other body region"
-
-
 def _lend_to_subject(query: Query, found: dict[str, list[Stance]]) -> None:
     """A note that answers the user's own wording, as in "the resident said no", speaks to its subject too."""
     if len(query.subjects) != 1 or query.subjects[0] not in found or not query.plain:
@@ -140,11 +113,11 @@ def _lend_to_subject(query: Query, found: dict[str, list[Stance]]) -> None:
             shared.append(stance.model_copy(update={"affirms": affirms, "denies": denies}))
 
 
-def _add_flags(signs: Signs, more: Signs) -> None:
-    """A sign in an earlier report, kept or not, or in a question, is a red flag. It is not today's emergency."""
-    for sign in more.red_flags + more.emergencies:
-        if all(sign.field != known.field for known in signs.emergencies):
-            signs.add(sign.field, sign.quote, emergency=False)
+def _add_flags(signs: Signs, more: list[Finding]) -> None:
+    """A sign in an earlier report or in a question is a red flag. It is not today's emergency."""
+    for sign in more:
+        if all(sign.field != known.field for known in signs.emergencies + signs.red_flags):
+            signs.red_flags.append(sign)
 
 
 def _told_in(query: Query, specialty: Specialty) -> str:

@@ -1,0 +1,131 @@
+"""Which earlier reports belong to this image, and what the others may still warn of."""
+
+import datetime
+from dataclasses import dataclass, field
+
+from curbside.cases.evidence import Notes
+from curbside.cases.results import Finding, PriorDecision
+from curbside.interpretation.priors import CANCER, THROMBOSIS, acute_in, cancer_in
+from curbside.interpretation.signs import find_signs
+from curbside.language import claims, reports
+from curbside.language.old_reports import dated_reports, latest_date
+from curbside.language.sentences import split
+from curbside.specialties import Catalog, Specialty
+
+# A report of another region that is older than this is background.
+_RECENT = datetime.timedelta(days=92)
+
+
+@dataclass
+class Sorted:
+    """A case's text, sorted by whose it is.
+
+    `own` sentences are today's history, and `current` ones are of a pasted report that may be today's. `kept` ones are
+    of earlier reports of this region. A sign in an earlier report is a red flag, and is not today's emergency.
+    """
+
+    own: list[str] = field(default_factory=list)
+    current: list[str] = field(default_factory=list)
+    kept: list[str] = field(default_factory=list)
+    priors: list[PriorDecision] = field(default_factory=list)
+    pasted: list[PriorDecision] = field(default_factory=list)
+    flags: list[Finding] = field(default_factory=list)
+
+
+class Sorter:
+    def __init__(self, catalog: Catalog, specialty: Specialty, region: str | None, today: datetime.date) -> None:
+        self._catalog, self._specialty, self._region, self._today = catalog, specialty, region, today
+
+    def sort(self, notes: Notes) -> Sorted:
+        found = Sorted()
+        for index, prior in enumerate(notes.priors):
+            date = prior.date or latest_date(prior.title, self._today)
+            decision = self._earlier(found, prior.title, prior.text, date)
+            if not prior.text:
+                decision.used, decision.reason = True, "it has no text; any image of it is read apart from today's"
+            decision.index, decision.date = index, prior.date.isoformat() if prior.date else None
+            found.priors.append(decision)
+
+        history, regions = notes.history, self._catalog.regions
+        for report in dated_reports(history, regions, self._region, self._today, self._warns) if self._region else ():
+            if self._is_background(report.title, report.text, report.date):
+                found.pasted.append(self._earlier(found, report.title, report.text, report.date))
+                start, end = report.sentences[0].start, report.sentences[-1].end
+                history = history[:start] + "\n" * (end - start) + history[end:]
+            elif not self._screen(report.title, report.text)[0]:
+                found.flags += self._elsewhere(report.title, report.text, report.date, background=False)
+        own, pasted = reports.find_reports(history, regions)
+        for report in pasted:
+            used, reason = self._screen(report.title, report.text)
+            date = latest_date(report.title, self._today)
+            if used and not report.earlier:  # undated and of this region: it may well describe this very image
+                own += report.sentences
+            elif report.earlier and not (date and date >= self._today):
+                # Where it ends is in doubt, so every sign in it counts, however old it is.
+                found.pasted.append(self._earlier(found, report.title, report.text, date, certain=False))
+            else:
+                found.current += [sentence.text for sentence in report.sentences]
+                found.kept += [sentence.text for sentence in report.sentences if used]
+                found.pasted.append(PriorDecision(index=0, used=used, reason=reason, title=report.title[:120]))
+                found.flags += [] if used else self._elsewhere(report.title, report.text, None, background=False)
+        for index, decision in enumerate(found.pasted):
+            decision.index = index
+        found.own = [sentence.text for sentence in sorted(own, key=lambda sentence: sentence.start)]
+        if reports.IMAGING.search(history):  # a report that was not told from the rest must not lose these
+            told = {CANCER: cancer_in(found.own), THROMBOSIS: acute_in(found.own).get(THROMBOSIS)}
+            found.flags += [Finding(field=name, value="yes", quote=quote) for name, quote in told.items() if quote]
+        return found
+
+    def _warns(self, sentence: str) -> bool:
+        signs, parts = find_signs(self._specialty, [sentence]), self._specialty.sign_parts.values()
+        return bool(signs.red_flags or signs.emergencies) or any(part.search(sentence) for part in parts)
+
+    def _earlier(
+        self, found: Sorted, title: str, text: str, date: datetime.date | None, certain: bool = True
+    ) -> PriorDecision:
+        used, reason = self._screen(title, text)
+        background, sentences = self._is_background(title, text, date), [sentence.text for sentence in split(text)]
+        found.kept += sentences if used else []
+        found.flags += [] if used else self._elsewhere(title, text, date, background)
+        if not (background and certain):
+            signs = find_signs(self._specialty, sentences)
+            source = _source(title, date)
+            found.flags += [sign.model_copy(update={"source": source}) for sign in signs.red_flags + signs.emergencies]
+        reason += ", and over three months old" if background else ""
+        return PriorDecision(index=0, used=used, reason=reason, title=title[:120], date=date and date.isoformat())
+
+    def _elsewhere(self, title: str, text: str, date: datetime.date | None, background: bool) -> list[Finding]:
+        sentences = [title, *(sentence.text for sentence in split(text))]
+        told = {CANCER: quote} if (quote := cancer_in(sentences[1:] + sentences[:1])) else {}
+        told |= {} if background else acute_in(sentences[1:])
+        return [
+            Finding(field=name, value="yes", quote=quote, source=_source(title, date)) for name, quote in told.items()
+        ]
+
+    def _is_background(self, title: str, text: str, date: datetime.date | None) -> bool:
+        old = date is not None and self._today - date > _RECENT
+        return old and self._region is not None and not self._screen(title, text)[0]
+
+    def _screen(self, title: str, text: str) -> tuple[bool, str]:
+        """Whether a report is relevant history, and why."""
+        region, about = self._region, reports.regions_of(title, text, self._catalog.regions)
+        if region in about:
+            return True, f"same body region ({region})"
+        if about and (region or not set(about) & set(self._specialty.regions)):
+            return False, f"another body region ({', '.join(about)})"
+        if about:
+            return False, "the image's own region is unknown; set the case's region to use it"
+        if region == "skin" and (
+            reports.IMAGING.search(f"{title} {text}") or claims.speaks_of_image(text, self._catalog.get("radiology"))
+        ):
+            return False, "a radiology report, not about the skin"
+        sought = [t.names for t in self._specialty.questions.values() if t.names and not t.broad]
+        if region and reports.IMAGING.search(title) and not any(names.search(text) for names in sought):
+            return False, f"a study that says nothing of the {region}"
+        return True, "names no other body region"
+
+
+def _source(title: str, date: datetime.date | None) -> str:
+    name = title.partition(":")[0].strip()[:60] if len(title) > 60 else title.strip(" :.")
+    when = date.isoformat() if date and str(date.year) not in name else "" if date else "undated"
+    return f"an earlier report ({', '.join(filter(None, [name, when]))})"
