@@ -9,6 +9,7 @@ from curbside.interpretation import comparison, management, subjects
 from curbside.interpretation.findings import Asked, asked_in, elsewhere, told_beside
 from curbside.interpretation.nearest import Embed, nearest
 from curbside.interpretation.polarity import MARK, polarity
+from curbside.interpretation.requests import request_in
 from curbside.interpretation.wording import is_open, options_in, plain
 from curbside.language.form_questions import asks_form
 from curbside.language.sentences import seems_english, words
@@ -89,6 +90,12 @@ def to_query(question: Question, specialty: Specialty, region: str | None = None
     if question.evidence == "history":
         return _as_management(query, said) if management.asks_for_action(said) else _as_history(query, specialty)
     found = _by_rule(query, said, specialty, region, question, embed)
+    settled = found and found.plain and query.options and found.intent not in ("management", "diagnosis")
+    fixed = (
+        question.evidence or (question.options and not query.yes_no) or (found and not found.clinical and query.options)
+    )
+    if not (settled or fixed) and (asked := _as_request(query, said, bool(question.options), specialty, region, embed)):
+        return asked
     if not found and embed:
         found = _by_example(query, said, specialty, region, embed)
     return found or _as_other(query, said, specialty)
@@ -222,6 +229,25 @@ def _by_example(query: Query, said: str, specialty: Specialty, region: str | Non
         doubt = f"the wording was not fully understood; it seems to ask about {specialty.questions[kind].finding}"
         return found.model_copy(update={"doubt": doubt, "worrying": [], "template": None, "or_as_worded": True})
     return None
+
+
+def _as_request(
+    query: Query, said: str, has_options: bool, specialty: Specialty, region: str | None, embed: Embed | None
+) -> Query | None:
+    """ "Can you draft a report?" only sounds like a yes or a no. A question on what to do may really be one."""
+    request = request_in(query.text, embed)
+    if request == "reassure":
+        return _as_management(query, said).model_copy(update={"request": request})
+    if not request or has_options or (request == "next_step" and query.options):
+        return None
+    if request == "differential" and query.options and not re.search(r"\b(?:else|other|alternativ\w+)\b", said):
+        return None
+    query = query.model_copy(update={"options": [], "request": request})
+    if request == "differential":
+        return _as_diagnosis(query, specialty, region)
+    if request in ("draft", "why"):
+        return query.model_copy(update={"intent": "diagnosis", "evidence": "history"})
+    return _as_management(query, said)
 
 
 def _as_management(query: Query, said: str) -> Query:
