@@ -78,7 +78,9 @@ def brief(result: Result) -> Reply:
     """The impression first. It holds no leaning, since a model would pass that on as the answer."""
     assert result.impression
     return {
-        "impression": result.impression.model_dump(include={"summary", "urgency", "next_step"}),
+        "impression": result.impression.model_dump(
+            include={"conclusion", "priority", "summary", "urgency", "next_step", "ask"}
+        ),
         "answers": [
             {
                 "question": answer.question,
@@ -90,6 +92,8 @@ def brief(result: Result) -> Reply:
             for answer in result.answers
         ],
         "findings": [{"name": row.name, "read": row.read, "chance": row.chance} for row in wording.findings(result)],
+        "not_ruled_out": wording.withheld(result),
+        "differential": wording.differential(result),
         "disagreements": [{"quote": quote, "image": said} for quote, said in wording.disagreements(result)],
         "unchecked": wording.unchecked(result),
         "warnings": result.warnings,

@@ -85,7 +85,8 @@ def _document(result: Result, images: list[Dataset | None], sources: list[Datase
         imaging_measurements=groups or [_group(qualitative_evaluations=[_nothing_known()])],
         title=codes.DCM.ImagingMeasurementReport,
     )
-    report[0].ContentSequence.append(_in_words(result))
+    items = report[0].ContentSequence
+    items.insert(len(items) - 1, _in_words(result))  # the conclusion comes before the measurements
     return hd.sr.ComprehensiveSR(
         evidence=sources,
         content=report[0],
@@ -112,6 +113,9 @@ def _groups(row: FindingRead, regions: list[Region], images: list[Dataset | None
         "finding_type": code if row.read == "likely" else None,
         "qualitative_evaluations": [hd.sr.QualitativeEvaluation(code, _PRESENCE[row.read])],
     }
+    if row.grade:
+        grade = Code(row.grade, _SCHEME, row.grade.capitalize())
+        content["qualitative_evaluations"].append(hd.sr.QualitativeEvaluation(Code("grade", _SCHEME, "Grade"), grade))
     if row.probability is not None and row.record:
         percent = Code("%", "UCUM", "Percent")
         content["measurements"] = [
@@ -144,15 +148,17 @@ def _outline(region: Region, source: Dataset) -> Any:
 def _in_words(result: Result) -> Any:
     assert result.impression
     lines = [
-        (_COMMENT, f"For research only, and not verified by a person. {NOTICE}"),
+        (codes.DCM.Conclusion, wording.banner(result.impression)),
         (codes.DCM.Impression, result.impression.summary),
+        (_COMMENT, f"For research only, and not verified by a person. {NOTICE}"),
         (Code("urgency", _SCHEME, "Urgency"), wording.URGENCY[result.impression.urgency]),
         (codes.DCM.Recommendation, result.impression.next_step),
     ]
     said = [f"{a.question} {wording.verdict(a)}. {wording.why(a, result)}" for a in wording.answers(result)[0]]
     for quote, image in wording.disagreements(result):
         said.append(f'The note says "{quote}" {image}' if quote else f"The note leaves something out. {image}")
-    said += [wording.unchecked(result), *result.warnings, *wording.limits(result)]
+    said += [wording.withheld(result), wording.differential(result), wording.unchecked(result)]
+    said += [*result.warnings, *wording.limits(result)]
     said += ["A region shows where the reader looked, and is no outline."] if result.impression.marks else []
     lines += [(_COMMENT, " ".join(text.split())) for text in said if text]
     contains = hd.sr.RelationshipTypeValues.CONTAINS

@@ -10,7 +10,7 @@ from curbside.reports import wording
 from curbside.reports.marking import USES, marked
 from curbside.reports.terminal import plain, table
 
-_URGENCY_COLOURS = {"routine": "blue", "review": "yellow", "emergency": "red"}
+_CONCLUSION_COLOURS = {"finding": "red", "possible finding": "yellow", "nothing seen": "blue", None: "blue"}
 _COLOURS = {"high": "red", "open": "yellow", "none": ""}
 _LONGEST_TEXT = 1500
 
@@ -34,6 +34,10 @@ def show_result(result: Result, details: bool = False) -> RenderableType:
             if not answer.findings
         ]
         parts += ["", table(["Also read", "", ""], rows)] if rows else []
+    if result.impression and result.impression.ask and not any(a.answer == result.impression.ask for a in shown):
+        parts += ["", plain(f"Still to ask: {' '.join(result.impression.ask)}")]
+    if details and result.draft and not any(answer.answer == [result.draft] for answer in shown):
+        parts += ["", plain(result.draft)]
     parts += _texts(result)
     for alike in result.look_alikes:
         parts.append(
@@ -45,24 +49,29 @@ def show_result(result: Result, details: bool = False) -> RenderableType:
 
 
 def _impression(impression: Impression) -> RenderableType:
-    body = Group(plain(impression.summary), plain(f"Next step: {impression.next_step}", "bold"))
-    colour = _URGENCY_COLOURS[impression.urgency]
-    return Panel(
-        body,
-        title=plain(wording.URGENCY[impression.urgency], f"bold {colour}"),
-        title_align="left",
-        border_style=colour,
-    )
+    colour = "red" if impression.urgency == "emergency" else _CONCLUSION_COLOURS.get(impression.conclusion, "")
+    if impression.urgency == "review" and colour == "blue":
+        colour = "yellow"
+    first, rest = wording.opening(impression)
+    lines = [plain(first, f"bold {colour}"), plain(rest), plain(f"Next step: {impression.next_step}", "bold")]
+    title = plain(wording.banner(impression), f"bold {colour}")
+    return Panel(Group(*filter(None, lines)), title=title, title_align="left", border_style=colour or "none")
 
 
 def _findings(result: Result) -> list[RenderableType]:
-    if not (lines := wording.findings(result)):
-        return []
-    grid = table(["Finding", "Read", "Chance", "Where" if any(line.zone for line in lines) else ""], [])
-    for line in lines:
-        read = plain(f"{wording.SIGNS[line.concern]} {line.read}", _COLOURS[line.concern])
-        grid.add_row(plain(line.name), read, line.chance, line.zone)
-    return ["", grid, plain(wording.findings_basis(result), "dim")]
+    parts: list[RenderableType] = []
+    if lines := wording.findings(result):
+        grid = table(["Finding", "Grade", "Chance", "Where" if any(line.zone for line in lines) else ""], [])
+        for line in lines:
+            read = plain(f"{wording.SIGNS[line.concern]} {line.read}", _COLOURS[line.concern])
+            grid.add_row(plain(line.name), read, line.chance, line.zone)
+        parts += ["", grid]
+    notes = {
+        wording.withheld(result): "yellow",
+        wording.differential(result): "",
+        wording.findings_basis(result): "dim",
+    }
+    return parts + [plain(note, style) for note, style in notes.items() if note]
 
 
 def _disagreements(result: Result) -> list[RenderableType]:
@@ -78,10 +87,12 @@ def _disagreements(result: Result) -> list[RenderableType]:
 def _answer(answer: Answer, result: Result, details: bool) -> RenderableType:
     concern = wording.concern(answer)
     line = plain(f"{wording.SIGNS[concern]} {wording.verdict(answer)}", f"bold {_COLOURS[concern]}")
+    if wording.is_prose(answer):
+        line = plain(wording.verdict(answer))
     if certainty := wording.certainty(answer):
         line.append(f"  ({certainty})", "not bold default")
     body = [line, *map(plain, filter(None, [wording.why(answer, result)]))]
-    if answer.status == "answered" and (record := wording.record_sentence(answer)):
+    if answer.status == "answered" and (record := wording.record_sentence(answer, result)):
         body.append(plain(record, "dim"))
     if details:
         body.append(plain(answer.explanation))

@@ -4,15 +4,17 @@ import re
 from dataclasses import dataclass
 from typing import Literal
 
-from curbside.cases.results import Answer, Record, Result
+from curbside.cases.results import Answer, Impression, Record, Result
+from curbside.decision.findings import LIKELY
+from curbside.decision.phrases import listed, percent
 
 URGENCY = {"routine": "Routine", "review": "Needs review", "emergency": "Emergency"}
 # Colour follows these, and each has a sign too. Nothing is ever shown as cleared, so there is no level for that.
 Concern = Literal["high", "open", "none"]
 SIGNS = {"high": "▲", "open": "?", "none": "–"}
-_READS: dict[str, Concern] = {"likely": "high", "possible": "high", "cannot tell": "open", "not seen": "none"}
+_READS: dict[str, Concern] = {"likely": "high", "possible": "high", "cannot tell": "open"}
+_READS |= {"unlikely": "none", "not seen": "none"}
 _NAMES = {"abnormal": "an abnormality", "nodules": "a lung nodule or mass", "cancer": "skin cancer"}
-_SLIGHT = 0.15
 _NO_CLEARANCE = " That does not rule it out."
 
 
@@ -36,59 +38,84 @@ def subject(result: Result) -> str:
     return ", ".join(filter(None, [result.specialty, result.region]))
 
 
-def percent(share: float) -> str:
-    """No reader has earned a 0% or a 100%."""
-    return "over 99%" if share > 0.99 else "under 1%" if share < 0.01 else f"{share:.0%}"
+def banner(brief: Impression) -> str:
+    """The conclusion leads, but never ahead of an emergency."""
+    parts = [_capital(brief.conclusion or ""), URGENCY[brief.urgency]]
+    return " · ".join(filter(None, reversed(parts) if brief.urgency == "emergency" else parts))
+
+
+def opening(brief: Impression) -> tuple[str, str]:
+    """The summary up to the end of its headline, and the rest."""
+    before, headline, after = brief.summary.partition(brief.headline) if brief.headline else ("", "", brief.summary)
+    return before + headline, after.strip()
 
 
 def findings(result: Result) -> list[Line]:
-    """The specialty's findings, and then whatever else is in the differential."""
+    """The specialty's findings, the likeliest first."""
     if not (brief := result.impression):
         return []
     marks = {mark.finding: number for number, mark in enumerate(brief.marks, 1)}
-    lines = [
+    return [
         Line(
             _capital(row.name),
-            _capital(row.read),
-            _READS[row.read],
+            _capital(row.grade or row.read),
+            _READS[row.grade or row.read] if not row.withheld else "open",
             percent(row.probability) if row.probability is not None and row.record else "",
             row.zone,
             marks.get(row.name),
         )
         for row in brief.findings
     ]
-    others = [line for line in brief.differential if all(line.name != row.name for row in brief.findings)]
-    for place, line in enumerate(others):
-        chance = "" if line.probability is None else percent(line.probability)
-        if line.probability is None:
-            lines.append(Line(_capital(line.name), "Not excluded", "open", chance))
-        elif place and line.probability < _SLIGHT:
-            lines.append(Line(_capital(line.name), "Less likely", "none", chance))
-        else:
-            lines.append(Line(_capital(line.name), "Possible" if place else "Likeliest", "open", chance))
-    return lines
+
+
+def differential(result: Result) -> str:
+    """The diagnoses, which share one distribution and have no grades."""
+    brief = result.impression
+    others = (
+        [line for line in brief.differential if all(line.name != row.name for row in brief.findings)] if brief else []
+    )
+    validated = bool(brief and any(row.record for row in brief.findings))
+    said = [
+        f"{c.name} ({percent(c.probability)})" if c.probability is not None and validated else c.name for c in others
+    ]
+    return f"Differential: {', '.join(said)}." if said else ""
+
+
+def withheld(result: Result) -> str:
+    rows = result.impression.findings if result.impression else []
+    reasons = list(dict.fromkeys(row.withheld for row in rows if row.withheld))
+    return f"? Not ruled out, however low the chance, since {listed(reasons)}." if reasons else ""
 
 
 def findings_basis(result: Result) -> str:
-    """How far the table can be trusted, and why it has gaps."""
-    rows = result.impression.findings if result.impression else []
-    if not (records := [row.record for row in rows if row.record]):
+    """The scale of the grades, and how far the table can be trusted."""
+    brief = result.impression
+    if not brief or not (records := [row.record for row in brief.findings if row.record]):
         return "This is the reading of a model that has not been validated." if findings(result) else ""
     low, high = (f"{pick(record.auroc for record in records):.0%}" for pick in (min, max))
     said = _tested(records[0], low if low == high else f"{low} to {high}") + " It cannot rule anything out."
-    if any(row.probability is None for row in rows):
-        return f"{said} Low chances are withheld, since the text or the image gives cause for concern."
-    if {"not seen", "cannot tell"} <= {row.read for row in rows}:
-        return f"{said} Each finding has its own limit for “not seen”."
-    return said
+    if not (point := brief.operating_point):
+        return said
+    missed = f"{1 - point.sensitivity:.1%}".replace(".0%", "%")
+    return (
+        f"Likely is {LIKELY:.0%} or more, and possible is {percent(point.threshold)} or more. "
+        f"About {missed} of the cases that have a finding fall below that. {said}"
+    )
 
 
-def record_sentence(answer: Answer) -> str:
+def record_sentence(answer: Answer, result: Result | None = None) -> str:
+    """In the finding's own name, since a "no" to "Is it harmless?" is not a miss."""
+    if answer.validated and answer.read and _is_a_differential(answer):
+        return ""  # the findings table has the record
     if not answer.validated or not answer.record:
         return "The model that read this has not been validated." if answer.image_only.leaning else ""
     sentence = _tested(answer.record, f"{answer.record.auroc:.0%}")
     if answer.record.missed is not None:
-        sentence += f" It said “no” to {answer.record.missed:.0%} of the cases that had it."
+        rows = result.impression.findings if result and result.impression else []
+        names = [_NAMES.get(row.id, row.name) for row in rows if [row.id] == answer.findings]
+        sentence += (
+            f" It missed {names[0] if names else 'the finding'} in {answer.record.missed:.0%} of the cases that had it."
+        )
     return sentence
 
 
@@ -101,10 +128,32 @@ def _tested(record: Record, how_often: str) -> str:
 
 
 def verdict(answer: Answer) -> str:
-    """An abstention is shown without its leaning, which could reassure for no good reason."""
-    if answer.status == "answered":
-        return ", ".join(answer.answer)
-    return "Failed" if answer.status == "failed" else "Cannot tell"
+    """An abstention shows what was read, and never its yes or no. "Cannot tell" means that nothing was read."""
+    if answer.status == "failed":
+        return "Failed"
+    if answer.status == "answered" and not (answer.read and _is_a_differential(answer)):
+        return ("\n" if is_prose(answer) else ", ").join(answer.answer) + (
+            ", with a safety net" * bool(answer.safety_net)
+        )
+    if not answer.read:
+        return "Cannot tell" if answer.reason_code != "cannot_advise" else "No advice"
+    if answer.status == "answered" or answer.reason_code == "unsure":
+        return _capital(answer.read)
+    return (
+        f"No yes or no. {_capital(answer.read)}"
+        if answer.intent == "finding"
+        else f"Not settled. {_capital(answer.read)}"
+    )
+
+
+def is_prose(answer: Answer) -> bool:
+    return answer.confidence_source == "the impression" and len(" ".join(answer.answer).split()) > 1
+
+
+def _is_a_differential(answer: Answer) -> bool:
+    return answer.intent == "diagnosis" and (
+        len(answer.answer) > 1 or not answer.probabilities.keys() >= set(answer.answer)
+    )
 
 
 def concern(answer: Answer) -> Concern:
@@ -115,7 +164,12 @@ def concern(answer: Answer) -> Concern:
 
 def certainty(answer: Answer) -> str:
     """The one figure that is shown with an answer."""
-    if answer.status != "answered":
+    if (
+        answer.status != "answered"
+        or is_prose(answer)
+        or answer.safety_net
+        or (answer.read and _is_a_differential(answer))
+    ):
         return ""
     if answer.validated:
         return f"{percent(answer.confidence)} likely"
@@ -125,9 +179,9 @@ def certainty(answer: Answer) -> str:
 
 
 def why(answer: Answer, result: Result) -> str:
-    """Why there is no answer, less the quotes that stand elsewhere."""
+    """Why there is no answer, less the quotes that stand elsewhere, or what qualifies the one that there is."""
     if answer.status == "answered":
-        return ""
+        return answer.safety_net
     reason = answer.reason or ""
     quotes = [sign.quote for sign in result.emergency_signs + result.red_flags] + result.claims
     for quote in quotes + [conflict.quote for other in result.answers for conflict in other.conflicts]:
@@ -207,8 +261,7 @@ def _is_clinical(answer: Answer) -> bool:
 
 
 def _listed(names: list[str]) -> str:
-    names = [name for name in names if name != _NAMES["abnormal"]] or names
-    return names[0] if len(names) == 1 else f"{', '.join(names[:-1])} and {names[-1]}"
+    return listed([name for name in names if name != _NAMES["abnormal"]] or names)
 
 
 def _capital(text: str) -> str:
