@@ -21,6 +21,12 @@ def validate(
         list[str] | None, typer.Option(help="A column to make subgroups of. Default: each that has few values.")
     ] = None,
     specificity: Annotated[float, typer.Option(help="Give the sensitivity at this specificity.")] = 0.9,
+    sensitivity: Annotated[
+        float | None, typer.Option(help="Show what this operating point and others would cost. --adopt keeps it.")
+    ] = None,
+    prevalence: Annotated[
+        float | None, typer.Option(help="The share of your list that has the finding. Default: that of the data.")
+    ] = None,
     split: shared.SplitOption = None,
     questions: shared.QuestionsOption = None,
     limit: shared.LimitOption = None,
@@ -46,6 +52,8 @@ def validate(
         questions=comma_list(questions),
         by=comma_list(",".join(by or [])),
         specificity=specificity,
+        sensitivity=sensitivity,
+        prevalence=prevalence,
         limit=limit,
         seed=seed,
         labels=shared.labels(label, finding, specialty, uncertain, blank),

@@ -19,10 +19,17 @@ from curbside.validation.verdicts import FEWEST, Verdict, declined_share, patien
 
 
 def local_record(
-    reader: Reader, finding: str, readings: Sequence[Reading], verdict: Verdict, data: str, config: Config, seed: int
+    reader: Reader,
+    finding: str,
+    readings: Sequence[Reading],
+    verdict: Verdict,
+    data: str,
+    config: Config,
+    seed: int,
+    sensitivity: float | None = None,
 ) -> tuple[LocalRecord | None, str]:
     """The record to store, if there is one, and what that means in a sentence."""
-    about = {
+    about: dict[str, object] = {
         "reader": reader.name,
         "identity": reader.identity(),
         "finding": finding,
@@ -43,8 +50,9 @@ def local_record(
             "Nothing is adopted: thresholds are fitted on half of the patients, and the other half is too small to "
             "show the pass by itself. Up to twice as many cases are needed."
         )
-    calibration, present = _calibrate(fitting), clinical.truth_of(held_out)
-    yes, (floor_no, floor_yes) = calibration.probability(clinical.scores_of(held_out)), calibration.floors(config.risk)
+    calibration, present = calibrate(fitting), clinical.truth_of(held_out)
+    yes = calibration.probability(clinical.scores_of(held_out))
+    floor_no, floor_yes = calibration.floors(config.risk, sensitivity)
     may_be, may_not = yes >= floor_yes, 1 - yes >= floor_no
     record = with_errors(record, may_be & ~may_not & (yes > 0.5), may_not & ~may_be & (yes <= 0.5), present)
     record.declined = declined
@@ -53,7 +61,10 @@ def local_record(
         f"{record.answered:.0%} of the other {len(held_out)} cases, "
         f'and said "no" to {record.missed:.0%} of those with the finding.'
     )
-    return LocalRecord.model_validate(about | {"record": record, "calibration": calibration}), told
+    if sensitivity:
+        told += f" Its operating point is now a sensitivity of {sensitivity:g}."
+    about |= {"record": record, "calibration": calibration, "sensitivity": sensitivity}
+    return LocalRecord.model_validate(about), told
 
 
 def halves(rows: Sequence[Row], seed: int) -> tuple[list[Row], list[Row]]:
@@ -72,7 +83,7 @@ def _record(rows: Sequence[Row], data: str, seed: int) -> Record:
     return Record(data=data, cases=len(rows), auroc=round(area, 3), low=round(low, 4), high=round(high, 4))
 
 
-def _calibrate(rows: Sequence[Row]) -> Calibration:
+def calibrate(rows: Sequence[Row]) -> Calibration:
     scores, present = clinical.scores_of(rows), clinical.truth_of(rows)
     # Standardised, so that a model whose scores all lie close together is not held back by the pull toward its own
     # scale.

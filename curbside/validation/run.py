@@ -22,7 +22,7 @@ from curbside.reports.document import Document
 from curbside.reports.progress import progress
 from curbside.tools import Toolkit
 from curbside.tracing import TraceStore
-from curbside.validation import report, subgroups
+from curbside.validation import operating_points, report, subgroups
 from curbside.validation.adoption import local_record
 from curbside.validation.reading import Reading, applicable, labelled, read_case
 from curbside.validation.verdicts import figures, judge
@@ -39,6 +39,8 @@ def validate(
     questions: Sequence[str] = (),
     by: Sequence[str] = (),
     specificity: float = 0.9,
+    sensitivity: float | None = None,
+    prevalence: float | None = None,
     limit: int | None = None,
     seed: int = 0,
     labels: Labels | None = None,
@@ -47,8 +49,11 @@ def validate(
 ) -> Run:
     """Measure every reader that applies, or those named. Reads are cached, so an interrupted run resumes."""
     config = load_config(config)
-    if not 0 < specificity < 1:
-        raise InputError("The specificity is a share between 0 and 1, such as 0.9.")
+    for what, share in (("specificity", specificity), ("sensitivity", sensitivity), ("prevalence", prevalence)):
+        if share is not None and not 0 < share < 1:
+            raise InputError(f"The {what} is a share between 0 and 1: write 0.9 for 90%.")
+    if prevalence and not sensitivity:
+        raise InputError("A prevalence is used to cost an operating point. Give --sensitivity too.")
     tools, dataset = Toolkit(config), as_dataset(data, split, config, labels=labels).only(questions).sample(limit, seed)
     items = {case.id: labelled(case, tools) for case in dataset.cases}
     if not any(item.queries for item in items.values()):
@@ -90,6 +95,7 @@ def validate(
         if not readings:
             raise InputError(f"{' '.join(document.warnings)} Nothing is left to measure.")
         by_name, found = {reader.name: reader for reader in chosen}, {}
+        wholes = {name: t.part_of for item in items.values() for name, t in item.specialty.questions.items()}
         for (name, finding), own in readings.items():
             measured = found[name, finding] = figures(own, specificity, seed)
             verdict = judge(own, measured, config.min_auroc)
@@ -97,10 +103,14 @@ def validate(
             measured |= {"worst_subgroup": subgroups.worst(measured["subgroups"]), "adopted": False}
             measured |= {"verdict": verdict.outcome, "more_cases_needed": verdict.needed}
             measured["sentence"] = f"{name} {_SAYS[verdict.outcome]} {finding}: {verdict.why}."
+            # A whole, such as any abnormality, decides what is routine for its parts.
+            point = None if (name, wholes.get(finding)) in readings else sensitivity
+            if point:
+                share = prevalence or config.prevalence.get(finding)
+                measured["operating_points"] = operating_points.operating_points(own, point, share, seed)
             if adopt:
-                local, told = local_record(
-                    by_name[name], finding, own, verdict, f"your data ({dataset.name})", config, seed
-                )
+                source = f"your data ({dataset.name})"
+                local, told = local_record(by_name[name], finding, own, verdict, source, config, seed, point)
                 measured |= {"sentence": f"{measured['sentence']} {told}", "adopted": local is not None}
                 if local:
                     LocalRecords(config).save(local)
@@ -109,6 +119,8 @@ def validate(
             list({row.key: row for row in rows}.values())
         )
         report.fill(document, found, readings, specificity)
+        if sensitivity:
+            document.tables.insert(0, operating_points.table(found))
         report.add_errors(document, readings, tools.images, traces, folder.path)
         summary: dict[str, Any] = describe_dataset(dataset) | {
             "seed": seed,
