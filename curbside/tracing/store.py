@@ -13,12 +13,16 @@ from curbside.errors import NotFoundError
 from curbside.storage import Database
 from curbside.tracing.summaries import Run, TraceSummary, folded, search_text, summary_of
 
-# Version 2 of the database adds the search table. The runs in it are as they were.
-FORMAT_VERSION, RUN_FORMAT_VERSION = 2, 1
+# Version 2 of the database adds the search table, and 3 the follow-ups. The runs in it are as they were.
+FORMAT_VERSION, RUN_FORMAT_VERSION = 3, 1
 # A plain table is scanned fast enough, and unlike a full-text index it keeps no word of a row that was deleted.
 _SEARCH = "CREATE TABLE IF NOT EXISTS search (id TEXT PRIMARY KEY, words TEXT)"
+# Each follow-up names the consult that began its chain, so the chain holds when one in the middle is purged.
+_FOLLOW_UPS = "CREATE TABLE IF NOT EXISTS follow_ups (id TEXT PRIMARY KEY, origin TEXT)"
+_ORIGIN = "coalesce((SELECT origin FROM follow_ups WHERE id = ?), ?)"
 _SCHEMA = f"""
 {_SEARCH};
+{_FOLLOW_UPS};
 CREATE TABLE IF NOT EXISTS traces (id TEXT PRIMARY KEY, started TEXT, case_id TEXT, summary TEXT);
 CREATE INDEX IF NOT EXISTS traces_started ON traces (started);
 CREATE TABLE IF NOT EXISTS runs (id TEXT PRIMARY KEY, trace_id TEXT, dotted_order TEXT, run TEXT);
@@ -88,6 +92,27 @@ def _add_search(connection: sqlite3.Connection) -> None:
         connection.execute("INSERT OR REPLACE INTO search VALUES (?, ?)", (name, words))
 
 
+def _link(connection: sqlite3.Connection, trace_id: str, follows: str) -> None:
+    if follows:
+        connection.execute(f"INSERT OR IGNORE INTO follow_ups VALUES (?, {_ORIGIN})", (trace_id, follows, follows))
+
+
+def _add_follow_ups(connection: sqlite3.Connection) -> None:
+    """From version 2."""
+    connection.execute(_FOLLOW_UPS)
+    for (name,) in connection.execute("SELECT id FROM traces ORDER BY started").fetchall():
+        if found := connection.execute(_ROOT, (name,)).fetchone():
+            _link(connection, name, _follows(json.loads(found[0])))
+
+
+def _follows(root: Run) -> str:
+    """The consult that a user followed up with this one. A stress test's text is invented, so it follows none."""
+    if root["extra"]["metadata"].get("arm"):
+        return ""
+    inputs, outputs = (side if isinstance(side, dict) else {} for side in (root["inputs"], root["outputs"]))
+    return (outputs.get("result") or inputs.get("referral") or {}).get("follows", "")
+
+
 def _of_the_atlas(run: Run) -> set[str]:
     """The atlas's images that a consult names. They are the atlas's to keep, and not the trace's."""
     inputs, outputs = (side if isinstance(side, dict) else {} for side in (run["inputs"], run["outputs"]))
@@ -114,7 +139,7 @@ def images_in(text: str) -> set[str]:
 
 class TraceStore:
     def __init__(self, home: Path) -> None:
-        self._db = Database(home / "traces.sqlite", _SCHEMA, FORMAT_VERSION, {1: _add_search})
+        self._db = Database(home / "traces.sqlite", _SCHEMA, FORMAT_VERSION, {1: _add_search, 2: _add_follow_ups})
 
     def save(self, run: Run, summary: TraceSummary | None = None) -> None:
         self.save_all([run], summary)
@@ -131,6 +156,7 @@ class TraceStore:
                     connection.execute(
                         "INSERT OR REPLACE INTO search VALUES (?, ?)", (summary.trace_id, search_text(run, summary))
                     )
+                    _link(connection, summary.trace_id, _follows(run))
                 if run["run_type"] != "chain" or not run["parent_run_id"]:
                     shown = _of_the_atlas(run)
                     connection.executemany(
@@ -158,6 +184,16 @@ class TraceStore:
             f"SELECT json_extract(summary, '$.status'), count(*) FROM traces WHERE {where} GROUP BY 1", values
         )
         return {row[0]: row[1] for row in rows}
+
+    def chain(self, trace_id: str) -> list[TraceSummary]:
+        """The first consult and all that follow it up, from any one of them. Newest first."""
+        origin = self._db.query(f"SELECT {_ORIGIN}", (trace_id, trace_id))[0][0]
+        rows = self._db.query(
+            "SELECT summary FROM traces WHERE id IN (SELECT id FROM follow_ups WHERE origin = ? UNION SELECT ?) "
+            "ORDER BY started DESC",
+            (origin, origin),
+        )
+        return [TraceSummary.model_validate_json(row["summary"]) for row in rows]
 
     def root(self, name: str) -> Run:
         return json.loads(self._db.query(_ROOT, (self.resolve(name),))[0][0])
@@ -219,6 +255,7 @@ class TraceStore:
 
     def delete(self, trace_ids: Sequence[str]) -> None:
         with self._db.transaction() as connection:
-            for table, column in (("runs", "trace_id"), ("uses", "trace_id"), ("search", "id"), ("traces", "id")):
+            for table in ("runs", "uses", "search", "follow_ups", "traces"):
+                column = "trace_id" if table in ("runs", "uses") else "id"
                 connection.executemany(f"DELETE FROM {table} WHERE {column} = ?", [(name,) for name in trace_ids])
         self._db.flush()

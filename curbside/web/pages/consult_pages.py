@@ -5,6 +5,7 @@ from fastapi.responses import HTMLResponse, RedirectResponse, Response
 
 from curbside.cases.case import MAX_IMAGES, is_yes_no
 from curbside.reports.html import image_ids
+from curbside.tracing.follow_ups import related
 from curbside.tracing.reviews import case_of
 from curbside.web.desk import AtDesk, Desk
 from curbside.web.middleware import MAX_BODY
@@ -49,5 +50,6 @@ def _result(trace: str, desk: Desk) -> HTMLResponse:
         reviews=desk.reviews.of(result.trace_id),
         started=runs[0]["start_time"][:16].replace("T", " "),
         stressed=bool(desk.stressed(trace)),
+        related=related(desk.traces, result.trace_id),
         followed=result.follows if desk.traces.holds(result.follows) else "",
     )

@@ -9,6 +9,7 @@ from fastapi.responses import HTMLResponse
 from curbside.errors import InputError
 from curbside.reports.traces import waterfall
 from curbside.tracing.diff import diff, readable
+from curbside.tracing.follow_ups import related
 from curbside.tracing.store import images_in
 from curbside.web.api import Listing
 from curbside.web.desk import AtDesk
@@ -22,10 +23,11 @@ def traces(listing: Annotated[Listing, Query()], request: Request, desk: AtDesk)
     def at(offset: int) -> str:
         return "?" + request.url.include_query_params(offset=offset).query
 
-    counts = desk.traces.counts(listing.only)
+    counts, found = desk.traces.counts(listing.only), desk.traces.recent(listing.limit, listing.only, listing.offset)
     return page(
         "traces.html",
-        traces=desk.traces.recent(listing.limit, listing.only, listing.offset),
+        traces=found,
+        related={summary.trace_id: related(desk.traces, summary.trace_id) for summary in found},
         listing=listing,
         counts=counts,
         newer=at(max(0, listing.offset - listing.limit)) if listing.offset else "",

@@ -15,6 +15,9 @@ one("#follow-up")?.addEventListener("submit", event => {
 one("#stress")?.addEventListener("click", ({target}) =>
   whileBusy(target, one(".actions .problem"), () => start(`/api/traces/${target.dataset.trace}/stress`, {})));
 
+// Back may bring this page from the browser's memory, from before its follow-up.
+addEventListener("pageshow", ({persisted}) => persisted && location.reload());
+
 one("#print").onclick = () => print();
 
 for (const form of all("form.review")) {
