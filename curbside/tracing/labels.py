@@ -33,16 +33,23 @@ class Settled:
     def __init__(self, catalog: Catalog, specialty: str) -> None:
         known = catalog.specialties.get(specialty)
         self._templates = known.questions if known else {}
-        self._asked: set[object] = set()
-        self._open: dict[str, set[str]] = {}
+        self._accepted: list[tuple[Query, dict[str, set[str]]]] = []
 
     def accepts(self, query: Query, labels: list[str]) -> bool:
-        wording, implied = (query.text.casefold(), frozenset(query.options)), self._implied(query, labels)
-        if wording in self._asked or any(not own & self._open.get(name, own) for name, own in implied.items()):
+        if self.overruled_by(query, labels) is not None:
             return False
-        self._asked.add(wording)
-        self._open |= {name: own & self._open.get(name, own) for name, own in implied.items()}
+        self._accepted.append((query, self._implied(query, labels)))
         return True
+
+    def overruled_by(self, query: Query, labels: list[str]) -> int | None:
+        """The place, among the accepted verdicts, of one that is on the same question or that leaves no room for this."""
+        left = self._implied(query, labels)
+        for place, (other, implied) in enumerate(self._accepted):
+            left = {name: own & implied.get(name, own) for name, own in left.items()}
+            same = (other.text.casefold(), set(other.options)) == (query.text.casefold(), set(query.options))
+            if same or not all(left.values()):
+                return place
+        return None
 
     def _implied(self, query: Query, labels: list[str]) -> dict[str, set[str]]:
         """In the specialty's own terms: "not benign" is a cancer, and an effusion is an abnormality."""

@@ -1,7 +1,8 @@
 """A reviewer's verdicts on consults, and their export as labelled cases."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -20,6 +21,19 @@ _SCHEMA = (
     "CREATE TABLE IF NOT EXISTS reviews (trace_id TEXT, question_id TEXT, answer TEXT, PRIMARY KEY (trace_id, "
     "question_id))"
 )
+
+
+@dataclass(frozen=True)
+class Review:
+    trace_id: str
+    question_id: str
+    question: str
+    answer: list[str]
+
+
+def _subject(state: dict[str, Any]) -> object:
+    """Consults are of one case if they have the same images or, with none, the same history."""
+    return frozenset(image["id"] for image in state["study"]["images"]) or state["notes"]["history"]
 
 
 def _last_state(runs: Sequence[Run]) -> dict[str, Any]:
@@ -97,12 +111,34 @@ class Reviews:
             raise InputError("No answer has been reviewed. Accept or correct some in `curbside serve` first.")
         yield "cases.jsonl", "".join(lines).encode()
 
+    def standing(self, trace_id: str) -> dict[str, Review]:
+        """By question, the review that is exported: this consult's own, or one on the same images that replaces it."""
+        state = _last_state(self._traces.runs(trace_id))
+        study = Study.model_validate(state["study"])
+        among = self._traces.using(study.images[0].id) if study.images else None
+        if not (case := self._settle(among).get(_subject(state))):
+            return {}
+        (settled, reviews), own, found = case, self.of(trace_id), {}
+        for query in study.queries:
+            if (place := settled.overruled_by(query, own.get(query.id, []))) is not None:
+                found[query.id] = reviews[place]
+        return found
+
     def _standing(self) -> dict[str, dict[str, list[str]]]:
-        """By trace and question, the verdicts that are valid, and that no later one on the same images overrules."""
+        """By trace and question, the labels that are exported. The oldest case comes first."""
         standing: dict[str, dict[str, list[str]]] = {}
-        settled: dict[object, Settled] = {}
+        for _, reviews in self._settle().values():
+            for review in reviews:
+                standing.setdefault(review.trace_id, {})[review.question_id] = review.answer
+        return dict(reversed(standing.items()))
+
+    def _settle(self, among: Collection[str] | None = None) -> dict[object, tuple[Settled, list[Review]]]:
+        """By case, the reviews of these traces, or of all, that are valid and that no later one overrules."""
+        cases: dict[object, tuple[Settled, list[Review]]] = {}
         runs_of = lru_cache(maxsize=8)(self._traces.runs)
         for trace_id, question_id, stored in self._db.query("SELECT * FROM reviews ORDER BY rowid DESC"):
+            if among is not None and trace_id not in among:
+                continue
             state = _last_state(runs_of(trace_id))
             study = Study.model_validate(state["study"])
             query = next(query for query in study.queries if query.id == question_id)
@@ -110,10 +146,10 @@ class Reviews:
                 labels = valid_labels(query, json.loads(stored))
             except InputError:  # an earlier release stored it
                 continue
-            same_case = frozenset(image.id for image in study.images) or state["notes"]["history"]
-            if settled.setdefault(same_case, Settled(self._catalog, study.specialty)).accepts(query, labels):
-                standing.setdefault(trace_id, {})[question_id] = labels
-        return dict(reversed(standing.items()))
+            settled, reviews = cases.setdefault(_subject(state), (Settled(self._catalog, study.specialty), []))
+            if settled.accepts(query, labels):
+                reviews.append(Review(trace_id, question_id, query.text, labels))
+        return cases
 
     def delete(self, trace_ids: Sequence[str]) -> None:
         with self._db.transaction() as connection:

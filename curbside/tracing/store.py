@@ -238,6 +238,10 @@ class TraceStore:
         )
         return {row["image"] for row in rows}
 
+    def using(self, image: str) -> set[str]:
+        """The ids of the traces that use this image."""
+        return {row[0] for row in self._db.query("SELECT trace_id FROM uses WHERE image = ?", (image,))}
+
     def images(self) -> set[str]:
         return {row["image"] for row in self._db.query("SELECT DISTINCT image FROM uses")}
 

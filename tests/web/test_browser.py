@@ -108,7 +108,7 @@ def test_html_stays_text_through_review_diff_and_stress(page, config, film):
         page.get_by_text("Review this answer").click()
         page.get_by_label("no", exact=True).check()
         page.get_by_text("Save as the right answer").click()
-        expect(page.locator(".review [role=status]")).to_have_text("Saved: no")
+        expect(page.locator(".review [role=status]")).to_have_text("Saved: no. This review stands.")
         page.get_by_text("Withdraw").click()
         expect(page.locator(".review [role=status]")).to_have_text("No review is saved.")
         page.goto(f"{url}/traces?conflict=true")

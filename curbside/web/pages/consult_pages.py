@@ -48,6 +48,7 @@ def _result(trace: str, desk: Desk) -> HTMLResponse:
         questions={question.id: question for question in case.questions} if case else {},
         is_yes_no=is_yes_no,
         reviews=desk.reviews.of(result.trace_id),
+        standing=desk.reviews.standing(result.trace_id) if case else {},
         started=runs[0]["start_time"][:16].replace("T", " "),
         stressed=bool(desk.stressed(trace)),
         related=related(desk.traces, result.trace_id),

@@ -20,13 +20,22 @@ addEventListener("pageshow", ({persisted}) => persisted && location.reload());
 
 one("#print").onclick = () => print();
 
+// One review can overrule another, so what is said of each is taken afresh from the server's page.
+async function showReviews() {
+  const text = await (await send("GET", `/consults/${one("#stress").dataset.trace}`)).text();
+  const fresh = all(".review [role=status]", new DOMParser().parseFromString(text, "text/html"));
+  all(".review [role=status]").forEach((status, index) => {
+    if (!status.isEqualNode(fresh[index])) status.replaceChildren(...fresh[index].childNodes);
+  });
+}
+
 for (const form of all("form.review")) {
   const withdraw = one(".withdraw", form), button = one("button", form);
   const save = answer => whileBusy(button, one(".problem", form), async () => {
     const review = {question_id: form.dataset.question, answer};
     const saved = (await (await send("POST", `/api/traces/${form.dataset.trace}/reviews`, review)).json()).answer;
-    one("[role=status]", form).textContent = saved.length ? `Saved: ${saved.join(", ")}` : "No review is saved.";
     withdraw.hidden = !saved.length;
+    await showReviews();
     one("#export").hidden = all(".withdraw").every(other => other.hidden);
   });
   form.onsubmit = event => { event.preventDefault(); save(new FormData(form).getAll("answer")); };
