@@ -22,6 +22,7 @@ from curbside.tracing.diff import as_data, diff
 from curbside.tracing.redaction import redact as redact_runs
 from curbside.web.desk import AtDesk, Desk
 from curbside.web.jobs import Job
+from curbside.web.pages import page
 from curbside.web.submission import read_submission
 
 router = APIRouter(prefix="/api")
@@ -177,12 +178,17 @@ def get_stress(trace: str, desk: AtDesk) -> StressedConsult:
 
 
 @router.get("/reviews/export", response_class=Response)
-def export_reviews(desk: AtDesk) -> Response:
+def export_reviews(request: Request, desk: AtDesk) -> Response:
     """The reviewed answers as a zip of labelled cases and their images."""
     buffer = io.BytesIO()
-    with zipfile.ZipFile(buffer, "w") as archive:
-        for name, content in desk.reviews.export():
-            archive.writestr(name, content)
+    try:
+        with zipfile.ZipFile(buffer, "w") as archive:
+            for name, content in desk.reviews.export():
+                archive.writestr(name, content)
+    except InputError as error:
+        if "text/html" in request.headers.get("accept", ""):  # the pages link here
+            return page("error.html", 422, message=str(error))
+        raise
     return Response(
         buffer.getvalue(),
         media_type="application/zip",

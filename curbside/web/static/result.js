@@ -36,7 +36,6 @@ for (const form of all("form.review")) {
     const saved = (await (await send("POST", `/api/traces/${form.dataset.trace}/reviews`, review)).json()).answer;
     withdraw.hidden = !saved.length;
     await showReviews();
-    one("#export").hidden = all(".withdraw").every(other => other.hidden);
   });
   form.onsubmit = event => { event.preventDefault(); save(new FormData(form).getAll("answer")); };
   withdraw.onclick = () => { button.focus(); save([]); };
