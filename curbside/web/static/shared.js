@@ -5,19 +5,25 @@ export const make = (tag, properties = {}) => Object.assign(document.createEleme
 
 export class Unreachable extends Error {}
 
+// The last request that queued a job. Its button stays on screen while the next page loads, and may be clicked again.
+let queued;
+addEventListener("pageshow", () => { queued = undefined; });
+
 // Sends JSON, or a file as it is. A refusal is thrown with the server's own words.
 export async function send(method, path, body) {
-  const isFile = body instanceof Blob;
+  const isFile = body instanceof Blob, content = isFile ? body : JSON.stringify(body);
+  if (queued?.path === path && queued.content === content) return new Response(queued.job);
   let response;
   try {
     response = await fetch(path, {
       method,
       headers: isFile ? {} : {"Content-Type": "application/json"},
-      body: isFile ? body : JSON.stringify(body),
+      body: content,
     });
   } catch {
     throw new Unreachable("The Curbside server cannot be reached. Nothing here is lost: start it, and try again.");
   }
+  if (response.status === 202) queued = {path, content, job: await response.clone().text()};
   if (response.ok) return response;
   if ([502, 503, 504].includes(response.status)) throw new Unreachable("The Curbside server is not answering. Try again shortly.");
   if (response.status === 401) throw new Error("You are signed out. Reload this page to sign in again.");
