@@ -228,7 +228,7 @@ def test_faults_in_the_form_are_plain_and_name_the_file(page, config, film):
         fill(page, url, "scan.png", "Cough.")
         problem().to_contain_text("scan.png, Image 1: not an image")
         page.fill("#questions [name=options]", "one")
-        problem().to_contain_text("has only one option")
+        problem().to_contain_text("“Choices”: give two or more")
         page.set_input_files("#files", [film] * 64)
         problem().to_contain_text("this has 65")
         fill(page, f"{url}/?again", film, "Cough.")

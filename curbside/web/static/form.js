@@ -1,6 +1,7 @@
 // The consult form. What is typed is kept with this entry of the browser's history, so a reload or Back
 // brings it back, and a new form never starts with the last patient's text.
 import {loadFiles, newKey, saveFiles} from "./drafts.js";
+import {checkFields, fault, relabelled} from "./fields.js";
 import {Unreachable, all, make, one, send, whileBusy} from "./shared.js";
 
 const form = one("#consult"), drop = one("#drop"), FIELDS = ["history", "specialty", "case-id"];
@@ -8,7 +9,10 @@ const files = new Set(), draft = history.state ?? {key: newKey()};
 let sent = draft.sent, retry;
 
 const valueOf = field => field.type === "file" ? field.files[0] : field.value;
-const entries = kind => all(`#${kind}s .entry`).map(entry => Object.fromEntries(all("[name]", entry).map(f => [f.name, valueOf(f)])));
+const valuesOf = entry => Object.fromEntries(all("[name]", entry).map(field => [field.name, valueOf(field)]));
+const entries = kind => all(`#${kind}s .entry`).map(valuesOf);
+const filled = kind => all(`#${kind}s .entry`).filter(entry =>
+  all("[name]:not([name=max_answers])", entry).some(field => field.value.trim() || field.validity.badInput));
 
 const fileCount = () => files.size + entries("prior").filter(prior => prior.image).length;
 
@@ -63,7 +67,7 @@ function asDataUrl(file) {
   });
 }
 
-function check(questions, priors) {
+function checkFiles(priors) {
   const {mostImages, mostBytes} = form.dataset, chosen = [...files];
   if (!chosen.length) throw new Error("Add at least one image.");
   if (chosen.length > mostImages) {
@@ -73,16 +77,29 @@ function check(questions, priors) {
   if (everything.reduce((sum, file) => sum + file.size, 0) * 4 / 3 > mostBytes) {
     throw new Error(`These files are too large to send together. The largest is ${everything[0].name}.`);
   }
-  const lone = questions.find(question => question.options.length === 1);
-  if (lone) throw new Error(`“${lone.text}” has only one option. Give two or more, separated by commas, or none.`);
+}
+
+function questionOf(entry) {
+  const values = valuesOf(entry), options = values.options.split(",").map(option => option.trim()).filter(Boolean);
+  const choices = one("[name=options]", entry);
+  if (options.length === 1) throw fault(choices, "give two or more, separated by commas, or none.");
+  if (new Set(options.map(option => option.toLowerCase())).size < options.length) throw fault(choices, "give each only once.");
+  return {...values, options, max_answers: Number(values.max_answers)};
+}
+
+// The server counts only the entries that were sent. Where it names no key, it means the choices or the image.
+function fieldOf(name, rows) {
+  const [kind, number, key = kind === "Prior" ? "image" : "options"] = name.split(" "), entry = rows[kind]?.[number - 1];
+  if (entry) return all("[name]", entry).find(field => field.name === key);
+  return FIELDS.includes(name) && one(`#${name}`);
 }
 
 async function consult() {
   await restored;
-  const questions = entries("question").filter(question => question.text.trim() || question.options.trim())
-    .map(question => ({...question, options: question.options.split(",").map(option => option.trim()).filter(Boolean)}));
-  const priors = entries("prior").filter(prior => prior.text.trim() || prior.title.trim() || prior.image);
-  check(questions, priors);
+  const rows = {Question: filled("question"), Prior: filled("prior")}, priors = rows.Prior.map(valuesOf);
+  checkFiles(priors);
+  Object.values(rows).flat().forEach(checkFields);
+  const questions = rows.Question.map(questionOf);
   const body = {
     id: one("#case-id").value.trim() || "case",
     specialty: one("#specialty").value || null,
@@ -95,7 +112,7 @@ async function consult() {
     sent = (await (await send("POST", "/api/consults", body)).json()).address;
   } catch (error) {
     error.message = error.message.replace(/^Image (\d+):/, (place, number) => `${[...files][number - 1].name}, ${place}`);
-    throw error;
+    throw relabelled(error, name => fieldOf(name, rows));
   }
   await keepFiles();
   location.assign(sent);

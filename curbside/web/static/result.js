@@ -1,4 +1,5 @@
 // What can be done with a result: a follow-up question, reviews, a stress test and printing.
+import {checkFields, relabelled} from "./fields.js";
 import {all, one, send, whileBusy} from "./shared.js";
 
 async function start(path, body) {
@@ -8,8 +9,11 @@ async function start(path, body) {
 one("#follow-up")?.addEventListener("submit", event => {
   const form = event.target;
   event.preventDefault();
-  whileBusy(one("button", form), one(".problem", form),
-    () => start(`/api/traces/${form.dataset.trace}/follow-up`, {questions: [form.question.value]}));
+  whileBusy(one("button", form), one(".problem", form), async () => {
+    checkFields(form);
+    await start(`/api/traces/${form.dataset.trace}/follow-up`, {questions: [form.question.value]})
+      .catch(error => { throw relabelled(error, name => name.startsWith("Question") && form.question); });
+  });
 });
 
 one("#stress")?.addEventListener("click", ({target}) =>
@@ -33,8 +37,9 @@ for (const form of all("form.review")) {
   const withdraw = one(".withdraw", form), button = one("button", form);
   const save = answer => whileBusy(button, one(".problem", form), async () => {
     const review = {question_id: form.dataset.question, answer};
-    const saved = (await (await send("POST", `/api/traces/${form.dataset.trace}/reviews`, review)).json()).answer;
-    withdraw.hidden = !saved.length;
+    const reply = await send("POST", `/api/traces/${form.dataset.trace}/reviews`, review)
+      .catch(error => { throw relabelled(error, name => name.startsWith("answer") && one("[aria-label]", form)); });
+    withdraw.hidden = !(await reply.json()).answer.length;
     await showReviews();
   });
   form.onsubmit = event => { event.preventDefault(); save(new FormData(form).getAll("answer")); };
