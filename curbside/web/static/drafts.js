@@ -1,6 +1,16 @@
-// A form's files, kept in the browser so that they outlast a reload. Chromium drops a history entry's state if it
-// holds a file, so they cannot lie there with the text. They are patient data, so they are soon deleted.
+// What is in a form outlasts a reload. Its text is kept with this entry of the browser's history. Chromium drops that
+// if it holds a file, so files are kept in the browser's storage. They are patient data, so they are soon deleted.
 const KEPT_FOR = 2 * 60 * 60 * 1000;
+
+let retry;
+export function saveText(state) {
+  clearTimeout(retry);
+  try {
+    history.replaceState(state, "");
+  } catch {
+    retry = setTimeout(saveText, 2000, state);  // Browsers limit how often the history may be written.
+  }
+}
 
 const finished = request => new Promise((resolve, reject) => {
   request.onsuccess = () => resolve(request.result);

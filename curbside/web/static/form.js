@@ -1,12 +1,12 @@
 // The consult form. What is typed is kept with this entry of the browser's history, so a reload or Back
 // brings it back, and a new form never starts with the last patient's text.
-import {loadFiles, newKey, saveFiles} from "./drafts.js";
+import {loadFiles, newKey, saveFiles, saveText} from "./drafts.js";
 import {checkFields, fault, relabelled} from "./fields.js";
 import {Unreachable, all, make, one, send, whileBusy} from "./shared.js";
 
 const form = one("#consult"), drop = one("#drop"), FIELDS = ["history", "specialty", "case-id"];
 const files = new Set(), draft = history.state ?? {key: newKey()};
-let sent = draft.sent, retry;
+let sent = draft.sent;
 
 const valueOf = field => field.type === "file" ? field.files[0] : field.value;
 const valuesOf = entry => Object.fromEntries(all("[name]", entry).map(field => [field.name, valueOf(field)]));
@@ -18,13 +18,8 @@ const fileCount = () => files.size + entries("prior").filter(prior => prior.imag
 
 function keep() {
   const fields = Object.fromEntries(FIELDS.map(id => [id, one(`#${id}`).value]));
-  clearTimeout(retry);
-  try {
-    const prior = entries("prior").map(({image, ...text}) => text);
-    history.replaceState({key: draft.key, fields, question: entries("question"), prior, sent, files: fileCount()}, "");
-  } catch {
-    retry = setTimeout(keep, 2000);  // Browsers limit how often the history may be written.
-  }
+  const prior = entries("prior").map(({image, ...text}) => text);
+  saveText({key: draft.key, fields, question: entries("question"), prior, sent, files: fileCount()});
 }
 
 function keepFiles() {

@@ -1,6 +1,18 @@
 // What can be done with a result: a follow-up question, reviews, a stress test and printing.
+import {saveText} from "./drafts.js";
 import {checkFields, relabelled} from "./fields.js";
 import {all, one, send, whileBusy} from "./shared.js";
+
+// What is typed and not yet saved, by its question's id. The follow-up has none.
+const typed = new Map(history.state);
+for (const field of all("#follow-up input, .review input:not([type])")) {
+  const key = field.form.dataset.question;
+  if (typed.has(key)) {
+    field.value = typed.get(key);
+    for (const fold of all("details").filter(fold => fold.contains(field))) fold.open = true;
+  }
+  field.oninput = () => saveText(typed.set(key, field.value));
+}
 
 async function start(path, body) {
   location.assign((await (await send("POST", path, body)).json()).address);
@@ -40,6 +52,8 @@ for (const form of all("form.review")) {
     const reply = await send("POST", `/api/traces/${form.dataset.trace}/reviews`, review)
       .catch(error => { throw relabelled(error, name => name.startsWith("answer") && one("[aria-label]", form)); });
     withdraw.hidden = !(await reply.json()).answer.length;
+    typed.delete(form.dataset.question);
+    saveText(typed);
     await showReviews();
   });
   form.onsubmit = event => { event.preventDefault(); save(new FormData(form).getAll("answer")); };
