@@ -42,7 +42,7 @@ class Settled:
         return True
 
     def overruled_by(self, query: Query, labels: list[str]) -> int | None:
-        """The place, among the accepted verdicts, of one that is on the same question or that leaves no room for this."""
+        """The place, among the accepted verdicts, of one on the same question or one that rules this out."""
         left = self._implied(query, labels)
         for place, (other, implied) in enumerate(self._accepted):
             left = {name: own & implied.get(name, own) for name, own in left.items()}

@@ -125,7 +125,7 @@ class Reviews:
         return found
 
     def _standing(self) -> dict[str, dict[str, list[str]]]:
-        """By trace and question, the labels that are exported. The oldest case comes first."""
+        """By trace and question, the labels that are exported. The latest reviewed come last."""
         standing: dict[str, dict[str, list[str]]] = {}
         for _, reviews in self._settle().values():
             for review in reviews:
