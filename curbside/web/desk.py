@@ -6,8 +6,9 @@ from pathlib import Path
 from typing import Annotated, Any
 
 from fastapi import Depends, Request
+from pydantic import ValidationError
 
-from curbside.cases import Question, Result
+from curbside.cases import Case, Question, Result
 from curbside.cases.files import to_case
 from curbside.config import ConfigLike
 from curbside.errors import InputError, NotFoundError
@@ -17,7 +18,7 @@ from curbside.graph.state import Referral
 from curbside.storage import plain_key, private_dir, write_atomically
 from curbside.tracing.reviews import Reviews
 from curbside.web.jobs import Job, Jobs
-from curbside.web.submission import Submission, decoded
+from curbside.web.submission import Submission, decoded, plain_message
 
 
 class Desk:
@@ -76,6 +77,10 @@ class Desk:
                 for n, prior in enumerate(priors, 1)
             ]
             record = case.model_dump(exclude={"text_only"}) | {"images": images, "priors": priors}
+            try:
+                Case.model_validate(record)
+            except ValidationError as error:
+                raise InputError(plain_message(error.errors())) from None
             try:
                 return self.consultant.admit(to_case(record, "The case"), case.text_only)
             except InputError as error:

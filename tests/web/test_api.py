@@ -159,6 +159,7 @@ def test_refusals_are_plain_and_a_prior_names_no_file(client, film):
             "Question 1: give at least two",
         ),
         ({"images": [encoded(film)], "priors": [{"Image": str(film)}]}, "never read"),
+        ({"images": [encoded(film)], "priors": [{"text": "Clear.", "date": "soon"}]}, "Prior 1 date: 'soon' is not"),
     ):
         assert message in client.post("/api/consults", json=case).json()["detail"]
 
