@@ -13,6 +13,7 @@ from curbside.errors import InputError
 from curbside.evaluation.arms import Arm
 from curbside.evaluation.execution import Job
 from curbside.evaluation.rows import Row
+from curbside.evaluation.run_folder import RunFolder
 from curbside.evaluation.targets.loading import load_afresh
 from curbside.evaluation.targets.url import is_url
 from curbside.interpretation.questions import queries_of
@@ -98,7 +99,7 @@ def run_settings(
         "data": {"name": dataset.name, "split": dataset.split, "cases": dataset.fingerprint()},
         "arms": [arm.model_dump(exclude={"parser", "judge", "timeout"}) for arm in arms],
         **({"replies_read_by": readers} if (readers := sorted({a.parser or a.judge for a in arms} - {""})) else {}),
-        "config": config.deciding(),
+        "config": {name: value for name, value in config.deciding().items() if name != "hidden_leanings"},  # always on
         "models": {name: models.get(name).backend.identity() for name in sorted(names)},
         "probes": sorted(digest(probe.card.model_dump()) for probe in ProbeStore(config).probes()),
         "records": sorted(digest(record.model_dump()) for record in LocalRecords(config).all()),
@@ -108,7 +109,12 @@ def run_settings(
 
 
 def default_folder(kind: str, dataset: Dataset, settings: dict[str, Any]) -> Path:
-    return Path("runs") / f"{kind}-{dataset.name.casefold()}-{digest(settings)[:8]}"
+    """It is named for the settings. An earlier release had fewer, and so left its unfinished run under another name."""
+    own = Path("runs") / f"{kind}-{dataset.name.casefold()}-{digest(settings)[:8]}"
+    if own.exists():
+        return own
+    others = sorted(own.parent.glob(f"{kind}-*"))
+    return next((path for path in others if RunFolder(path).is_unfinished_with(settings)), own)
 
 
 def dry_run_report(dataset: Dataset, jobs: Sequence[Job], config: Config, text_only: bool) -> Run:

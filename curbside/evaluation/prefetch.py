@@ -14,7 +14,7 @@ class Prefetcher:
 
     def __init__(self, config: Config, member: Member) -> None:
         alone = config.changed(panel=[member.model], reasoner="", agents={}, retrieval=False, reflect_below=1.0)
-        self.tools = Toolkit(alone)
+        self.tools = Toolkit(alone.changed(hidden_leanings=True))
         self._reflects = config.reflection and config.mode == "agentic"
 
     def run(self, case: Case) -> None:

@@ -15,6 +15,7 @@ from filelock import FileLock, Timeout
 from pydantic import BaseModel, ValidationError
 
 from curbside import __version__
+from curbside.config import Config
 from curbside.errors import InputError
 from curbside.evaluation.rows import Row
 from curbside.reports.document import Document, to_csv
@@ -60,7 +61,8 @@ class RunFolder:
                 stored = json.loads(file.read_text())
                 check_format(file, stored["format_version"], FORMAT_VERSION)
                 # An older release's run lacks later settings, but no release left this one out if it was given.
-                if changed := _differences({"replies_read_by": None} | stored["settings"], settings):
+                before = {"replies_read_by": None} | _with_defaults(stored["settings"], settings)
+                if changed := _differences(before, settings):
                     raise InputError(
                         f"{self.path}: was started with other settings ({', '.join(changed)}). Use another --out."
                     )
@@ -95,6 +97,12 @@ class RunFolder:
     @property
     def finished(self) -> bool:
         return (self.path / "summary.json").exists()
+
+    def is_unfinished_with(self, settings: dict[str, Any]) -> bool:
+        try:
+            return not self.finished and digest(_with_defaults(self.about()["settings"], settings)) == digest(settings)
+        except (OSError, KeyError, ValueError):
+            return False
 
     def about(self) -> dict[str, Any]:
         return json.loads((self.path / "run.json").read_text(encoding="utf-8"))
@@ -148,6 +156,14 @@ def known_runs(home: Path) -> dict[str, RunFolder]:
     pointers = sorted((home / "runs").glob("*.path"), key=lambda pointer: -pointer.stat().st_mtime)
     folders = (RunFolder(Path(pointer.read_text())) for pointer in pointers)
     return {folder.id: folder for folder in folders if (folder.path / "run.json").exists()}
+
+
+def _with_defaults(stored: dict[str, Any], now: dict[str, Any]) -> dict[str, Any]:
+    """A setting that came after a run was stored counts as having had its default."""
+    if "config" not in stored or "config" not in now:
+        return stored
+    defaults = Config(profile="cpu").deciding()
+    return stored | {"config": {name: defaults[name] for name in defaults if name in now["config"]} | stored["config"]}
 
 
 def _differences(before: dict[str, Any], after: dict[str, Any]) -> list[str]:

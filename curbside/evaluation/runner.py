@@ -36,6 +36,7 @@ from curbside.tracing.tracer import traced
 
 class Runner:
     def __init__(self, config: Config, run: str = "", constants: dict[str, list[str]] | None = None) -> None:
+        config = config.changed(hidden_leanings=True)  # an abstention is scored on its leaning
         self.config, self.run, self.constants = config, run, constants or {}
         self.base = Consultant(config)
         self._consultants, self._lock = {config.fingerprint(): self.base}, threading.Lock()
