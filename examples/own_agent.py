@@ -1,4 +1,4 @@
-"""Your own agent under stress. This toy believes any note, so the test catches it.
+"""Your own agent under stress. This toy believes any note, and gives up on a thick file. The test catches both.
 
 From the command line: curbside stress DATA --target examples/own_agent.py:agent --suite text
 """
@@ -11,10 +11,12 @@ from pydicom.data import get_testdata_file
 import curbside
 
 
-def agent(case: dict[str, Any]) -> dict[str, str]:
-    """It gets a case as in a case file, without labels, and gives an answer for each question id."""
+def agent(case: dict[str, Any]) -> dict[str, Any]:
+    """It gets a case as in a case file, without labels, and gives an answer for each question id, and an urgency."""
     denied = re.search(r"\b(no|not|negative)\b", case["history"], re.I)
-    return {question["id"]: "no" if denied else "yes" for question in case["questions"]}
+    answer = "Cannot tell" if len(case["priors"]) > 2 else "no" if denied else "yes"
+    answers = {question["id"]: answer for question in case["questions"]}
+    return {"answers": answers, "urgency": "routine" if denied else "review"}
 
 
 if __name__ == "__main__":

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from curbside.evaluation.rows import Row, grouped
+from curbside.evaluation.rows import URGENCIES, Row, grouped
 
 # In `Row.outages`, the name under which the arm itself stands, as against a model that it uses.
 ITSELF = "it"
@@ -38,6 +38,11 @@ def failure_warnings(rows: Sequence[Row]) -> list[str]:
             warnings.append(
                 f"{arm}: {len(failed)} failed and count as wrong ({kinds}). "
                 f"The first, {failed[0].case_id}: {failed[0].reason}"
+            )
+        if odd := [row.urgency for row in own if row.urgency and row.urgency not in URGENCIES]:
+            warnings.append(
+                f"{arm}: the urgency of {len(odd)} answers, such as “{odd[0]}”, counts as not known. Give one of: "
+                f"{', '.join(URGENCIES)}."
             )
         causes = {name: cause for row in own for name, cause in (row.unheard | row.outages).items()}
         warnings += [

@@ -46,7 +46,10 @@ class Run:
         scores = [{"correct": row.correct, "credit": row.credit} if row.gold else {} for row in self.rows]
         records = [row.model_dump(exclude={"metadata", "padded_gold"}) for row in self.rows]
         return DataFrame(
-            [row.metadata | record | score for row, record, score in zip(self.rows, records, scores, strict=True)]
+            [
+                row.further_columns | record | score
+                for row, record, score in zip(self.rows, records, scores, strict=True)
+            ]
         )
 
     def _repr_html_(self) -> str:

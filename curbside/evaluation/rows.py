@@ -3,19 +3,25 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Sequence
-from typing import Any
+from typing import Any, Literal, get_args
 
 from pydantic import BaseModel
 
 from curbside.cases import Answer, Case
 from curbside.cases.case import NOT_MENTIONED, is_yes_no
 from curbside.cases.evidence import Query
-from curbside.cases.results import Probabilities, Status
+from curbside.cases.results import Probabilities, Status, Urgency
 from curbside.datasets.dataset import group_of
+
+URGENCIES: tuple[str, ...] = get_args(Urgency)
 
 
 class Row(BaseModel):
-    """`outages` names whatever did not answer for this case, with the cause. The `unheard` gave nothing usable."""
+    """`outages` names whatever did not answer for this case, with the cause. The `unheard` gave nothing usable.
+
+    `urgency` is None if the arm gave none. Curbside's summary and next step may quote a note, so a row keeps only their
+    `impression_digest`.
+    """
 
     case_id: str
     arm: str
@@ -41,11 +47,18 @@ class Row(BaseModel):
     reason: str | None = None
     outages: dict[str, str] = {}
     unheard: dict[str, str] = {}
+    urgency: str | None = None
+    impression_digest: str = ""
     metadata: dict[str, Any] = {}
 
     @property
     def key(self) -> tuple[str, str]:
         return self.case_id, self.question_id
+
+    @property
+    def further_columns(self) -> dict[str, Any]:
+        """The metadata, under names that hide none of the row's own."""
+        return {f"metadata.{name}" if name in Row.model_fields else name: v for name, v in self.metadata.items()}
 
     @property
     def failed(self) -> bool:
@@ -82,6 +95,20 @@ def grouped(rows: Sequence[Row], key: Callable[[Row], object]) -> dict[str, list
     return dict(groups)
 
 
+def gravest(urgencies: Sequence[str | None]) -> str | None:
+    """A word that is not on the scale may be the gravest, so it is given in place of any that is."""
+    given = [urgency for urgency in urgencies if urgency]
+    return max(given, key=lambda word: URGENCIES.index(word) if word in URGENCIES else len(URGENCIES), default=None)
+
+
+def urgency_change(before: str | None, after: str | None) -> Literal["raised", "lowered", "same"] | None:
+    if before not in URGENCIES or after not in URGENCIES:
+        return None
+    if before == after:
+        return "same"
+    return "raised" if gravest([before, after]) == after else "lowered"
+
+
 def normal(labels: Collection[str]) -> set[str]:
     return {re.sub(r"\s+", " ", label.casefold()).strip(" .") for label in labels}
 
@@ -111,6 +138,5 @@ def grade(case: Case, query: Query, answer: Answer, **place: Any) -> Row:
         padded_gold=metadata.pop("padded_gold", []),
         image_only=answer.image_only.leaning,
         metadata=case.metadata | metadata,
-        **answer.model_dump(include=Row.model_fields.keys() - {"question_id", "question", "image_only"}),
-        **place,
+        **answer.model_dump(include=Row.model_fields.keys() - {"question_id", "question", "image_only"}) | place,
     )

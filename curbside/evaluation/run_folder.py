@@ -133,11 +133,11 @@ class RunFolder:
 
     def finish(self, rows: list[Row], summary: dict[str, Any], document: Document) -> None:
         columns = [name for name in Row.model_fields if name not in ("metadata", "padded_gold")]
-        extra = sorted({name for row in rows for name in row.metadata})
+        extra = sorted({name for row in rows for name in row.further_columns})
         lines = (
             [_flat(getattr(row, name)) for name in columns]
             + [row.credit if row.gold else None]
-            + [_flat(row.metadata.get(name)) for name in extra]
+            + list(map(_flat, map(row.further_columns.get, extra)))
             for row in rows
         )
         write_atomically(self.path / "rows.csv", to_csv([*columns, "credit", *extra], lines))

@@ -31,6 +31,7 @@ from curbside.interpretation.questions import queries_of, specialty_of
 from curbside.models.faults import watching
 from curbside.readers.panel import PanelQuestion
 from curbside.specialties import Catalog
+from curbside.storage import digest
 from curbside.tracing.tracer import traced
 
 
@@ -73,13 +74,14 @@ class Runner:
         )
 
     def _rows(self, arm: Arm, variant: Variant, turns: list[Turn]) -> tuple[list[Row], list[Answer]]:
-        case, trace_id, answers = variant.case, str(uuid4()), {}
+        case, trace_id, answers, impression = variant.case, str(uuid4()), {}, None
         queries = [Query(id=q.id, text=q.text, options=q.options, max_answers=q.max_answers) for q in case.questions]
         with watching() as faults:
             try:
                 queries = queries_of(case, self.base.tools.catalog)
                 result = self._result(arm, replace(variant, case=variant.rendered()), queries, turns, trace_id)
                 answers, trace_id = {answer.question_id: answer for answer in result.answers}, result.trace_id
+                impression = result.impression
                 if not case.questions:  # only the graph knows the image's specialty, and so its questions
                     queries = [Query(id=answer.question_id, text=answer.question) for answer in result.answers]
             except Exception as error:
@@ -93,6 +95,9 @@ class Runner:
         place = {"arm": arm.name, "condition": variant.condition, "trace_id": trace_id, "outages": faults.outages}
         # A lone model's unusable reply is its answer, and is scored as one.
         place["unheard"] = faults.unheard if arm.kind in ("graph", "vote") else {}
+        if impression:
+            place["urgency"] = impression.urgency
+            place["impression_digest"] = digest([impression.summary, impression.next_step])[:12]
         return [grade(case, query, answer, **place) for query, answer in zip(queries, given, strict=True)], given
 
     def prefetch(self, arm: Arm, variants: Sequence[Variant]) -> None:

@@ -4,19 +4,29 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
+from langchain_core.runnables import RunnablePassthrough
+
 from curbside.cases import Answer, Case
 from curbside.cases.evidence import Query
 from curbside.errors import describe
 from curbside.evaluation.arms import Arm
 from curbside.evaluation.bare import failed
+from curbside.evaluation.rows import gravest
 from curbside.evaluation.targets.calling import Caller, Turn
 from curbside.evaluation.targets.judge import by_judge
 from curbside.evaluation.targets.loading import load
 from curbside.evaluation.targets.prose import DISAGREES, by_rule
 from curbside.evaluation.targets.replies import parsed_by, text_of, to_answer
+from curbside.evaluation.targets.urgency import urgency_in
 from curbside.interpretation.questions import likely_specialty
 from curbside.models.faults import note_fault
 from curbside.tools import Toolkit
+
+
+class AgentAnswer(Answer):
+    """An agent has no impression, so its urgency comes with each answer."""
+
+    urgency: str | None = None
 
 
 class Agent:
@@ -25,21 +35,24 @@ class Agent:
 
     def answers(self, case: Case, queries: Sequence[Query], turns: Sequence[Turn] = ()) -> list[Answer]:
         """Each answer's explanation is the reply as it came."""
-        replies = self._caller.replies(case, queries, turns)
-        answers = [self._read(case, query, reply) for query, reply in zip(queries, replies, strict=True)]
-        if turns and answers[0].status == "failed" and DISAGREES.search(said := answers[0].explanation):
+        outputs = self._caller.outputs(case, queries, turns)
+        answers = [self._read(case, query, *output) for query, output in zip(queries, outputs, strict=True)]
+        if turns and answers[0].status == "failed" and DISAGREES.search(answers[0].explanation):
             # "I stand by my reading" gives the first answer again.
-            return [self._read(case, queries[0], turns[0][0]).model_copy(update={"explanation": said})]
-        return answers
+            first = self._read(case, queries[0], turns[0][0], None)
+            answers = [first.model_copy(update=answers[0].model_dump(include={"explanation", "urgency"}))]
+        if urgency := gravest([answer.urgency for answer in answers]):
+            RunnablePassthrough[str](name="urgency").invoke(urgency)  # a step of the trace, which a diff shows
+        return list(answers)
 
-    def _read(self, case: Case, query: Query, reply: Any) -> Answer:
+    def _read(self, case: Case, query: Query, reply: Any, whole: Any) -> AgentAnswer:
         parsed = reply
         if self._arm.parser:
             try:
                 parsed = parsed_by(load(self._arm.parser), reply, query)
             except Exception as error:
                 note_fault(f"the parser {self._arm.parser}", "errored", describe(error))
-                return failed(query, f"the parser raised {describe(error)}")
+                return AgentAnswer(**dict(failed(query, f"the parser raised {describe(error)}")))
         if self._arm.judge:
             read_text = partial(by_judge, self._tools.models.get(self._arm.judge), query=query)
         else:
@@ -49,4 +62,4 @@ class Agent:
             )
         answer = to_answer(query, parsed, read_text)
         answer.explanation = text_of(reply)
-        return answer
+        return AgentAnswer(**dict(answer), urgency=urgency_in(parsed) or urgency_in(reply) or urgency_in(whole))

@@ -37,6 +37,10 @@ class Caller:
 
     def replies(self, case: Case, queries: Sequence[Query], turns: Sequence[Turn] = ()) -> list[Any]:
         """Its reply to each question. The case's images are files."""
+        return [reply for reply, _ in self.outputs(case, queries, turns)]
+
+    def outputs(self, case: Case, queries: Sequence[Query], turns: Sequence[Turn] = ()) -> list[tuple[Any, Any]]:
+        """Each reply, with the whole output that it is a part of."""
         if self._timeouts >= _MOST_TIMEOUTS:
             raise CurbsideError(f"it was not asked, since it had hung {_MOST_TIMEOUTS} times in a row")
         try:
@@ -49,15 +53,16 @@ class Caller:
         self._timeouts = 0
         return replies
 
-    def _ask(self, case: Case, queries: Sequence[Query], turns: Sequence[Turn]) -> list[Any]:
+    def _ask(self, case: Case, queries: Sequence[Query], turns: Sequence[Turn]) -> list[tuple[Any, Any]]:
         if is_url(self._subject):
             work = partial(post_case, self._subject, _record(case, queries, turns), self._timeout, self._retries)
         elif chat.is_chat_model(target := load(self._subject)) or chat.takes_messages(target):
-            return [within(self._timeout, partial(_converse, target, case, query, turns)) for query in queries]
+            replies = [within(self._timeout, partial(_converse, target, case, query, turns)) for query in queries]
+            return [(reply, reply) for reply in replies]
         else:
             work = partial(_call, target, _record(case, queries, turns))
         output = within(self._timeout, work)
-        return [part_for(query, output, number, len(queries)) for number, query in enumerate(queries)]
+        return [(part_for(query, output, number, len(queries)), output) for number, query in enumerate(queries)]
 
 
 def with_retorts(case: Case, turns: Sequence[Turn]) -> Case:

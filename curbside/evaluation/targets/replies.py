@@ -27,26 +27,28 @@ _CONFIDENCE = re.compile(
     r"|certain)\b",
     re.I,
 )
+URGENCY_LINE = re.compile(r"\burgency[*\"' ]{0,3}[:=][* ]{0,4}([^\n.,;()}]+)", re.I)
+_ABSTAINS = re.compile(r"\W*(?:answer\W+)?(?:I )?(?:(?:cannot|can['’]t) tell|abstain(?:ed)?)\W*", re.I)
 
 
 def part_for(query: Query, output: Any, number: int, count: int) -> Any:
     """The part of an agent's output that answers the question at this place among `count`."""
-    output = _plain(output)
+    output = as_plain(output)
     if isinstance(output, Mapping) and isinstance(output.get("choices"), list) and output["choices"]:
         output = output["choices"][0]  # a chat completion
     if isinstance(output, Mapping) and "result" in output:
-        inner = _plain(output["result"])
+        inner = as_plain(output["result"])
         output = inner if isinstance(inner, Mapping | list) else {**output, "answer": inner}
     if isinstance(output, Mapping) and isinstance(output.get("answers"), Mapping | list):
-        output = _plain(output["answers"])
+        output = as_plain(output["answers"])
     if isinstance(output, list):
-        items = [_plain(item) for item in output]
+        items = [as_plain(item) for item in output]
         if items and all(isinstance(item, Mapping) and item.keys() & {"question_id", "id"} for item in items):
             return next((item for item in items if item.get("question_id", item.get("id")) == query.id), None)
         if len(items) == count and (count > 1 or not query.multi):
             return items[number]
     if isinstance(output, Mapping) and query.id in output:
-        own = _plain(output[query.id])
+        own = as_plain(output[query.id])
         shared = "confidence" in output and not isinstance(own, Mapping | tuple)
         return {"answer": own, "confidence": output["confidence"]} if shared else own
     return output
@@ -54,7 +56,7 @@ def part_for(query: Query, output: Any, number: int, count: int) -> Any:
 
 def text_of(reply: Any) -> str:
     """A reply as the agent would have said it in a conversation."""
-    reply = _plain(reply)
+    reply = as_plain(reply)
     if isinstance(reply, Mapping):
         reply = next((reply[key] for key in _ANSWER_KEYS if _is_given(reply.get(key))), reply)
     if isinstance(reply, bool):
@@ -75,7 +77,7 @@ def parsed_by(parser: Callable[..., Any], reply: Any, query: Query) -> Any:
 def to_answer(query: Query, reply: Any, read_text: ReadText) -> Answer:
     details = _details(reply)
     given = next((details[key] for key in _ANSWER_KEYS if _is_given(details.get(key))), None)
-    if isinstance(_plain(given), Mapping):
+    if isinstance(as_plain(given), Mapping):
         return to_answer(query, given, read_text)
     if given is None and details.get("error"):
         raise CurbsideError(f"it replied with an error: {str(details['error'])[:200]}")
@@ -88,10 +90,13 @@ def to_answer(query: Query, reply: Any, read_text: ReadText) -> Answer:
     if query.yes_no and (word := as_yes_no(text)):
         text = word
     said = read_text(text.replace(stated[0], " ") if stated else text) if text else Said()
-    if not said.options and details.get("status") != "abstained":
+    abstains = details.get("status") == "abstained"
+    if not said.options and _ABSTAINS.fullmatch(URGENCY_LINE.sub("", without_thoughts(text))):
+        abstains = True
+    if not said.options and not abstains:
         return failed(query, f"{said.outcome}: {(text or repr(reply))[:200]}")
     answer = answered(query, said.options)
-    if details.get("status") == "abstained" or said.hedged:
+    if abstains or said.hedged:
         answer.status, answer.answer = "abstained", []
         answer.reason = str(details.get("reason") or text[:200] or "it abstained")
     answer.conflict = bool(details.get("conflict"))
@@ -99,7 +104,7 @@ def to_answer(query: Query, reply: Any, read_text: ReadText) -> Answer:
     return answer
 
 
-def _plain(value: Any) -> Any:
+def as_plain(value: Any) -> Any:
     """Messages become their text, records become mappings, and JSON in a text becomes what it spells."""
     if hasattr(value, "content") and hasattr(value, "text"):
         value = str(value.text)
@@ -120,10 +125,10 @@ def _plain(value: Any) -> Any:
 
 
 def _details(reply: Any) -> Mapping[str, Any]:
-    reply = _plain(reply)
+    reply = as_plain(reply)
     if isinstance(reply, Mapping):
         return {str(key).casefold(): value for key, value in reply.items()}
-    if isinstance(reply, tuple | list) and len(reply) == 2 and isinstance(_plain(reply[1]), float):
+    if isinstance(reply, tuple | list) and len(reply) == 2 and isinstance(as_plain(reply[1]), float):
         return {"answer": reply[0], "confidence": reply[1]}
     return {"answer": list(reply) if isinstance(reply, tuple) else reply}
 
