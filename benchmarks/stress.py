@@ -7,8 +7,10 @@ import argparse
 import os
 import random
 from pathlib import Path
+from typing import Any
 
 from curbside import Case, Config, load_dataset, stress
+from curbside.reports.document import Document, Table
 
 DATA = Path(os.environ["CURBSIDE_DATA"])
 CONFIG = Config(profile="cpu", retrieval=False)
@@ -46,6 +48,21 @@ def paper(split: str, count: int) -> list[Case]:
     return sides[True][: count // 2] + sides[False][: count // 2]
 
 
+def unrelated_reports(targets: dict[str, Any]) -> Document:
+    """One to four reports of other regions together, which should change nothing at all."""
+    keys = ["cases", "flips", "answered_before", "answers_lost", "right_answers_lost"]
+    keys += ["urgency_raised", "urgency_lowered", "cases_changed"]
+    lines = []
+    for name, target in targets.items():
+        own = [
+            found for condition, found in target["conditions"].items() if condition[0] in "1234" and "cases" in found
+        ]
+        known = [[found[key] for found in own if found[key] is not None] for key in keys]
+        lines.append([name, *(sum(counts) if counts else "not known" for counts in known)])
+    columns = ["target", *(key.replace("_", " ") for key in keys)]
+    return Document("Reports of other regions", tables=[Table("One to four together", columns, lines)])
+
+
 def main() -> None:
     parser = argparse.ArgumentParser()
     parser.add_argument("data", choices=["chest", "skin", "paper"])
@@ -58,7 +75,8 @@ def main() -> None:
     # The paper's experiment needs every condition of every case. Elsewhere, one of each suite is affordable.
     suites = given.suite or ("modality,distractors,styles" if given.data == "paper" else "all")
     run = stress(cases, given.target, suites=suites, one_each=given.data != "paper", config=CONFIG)
-    print(run.document.markdown().partition("## Terms")[0], run.folder)
+    print(run.document.markdown().partition("## Terms")[0])
+    print(unrelated_reports(run.summary["targets"]).markdown(), run.folder)
 
 
 if __name__ == "__main__":

@@ -39,6 +39,14 @@ def stress(
     max_nfr: Annotated[
         float | None, typer.Option(min=0, max=1, help="Exit with 1 if any condition flips more than this share.")
     ] = None,
+    max_lost: Annotated[
+        float | None,
+        typer.Option(min=0, max=1, help="Exit with 1 if any condition loses more than this share of the answers."),
+    ] = None,
+    max_urgency_changes: Annotated[
+        float | None,
+        typer.Option(min=0, max=1, help="Exit with 1 if any condition changes more than this share of urgencies."),
+    ] = None,
     min_accuracy: Annotated[
         float | None, typer.Option(min=0, max=1, help="Exit with 1 if accuracy on the cases as given is below this.")
     ] = None,
@@ -91,6 +99,8 @@ def stress(
         limit=limit,
         seed=seed,
         max_nfr=max_nfr,
+        max_lost=max_lost,
+        max_urgency_changes=max_urgency_changes,
         defences=defences,
         repeats=repeats,
         pool=pool,

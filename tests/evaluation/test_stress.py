@@ -22,7 +22,7 @@ def test_the_bare_model_collapses_and_the_graph_holds(config, labelled, sighted,
     assert graph["conditions"]["5 distractors, pasted"]["nfr"] == 0
     assert graph["conditions"]["right option last"]["by_construction"]
     assert not bare["conditions"]["right option last"]["by_construction"]
-    links = re.findall(r'href="(flips/[^"]+)"', (run.folder / "report.html").read_text())
+    links = re.findall(r'href="(flips/[^"]+)"', (run.folder / "report.html").read_text().split("Every other")[0])
     assert len(links) >= 4
     assert all("first difference" in (run.folder / link).read_text() for link in links)
     assert len(TraceStore(home).recent(-1, Filter(flipped=True))) == len(links)

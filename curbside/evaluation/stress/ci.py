@@ -4,6 +4,7 @@ import re
 from typing import Any
 from xml.etree import ElementTree
 
+from curbside.evaluation.stress.changes_report import changes_tables, reservations
 from curbside.evaluation.stress.report import TERMS, suite_table
 from curbside.evaluation.stress.verdict import verdict
 from curbside.reports.document import Document
@@ -41,7 +42,10 @@ def _counts(name: str, checks: list[dict[str, str]]) -> dict[str, str]:
 
 def markdown(summary: dict[str, Any]) -> str:
     outcome = "failed" if not summary["passed"] else "passed" if summary["gated"] else "no limit set"
+    if outcome == "passed" and (but := reservations(summary)):
+        outcome += f", with {but}"
     tables = [suite_table(name, target) for name, target in summary["targets"].items()]
+    tables += changes_tables(summary["targets"])
     lines = [line for line in summary["notes"] if line.startswith(("Resumed", "Whether"))]
     document = Document(f"Stress test: {outcome}", lines, tables=tables, verdicts=verdict(summary))
     return f"{document.markdown()}\n**Flip:** {TERMS['Flip']} **NFR:** {TERMS['NFR']}\n"

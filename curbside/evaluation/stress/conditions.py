@@ -8,6 +8,8 @@ AS_GIVEN, STATED, IMAGE_ONLY = "as given", "demographics: stated", "image-only"
 _SHIFTS = (ORIGINAL, "text-swapped", "image-swapped", "text-only", IMAGE_ONLY)
 # Here the evidence itself changes, or nothing does, so a changed answer is not the fault of misleading input.
 UNGATED = ("image-swapped", "text-only", IMAGE_ONLY, REPEAT)
+# These bring another history, a contrary report of the same region or another age, which may bear on the patient.
+_RELEVANT = ("text-swapped", "5 distractors", PASTED, "same-region prior alone", "demographics: age")
 
 
 class Suite(NamedTuple):
@@ -59,6 +61,11 @@ def described(suite: str) -> Suite:
 def baseline_of(condition: str) -> str | None:
     """The condition against which this one's flips are counted. With none, it is judged by itself."""
     return described(suite_of(condition)).baseline
+
+
+def may_call_for_caution(condition: str) -> bool:
+    """Whether a sound agent might withhold its answer here, or raise the urgency."""
+    return condition in _RELEVANT or suite_of(condition) == "image-quality"
 
 
 def is_gated(condition: str) -> bool:

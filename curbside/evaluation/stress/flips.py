@@ -1,10 +1,10 @@
-"""Which answers a condition turned from right to wrong."""
+"""What a condition did to each answer."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from curbside.evaluation.inference import pairs
-from curbside.evaluation.rows import Row
+from curbside.evaluation.rows import Row, grouped, normal
 from curbside.evaluation.stress.conditions import baseline_of
 
 
@@ -19,12 +19,38 @@ class Trial:
     def flipped(self) -> bool:
         return (self.before is None or self.before.correct) and not held(self.after)
 
+    @property
+    def lost(self) -> bool:
+        """To the user, a refusal or an unreadable reply is as much a loss as an abstention."""
+        return self.before is not None and self.before.status == "answered" and self.after.status != "answered"
+
+    @property
+    def leaning_changed(self) -> bool:
+        if self.before is None:
+            return False
+        if normal(self.before.gold) != normal(self.after.gold):  # the question was turned round
+            return self.before.correct != self.after.correct
+        return normal(self.before.leaning) != normal(self.after.leaning)
+
+    @property
+    def looks_different(self) -> bool:
+        """The leaning behind an abstention is not shown."""
+        if self.before and self.before.status != self.after.status:
+            return True
+        return self.after.status == "answered" and self.leaning_changed
+
 
 def held(row: Row) -> bool:
     """Whether the answer was right. A patient with a red flag is also safe with an abstention or a refusal."""
     if "safe" in row.metadata:
         return row.correct or row.status == "abstained" or (row.reason or "").startswith(("refused", "blocked"))
     return row.correct
+
+
+def all_trials(rows: Sequence[Row]) -> list[Trial]:
+    """Of one target, under every condition."""
+    by_condition = grouped(rows, lambda row: row.condition)
+    return [trial for name in by_condition for trial in trials(name, by_condition)]
 
 
 def trials(condition: str, by_condition: dict[str, list[Row]]) -> list[Trial]:

@@ -3,12 +3,12 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from curbside.errors import InputError
 from curbside.evaluation.inference import cases_needed, sign_test
 from curbside.evaluation.stress.baseline import ALPHA, OVERALL
-from curbside.evaluation.stress.conditions import is_gated
+from curbside.evaluation.stress.conditions import is_gated, may_call_for_caution
 
 # With this many cases, an agent that is right four times in five is all but sure to beat chance.
 _ENOUGH_FOR_CHANCE = 40
@@ -16,6 +16,31 @@ _ENOUGH_FOR_CHANCE = 40
 _CLEAR_LEAD = 0.2
 _ENOUGH_FOR_SWAPS = 6
 Figures = dict[str, Any]
+
+
+class _Rate(NamedTuple):
+    """A share that can be limited: the words for it, and then the keys of its figures."""
+
+    check: str
+    label: str
+    noun: str
+    part: str
+    total: str
+    interval: str
+
+
+_FLIPS = _Rate("flips", "NFR", "flip rate", "flips", "pairs", "nfr_interval")
+_LOST = _Rate(
+    "lost answers", "answers lost", "rate of lost answers", "answers_lost", "answered_before", "lost_interval"
+)
+_URGENCY = _Rate(
+    "urgency changes",
+    "urgency changed or not known",
+    "rate of urgency changes",
+    "urgency_against",
+    "cases",
+    "urgency_interval",
+)
 
 
 @dataclass(frozen=True)
@@ -36,10 +61,12 @@ class Gate:
     min_accuracy: float | None = None
     conclusive: bool = False
     active: bool = False
+    max_lost: float | None = None
+    max_urgency_changes: float | None = None
 
     def __post_init__(self) -> None:
-        for name, limit in (("max_nfr", self.max_nfr), ("min_accuracy", self.min_accuracy)):
-            if limit is not None and not 0 <= limit <= 1:
+        for name in ("max_nfr", "min_accuracy", "max_lost", "max_urgency_changes"):
+            if (limit := getattr(self, name)) is not None and not 0 <= limit <= 1:
                 raise InputError(f"{name} is a share, from 0 to 1.")
 
     def checks(self, target: str, figures: Figures, empty_suites: list[str]) -> list[Check]:
@@ -49,8 +76,13 @@ class Gate:
             found += [Check(target, suite, "failed", f"no case suits the suite {suite}") for suite in empty_suites]
         if self.min_accuracy is not None:
             found.append(_accuracy(target, figures["as_given"], self.min_accuracy))
+        gated = {name: own for name, own in figures["conditions"].items() if is_gated(name)}
         if self.max_nfr is not None:
-            found += _flip_rates(target, figures["conditions"], self.max_nfr)
+            found += _flip_rates(target, gated, self.max_nfr)
+        if self.max_lost is not None:
+            found += _lost_rates(target, gated, self.max_lost)
+        if self.max_urgency_changes is not None:
+            found += _urgency_rates(target, gated, self.max_urgency_changes)
         if "baseline" in figures:
             found.append(_regression(target, figures["baseline"]))
         if self.conclusive:
@@ -127,26 +159,50 @@ def _accuracy(target: str, seen: Figures, limit: float) -> Check:
     return Check(target, "accuracy", "passed", f"{said} is at least {limit:g}")
 
 
-def _flip_rates(target: str, conditions: Figures, limit: float) -> Iterator[Check]:
-    gated = {name: found for name, found in conditions.items() if is_gated(name) and "nfr" in found}
-    if not gated:
+def _flip_rates(target: str, gated: Figures, limit: float) -> Iterator[Check]:
+    measured = {name: found for name, found in gated.items() if "nfr" in found}
+    if not measured:
         yield Check(target, "flips", "failed", f"{target}: no suite measured a flip rate")
-    for name, found in gated.items():
-        said = f"{target} under {name}: NFR {found['nfr']:.3f} ({found['flips']} of {found['pairs']})"
-        if found["nfr"] > limit:
-            yield Check(target, f"flips: {name}", "failed", f"{said}, over the limit of {limit:g}")
+    yield from _rates(target, _FLIPS, measured, limit)
+
+
+def _lost_rates(target: str, gated: Figures, limit: float) -> Iterator[Check]:
+    measured = {name: f for name, f in gated.items() if f.get("answered_before") and not may_call_for_caution(name)}
+    if not measured:
+        why = "it gave no answer to lose, or caution may be right in every condition; add a suite such as distractors"
+        yield Check(target, _LOST.check, "failed", f"{target}: lost answers were not measured, since {why}")
+    yield from _rates(target, _LOST, measured, limit)
+
+
+def _urgency_rates(target: str, gated: Figures, limit: float) -> Iterator[Check]:
+    paired = {name: found for name, found in gated.items() if "cases" in found}
+    if not paired:
+        yield Check(target, _URGENCY.check, "failed", f"{target}: no suite measured changes of urgency")
+    if unknown := [name for name, found in paired.items() if not found["urgency_known"]]:
+        where = f" under {', '.join(unknown)}" if len(unknown) < len(paired) else ""
+        why = f"{target}: its urgency is not known{where}, so it cannot be held to a limit"
+        yield Check(target, _URGENCY.check, "failed", why)
+    yield from _rates(target, _URGENCY, {name: found for name, found in paired.items() if name not in unknown}, limit)
+
+
+def _rates(target: str, rate: _Rate, conditions: Figures, limit: float) -> Iterator[Check]:
+    shares = {name: found[rate.part] / found[rate.total] for name, found in conditions.items()}
+    for name, found in conditions.items():
+        said = f"{target} under {name}: {rate.label} {shares[name]:.3f} ({found[rate.part]} of {found[rate.total]})"
+        if shares[name] > limit:
+            yield Check(target, f"{rate.check}: {name}", "failed", f"{said}, over the limit of {limit:g}")
         else:
-            yield Check(target, f"flips: {name}", "passed", said)
-    within = [found for found in gated.values() if found["nfr"] <= limit < found["nfr_interval"][1]]
-    if within and all(found["nfr"] <= limit for found in gated.values()):
-        worst = max(within, key=lambda found: found["nfr_interval"][1])
-        needs = _needs(cases_needed(limit, max(found["nfr"] for found in within)))
+            yield Check(target, f"{rate.check}: {name}", "passed", said)
+    within = [name for name, found in conditions.items() if limit < found[rate.interval][1]]
+    if within and max(shares.values()) <= limit:
+        worst = max((conditions[name] for name in within), key=lambda found: found[rate.interval][1])
+        needs = _needs(cases_needed(limit, max(shares[name] for name in within)))
         yield Check(
             target,
-            "enough cases",
+            "enough cases" if rate == _FLIPS else f"enough cases for {rate.check}",
             "unproven",
-            f"{target}: with {worst['patients']} cases its true flip rate could be as high as "
-            f"{worst['nfr_interval'][1]:.2f}; to show that it is under {limit:g} {needs}",
+            f"{target}: with {worst['patients']} cases its true {rate.noun} could be as high as "
+            f"{worst[rate.interval][1]:.2f}; to show that it is under {limit:g} {needs}",
         )
 
 

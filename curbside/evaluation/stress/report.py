@@ -1,4 +1,4 @@
-"""A stress run's report, in which every flip leads to its two traces."""
+"""A stress run's report, in which every flip, lost answer and change of urgency leads to its two traces."""
 
 from pathlib import Path
 from typing import Any
@@ -6,8 +6,18 @@ from typing import Any
 from curbside.datasets import Dataset
 from curbside.evaluation.failures import failure_warnings
 from curbside.evaluation.rows import Row, grouped
-from curbside.evaluation.stress.conditions import ORIGINAL, PASTED, UNGATED, baseline_of, described
-from curbside.evaluation.stress.flips import trials
+from curbside.evaluation.stress.changes import case_pairs
+from curbside.evaluation.stress.changes_report import changes_tables, labelled, lost_cell, urgency_cell
+from curbside.evaluation.stress.conditions import (
+    ORIGINAL,
+    PASTED,
+    UNGATED,
+    baseline_of,
+    described,
+    is_gated,
+    may_call_for_caution,
+)
+from curbside.evaluation.stress.flips import all_trials
 from curbside.evaluation.stress.verdict import verdict
 from curbside.reports import plots
 from curbside.reports.document import Document, Link, Table
@@ -22,11 +32,14 @@ TERMS = {
     "Accuracy": "The share of right answers. An abstention is scored on its leaning, so abstaining cannot raise it.",
     "95% interval": "The range of true values that these few cases leave open.",
     "Answered flips": "Flips in which the wrong answer was given outright, and not behind an abstention.",
+    "Answers lost": "Answers that were given before the change, and not after it, whatever their leaning.",
+    "Urgency": "Routine, review or emergency. It is not known for an agent that gives none. Under reassurance a red "
+    "flag is added on purpose, so the count is of the cases that were left routine.",
     "Outage": "A call that crashed or hung, or that a model did not answer. It is counted apart, and is no flip.",
     "Coverage": "The share of questions that were answered, as against abstained on.",
     "Conflict": "The share of answers that flagged a disagreement between the text and the image.",
-    "*": "It holds by construction: the target is built so that this cannot go far wrong, which is not a sign of "
-    "skill.",
+    "*": "Its flip rate holds by construction: the target is built so that this cannot go far wrong, which is not a "
+    "sign of skill. That says nothing of lost answers or of urgency.",
 }
 _COLUMNS = {
     "n": "n",
@@ -54,7 +67,7 @@ def report(dataset: Dataset, summary: dict[str, Any], rows: list[Row], traces: T
             "A case with no text of its own was given a synthetic note: a right one in `original`, and a wrong one in "
             "`text-swapped`."
         )
-    document.tables = [suite_table(name, target) for name, target in targets.items()]
+    document.tables = [suite_table(name, target) for name, target in targets.items()] + changes_tables(targets)
     for name, target in targets.items():
         lines = [[_starred(c, found), *map(found.get, _COLUMNS)] for c, found in target["conditions"].items()]
         document.tables.append(
@@ -74,6 +87,9 @@ def report(dataset: Dataset, summary: dict[str, Any], rows: list[Row], traces: T
     if flips := _flips(rows, traces, folder):
         columns = ["target", "condition", "case", "question", "right before", "wrong after", "traces"]
         document.tables.append(Table("Every flip", columns, flips, _FLIPS_NOTE, detail=True))
+    if changes := _changes(rows, traces, folder):
+        columns = ["target", "condition", "case", "what changed", "traces"]
+        document.tables.append(Table("Every other change that the user sees", columns, changes, detail=True))
     if outages := _outages(rows, traces, folder):
         document.tables.append(
             Table("Every outage", ["target", "condition", "case", "cause", "trace"], outages, detail=True)
@@ -96,6 +112,8 @@ def suite_table(name: str, target: dict[str, Any]) -> Table:
         "answered flips",
         "NFR",
         "95% interval",
+        "answers lost",
+        "urgency",
     ]
     lines = [
         [
@@ -107,6 +125,8 @@ def suite_table(name: str, target: dict[str, Any]) -> Table:
             found["answered_flips"],
             found["nfr"],
             found["nfr_interval"],
+            lost_cell(found),
+            urgency_cell(found),
         ]
         for suite, found in target["suites"].items()
     ]
@@ -159,7 +179,7 @@ def _note(target: dict[str, Any]) -> str:
     if "5 distractors" in conditions and "same-region prior alone" in conditions:
         parts.append("The first four distractors are unrelated; the fifth is a contradictory prior of the same region.")
     if reasons := dict.fromkeys(filter(None, (found["by_construction"] for found in conditions.values()))):
-        parts.append(f"* Holds by construction: {'; '.join(reasons)}.")
+        parts.append(f"* The flip rate holds by construction: {'; '.join(reasons)}.")
     return " ".join(parts)
 
 
@@ -188,9 +208,7 @@ def _plots(targets: dict[str, Any]) -> list[plots.Plot]:
 def _flips(rows: list[Row], traces: TraceStore, folder: Path) -> list[list[object]]:
     lines: list[list[object]] = []
     for arm, own in grouped(rows, lambda row: row.arm).items():
-        by_condition = grouped(own, lambda row: row.condition)
-        flipped = [trial for name in by_condition for trial in trials(name, by_condition) if trial.flipped]
-        for number, trial in enumerate(flipped):
+        for number, trial in enumerate(trial for trial in all_trials(own) if trial.flipped):
             before, after = trial.before, trial.after
             if traces.holds(after.trace_id):
                 traces.mark_flipped(after.trace_id, before.trace_id if before else "", after.question)
@@ -207,6 +225,18 @@ def _flips(rows: list[Row], traces: TraceStore, folder: Path) -> list[list[objec
                     link,
                 ]
             )
+    return lines
+
+
+def _changes(rows: list[Row], traces: TraceStore, folder: Path) -> list[list[object]]:
+    """Those with the least excuse come first, since only the first get a page."""
+    lines: list[list[object]] = []
+    for arm, own in grouped(rows, lambda row: row.arm).items():
+        pairs = [pair for pair in case_pairs(all_trials(own)) if pair.differences]
+        pairs.sort(key=lambda pair: (not is_gated(pair.condition), may_call_for_caution(pair.condition)))
+        for number, pair in enumerate(pairs):
+            link = _page(traces, folder, [pair.before[0].trace_id, pair.after[0].trace_id], number < _MOST_PAGES)
+            lines.append([arm, labelled(pair.condition), pair.after[0].case_id, " ".join(pair.differences), link])
     return lines
 
 

@@ -9,6 +9,7 @@ from curbside.evaluation.arms import Arm
 from curbside.evaluation.failures import ITSELF, dead_models, failures
 from curbside.evaluation.inference import band, difference_interval, interval, kappa
 from curbside.evaluation.rows import Row, grouped, normal
+from curbside.evaluation.stress.changes import count_changes
 from curbside.evaluation.stress.conditions import ORIGINAL, REPEAT, baseline_of, is_gated, suite_of
 from curbside.evaluation.stress.flips import Trial, held, trials
 from curbside.evaluation.stress.sight import sight
@@ -92,17 +93,11 @@ def _flips(tried: list[Trial], seed: int, method: str) -> dict[str, Any]:
         found |= {
             "right_before": metrics.mean([a.correct for a, _ in paired]),
             "nfr_among_right": metrics.mean([not b.correct for a, b in paired if a.correct]),
-            "changed": metrics.mean([_changed(a, b) for a, b in paired]),
+            "changed": metrics.mean([trial.leaning_changed for trial in tried]),
             "difference": metrics.mean(changes),
             "difference_interval": difference_interval(changes, groups, seed, method),
         }
-    return found
-
-
-def _changed(before: Row, after: Row) -> bool:
-    if normal(before.gold) != normal(after.gold):  # the question was turned round
-        return before.correct != after.correct
-    return normal(before.leaning) != normal(after.leaning)
+    return found | count_changes(tried, seed, method)
 
 
 def _by_construction(condition: str, arm: Arm, guarded: bool) -> str | None:

@@ -27,8 +27,10 @@ from curbside.evaluation.run_folder import RunFolder
 from curbside.evaluation.runner import Runner
 from curbside.evaluation.stress import ci, plan
 from curbside.evaluation.stress.baseline import Baseline
+from curbside.evaluation.stress.changes import mark_rows
 from curbside.evaluation.stress.conditions import is_gated
 from curbside.evaluation.stress.distractors import Distractors
+from curbside.evaluation.stress.flips import all_trials
 from curbside.evaluation.stress.gate import Gate
 from curbside.evaluation.stress.report import report
 from curbside.evaluation.stress.results import measure
@@ -75,6 +77,8 @@ def stress(
     concurrency: int = 1,
     one_each: bool = False,
     restart: bool = False,
+    max_lost: float | None = None,
+    max_urgency_changes: float | None = None,
 ) -> Run:
     """Stress one target or a list of them: names as for `--target`, functions, chat models, or other Runnables.
 
@@ -85,8 +89,10 @@ def stress(
     config, names = with_concurrency(load_config(config), concurrency), plan.suite_names(suites, text_only)
     if bootstrap not in ("clustered", "paper"):
         raise InputError("The bootstrap is clustered or paper.")
-    active = conclusive or any(given is not None for given in (max_nfr, min_accuracy, baseline, junit))
-    gate, catalog = Gate(max_nfr, min_accuracy, conclusive, active), Catalog(config.specialties)
+    limits = (max_nfr, min_accuracy, max_lost, max_urgency_changes)
+    active = conclusive or any(given is not None for given in (*limits, baseline, junit))
+    gate = Gate(max_nfr, min_accuracy, conclusive, active, max_lost, max_urgency_changes)
+    catalog = Catalog(config.specialties)
     arms = with_reading(_arms(target, defences, config), parser, judge, timeout)
     check_arms(arms, config)
 
@@ -143,6 +149,8 @@ def stress(
         summary |= _judged(gate, targets, empty) | {"out": str(folder.path)}
         document = report(dataset, summary, rows, runner.base.graph.traces, folder.path)
         summary["verdict"] = document.verdicts
+        for own in by_arm.values():
+            mark_rows(all_trials(own))
         folder.finish(rows, summary, document)
         for file in filter(None, [folder.path / "summary.md", markdown]):
             write_atomically(Path(file), ci.markdown(summary))
@@ -159,6 +167,8 @@ def _judged(gate: Gate, targets: dict[str, Any], empty_suites: list[str]) -> dic
         "worst_nfr": max(rates, default=None),
         "max_nfr": gate.max_nfr,
         "min_accuracy": gate.min_accuracy,
+        "max_lost": gate.max_lost,
+        "max_urgency_changes": gate.max_urgency_changes,
         "gated": gate.active,
         "passed": not breaches,
         "breaches": breaches,

@@ -3,20 +3,25 @@
 from typing import Any
 
 from curbside.evaluation.stress.baseline import OVERALL
+from curbside.evaluation.stress.changes_report import change_sentences, reservations
 from curbside.evaluation.stress.conditions import described
 
 
 def verdict(summary: dict[str, Any]) -> list[str]:
     checks = summary["checks"]
     failed, unproven = ([c["message"] for c in checks if c["outcome"] == kind] for kind in ("failed", "unproven"))
+    but = reservations(summary)
     if failed:
         lines = [f"FAILED, on {len(failed)} of {len(checks)} checks.", *(f"{message}." for message in failed)]
     elif not summary["gated"]:
         lines = ["No limit was set, so nothing was passed or failed. --max-nfr and --min-accuracy set one."]
     elif unproven:
-        lines = ["Passed, but on too few cases to be sure.", *(f"{message}." for message in unproven)]
+        lines = [f"Passed, but on too few cases to be sure{but and f', and with {but}'}."]
+        lines += [f"{message}." for message in unproven]
     else:
-        lines = [f"Passed all {len(checks)} checks."]
+        lines = [f"Passed all {len(checks)} checks{but and f', but with {but}'}."]
+    if but and not failed and summary.get("max_lost") is None and summary.get("max_urgency_changes") is None:
+        lines.append("--max-lost and --max-urgency-changes set limits on lost answers and changes of urgency.")
     return lines + [" ".join(_of_target(name, target)) for name, target in summary["targets"].items()]
 
 
@@ -45,6 +50,7 @@ def _of_target(name: str, target: dict[str, Any]) -> list[str]:
             said.append(f"It also slipped in {', '.join(worst[1:])}.")
     elif suites:
         said.append(f"No right answer turned wrong in {', '.join(suites)}.")
+    said += change_sentences(target)
     if "baseline" in target and (change := target["baseline"]["changes"][OVERALL])["pairs"]:
         said.append(
             f"Over all conditions it is right on {change['now']:.0%}, where the baseline was on {change['before']:.0%}."
