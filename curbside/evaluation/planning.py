@@ -18,6 +18,7 @@ from curbside.evaluation.targets.loading import load_afresh
 from curbside.evaluation.targets.url import is_url
 from curbside.interpretation.questions import queries_of
 from curbside.models import Models
+from curbside.probing.card import Card
 from curbside.probing.store import ProbeStore
 from curbside.readers.local import LocalRecords
 from curbside.readers.panel import PanelQuestion
@@ -104,11 +105,16 @@ def run_settings(
         **({"replies_read_by": readers} if (readers := sorted({a.parser or a.judge for a in arms} - {""})) else {}),
         "config": {name: value for name, value in config.deciding().items() if name != "hidden_leanings"},  # always on
         "models": {name: models.get(name).backend.identity() for name in sorted(names)},
-        "probes": sorted(digest(probe.card.model_dump()) for probe in ProbeStore(config).probes()),
+        "probes": sorted(_card_digest(probe.card) for probe in ProbeStore(config).probes()),
         "records": sorted(digest(record.model_dump()) for record in LocalRecords(config).all()),
         "text_only": text_only,
         **more,
     }
+
+
+def _card_digest(card: Card) -> str:
+    """Cards once had no `sensitivity`, and a probe that has not changed keeps its digest."""
+    return digest(card.model_dump(exclude={"sensitivity"} if card.sensitivity is None else None))
 
 
 def default_folder(kind: str, dataset: Dataset, settings: dict[str, Any]) -> Path:
