@@ -5,8 +5,10 @@ import os
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
+from uuid import uuid4
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, InstanceOf, field_validator, model_validator
 from pydantic.json_schema import SkipJsonSchema
@@ -19,6 +21,7 @@ from curbside.storage import plain_key
 EvidenceKind = Literal["image", "history", "both"]
 YES_NO = ["yes", "no"]
 NOT_MENTIONED = "not mentioned"
+NO_ID = "case"
 MAX_IMAGES = 64
 MAX_TEXT = 200_000
 
@@ -171,14 +174,22 @@ class Prior(Typed):
         return self
 
 
+@dataclass(frozen=True)
+class Origin:
+    """A case's place in a list: its `cells` under the user's headings, and the id that it got there for want of one."""
+
+    cells: dict[str, str] = field(default_factory=dict, compare=False)
+    stand_in_id: str = field(default=NO_ID, compare=False)
+
+
 class Case(Typed):
     """One patient's images, with the text and the questions that go with them.
 
-    `unread` says what of its file was not used. It is never written out.
+    `unread` says what of its file was not used. Neither it nor `origin` is ever written out.
     """
 
     format_version: Literal[1] = 1
-    id: str = "case"
+    id: str = NO_ID
     patient_id: str | None = None
     specialty: str | None = None
     region: str | None = None
@@ -189,6 +200,21 @@ class Case(Typed):
     metadata: dict[str, Any] = {}
     window: str | None = Field(default=None, exclude_if=lambda window: window is None)
     unread: SkipJsonSchema[list[str]] = Field(default=[], exclude=True)
+    origin: SkipJsonSchema[InstanceOf[Origin]] = Field(default=Origin(), exclude=True, repr=False)
+
+    @property
+    def has_id(self) -> bool:
+        """Whether the user gave it one."""
+        return self.id not in ("", NO_ID, self.origin.stand_in_id)
+
+    def consult_id(self) -> str:
+        """The user's id, or else one that no other consult has."""
+        return self.id if self.has_id else f"{self.id or NO_ID}-{uuid4().hex[:10]}"
+
+    def own_metadata(self) -> dict[str, Any]:
+        """The metadata, with a table's headings as the user spelt them."""
+        headings = {plain_key(heading): heading for heading in self.origin.cells}
+        return {headings.get(name, name): value for name, value in self.metadata.items()}
 
     @field_validator("window")
     @classmethod

@@ -4,13 +4,14 @@ import json
 import os
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from functools import partial
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
 from pydantic import ValidationError
 
-from curbside.cases.case import Case, ImageSource, Prior
+from curbside.cases.case import NO_ID, Case, Origin, Prior
 from curbside.cases.images import looks_like_an_image
 from curbside.cases.markup import report_text
 from curbside.cases.tables import TABLE_SUFFIXES, read_table
@@ -19,7 +20,10 @@ from curbside.storage import plain_key, read_text
 
 JSON_SUFFIXES = {".json", ".jsonl", ".ndjson"}
 _DEEPEST = 50
+_IMAGE_ENDINGS = "dcm|png|jpe?g|tiff?|zip"
 CASE_SUFFIXES = JSON_SUFFIXES | TABLE_SUFFIXES
+# From a path as a case gives it to the file that it means.
+Locate = Callable[[Path], Path]
 
 
 def read_records(path: Path) -> Iterator[tuple[str, Any]]:
@@ -74,27 +78,29 @@ def _parsed(text: str, path: Path) -> Any:
     return value
 
 
-def to_case(record: Any, where: object = "case", folder: Path = Path(), default_id: str = "case") -> Case:
+def to_case(record: Any, where: object = "case", folder: Path = Path(), default_id: str = NO_ID) -> Case:
     """Validate one record, with its image paths taken from `folder`."""
+    return _to_case(record, where, partial(_locate, folder), default_id)
+
+
+def _to_case(record: Any, where: object, locate: Locate, default_id: str) -> Case:
     if not isinstance(record, Mapping):
         raise InputError(f"{where}: a case must be a JSON object with a list of images.")
     try:
         case = Case.model_validate(record if "id" in map(plain_key, record) else {"id": default_id, **record})
     except ValidationError as error:
         raise invalid(where, error) from None
-    case.images = [_locate(folder, image) for image in case.images]
-    case.priors = [_with_image(prior, folder) for prior in case.priors]
+    case.images = [locate(image) if isinstance(image, Path) else image for image in case.images]
+    case.priors = [_with_image(prior, locate) for prior in case.priors]
     return case
 
 
-def _with_image(prior: Prior, folder: Path) -> Prior:
-    return prior.model_copy(update={"image": _locate(folder, prior.image)}) if prior.image else prior
+def _with_image(prior: Prior, locate: Locate) -> Prior:
+    return prior.model_copy(update={"image": locate(prior.image)}) if isinstance(prior.image, Path) else prior
 
 
-def _locate(folder: Path, image: ImageSource) -> ImageSource:
+def _locate(folder: Path, image: Path) -> Path:
     """A path written on Windows may have its separators, a drive, and another letter case than the file's."""
-    if not isinstance(image, Path):
-        return image
     if _exists(folder / image):
         return folder / image
     windows = PureWindowsPath(str(image))
@@ -119,31 +125,39 @@ def _exists(path: Path) -> bool:
     return os.path.exists(path)  # noqa: PTH110  # `Path.exists` raises on a name that is too long
 
 
-def read_cases(path: Path | str) -> list[Case]:
-    """The cases of a file. Image paths are relative to it."""
+def read_cases(path: Path | str, *, keep_bare: bool = False, locate: Locate | None = None) -> list[Case]:
+    """The cases of a file. The files that it names are relative to it, or are where `locate` says.
+
+    With `keep_bare`, a table's row that has an identifier and nothing to read is a case with no image.
+    """
     path = Path(path)
-    records = enumerate(read_table(path) if path.suffix.lower() in TABLE_SUFFIXES else read_records(path), 1)
-    cases = [to_case(record, where, path.parent, f"case-{number}") for number, (where, record) in records]
-    for case in cases if path.suffix.lower() in TABLE_SUFFIXES else ():
-        case.priors = [each for prior in case.priors for each in _from_its_file(prior, path.parent)]
+    is_table, find = path.suffix.lower() in TABLE_SUFFIXES, locate or partial(_locate, path.parent)
+    cases = []
+    for number, (where, record) in enumerate(read_table(path, keep_bare) if is_table else read_records(path), 1):
+        cases.append(case := _to_case(record, where, find, f"case-{number}"))
+        if "id" not in map(plain_key, record):
+            case.origin = Origin(case.origin.cells, case.id)
+        if is_table:
+            case.priors = [each for prior in case.priors for each in _from_its_file(prior, find, locate)]
     if not cases:
         raise InputError(f"{path}: holds no case. Add one with a list of images.")
     return cases
 
 
-def _from_its_file(prior: Prior, folder: Path) -> list[Prior]:
+def _from_its_file(prior: Prior, find: Locate, locate: Locate | None) -> list[Prior]:
     """A table has one column for a prior, which may hold the report or the name of its file."""
-    if not re.fullmatch(r"[^\n]{1,250}\.(?:txt|rtf|html?|json|pdf|docx?|dcm|png|jpe?g|tiff?|zip)", prior.text, re.I):
+    if not re.fullmatch(rf"[^\n]{{1,250}}\.(?:txt|rtf|html?|json|pdf|docx?|{_IMAGE_ENDINGS})", prior.text, re.I):
         return [prior]
-    file = _locate(folder, Path(prior.text))
-    assert isinstance(file, Path)
+    file = find(Path(prior.text))
     if " " in prior.text and not _exists(file):  # a report that ends by naming a file
         return [prior]
     given = prior.model_dump(include={"date", "title"}, exclude_defaults=True)
-    return [each.model_copy(update=given) for each in read_priors(file)]
+    # An image is not opened yet, so that a bad one costs only its own case.
+    priors = [Prior(image=file)] if re.fullmatch(_IMAGE_ENDINGS, file.suffix[1:], re.I) else read_priors(file, locate)
+    return [each.model_copy(update=given) for each in priors]
 
 
-def read_priors(path: Path) -> list[Prior]:
+def read_priors(path: Path, locate: Locate | None = None) -> list[Prior]:
     """Priors from text, RTF or HTML, from JSON with `date`, `title` and `text` or `image`, or from an image."""
     if looks_like_an_image(path):
         return [Prior(image=path)]
@@ -151,7 +165,7 @@ def read_priors(path: Path) -> list[Prior]:
     priors = []
     for where, record in records:
         try:
-            priors.append(_with_image(Prior.model_validate(record), path.parent))
+            priors.append(_with_image(Prior.model_validate(record), locate or partial(_locate, path.parent)))
         except ValidationError as error:
             raise invalid(where, error) from None
     return priors

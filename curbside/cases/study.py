@@ -39,7 +39,7 @@ class Member:
 
 @dataclass(frozen=True, repr=False)
 class HeldStudy(InMemory):
-    """A study that is on no disk, such as one from a PACS."""
+    """A study that has no folder of its own, such as one from a PACS."""
 
     name: str
     members: list[Member]
@@ -73,12 +73,30 @@ def opened(path: Path | HeldStudy) -> Iterator[tuple[list[tuple[Member, str]], l
         yield _choose(path, members)
 
 
+def files_under(path: Path) -> Iterator[Path]:
+    for folder, inner, names in os.walk(path):
+        inner[:] = sorted(name for name in inner if not _is_clutter(name))
+        yield from (Path(folder) / name for name in sorted(names) if not _is_clutter(name))
+
+
+def study_key(file: Path) -> tuple[str, ...] | None:
+    """What the DICOM files of one patient's one study have in common. Any other file has none."""
+    try:
+        header = _header(_on_disk(file))
+    except InputError:
+        return None
+    if header is None or not header.get("StudyInstanceUID"):
+        return None
+    return patient_of(header), str(header.StudyInstanceUID)
+
+
+def study_of(name: str, files: list[Path]) -> HeldStudy:
+    return HeldStudy(name, [_on_disk(file) for file in files])
+
+
 def _members(path: Path, stack: ExitStack) -> Iterator[Member]:
     if path.is_dir():
-        for folder, inner, names in os.walk(path):
-            inner[:] = sorted(name for name in inner if not _is_clutter(name))
-            files = (Path(folder) / name for name in sorted(names) if not _is_clutter(name))
-            yield from (_on_disk(file) for file in files if file.is_file())
+        yield from (_on_disk(file) for file in files_under(path) if file.is_file())
     elif zipfile.is_zipfile(path):
         archive = stack.enter_context(zipfile.ZipFile(path))
         for entry in archive.infolist():

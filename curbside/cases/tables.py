@@ -4,11 +4,13 @@ import csv
 import difflib
 import io
 import re
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
-from curbside.cases.case import MAX_TEXT
+from curbside.cases.case import MAX_TEXT, Origin
 from curbside.cases.workbooks import sheets_of
 from curbside.errors import InputError
 from curbside.storage import plain_key, read_text
@@ -48,12 +50,16 @@ _ALSO = {
     ),
 }
 _TOTAL = re.compile(r"(?:grand |sub ?)?(?:totals?|sum|count|average|mean)\b[\W\d]*", re.I)
+_IDENTIFIER = re.compile(r"(?=.*\d)[\w./-]+")
 _MORE_HISTORY = "history:"
 csv.field_size_limit(10 * MAX_TEXT)
 
 
-def read_table(path: Path) -> Iterator[tuple[str, dict[str, Any]]]:
-    """Each case as a record, with its place for error messages. Columns that mean nothing here become metadata."""
+def read_table(path: Path, keep_bare: bool = False) -> Iterator[tuple[str, dict[str, Any]]]:
+    """Each case as a record, with its place for error messages. Columns that mean nothing here become metadata.
+
+    With `keep_bare`, a row that has an identifier and nothing to read is a case too, so that a list can show it.
+    """
     unread: list[str] = []
     rows = rows_of(path, _header_row, unread)
     start = _header_row(rows)
@@ -64,20 +70,23 @@ def read_table(path: Path) -> Iterator[tuple[str, dict[str, Any]]]:
         )
     header, skipped = _header(path, rows[start]), []
     cases: dict[str, tuple[str, dict[str, Any]]] = {}
+    own_rows: dict[str, list[list[str]]] = defaultdict(list)
     for number, row in ((number, row) for number, row in enumerate(rows[start + 1 :], start + 2) if any(row)):
         where, cells = (
             f"{path}, row {number}",
             {name: cell for name, cell in zip(header, row, strict=False) if cell and name},
         )
-        if not _is_of_a_case(cells, cases) or row[: len(header)] == rows[start]:
+        bare = keep_bare and bool(_IDENTIFIER.fullmatch(cells.get("id") or cells.get(header[0], "")))
+        if not (bare or _is_of_a_case(cells, cases)) or row[: len(header)] == rows[start]:
             skipped.append(str(number))
         elif not cells.keys() & {"id", "images"} and any({"id", "images"} <= case.keys() for _, case in cases.values()):
             raise InputError(f"{where}: has neither an id nor an image. If it goes on from above, repeat the id.")
         elif sum(map(bool, row)) > len(cells):
             raise InputError(f"{where}: has a cell under no column name. Put quotes around text with a separator.")
         else:
-            _, record = cases.setdefault(cells.get("id", where), (where, {}))
+            first, record = cases.setdefault(cells.get("id", where), (where, {}))
             _merge(record, _with_history(cells), where)
+            own_rows[first].append(row)
     known = [*_COLUMNS, "split", ""]
     if others := [
         cell
@@ -89,7 +98,9 @@ def read_table(path: Path) -> Iterator[tuple[str, dict[str, Any]]]:
         more = " and more" if skipped[20:] else ""
         unread.append(f"Rows that hold no case, and were left out: {', '.join(skipped[:20])}{more}.")
     for where, record in cases.values():
-        yield where, {"images": [], "unread": unread, **record}
+        columns = zip_longest(rows[start], *own_rows[where], fillvalue="")
+        own = {heading: " | ".join(dict.fromkeys(filter(None, values))) for heading, *values in columns if heading}
+        yield where, {"images": [], "unread": unread, "origin": Origin(own), **record}
 
 
 def _is_of_a_case(cells: dict[str, str], cases: dict[str, Any]) -> bool:

@@ -1,5 +1,6 @@
 """The cells of an XLSX workbook, as text."""
 
+import datetime
 import re
 import warnings
 import zipfile
@@ -56,7 +57,7 @@ def _rows(sheet: Any, struck: list[str]) -> Rows:
     for cells in sheet.iter_rows():
         if (count := count + len(cells)) > _MOST_CELLS:
             raise ValueError(f"it has over {_MOST_CELLS:,} cells")
-        texts = ["" if cell.value is None else _text(_standing(cell, struck)) for cell in cells]
+        texts = ["" if cell.value is None else _text(_standing(cell, struck), cell.number_format) for cell in cells]
         rows.append(texts if any(texts) else [])
     return rows
 
@@ -80,11 +81,14 @@ def _filled(rows: Rows, merged: list[bytes]) -> Rows:
     return rows
 
 
-def _text(value: Any) -> str:
+def _text(value: Any, number_format: str) -> str:
     if isinstance(value, bool):
         return "yes" if value else "no"
-    if isinstance(value, float) and value.is_integer():
-        return str(int(value))
+    if isinstance(value, int) or (isinstance(value, float) and value.is_integer()):
+        # The format 00000 is how a sheet keeps a number's leading zeros.
+        return str(int(value)).zfill(len(number_format) if set(number_format) == {"0"} else 0)
+    if isinstance(value, datetime.datetime) and value.time() == datetime.time():
+        return value.date().isoformat()
     # Excel writes a control character, such as a carriage return, as _x000D_.
     text = re.sub(r"_x00([01][0-9A-F])_", lambda code: chr(int(code[1], 16)), "" if value is None else str(value))
     return text.replace("\r\n", "\n").replace("\r", "\n").strip()
