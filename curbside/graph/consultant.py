@@ -15,7 +15,7 @@ from curbside import __version__
 from curbside.cases import Case, Question, Result, read_cases
 from curbside.config import ConfigLike, load_config
 from curbside.errors import InputError
-from curbside.graph.intake import admit
+from curbside.graph.intake import Admitted, admit
 from curbside.graph.reopening import reopened, with_questions
 from curbside.graph.state import Referral
 from curbside.graph.wiring import build_graph
@@ -37,13 +37,13 @@ class Consultant:
         self.graph = build_graph(self.config, self._saver)
         self.tools = self.graph.toolkit
 
-    def admit(self, case: CaseLike, text_only: bool = False) -> Referral:
+    def admit(self, case: CaseLike, text_only: bool = False, keep_id: bool = False) -> Admitted:
         if isinstance(case, str | Path):
             cases = read_cases(case)
             if len(cases) > 1:
                 raise InputError(f"{case}: holds {len(cases)} cases. Loop over curbside.read_cases(path).")
             case = cases[0]
-        return admit(self.tools, case, text_only)
+        return admit(self.tools, case, text_only, keep_id)
 
     def consult(
         self,
@@ -55,18 +55,22 @@ class Consultant:
     ) -> Result:
         """Run a case, or finish an interrupted run of it. `progress` gets each agent's name as it ends.
 
-        `labels` go into the trace's metadata, and never to an agent.
+        `labels` go into the trace's metadata, and never to an agent. A case of a `run` keeps the id that the run
+        knows it by, even if the user gave it none.
         """
-        referral = (case if isinstance(case, Referral) else self.admit(case, text_only)).model_dump(mode="json")
-        name = digest([referral, self.config.deciding(), __version__])[:32]
+        given = case if isinstance(case, Referral) else self.admit(case, text_only, keep_id="run" in (labels or {}))
+        referral = given.model_dump(mode="json")
+        # A new id differs each time, so an interrupted consult is found without it.
+        unnamed = {"case_id": ""} if isinstance(given, Admitted) and given.new_id else {}
+        name = digest([referral | unnamed, self.config.deciding(), __version__])[:32]
         with interruptible(), self._thread(name) as thread, naming_damage(self.config.home / "checkpoints.sqlite"):
-            config: RunnableConfig = {
-                "configurable": {"thread_id": thread},
-                "metadata": {**(labels or {}), "case_id": referral["case_id"]},
-            }
-            resuming = bool(self.graph.get_state(config).next)
-            if not resuming:
+            config: RunnableConfig = {"configurable": {"thread_id": thread}}
+            saved = self.graph.get_state(config)
+            if resuming := bool(saved.next and "referral" in saved.values):
+                referral = saved.values["referral"]
+            else:
                 self._saver.delete_thread(thread)
+            config["metadata"] = {**(labels or {}), "case_id": referral["case_id"]}
             start = None if resuming else {"referral": referral}
             for step in self.graph.stream(start, config, stream_mode="updates", durability="sync"):
                 if progress:
@@ -74,6 +78,7 @@ class Consultant:
             result = Result.model_validate(self.graph.get_state(config).values["result"])
             self._saver.delete_thread(thread)
         result._home = self.config.home
+        result.metadata = dict(given.metadata) if isinstance(given, Admitted) else {}
         if resuming:
             result.warnings.append("An interrupted consult was resumed. Its first steps are in the earlier trace.")
         return result

@@ -4,6 +4,8 @@ import logging
 from collections.abc import Mapping
 from typing import Any
 
+from pydantic import Field
+
 from curbside.agents import identify
 from curbside.agents.image_analysis.kinds import Identity
 from curbside.cases import Case, Prior, Question
@@ -32,8 +34,18 @@ from curbside.tools import Toolkit
 _BEYOND = "beyond the image"
 
 
-def admit(tools: Toolkit, case: Case | Mapping[str, Any], text_only: bool = False) -> Referral:
-    """Check a case and decode its images. No model runs, so bad input is refused at once."""
+class Admitted(Referral):
+    """A referral, with what is left out when it is written: it enters no state, checkpoint or trace."""
+
+    metadata: dict[str, Any] = Field(default={}, exclude=True, repr=False)
+    new_id: bool = Field(default=False, exclude=True)
+
+
+def admit(tools: Toolkit, case: Case | Mapping[str, Any], text_only: bool = False, keep_id: bool = False) -> Admitted:
+    """Check a case and decode its images. No model runs, so bad input is refused at once.
+
+    Unless `keep_id`, a case with no id of the user's gets one that no other consult has.
+    """
     case = case if isinstance(case, Case) else to_case(case)
     if not case.images and not text_only:
         raise InputError(f"Case {case.id} has no image. Add one, or use --text-only to answer from the text.")
@@ -48,8 +60,12 @@ def admit(tools: Toolkit, case: Case | Mapping[str, Any], text_only: bool = Fals
         raise InputError(f"Case {case.id}: its series come to {len(images)} images, over the limit of {MAX_IMAGES}.")
     questions, lines = apart(case.questions, tools.config.guard)
     history = joined([case.history, *dict.fromkeys(lines)])
+    new_id = not (case.has_id or keep_id)
+    case = case.model_copy(update={"id": case.consult_id()}) if new_id else case
     ImageOwners(tools.config.home).note(case.id, [p.info.id for p in studies.today + studies.earlier])
-    referral = Referral(
+    referral = Admitted(
+        metadata=case.own_metadata(),
+        new_id=new_id,
         case_id=case.id,
         specialty=case.specialty,
         region=case.region,

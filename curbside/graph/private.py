@@ -21,7 +21,8 @@ from curbside.tracing.tracer import LocalTracer
 class PrivateGraph(CompiledStateGraph):
     """`invoke`, `batch` and their async forms all run through the two methods here.
 
-    A case is admitted before LangGraph sees it, since the input is checkpointed and traced as given.
+    A case is admitted before LangGraph sees it, since the input is checkpointed and traced as given. Its metadata
+    goes around the graph, and joins the result on its way out.
     """
 
     toolkit: Toolkit
@@ -39,7 +40,7 @@ class PrivateGraph(CompiledStateGraph):
         return copied
 
     def stream(self, input: Any, config: RunnableConfig | None = None, **options: Any) -> Iterator[Any]:
-        input, config = self._prepare(input, config)
+        input, config, metadata = self._prepare(input, config)
         steps: Any = super().stream(input, config, **options)
         try:
             while True:
@@ -47,12 +48,12 @@ class PrivateGraph(CompiledStateGraph):
                     step = next(steps, _DONE)
                 if step is _DONE:
                     return
-                yield step
+                yield _handed_back(step, metadata) if metadata else step
         finally:
             steps.close()
 
     async def astream(self, input: Any, config: RunnableConfig | None = None, **options: Any) -> AsyncIterator[Any]:
-        input, config = await asyncio.to_thread(self._prepare, input, config)
+        input, config, metadata = await asyncio.to_thread(self._prepare, input, config)
         steps: Any = super().astream(input, config, **options)
         try:
             while True:
@@ -60,24 +61,36 @@ class PrivateGraph(CompiledStateGraph):
                     step = await anext(steps, _DONE)
                 if step is _DONE:
                     return
-                yield step
+                yield _handed_back(step, metadata) if metadata else step
         finally:
             await steps.aclose()
 
-    def _prepare(self, input: Any, config: RunnableConfig | None) -> tuple[Any, RunnableConfig]:
-        config = ensure_config(config)
+    def _prepare(self, input: Any, config: RunnableConfig | None) -> tuple[Any, RunnableConfig, dict[str, Any]]:
+        config, metadata = ensure_config(config), {}
         if isinstance(input, Case) or (isinstance(input, Mapping) and "images" in input):
             input = {"case": input}
         if isinstance(input, Mapping):
             if "case" in input:
-                input = {"referral": admit(self.toolkit, input["case"]).model_dump(mode="json")}
+                admitted = admit(self.toolkit, input["case"])
+                input, metadata = {"referral": admitted.model_dump(mode="json")}, admitted.metadata
             elif "referral" not in input:
                 raise InputError('Give the graph {"case": ...}, with the case as in a case file.')
             config["metadata"] = {**config["metadata"], "case_id": input["referral"]["case_id"]}
         config["run_id"] = config.get("run_id") or uuid4()
         config["configurable"] = {**config["configurable"], "curbside_trace_id": str(config["run_id"])}
         config["callbacks"] = [*local_handlers(config.get("callbacks")), LocalTracer(self.traces)]
-        return input, config
+        return input, config, metadata
+
+
+def _handed_back(step: Any, metadata: dict[str, Any]) -> Any:
+    """A copy of a step of any stream mode, whose result has the metadata. The trace holds the step itself."""
+    if type(step) is tuple:
+        return tuple(_handed_back(part, metadata) for part in step)
+    if not isinstance(step, dict):
+        return step
+    if isinstance(result := step.get("result"), dict) and "case_id" in result:
+        return step | {"result": result | {"metadata": dict(metadata)}}
+    return step | {key: _handed_back(step[key], metadata) for key in ("report", "data") if key in step}
 
 
 _DONE = object()
