@@ -13,11 +13,9 @@ from curbside.errors import CurbsideError, StopRun
 from curbside.graph import Consultant
 from curbside.integrations.drafts import Draft
 from curbside.integrations.pacs import Listed, Pacs, PacsDown
-from curbside.integrations.worklist import Entry
-from curbside.interpretation.signs import find_signs
-from curbside.language.sentences import split
 from curbside.reports.html import consult_report
 from curbside.reports.progress import progress
+from curbside.reports.worklist import Entry, emergency_in, fault_of
 from curbside.storage import digest, private_dir, write_atomically
 
 Export = Callable[[Case, Result, Path], None]
@@ -76,10 +74,7 @@ def unread_drafts(consultant: Consultant, unmatched: Mapping[Draft, str]) -> lis
 
 
 def _emergency_in(consultant: Consultant, draft: Draft | None) -> str:
-    """A sick patient is no less sick for an image that could not be read."""
-    sentences = [sentence.text for sentence in split(draft.text if draft else "")]
-    signs = find_signs(consultant.tools.catalog.get("radiology"), sentences).emergencies
-    return f'The draft has an emergency sign ({signs[0].field}): "{signs[0].quote}"' if signs else ""
+    return emergency_in(draft.text if draft else "", [consultant.tools.catalog.get("radiology")], "draft")
 
 
 def consult_all(
@@ -117,8 +112,7 @@ def _consult(pacs: Pacs, consultant: Consultant, each: Wanted, entry: Entry, fil
     record = {"id": entry.case_id, "images": [pacs.study(each.study)], "history": each.draft and each.draft.text}
     case = to_case(record, entry.case_id)
     result = entry.result = consultant.consult(case)
-    failures = [answer.reason or "an answer failed" for answer in result.answers if answer.status == "failed"]
-    entry.error = next(iter(result.errors + failures), "")
+    entry.error = fault_of(result)
     write_atomically(file.with_suffix(".html"), consult_report([result], consultant.tools.images))
     file.with_suffix(".dcm").unlink(missing_ok=True)  # it would be of an earlier draft
     if export:

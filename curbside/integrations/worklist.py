@@ -1,96 +1,63 @@
-"""A batch's results in the order in which a person should look at them, as CSV and as a page."""
+"""The worklist of a PACS's studies, which also sets each against its draft."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
-from curbside.cases import Result
-from curbside.reports import wording
-from curbside.reports.document import Document, Link, Table, to_csv
+from curbside.reports import wording, worklist
+from curbside.reports.document import Document, Table, to_csv
+from curbside.reports.worklist import Entry, Row, ordered
 from curbside.storage import write_atomically
 
-_URGENCIES = ["emergency", "review", "routine"]
+__all__ = ["Entry", "ordered", "write_worklist"]
+
 _COLUMNS = ["rank", "case_id", "draft_row", "urgency", "discrepancies", "omissions", "disagreement", "impression"]
 _COLUMNS += ["next_step", "warnings", "error", "trace_id"]
 _ORDER = (
-    "The most urgent come first. Then come drafts that the image goes against, or that leave out a finding, and then "
-    "the studies likeliest to have a finding that no draft reports. Most wrong drafts are not caught, so a low place "
-    "does not confirm a report."
+    "The most urgent come first. Then come drafts that the image goes against, or that leave out a finding, then "
+    "what was not read, and then the studies likeliest to have a finding that no draft reports. Most wrong drafts are "
+    "not caught, so a low place does not confirm a report."
 )
-
-
-@dataclass
-class Entry:
-    """A study, or a draft that has none. With no result, `emergency` tells of any such sign in the draft."""
-
-    case_id: str
-    uid: str
-    draft_row: int | None
-    result: Result | None = None
-    error: str = ""
-    emergency: str = ""
-    resumed: bool = False
-
-
-def ordered(entries: Sequence[Entry]) -> list[Entry]:
-    """What was not read comes last, unless it is an emergency. The page and the command's output name it first."""
-    read = sorted(((_priority(entry.result), entry) for entry in entries if entry.result), key=lambda pair: pair[0])
-    unread = [entry for entry in entries if not entry.result]
-    return [e for e in unread if e.emergency] + [entry for _, entry in read] + [e for e in unread if not e.emergency]
-
-
-def _priority(result: Result) -> tuple[int, int, int, float]:
-    assert result.impression
-    reported = {statement.finding for statement in result.statements if statement.text_says == "yes"}
-    reported |= {"abnormal"} if reported else set()
-    unreported = [row.probability or 0 for row in result.impression.findings if row.id not in reported]
-    # A study that no reader knows has had no second read at all.
-    chance = max(unreported, default=0) if result.impression.findings else 1
-    return _URGENCIES.index(result.impression.urgency), -len(result.discrepancies), -len(result.omissions), -chance
 
 
 def write_worklist(entries: Sequence[Entry], folder: Path, notes: Sequence[str], with_uid: bool) -> Document:
     """Gives a shorter one, for the terminal."""
-    entries = ordered(entries)
-    rows = [_row(rank, entry) | {"study_uid": entry.uid} for rank, entry in enumerate(entries, 1)]
-    columns = _COLUMNS + (["study_uid"] if with_uid else [])
-    write_atomically(folder / "worklist.csv", to_csv(columns, ([row.get(c, "") for c in columns] for row in rows)))
+    entries, uid = ordered(entries), ["study_uid"] if with_uid else []
+    rows = [_row(rank, entry) for rank, entry in enumerate(entries, 1)]
+    columns = list(dict.fromkeys(_COLUMNS + uid + worklist.columns(entries)))
+    write_atomically(folder / "worklist.csv", to_csv(columns, ([*map(row.get, columns)] for row in rows)))
 
-    uid = ["study_uid"] if with_uid else []
-    shown = ["draft_row", "urgency", "disagreement", "impression", *uid]
-    read = [
-        [row["rank"], Link(entry.case_id, f"studies/{entry.case_id}.html"), *(row[name] for name in shown)]
+    shown = {"Study": "case_id", "Draft's row": "draft_row", "Against the draft": "disagreement"}
+    shown |= {name: name for name in uid}
+    listed = [
+        replace(entry, columns={title: str(row.get(name) or "") for title, name in shown.items()})
         for entry, row in zip(entries, rows, strict=True)
-        if entry.result
     ]
+    whole = worklist.table(listed, lambda _, entry: f"studies/{entry.case_id}.html" if entry.result else "")
     failed = [
         [row[name] for name in ["case_id", "draft_row", "urgency", "error", *uid]] for row in rows if row["error"]
     ]
-    titles = ["Rank", "Study", "Draft's row", "Urgency", "Against the draft", "Impression", *uid]
     tables = [Table("Not fully read", ["Study", "Draft's row", "Urgency", "Why", *uid], failed)] if failed else []
-    document = Document("Worklist", [_ORDER], list(notes), [*tables, Table("Studies", titles, read)])
-    document.verdicts = _verdicts(entries)
+    document = Document("Worklist", [_ORDER], list(notes), [*tables, whole], verdicts=_verdicts(entries))
     write_atomically(folder / "worklist.html", document.html())
-    first = Table("The first ten", titles[:5], [row[:5] for row in read[:10]])
-    return replace(document, tables=[*tables, first])
+    first = [
+        [row.get(name, "") for name in ["rank", "case_id", "draft_row", "urgency", "disagreement"]] for row in rows[:10]
+    ]
+    titles = ["Rank", "Study", "Draft's row", "Urgency", "Against the draft"]
+    return replace(document, tables=[*tables, Table("The first ten", titles, first)])
 
 
-def _row(rank: int, entry: Entry) -> dict[str, object]:
-    row: dict[str, object] = {"rank": rank, "case_id": entry.case_id, "draft_row": entry.draft_row}
+def _row(rank: int, entry: Entry) -> Row:
+    row = worklist.row(entry) | {"rank": rank, "draft_row": entry.draft_row}
     if not (result := entry.result) or not result.impression:
-        row |= {"urgency": "emergency" if entry.emergency else "not read", "impression": entry.emergency}
-        return row | {"error": entry.error}
+        return row | {"urgency": "emergency" if entry.emergency else "not read", "impression": entry.emergency}
     said = (f"“{quote}” {said}" if quote else f"Left out: {said}" for quote, said in wording.disagreements(result))
     return row | {
-        "urgency": result.impression.urgency,
         "discrepancies": len(result.discrepancies),
         "omissions": len(result.omissions),
         "disagreement": " ".join(said),
         "impression": result.impression.summary,
-        "next_step": result.impression.next_step,
         "warnings": " ".join(result.warnings),
-        "error": entry.error,
-        "trace_id": result.trace_id,
     }
 
 

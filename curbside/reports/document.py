@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -21,15 +22,28 @@ class Link:
         return self.text
 
 
+@dataclass(frozen=True)
+class Ranked:
+    """A cell that sorts by a number, with the greatest first. `style` is its class on a page."""
+
+    text: str
+    value: float | None
+    style: str = ""
+
+    def __str__(self) -> str:
+        return self.text
+
+
 @dataclass
 class Table:
-    """A `detail` table is too long for the terminal, and is left to the HTML."""
+    """A `detail` table is too long for the terminal, and is left to the HTML. There a `sortable` one can be sorted."""
 
     title: str
     columns: Sequence[str]
     rows: Sequence[Sequence[object]]
     note: str = ""
     detail: bool = False
+    sortable: bool = False
 
     @property
     def cells(self) -> list[list[str | Link]]:
@@ -83,7 +97,7 @@ class Document:
         return "\n\n".join(filter(None, parts)) + "\n"
 
     def html(self) -> str:
-        return html.render("document.html", document=self)
+        return html.render("document.html", any(table.sortable for table in self.tables), document=self)
 
     def save(self, folder: Path) -> None:
         write_atomically(folder / "tables.md", self.markdown())
@@ -99,12 +113,14 @@ def _cell(value: object) -> str | Link:
 
 
 def to_csv(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
-    """CSV in which no cell can run as a spreadsheet formula."""
+    """CSV in which no cell can run as a spreadsheet formula, or drive a terminal."""
     buffer = io.StringIO()
     for row in [columns, *rows]:
-        csv.writer(buffer).writerow(f"'{cell}" if _formula(cell) else cell for cell in row)
+        csv.writer(buffer).writerow(_harmless(cell) if isinstance(cell, str) else cell for cell in row)
     return buffer.getvalue()
 
 
-def _formula(cell: object) -> bool:
-    return isinstance(cell, str) and (cell.lstrip().startswith(tuple("=+-@")) or cell.startswith(("\t", "\r")))
+def _harmless(cell: str) -> str:
+    cell = html.printable(cell)
+    formula = cell.lstrip().startswith(tuple("=+-@")) or cell.startswith(("\t", "\r"))
+    return f"'{cell}" if formula and not re.fullmatch(r"-\d+(?:[.,]\d+)?", cell) else cell

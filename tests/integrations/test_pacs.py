@@ -54,7 +54,7 @@ def test_a_worklist_is_sorted_survives_a_bad_study_and_a_dead_server_and_holds_n
     code, output, _ = cli(*command, "--query", "studydate=20260101-")
     assert (code, "Not fully read: 2" in output, "not read: Ward" in output) == (1, True, True)
     assert [(row["draft_row"], row["urgency"]) for row in worklist()] == [
-        ("4", "emergency"), ("3", "review"), ("2", "review"), ("5", "not read"), ("6", "not read"),
+        ("4", "emergency"), ("3", "review"), ("5", "not read"), ("6", "not read"), ("2", "review"),
     ]  # fmt: skip
     assert "No effusion." in worklist()[1]["disagreement"]
     files = [file for folder in (home, Path("list")) for file in folder.rglob("*") if file.is_file()]
@@ -90,7 +90,7 @@ def test_a_server_that_dies_in_a_batch_leaves_the_rest_listed_as_not_read(cli, p
         pacs.store(film(number))
     model.script = lambda ask, picture: pacs.kill()
     assert cli("pacs", "worklist", pacs.url, "--query", "StudyDate=20260105", "--out", "list")[0] == 1
-    assert [row["urgency"] == "not read" for row in worklist()] == [False, True, True, True]
+    assert [row["urgency"] == "not read" for row in worklist()] == [True, True, True, False]
 
 
 def values_in(item):

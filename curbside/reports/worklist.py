@@ -1,0 +1,227 @@
+"""Many cases in the order in which a person should look at them: as CSV, as a table and as a report."""
+
+import json
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from rich.console import Group, RenderableType
+
+from curbside.cases import Case, Result
+from curbside.cases.image_store import ImageStore
+from curbside.cases.results import Impression, Urgency
+from curbside.interpretation.signs import find_signs
+from curbside.language.sentences import joined, split
+from curbside.reports import html, terminal, wording
+from curbside.reports.document import Link, Ranked, Table, to_csv
+from curbside.specialties import Catalog, Specialty
+
+Row = dict[str, object]
+ORDER = "The most urgent come first, and then the highest priority. A low place does not clear a patient."
+_URGENCIES: list[Urgency] = ["routine", "review", "emergency"]
+_IN_THE_TERMINAL = 20
+
+
+@dataclass
+class Entry:
+    """A case on a list. With no result, `error` says why, and `emergency` tells of any such sign in its text.
+
+    `columns` are the user's own. `uid` and `draft_row` are those of a study in a PACS.
+    """
+
+    case_id: str
+    uid: str = ""
+    draft_row: int | None = None
+    result: Result | None = None
+    error: str = ""
+    emergency: str = ""
+    resumed: bool = False
+    columns: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def label(self) -> str:
+        """What the user knows it by: its id if that is theirs, and otherwise their first column."""
+        own = [value for value in self.columns.values() if value]
+        return _short(own[0] if own and self.case_id not in own else self.case_id)
+
+    @property
+    def impression(self) -> Impression:
+        """A case that was not read, or not in full, has the highest priority and is never routine."""
+        brief = (self.result and self.result.impression) or self.not_read().impression
+        assert brief
+        if not self.error:
+            return brief
+        urgency = "review" if brief.urgency == "routine" else brief.urgency
+        conclusion = brief.conclusion if brief.conclusion in ("finding", "possible finding") else "not read"
+        return brief.model_copy(update={"urgency": urgency, "priority": 1.0, "conclusion": conclusion})
+
+    def not_read(self) -> Result:
+        """What stands for the result of a case that has none."""
+        said = f"{self.emergency} This case was not read.".strip()
+        mend = "Have a clinician read the image, or put the fault right and consult again."
+        impression = Impression(
+            conclusion="not read",
+            headline=said,
+            summary=said,
+            priority=1,
+            urgency="emergency" if self.emergency else "review",
+            next_step=f"Seek emergency care now, and do not wait for a read. {mend}" if self.emergency else mend,
+            reasons=[reason for reason in (self.emergency, self.error) if reason],
+        )
+        return Result(case_id=self.case_id, impression=impression, errors=[self.error], warnings=[self.error])
+
+
+def unread(case: Case, catalog: Catalog, error: str, case_id: str = "") -> Entry:
+    text = joined([case.history, *(question.text for question in case.questions)])
+    emergency = emergency_in(text, catalog.specialties.values(), "history")
+    return Entry(case_id or case.consult_id(), error=error, emergency=emergency, columns=columns_of(case))
+
+
+def emergency_in(text: str, specialties: Iterable[Specialty], source: str) -> str:
+    """A sick patient is no less sick for an image that could not be read."""
+    sentences = [sentence.text for sentence in split(text)]
+    signs = [sign for specialty in specialties for sign in find_signs(specialty, sentences).emergencies]
+    return f'The {source} has an emergency sign ({signs[0].field}): "{signs[0].quote}"' if signs else ""
+
+
+def fault_of(result: Result) -> str:
+    failures = [answer.reason or "an answer failed" for answer in result.answers if answer.status == "failed"]
+    return next(iter(result.errors + failures), "")
+
+
+def columns_of(case: Case) -> dict[str, str]:
+    """A table's whole row. Of any other case, what tells it from the rest, and its metadata."""
+    if case.origin.cells:
+        return case.origin.cells
+    files = " | ".join(image.name for image in case.images if isinstance(image, Path))
+    own = {"id": case.id} if case.has_id else {"images": files}
+    own |= {"patient_id": case.patient_id} if case.patient_id else {}
+    for name, value in case.metadata.items():
+        text = "" if value is None else value if isinstance(value, str) else json.dumps(value, default=str)
+        own[_apart(name, own)] = text
+    return own
+
+
+def _apart(heading: str, taken: Iterable[str]) -> str:
+    return _apart(f"{heading} (yours)", taken) if heading in taken else heading
+
+
+def ordered(entries: Sequence[Entry]) -> list[Entry]:
+    """By urgency, and then by priority. A draft's place goes by how far the image is against it."""
+    return sorted(entries, key=_gravity, reverse=True)
+
+
+def _gravity(entry: Entry) -> tuple[int, int, int, float, bool]:
+    brief, result = entry.impression, entry.result
+    urgency, drafted = _URGENCIES.index(brief.urgency), entry.draft_row is not None
+    if not result or not drafted:
+        priority = _likeliest(brief, set()) if brief.priority is None else brief.priority
+        return urgency, 0, 0, priority, bool(entry.error)
+    reported = {statement.finding for statement in result.statements if statement.text_says == "yes"}
+    chance = 1 if entry.error else _likeliest(brief, reported | {"abnormal"} if reported else set())
+    return urgency, len(result.discrepancies), len(result.omissions), chance, bool(entry.error)
+
+
+def _likeliest(brief: Impression, reported: set[str]) -> float:
+    """An image that no reader knows has had no second read at all."""
+    chances = [row.probability or 0 for row in brief.findings if row.id not in reported]
+    return max(chances, default=0) if brief.findings else 1
+
+
+def _chances(entry: Entry) -> dict[str, float]:
+    """Only a reader with a record gives a chance."""
+    return {row.id: row.probability for row in entry.impression.findings if row.probability is not None and row.record}
+
+
+def _findings(entries: Sequence[Entry]) -> dict[str, str]:
+    """The name of each finding that has a chance in any entry, by its id."""
+    return {row.id: row.name for entry in entries for row in entry.impression.findings if row.id in _chances(entry)}
+
+
+def columns(entries: Sequence[Entry]) -> list[str]:
+    """Those of `row`, in their order."""
+    chances = [f"chance_{finding}" for finding in _findings(entries)]
+    return ["urgency", "priority", "conclusion", *chances, "headline", "next_step", "error", "trace_id"]
+
+
+def row(entry: Entry) -> Row:
+    brief = entry.impression
+    return {f"chance_{finding}": round(chance, 4) for finding, chance in _chances(entry).items()} | {
+        "urgency": brief.urgency,
+        "priority": None if brief.priority is None else round(brief.priority, 4),
+        "conclusion": brief.conclusion,
+        "headline": brief.headline or brief.summary,
+        "next_step": brief.next_step,
+        "error": entry.error,
+        "trace_id": entry.result and entry.result.trace_id,
+        "case_id": entry.case_id,
+        "study_uid": entry.uid,
+    }
+
+
+def as_csv(entries: Sequence[Entry], with_uid: bool = False) -> str:
+    """The user's columns, and then ours. Ours keep their names, since programs read them."""
+    theirs, ours = _headings(entries), columns(entries)
+    ours += ["case_id"] if any(entry.case_id not in entry.columns.values() for entry in entries) else []
+    ours += ["study_uid"] if with_uid else []
+    header = [_apart(name, ours + theirs) if name in ours else name for name in theirs] + ours
+    return to_csv(header, ([*map(e.columns.get, theirs), *map(row(e).get, ours)] for e in ordered(entries)))
+
+
+def _headings(entries: Sequence[Entry]) -> list[str]:
+    return list(dict.fromkeys(heading for entry in entries for heading in entry.columns))
+
+
+def table(entries: Sequence[Entry], address: Callable[[int, Entry], str]) -> Table:
+    """`address` gives, from an entry's rank and the entry, where its result is to be found, if anywhere."""
+    theirs = [name for name in _headings(entries) if any(e.columns.get(name, "") not in ("", e.label) for e in entries)]
+    findings, rows = _findings(entries), []
+    for rank, entry in enumerate(ordered(entries), 1):
+        brief, chances, href = entry.impression, _chances(entry), address(rank, entry)
+        rows.append(
+            [
+                rank,
+                Link(entry.label, href) if href else entry.label,
+                Ranked(wording.URGENCY[brief.urgency], _URGENCIES.index(brief.urgency), brief.urgency),
+                Ranked("" if brief.priority is None else f"{brief.priority:.2f}", brief.priority),
+                (brief.conclusion or "").capitalize(),
+                f"{brief.headline or brief.summary} {entry.error}".strip(),
+                *(_short(entry.columns.get(name, ""), 400) for name in theirs),
+                *(Ranked(wording.percent(chances[f]) if f in chances else "", chances.get(f)) for f in findings),
+            ]
+        )
+    titles = ["Rank", "Case", "Urgency", "Priority", "Conclusion", "In brief"]
+    names = [name[:1].upper() + name[1:] for name in findings.values()]
+    return Table("Cases", [*titles, *(_apart(name, titles + names) for name in theirs), *names], rows, sortable=True)
+
+
+def _short(text: str, most: int = 60) -> str:
+    return text if len(text) <= most else f"{text[: most - 1]}…"
+
+
+def tally(entries: Sequence[Entry]) -> str:
+    urgencies = [entry.impression.urgency for entry in entries]
+    counts = [f"{wording.URGENCY[urgency]}: {urgencies.count(urgency)}." for urgency in reversed(_URGENCIES)]
+    failed = sum(bool(entry.error) for entry in entries)
+    return " ".join([f"Cases: {len(entries)}.", *counts, *([f"Not fully read: {failed}."] if failed else [])])
+
+
+def in_brief(entries: Sequence[Entry]) -> RenderableType:
+    whole = table(entries, lambda rank, entry: "")
+    rows = [[html.printable(str(cell)) for cell in cells[:5]] for cells in whole.rows[:_IN_THE_TERMINAL]]
+    more = f" The first {len(rows)} are shown, and --csv has them all." if len(rows) < len(entries) else ""
+    return Group(terminal.table(whole.columns[:5], rows, "Worklist"), terminal.plain(tally(entries) + more))
+
+
+def as_report(entries: Sequence[Entry], store: ImageStore, notes: Sequence[str] = ()) -> str:
+    """The table, and under it each case's result."""
+    return html.render(
+        "worklist_report.html",
+        sortable=True,
+        table=table(entries, lambda rank, entry: f"#case-{rank}"),
+        tally=tally(entries),
+        order=ORDER,
+        notes=list(dict.fromkeys(notes)),
+        entries=ordered(entries),
+        pictures=html.pictures_of([entry.result for entry in entries if entry.result], store),
+    )
