@@ -1,6 +1,7 @@
 """`consult`, `demo` and `image`."""
 
 import io
+import os
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -40,7 +41,11 @@ WindowOption = Annotated[
 
 def consult(
     files: Annotated[
-        list[Path], typer.Argument(metavar="CASE_FILE | IMAGE...", help="A file of cases, or one case's images.")
+        list[Path],
+        typer.Argument(
+            metavar="CASE_FILE | FOLDER | IMAGE...",
+            help="A file of cases, a folder with an image or a DICOM study for each case, or one case's images.",
+        ),
     ],
     question: Annotated[
         list[str] | None, typer.Option(help="A question; may be repeated. Default: the specialty's own.")
@@ -68,9 +73,13 @@ def consult(
     config: ConfigOption = None,
     sr: SrOption = None,
     study_uid: StudyUidOption = False,
+    csv: Annotated[
+        Path | None, typer.Option("--csv", help="Also write a row for each case here, the most urgent first.")
+    ] = None,
 ) -> None:
-    """Give a second opinion on a case."""
+    """Give a second opinion on a case, or on a list of them."""
     from curbside.cases.files import CASE_SUFFIXES, read_cases, read_priors, to_case
+    from curbside.cases.folders import read_folder
 
     if options is not None and len(question or []) != 1:
         raise InputError("--options goes with exactly one --question. For several, write a case file.")
@@ -87,13 +96,19 @@ def consult(
     case_files = [path for path in files if path.suffix.lower() in CASE_SUFFIXES]
     if case_files and len(case_files) < len(files):
         raise InputError(f"{case_files[0]}: give case files or images, not both. A case file lists its own images.")
-    records = [dict(case) for path in case_files for case in read_cases(path)] or [{"images": files}]
+    listed = [case for path in case_files for case in read_cases(path, keep_bare=True)]
+    if not listed and len(files) == 1 and os.path.isdir(files[0]):  # noqa: PTH112  # `is_dir` raises on a long name
+        listed = read_folder(files[0])
+    records = [dict(case) for case in listed] or [{"images": files}]
     cases = [to_case(record | given, "the command line") for record in records]
     images = [image for case in cases for image in case.images if isinstance(image, Path)]
-    for output in filter(None, [report, sr]):
+    written = [path for path in (report, sr, csv) if path]
+    if len({path.resolve() for path in written}) < len(written):
+        raise InputError("--csv, --report and --sr each need a file of their own.")
+    for output in written:
         check_writable(output, *files, *(prior or []), *images)
     chosen = settings(config, allow_remote, profile, mode=mode, reasoner=reasoner, look_alikes=look_alikes)
-    consult_cases(cases, chosen, Outputs(report, as_json, details, sr, study_uid), text_only)
+    consult_cases(cases, chosen, Outputs(report, as_json, details, sr, study_uid, csv), text_only)
 
 
 def follow_up(

@@ -11,13 +11,14 @@ import typer
 from rich.status import Status
 
 from curbside.cli.shared import check_writable, err, out, print_json
-from curbside.errors import InputError, needing_extra
+from curbside.errors import InputError, StopRun, describe, needing_extra
 
 if TYPE_CHECKING:
-    from curbside.cases import Case, Result
+    from curbside.cases import Case
     from curbside.config import Config
     from curbside.graph import Consultant
     from curbside.graph.state import Referral
+    from curbside.reports.worklist import Entry
 
 DetailsOption = Annotated[bool, typer.Option("--details", help="Also print the evidence behind each answer.")]
 ReportOption = Annotated[Path | None, typer.Option("--report", help="Also write a self-contained HTML report here.")]
@@ -34,21 +35,29 @@ class Outputs:
     details: bool = False
     sr: Path | None = None
     study_uid: bool = False
+    csv: Path | None = None
 
 
 def consult_cases(cases: list["Case"], config: "Config", outputs: Outputs, text_only: bool = False) -> None:
-    """Every file is checked before any model runs."""
+    """Every file is checked before any model runs. In a list, a case that is refused costs only its own row."""
     from curbside.graph import Consultant
 
-    for path in filter(None, [outputs.report, outputs.sr]):
+    for path in filter(None, [outputs.report, outputs.sr, outputs.csv]):
         check_writable(path)
+    if outputs.sr and (len(cases) > 1 or text_only):
+        raise InputError("--sr goes with one case, whose image is read. `pacs worklist --sr` writes one for each.")
     consultant = Consultant(config)
-    referrals = _admit_all(consultant, cases, text_only)
+    referrals: list[Referral | InputError] = []
+    for case in cases:
+        try:
+            referrals.append(consultant.admit(case, text_only))
+        except InputError as error:
+            if len(cases) == 1 and not outputs.csv:
+                raise
+            referrals.append(InputError(str(error)))  # the error itself would keep its frames' pixels in memory
     if outputs.sr:
         with needing_extra("sr"):
             from curbside.integrations.structured_report import check_sources
-        if len(cases) > 1 or text_only:
-            raise InputError("--sr goes with one case, whose image is read. `pacs worklist --sr` writes one for each.")
         check_sources(cases[0])
     if len(cases) > 1 and config.max_loaded and not text_only:
         from curbside.evaluation.panel import needs_prefetch, prefetch
@@ -58,78 +67,101 @@ def consult_cases(cases: list["Case"], config: "Config", outputs: Outputs, text_
     consult_all(consultant, referrals, outputs, cases)
 
 
-def _admit_all(consultant: "Consultant", cases: list["Case"], text_only: bool) -> list["Referral"]:
-    """One error names every case that was refused, so that a file can be mended in one go."""
-    referrals, refused = [], []
-    for case in cases:
-        try:
-            referrals.append(consultant.admit(case, text_only))
-        except InputError as error:
-            if len(cases) == 1:
-                raise
-            refused.append(str(error) if str(error).startswith("Case ") else f"Case {case.id}: {error}")
-    if refused:
-        raise InputError(
-            "\n".join([f"{len(refused)} of {len(cases)} cases cannot be read, so none was run.", *refused])
-        )
-    return referrals
-
-
 def consult_all(
-    consultant: "Consultant", referrals: list["Referral"], outputs: Outputs, cases: Sequence["Case"] = ()
+    consultant: "Consultant",
+    referrals: Sequence["Referral | InputError"],
+    outputs: Outputs,
+    cases: Sequence["Case"] = (),
 ) -> None:
-    from curbside.models.batching import batch_size, in_batches
-    from curbside.reports import NOTICE
+    """A case that was refused has its error in place of a referral."""
+    from curbside.reports import NOTICE, terminal, worklist
 
-    results = []
+    entries = _entries(consultant, referrals, outputs, cases)
+    if not outputs.as_json:
+        if len(entries) > 1:
+            out.print(worklist.in_brief(entries), "")
+        out.print(NOTICE, style="dim")
+    _write(consultant, entries, outputs, cases)
+    errors = [error for entry in entries if entry.result for error in entry.result.errors]
+    errors += [f"{entry.label} was not read. {entry.error}" for entry in entries if not entry.result]
+    for error in dict.fromkeys(errors):
+        err.print(terminal.plain(f"Error: {error}"), soft_wrap=True)
+    if any(entry.error for entry in entries):
+        raise typer.Exit(2 if any(isinstance(referral, InputError) for referral in referrals) else 1)
+
+
+def _entries(
+    consultant: "Consultant", referrals: Sequence["Referral | InputError"], outputs: Outputs, cases: Sequence["Case"]
+) -> list["Entry"]:
+    """Consult on each case, and show its result as it comes."""
+    from curbside.models.batching import batch_size, in_batches
+    from curbside.reports.worklist import Entry, columns_of, fault_of, unread
+
+    entries, stopped = [], list[StopRun]()
     with err.status("Loading models") as status:
 
-        def consult(number: int) -> "Result":
-            label = f"Case {number + 1} of {len(referrals)}"
+        def consult(number: int) -> Entry:
+            label, referral = f"Case {number + 1} of {len(referrals)}", referrals[number]
+            if isinstance(referral, InputError):
+                return unread(cases[number], consultant.tools.catalog, str(referral))
+            if stopped:
+                return unread(cases[number], consultant.tools.catalog, str(stopped[0]), referral.case_id)
             if not err.is_terminal:
                 err.print(f"{label}: consulting")
-            return consultant.consult(referrals[number], progress=partial(_announce, status, label))
+            try:
+                result = consultant.consult(referral, progress=partial(_announce, status, label))
+            except Exception as error:
+                if len(cases) < 2 and not outputs.csv:
+                    raise
+                stopped.extend([error] if isinstance(error, StopRun) else [])
+                return unread(cases[number], consultant.tools.catalog, describe(error), referral.case_id)
+            columns = columns_of(cases[number]) if cases else {}
+            return Entry(result.case_id, result=result, error=fault_of(result), columns=columns)
 
         with closing(in_batches(consult, range(len(referrals)), batch_size(consultant.config))) as done:
-            for number, result in enumerate(done):
-                results.append(result)
+            for number, entry in enumerate(done):
+                entries.append(entry)
                 status.stop()
-                _show(result, outputs, cases[number] if cases else None)
+                _show(entry, outputs, cases[number] if cases else None)
                 status.start()
-    if not outputs.as_json:
-        out.print(NOTICE, style="dim")
-    if outputs.report:
-        from curbside.reports.html import consult_report
-        from curbside.storage import write_atomically
-
-        write_atomically(outputs.report, consult_report(results, consultant.tools.images))
-        err.print(f"Report: {outputs.report}", markup=False)
-    if outputs.sr:
-        from curbside.integrations.structured_report import write_report
-
-        write_report(cases[0], results[0], outputs.sr)
-        err.print(f"Structured report: {outputs.sr}", markup=False)
-    errors = dict.fromkeys(error for result in results for error in result.errors)
-    for error in errors:
-        err.print(f"Error: {error}", markup=False, soft_wrap=True)
-    if errors or any(answer.status == "failed" for result in results for answer in result.answers):
-        raise typer.Exit(1)
+    return entries
 
 
-def _show(result: "Result", outputs: Outputs, case: "Case | None") -> None:
-    joined = {}
-    if outputs.study_uid and case:
+def _show(entry: "Entry", outputs: Outputs, case: "Case | None") -> None:
+    if outputs.study_uid and case and entry.result:
         from curbside.integrations.sources import study_uids
 
-        joined["study_uid"] = " ".join(study_uids(case, result)) or None
+        entry.uid = " ".join(study_uids(case, entry.result))
     if outputs.as_json:
-        print_json(result.model_dump(mode="json") | joined)
-        return
-    from curbside.reports.terminal_result import show_result
+        result = entry.result or entry.not_read().model_copy(update={"metadata": case.own_metadata() if case else {}})
+        print_json(result.model_dump(mode="json") | ({"study_uid": entry.uid or None} if outputs.study_uid else {}))
+    elif entry.result:
+        from curbside.reports.terminal import plain
+        from curbside.reports.terminal_result import show_result
 
-    out.print(show_result(result, outputs.details), "")
-    if joined:
-        out.print(f"Study UID: {joined['study_uid'] or 'none'}", markup=False, soft_wrap=True)
+        out.print(show_result(entry.result, outputs.details), "")
+        if outputs.study_uid:
+            out.print(plain(f"Study UID: {entry.uid or 'none'}"), soft_wrap=True)
+
+
+def _write(consultant: "Consultant", entries: list["Entry"], outputs: Outputs, cases: Sequence["Case"]) -> None:
+    from curbside.reports import html, worklist
+    from curbside.storage import write_atomically
+
+    alone = entries[0].result if len(entries) == 1 else None
+    if outputs.csv:
+        write_atomically(outputs.csv, worklist.as_csv(entries, outputs.study_uid))
+        err.print(f"Worklist: {outputs.csv}", markup=False)
+    if outputs.report:
+        images, notes = consultant.tools.images, [note for case in cases for note in case.unread]
+        page = html.consult_report([alone], images) if alone else worklist.as_report(entries, images, notes)
+        write_atomically(outputs.report, page)
+        err.print(f"Report: {outputs.report}", markup=False)
+    if outputs.sr and alone:
+        from curbside.integrations.structured_report import write_report
+
+        write_report(cases[0], alone, outputs.sr)
+        err.print(f"Structured report: {outputs.sr}", markup=False)
 
 
 def _announce(status: Status, label: str, agent: str) -> None:

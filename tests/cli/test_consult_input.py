@@ -17,12 +17,12 @@ def test_every_history_that_is_given_is_read(cli, film):
     assert (code, json.loads(out)["history"]) == (0, "Coughing up blood.\nA smoker.")
 
 
-def test_every_bad_case_of_a_file_is_named_at_once(cli, labelled, model):
+def test_every_bad_case_of_a_file_is_named_at_once(cli, labelled):
     cases = labelled(4)
     for number in (1, 3):
         Path(f"{number}.png").write_bytes(b"not an image")
     code, _, errors = cli("consult", cases)
-    assert (code, "Case c1" in errors, "Case c3" in errors, model.calls) == (2, True, True, [])
+    assert (code, "c1 was not read" in errors, "c3 was not read" in errors) == (2, True, True)
 
 
 def test_an_unknown_runtime_is_refused(monkeypatch):
