@@ -16,6 +16,7 @@ from curbside.storage import connect, delete_database, naming_damage
 from curbside.tracing import Filter, TraceStore
 from curbside.tracing.jobs import JobStore
 from curbside.tracing.reviews import Reviews
+from curbside.tracing.rows import RowStore
 from curbside.tracing.store import images_in
 
 
@@ -35,6 +36,8 @@ def purge(config: Config, case_id: str = "", before: datetime | None = None) -> 
     if case_id:
         ids += [name for name in _lent_to(traces, case_id, stamp) if name not in ids]
     own, jobs = traces.images_only_in(ids), JobStore(config.home)
+    rows = RowStore(config.home)
+    rows.delete(case_id, cutoff)
     brought = ImageOwners(config.home).forget(case_id, cutoff)
     own |= (brought | images_in(jobs.delete(case_id, cutoff, ids))) - traces.images()
     if not case_id:  # such as those of a case that was refused before it ran
@@ -45,7 +48,7 @@ def purge(config: Config, case_id: str = "", before: datetime | None = None) -> 
         traces.forget_look_alikes(removed)
     own |= removed
     own -= atlas.images()  # a look-alike that this case was shown is still another patient's
-    own -= images_in(jobs.inputs())
+    own -= images_in(jobs.inputs() + rows.inputs())
     files = [images.path(image) for image in own if images.path(image).exists()]
 
     threads = drop_checkpoints(config, case_id, before)

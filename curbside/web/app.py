@@ -16,11 +16,11 @@ from curbside.config import ConfigLike
 from curbside.errors import CurbsideError, InputError, NotFoundError
 from curbside.reports import NOTICE
 from curbside.web import api
-from curbside.web.desk import Desk
 from curbside.web.jobs import QueueFullError
 from curbside.web.middleware import AccessMiddleware
-from curbside.web.pages import consult_pages, page, run_pages, trace_pages
+from curbside.web.pages import consult_pages, page, run_pages, trace_pages, worklist_pages
 from curbside.web.submission import Submission, plain_message
+from curbside.web.worklists import ListDesk
 
 
 def create_app(config: ConfigLike = None, *, token: str = "", queue: int = 32, any_host: bool = False) -> FastAPI:
@@ -31,9 +31,9 @@ def create_app(config: ConfigLike = None, *, token: str = "", queue: int = 32, a
     app = FastAPI(
         title="Curbside", version=__version__, description=NOTICE, docs_url=None, redoc_url=None, lifespan=_lifespan
     )
-    app.state.desk = Desk(config, queue)
+    app.state.desk = ListDesk(config, queue)
     app.include_router(api.router)
-    for pages in (consult_pages, trace_pages, run_pages):
+    for pages in (consult_pages, worklist_pages, trace_pages, run_pages):
         app.include_router(pages.router)
     app.add_api_route("/api", _api_page, include_in_schema=False)
     app.state.needs_token = bool(token)
@@ -49,7 +49,7 @@ def create_app(config: ConfigLike = None, *, token: str = "", queue: int = 32, a
 @asynccontextmanager
 async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
     yield
-    app.state.desk.jobs.close()
+    app.state.desk.close()
 
 
 def _describe(description: dict[str, Any], needs_token: bool) -> None:

@@ -4,6 +4,7 @@ import base64
 import json
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 from fastapi import Request
@@ -33,6 +34,7 @@ class Submission(Typed):
         description="Each a text, or has `text` or `image` in base64, with a `title` and a `date`.",
     )
     questions: list[Question] = Field(default=[], max_length=200)
+    metadata: dict[str, Any] = Field(default={}, description="Your own. It comes back in the job's result.")
     text_only: bool = False
 
 
@@ -64,6 +66,9 @@ async def _from_form(request: Request, names: list[str]) -> dict[str, Any]:
             else:
                 given["images"].append(base64.b64encode(await value.read()).decode())
                 names.append(value.filename or "")
+    if "metadata" in given:
+        with suppress(ValueError, RecursionError):  # validation then says that it is no object
+            given["metadata"] = json.loads(given["metadata"])
     return given
 
 

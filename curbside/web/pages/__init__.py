@@ -6,7 +6,7 @@ from fastapi.responses import HTMLResponse
 from jinja2 import ChoiceLoader, PackageLoader
 
 from curbside.reports import NOTICE
-from curbside.reports.html import environment
+from curbside.reports.html import environment, printable
 
 _environment = environment.overlay(
     loader=ChoiceLoader([PackageLoader("curbside.web"), PackageLoader("curbside.reports")])
@@ -14,4 +14,4 @@ _environment = environment.overlay(
 
 
 def page(template: str, status: int = 200, **values: Any) -> HTMLResponse:
-    return HTMLResponse(_environment.get_template(template).render(notice=NOTICE, **values), status)
+    return HTMLResponse(printable(_environment.get_template(template).render(notice=NOTICE, **values)), status)
