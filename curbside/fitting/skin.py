@@ -32,6 +32,14 @@ _BENIGN = [
 ]  # fmt: skip
 # In log-odds for each standard deviation among the photos. It was chosen on their folds and on half of an atlas.
 _PHRASE_WEIGHT = 0.7
+# A photo is declined as a rash if it leans further from the lesions toward the rashes than 99% of the photos do.
+_RASHES = ["eczema", "psoriasis", "acne", "a skin rash", "dermatitis", "hives", "a widespread rash", "folliculitis"]
+_LESIONS = [
+    "a single mole", "basal cell carcinoma", "squamous cell carcinoma", "melanoma", "seborrheic keratosis",
+    "actinic keratosis", "a single skin lesion",
+]  # fmt: skip
+_NOT_A_RASH = 0.99
+_SENSITIVITY = 0.97
 
 
 def lesion_probes(extractor: Extractor, photos: Dataset) -> list[Probe]:
@@ -51,9 +59,12 @@ def lesion_probes(extractor: Extractor, photos: Dataset) -> list[Probe]:
     # SigLIP tells another camera or population from these photos far better than DINOv2, whose gate asks only whether
     # a picture is of skin like theirs.
     familiar = fit_gate(features[:, 0], np.array([example.group for example in tasks[0].examples]))
+    rash = _mean(_RASHES) - _mean(_LESIONS)
+    cancer.card.sensitivity = _SENSITIVITY
     counts = Counter(case.metadata["diagnostic"] for case in photos.cases)
     for probe, task in zip(probes, tasks, strict=True):
         probe.arrays |= {f"familiar/{part}": array for part, array in familiar.items()}
+        probe.arrays |= {"rash/direction": rash, "rash/limit": np.quantile(features[:, 0] @ rash, [_NOT_A_RASH])}
         probe.card.familiar = pooled
         probe.card.metrics["cross_validated"], probe.card.caution = cross_validated(probe, task), _CAUTION
         probe.card.limits = (

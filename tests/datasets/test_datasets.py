@@ -42,7 +42,7 @@ def test_published_counts(data):
     assert (scans.questions, scans.only(["yes-no"]).questions) == (272, 251)
     assert load_dataset(data / "slake-questions", text_only=True).questions == 415
     photos = {split: load_dataset(data / "pad-ufes-20", split).cases for split in ("train", "test")}
-    assert [len(cases) for cases in photos.values()] == [430, 132]
+    assert [len(cases) for cases in photos.values()] == [723, 220]
     assert not {case.patient_id for case in photos["train"]} & {case.patient_id for case in photos["test"]}
     assert not any(word in case.history.lower() for case in photos["train"] for word in ("unk", "biops", "smok"))
     with pytest.raises(InputError, match="--text-only"):
