@@ -35,8 +35,12 @@ class Assessment:
 
     @property
     def graded(self) -> list[Screened]:
-        """The likeliest first."""
-        return sorted((finding for finding in self.findings.values() if finding.grade), key=lambda f: -f.chance)
+        """The likeliest first, and a whole before its parts."""
+        wholes = {finding.template.part_of for finding in self.findings.values()}
+        return sorted(
+            (finding for finding in self.findings.values() if finding.grade),
+            key=lambda f: (-f.chance, f.name not in wholes, f.name),
+        )
 
     @property
     def named(self) -> list[Screened]:
@@ -51,6 +55,11 @@ class Assessment:
             if finding.template.intent == "diagnosis" and verdict.entry.blind and verdict.may_answer(self.config):
                 return finding
         return None
+
+    @property
+    def ungraded(self) -> list[Screened]:
+        """Worrying questions of a user's specialty that name no finding, and are part of none."""
+        return [finding for finding in self.findings.values() if finding.stands_alone(self.config)]
 
     def having(self, *kinds: str) -> list[Concern]:
         return [concern for concern in self.concerns if concern.kind in kinds]

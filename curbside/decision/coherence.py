@@ -32,7 +32,7 @@ def _on_another_scale(part: Read, whole: Read) -> bool:
 
 def _shared_out(diagnoses: Probabilities, worrying: list[str], chance: float) -> Probabilities:
     """The worrying diagnoses share `chance` in their own proportions, and the others share the rest."""
-    shared = {}
+    shared: Probabilities = {}
     for inside, total in ((True, chance), (False, 1 - chance)):
         group = {name: max(p, 1e-12) for name, p in diagnoses.items() if (name in worrying) == inside}
         shared |= {name: total * p / sum(group.values()) for name, p in group.items()}

@@ -46,7 +46,7 @@ def concerns(
     for told in ledger.outside:
         reason = f"the history tells of {told.field}, which is outside what the reader knows"
         found.append(Concern("outside", reason, name=told.field, quote=told.quote))
-    if not any(finding.verdict.validated and finding.verdict.entry.blind for finding in findings):
+    if not any(finding.verdict.validated and (finding.grade or finding.stands_alone(config)) for finding in findings):
         reason = "Curbside has no validated model for this image" if ledger.has_images else "no image was read"
         if declined := [p for finding in findings for p in finding.verdict.read.probes if p.declined]:
             reason = f"the {declined[0].name} reader declined, because {declined[0].declined}"
@@ -81,6 +81,8 @@ def _of_the_image(findings: list[Screened], config: Config) -> list[Concern]:
         elif finding in deciding and (finding.state != "absent" or not verdict.blind_is_sure(config)):
             why = "not every image was read for it" if verdict.read.skipped else "the reader is not sure of this image"
             found.append(Concern("open", f"{title} is not ruled out, since {why}", finding=name))
+        elif finding.stands_alone(config) and (finding.state == "open" or finding.blind_chance > 0.5):
+            found.append(Concern("open", f'the read is not sure of "{finding.template.text}"', finding=name))
     return found
 
 

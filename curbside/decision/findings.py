@@ -50,6 +50,10 @@ class Screened:
         blind = self.verdict.entry.told or self.verdict.entry.blind
         return sum(blind.probabilities.get(option, 0) for option in self.template.worrying) if blind else 0
 
+    def stands_alone(self, config: Config) -> bool:
+        named = self.template.finding or self.template.part_of
+        return not named and bool(self.verdict.entry.blind) and self.verdict.may_answer(config)
+
     @property
     def raised(self) -> bool:
         return self.grade in ("likely", "possible")

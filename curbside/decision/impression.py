@@ -16,6 +16,7 @@ _READS: dict[str | None, Literal["likely", "possible", "not seen"]] = {
     "possible": "possible",
     "not seen": "not seen",
 }
+_BY_STATE: dict[str, Conclusion] = {"present": "finding", "open": "possible finding", "absent": "nothing seen"}
 _FROM_THE_TEXT = ("sign", "reported", "conflict", "unread", "outside")
 _MOST_NAMED, _MOST_ASKED = 3, 5
 
@@ -48,6 +49,11 @@ def _conclusion(case: Assessment) -> tuple[Conclusion, str]:
         return "finding", _found(case, "likely")
     if "possible" in grades:
         return "possible finding", _found(case, "possible")
+    if case.ungraded and not grades:
+        gravest = max(case.ungraded, key=lambda finding: (finding.state == "present", finding.state == "open"))
+        return _BY_STATE[
+            gravest.state
+        ], f"the image reads as {gravest.title}{', but not surely' * (gravest.state == 'open')}"
     if outside := case.having("outside"):
         return "not read", f"not read, since {outside[0].reason}"
     if not grades or case.ledger.mismatch:
@@ -146,9 +152,10 @@ def hides_harmless(case: Assessment, diagnosis: Screened) -> bool:
 
 def _priority(case: Assessment) -> float:
     """The greatest chance of a finding, moved halfway to 1 by a worry that the image's read does not hold."""
-    read = case.graded or [finding for finding in case.findings.values() if finding.verdict.read.outside]
+    shown = case.graded + case.ungraded
+    read = shown or [finding for finding in case.findings.values() if finding.verdict.read.outside]
     chance = max((max(finding.chance, finding.blind_chance) for finding in read), default=0)
-    return round((1 + chance) / 2 if case.having(*_FROM_THE_TEXT) or not case.graded else chance, 4)
+    return round((1 + chance) / 2 if case.having(*_FROM_THE_TEXT) or not shown else chance, 4)
 
 
 def _row(finding: Screened, case: Assessment) -> FindingRead:
@@ -189,7 +196,9 @@ def _next_step(case: Assessment) -> str:
         return steps.routine
     if any(sign.urgency == "emergency" for sign in case.having("sign")):
         return steps.emergency
-    now, sure, possible = [], [], []
+    now: list[str | None] = []
+    sure: list[str | None] = []
+    possible: list[str | None] = []
     for concern in case.having("present", "open", "reported"):
         template = questions[concern.finding or ""]
         whole = questions.get(template.part_of or "")
@@ -214,7 +223,8 @@ def _differential(case: Assessment) -> list[Candidate]:
     left_out = {finding.title for finding in case.graded if finding.grade == "not seen"}
     if diagnosis := case.diagnosis:
         chances |= diagnosis.verdict.probabilities
-        if case.having("outside"):  # its reader would call any rash the nearest lesion that it knows
+        # A reader would call any rash the nearest lesion that it knows, and one with no record has no chance to show.
+        if case.having("outside") or (case.having("sign", "unread", "reported") and not diagnosis.verdict.validated):
             left_out |= set(diagnosis.template.reassuring)
     names = [hypothesis.name for hypothesis in case.ledger.hypotheses if hypothesis.source == "image"]
     stated = {
