@@ -50,7 +50,7 @@ def consult_cases(cases: list["Case"], config: "Config", outputs: Outputs, text_
     referrals: list[Referral | InputError] = []
     for case in cases:
         try:
-            referrals.append(consultant.admit(case, text_only))
+            referrals.append(consultant.admit(case, text_only).model_copy(update={"describe": not outputs.csv}))
         except InputError as error:
             if len(cases) == 1 and not outputs.csv:
                 raise
@@ -60,10 +60,10 @@ def consult_cases(cases: list["Case"], config: "Config", outputs: Outputs, text_
             from curbside.integrations.structured_report import check_sources
         check_sources(cases[0])
     if len(cases) > 1 and config.max_loaded and not text_only:
-        from curbside.evaluation.panel import needs_prefetch, prefetch
+        from curbside.evaluation.panel import needs_prefetch, prefetch_for_consults
 
         if needs_prefetch(config):
-            prefetch(cases, config)
+            prefetch_for_consults(cases, config)
     consult_all(consultant, referrals, outputs, cases)
 
 

@@ -46,6 +46,15 @@ def prefetch(cases: Sequence[Case], config: Config, out: Path | None = None) -> 
     return files
 
 
+def prefetch_for_consults(cases: Sequence[Case], config: Config) -> None:
+    """Only what a person will be shown, with none of an evaluation's other arms."""
+    for member in config.panel:
+        prefetcher = Prefetcher(config, member, config.hidden_leanings)
+        for case in progress(cases, len(cases), short(member.model)):
+            with suppress(InputError):  # the consult itself meets the same bad case
+                prefetcher.run(case)
+
+
 def needs_prefetch(config: Config) -> bool:
     return config.cache and sum(m.model.startswith("hf:") for m in config.panel) > (
         config.max_loaded or len(config.panel)

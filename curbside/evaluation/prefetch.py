@@ -12,9 +12,9 @@ from curbside.tools import Toolkit
 class Prefetcher:
     """It runs the agents with this member alone, and with every answer in doubt. The outputs land in the cache."""
 
-    def __init__(self, config: Config, member: Member) -> None:
+    def __init__(self, config: Config, member: Member, hidden_leanings: bool = True) -> None:
         alone = config.changed(panel=[member.model], reasoner="", agents={}, retrieval=False, reflect_below=1.0)
-        self.tools = Toolkit(alone.changed(hidden_leanings=True))
+        self.tools = Toolkit(alone.changed(hidden_leanings=hidden_leanings))
         self._reflects = config.reflection and config.mode == "agentic"
 
     def run(self, case: Case) -> None:

@@ -151,7 +151,9 @@ def open_study(tools: Toolkit, referral: Referral) -> tuple[Study, Notes, list[s
     for query, question in zip(queries, referral.questions, strict=True):
         if query.intent == "finding":
             query.also = query.also or question.metadata.get(_BEYOND)
-    queries = queries or default_queries(specialty, region)
+    queries = queries or [
+        q for q in default_queries(specialty, region) if referral.describe or q.intent != "description"
+    ]
     study = Study(
         specialty=specialty.name,
         region=region,

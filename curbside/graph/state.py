@@ -26,7 +26,8 @@ class Referral(BaseModel):
     """A case with its images decoded and stored, and its labels, file names and patient id left behind.
 
     `readers` is a digest of all that decides a read. A follow-up names the trace that it `follows`, and has that
-    consult's study as `seen` if its reads still hold.
+    consult's study as `seen` if its reads still hold. A row of a worklist has `describe` off, since the panel's
+    description of a lesion takes far longer than its read.
     """
 
     case_id: str
@@ -41,6 +42,7 @@ class Referral(BaseModel):
     follows: str = ""
     seen: Study | None = None
     warnings: list[str] = []
+    describe: bool = True
 
 
 class Input(TypedDict):

@@ -73,7 +73,7 @@ class ListDesk(Desk):
     def _row(self, case: Case, folder: str) -> tuple[str, Any, Any]:
         catalog = self.consultant.tools.catalog
         try:
-            referral = self.consultant.admit(case)
+            referral = self.consultant.admit(case).model_copy(update={"describe": False})
             entry, given = unread(case, catalog, "", referral.case_id), referral.model_dump(mode="json")
         except InputError as error:
             entry, given = unread(case, catalog, _without(folder, error)), None

@@ -8,7 +8,7 @@ from pydantic import BaseModel
 from curbside.cases import Answer, Prior, Result
 from curbside.cases.evidence import Notes, Query
 from curbside.cases.results import Impression, Urgency
-from curbside.decision.impression import listed
+from curbside.decision.phrases import listed
 from curbside.errors import InputError
 from curbside.evaluation.rows import URGENCIES, urgency_change
 from curbside.graph import Consultant
