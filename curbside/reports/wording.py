@@ -31,7 +31,9 @@ class Line:
 
 
 def title(result: Result) -> str:
-    return "Consult" if result.case_id == "case" else f"Case {result.case_id}"
+    if result.case_id == "case":
+        return "Consult"
+    return f"Consult {result.case_id}" if result.case_id.startswith("case-") else f"Case {result.case_id}"
 
 
 def subject(result: Result) -> str:
