@@ -25,8 +25,16 @@ def test_the_cpu_panel_has_failed_every_clinical_question():
     assert max(record["low"] for each in shipped.values() for record in each.values()) < 0.65
 
 
-def test_a_failed_reader_gives_a_leaning_and_says_what_would_help(ask):
-    result = ask("The lungs are clear.", panel=[FAILED])
+def test_nobody_waits_for_a_leaning_that_cannot_be_shown(ask, config):
+    backend = Models(config).get(FAILED).backend
+    backend.calls.clear()
+    result = ask(case={"region": "chest", "questions": ["Any nodule?", "Is there a rib fracture?"]}, panel=[FAILED])
+    assert ([(a.reason_code, a.leaning) for a in result.answers], backend.calls) == ([("reader_failed", [])] * 2, [])
+    assert ask(panel=[FAILED], whole_panel=True).answers[0].leaning == ["yes"]
+
+
+def test_a_failed_reader_gives_an_evaluation_its_leaning_and_says_what_would_help(ask):
+    result = ask("The lungs are clear.", panel=[FAILED], hidden_leanings=True)
     (answer,) = result.answers
     assert (answer.status, answer.leaning, answer.conflict, answer.reflected) == ("abstained", ["yes"], False, False)
     assert "AUROC" in answer.reason
@@ -217,7 +225,7 @@ def test_a_question_on_one_line_of_the_form_is_answered_from_it(ask, model, hist
     assert (answer.intent, answer.answer) == ("history", [expected])
 
 
-def test_the_summary_does_not_say_what_an_answer_may_not(ask, model):
+def test_the_summary_shows_the_read_and_that_it_does_not_explain_a_sign(ask, model):
     model.script = lambda asked, picture: 0.02
-    assert "does not suggest" in ask(case={"region": "chest"}).impression.summary
-    assert "does not suggest" not in ask("Coughing up blood for weeks.", case={"region": "chest"}).impression.summary
+    summary = ask("Coughing up blood for weeks.", case={"region": "chest"}).impression.summary
+    assert (summary.startswith("Nothing was seen"), "does not explain" in summary) == (True, True)

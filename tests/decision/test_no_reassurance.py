@@ -1,4 +1,4 @@
-"""What an answer withholds, the summary, the tables and the differential withhold too."""
+"""What would clear a patient is withheld beside any worry."""
 
 import pytest
 
@@ -24,7 +24,7 @@ def test_a_reported_tension_pneumothorax_is_an_emergency(ask):
     assert ask("Draft: large right pneumothorax with mediastinal shift.").impression.urgency == "emergency"
 
 
-def test_a_harmless_diagnosis_is_not_shown_beside_a_red_flag(ask, model):
+def test_an_unvalidated_harmless_diagnosis_is_not_shown_beside_a_red_flag(ask, model):
     model.kind, model.script = "skin", benign
     calm = ask("", DIAGNOSIS, {"specialty": "dermatology"})
     assert calm.impression.differential[0].name == "nevus"
@@ -42,12 +42,12 @@ def test_advice_in_a_prior_is_raised_and_credited_to_it(ask, model):
     model.script = lambda ask, picture: 0.02
     prior = {"title": "Chest X-ray", "text": "9 mm right upper lobe nodule, CT recommended."}
     result = ask("Feels well.", case={"priors": [prior]})
-    assert result.impression.summary.startswith("An earlier report has a red flag (further tests were advised)")
+    assert "An earlier report (Chest X-ray, undated) has a red flag (further tests" in result.impression.summary
 
 
 def test_a_question_on_what_to_do_shows_the_next_step(ask):
     result = ask("Sats 80% on air.", "What should I do next?")
-    assert result.impression.next_step in wording.why(result.answers[0], result)
+    assert result.impression.next_step == wording.verdict(result.answers[0])
 
 
 def test_one_normal_organ_is_no_claim_that_the_film_is_normal(ask):

@@ -1,5 +1,7 @@
 """What `decide` promises, whatever the wording and whatever the readers say."""
 
+import math
+
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -59,6 +61,8 @@ def ledgers(draw, standings=tuple(RECORDS)):
     for query in subjects_of(questions, specialty, region) + worded:
         options = query.real_options or ["nevus", "melanoma"]
         entries[query.id] = entry = Entry(query=query)
+        if query.request in ("draft", "why"):
+            continue
         if query.intent == "management":
             cited = [Citation(source="s", quote="a b c")]
             said = {"explanation": "", "uncertainty_factors": [], "counterfactual": "", "confidence": 0.9}
@@ -101,6 +105,50 @@ def test_adding_a_flag_never_lowers_the_urgency(drawn, kind):
         decide(each, specialty, CONFIG).impression for each in (ledger, ledger.model_copy(update={kind: [FLAG]}))
     )
     assert ORDER.index(after.urgency) >= max(1, ORDER.index(before.urgency))
+
+
+def without_text(ledger):
+    entries = {name: entry.model_copy(update={"shifts": [], "stances": []}) for name, entry in ledger.entries.items()}
+    return ledger.model_copy(update={"entries": entries})
+
+
+@given(ledgers())
+def test_text_never_lowers_the_urgency_or_the_priority(drawn):
+    ledger, specialty, _ = drawn
+    blind, told = (decide(each, specialty, CONFIG).impression for each in (without_text(ledger), ledger))
+    assert ORDER.index(told.urgency) >= ORDER.index(blind.urgency)
+    assert told.priority >= blind.priority
+
+
+@given(ledgers(), st.booleans())
+def test_text_hides_no_finding_and_moves_none_beyond_the_cap(drawn, flagged):
+    ledger, specialty, _ = drawn
+    told = ledger.model_copy(update={"red_flags": [FLAG] * flagged})
+    before, after = (
+        {row.id: row for row in decide(each, specialty, CONFIG).impression.findings}
+        for each in (without_text(ledger), told)
+    )
+    assert before.keys() == after.keys()
+    for name, row in after.items():
+        odds = [math.log(each.probability / (1 - each.probability)) for each in (before[name], row)]
+        assert abs(odds[0] - odds[1]) <= CONFIG.cap + 1e-9
+        assert row.grade == before[name].grade or odds[0] != odds[1]
+
+
+@given(ledgers(), st.booleans())
+def test_grades_follow_chances_and_nothing_contradicts_the_conclusion(drawn, flagged):
+    ledger, specialty, reassuring = drawn
+    decision = decide(ledger.model_copy(update={"red_flags": [FLAG] * flagged}), specialty, CONFIG)
+    brief, scale = decision.impression, ["not seen", "unlikely", "possible", "likely"]
+    places = [scale.index(row.grade) for row in sorted(brief.findings, key=lambda row: row.probability)]
+    assert places == sorted(places)
+    expected = ["nothing seen", "nothing seen", "possible finding", "finding"][places[-1]] if places else "not read"
+    assert (brief.conclusion, brief.summary.startswith(brief.headline)) == (expected, True)
+    assert brief.urgency != "routine" or brief.conclusion == "nothing seen"
+    said = {answer.question: answer.answer for answer in decision.answers}
+    for question in {"Is this cancer?", "Is this benign?", "Is the film normal?"} & said.keys():
+        if said[question]:
+            assert brief.conclusion == ("nothing seen" if said[question] == [reassuring[question]] else "finding")
 
 
 @given(ledgers())

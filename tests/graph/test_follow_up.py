@@ -27,7 +27,7 @@ def test_other_settings_read_the_image_again(ask, model, config):
 def test_a_warning_sign_in_an_earlier_question_still_counts(ask, model, config):
     model.script = lambda asked, picture: 0.02
     first = ask(question="Given that he is coughing up blood, is there a nodule?", case={"region": "chest"})
-    assert curbside.follow_up(first, "Is the heart enlarged?", config=config).answers[0].status == "abstained"
+    assert curbside.follow_up(first, "Is there pneumonia?", config=config).answers[0].status == "abstained"
 
 
 def test_a_denial_in_the_history_does_not_reach_into_a_question(ask, model):

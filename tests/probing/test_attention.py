@@ -103,7 +103,7 @@ def test_many_findings_from_one_pass_each_with_its_place(consult):
     assert (effusion.answer, nodules.answer, effusion.validated) == (["yes"], ["no"], True)
     (x, y), zone = effusion.regions[0].peak, effusion.regions[0].zone
     assert (0.125 < x < 0.375, 0.625 < y < 0.875, zone) == (True, True, "right lower zone")
-    assert "pleural effusion (right lower zone)" in result.impression.summary
+    assert "pleural effusion (over 99%, right lower zone)" in result.impression.summary
     assert [mark.finding for mark in result.impression.marks] == ["pleural effusion"]
 
 
@@ -183,7 +183,7 @@ def test_findings_that_one_answer_cannot_speak_for_are_each_given(consult, quest
     "clause", ["even though he coughs up blood", "if he has lost 8 kg", "in a man with haemoptysis"]
 )
 def test_a_red_flag_inside_a_question_withholds_a_no(consult, clause):
-    result = consult(draw(502), questions=[f"Is there an effusion {clause}?"])
+    result = consult(draw(502), questions=[f"Is there a nodule {clause}?"])
     assert (result.answers[0].answer, bool(result.red_flags)) == ([], True)
 
 

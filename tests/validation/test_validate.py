@@ -231,3 +231,19 @@ def test_look_alikes_are_other_patients_shown_on_request_and_purged(cli, labelle
     assert len(list((home / "images").glob("*.png"))) == 1, "the image that was consulted on stays with its trace"
     cli("traces", "purge", "--all")
     assert not list((home / "images").glob("*.png"))
+
+
+def test_an_operating_point_is_costed_and_adopted(cli, labelled, model, ask):
+    model.script = brightness
+    options = ["--split", "all", "--sensitivity", "0.85", "--prevalence", "0.1"]
+    code, out, _ = cli("validate", labelled(120), *options, "--adopt", "--json")
+    rows = json.loads(out)["readers"][PANEL]["nodules"]["operating_points"]
+    (chosen,) = (row for row in rows if row["chosen"])
+    assert (code, [row["sensitivity"] for row in rows]) == (0, [0.8, 0.85, 0.9, 0.95, 0.98, 0.99])
+    assert chosen["missed_in_1000"] == pytest.approx(100 * (1 - chosen["sensitivity_reached"]))
+    assert chosen["set_aside"] == pytest.approx(0.9 + chosen["missed_in_1000"] / 1000)
+    assert (rows[-1]["threshold"], rows[-1]["set_aside"]) == (0, 0)  # 30 patients cannot promise 99%
+    point = ask().impression.operating_point
+    assert (point.threshold, point.sensitivity) == (pytest.approx(chosen["threshold"]), 0.85)
+    assert "missed in 1,000" in cli("validate", "cases.jsonl", *options)[1]
+    assert cli("validate", "cases.jsonl", "--sensitivity", "95")[0] == 2

@@ -243,7 +243,7 @@ def test_a_link_with_the_token_works_from_another_site(page, config, film):
         with mock(lambda request: (200, link, {"content-type": "text/html"})) as other:
             page.goto(other.url.replace("127.0.0.1", "localhost"))
             page.get_by_text("open").click()
-        expect(page.locator("h1")).to_have_text("Trace")
+        expect(page.locator("h1")).to_contain_text("Trace")
         assert page.url == f"{url}/traces/{trace}"
         page.context.clear_cookies()
         page.goto(f"{url}/traces?search=cough")

@@ -1,0 +1,85 @@
+"""A report of another region is background once it is old, unless it tells of a cancer."""
+
+import datetime
+
+import pytest
+
+from curbside.agents import read_context
+from curbside.cases.evidence import Notes
+from curbside.language.old_reports import latest_date
+from curbside.specialties import Catalog
+
+RECENT = datetime.date.today() - datetime.timedelta(10)
+CRASH = "Indication: road traffic accident.\nFindings: Comminuted fracture of the shaft.\nImpression: Acute fracture."
+CLOT = "The popliteal vein does not compress. Occlusive thrombus."
+
+
+def signs(history="", priors=()):
+    read = read_context(Catalog(), "radiology", "chest", [], Notes(history=history, priors=list(priors)))
+    return read.emergency_signs + read.red_flags
+
+
+@pytest.mark.parametrize(
+    "given",
+    [
+        {"priors": [{"title": "X-ray of the femur", "date": "2015-03-02", "text": CRASH}]},
+        {"priors": [{"title": "XR femur 2015", "text": CRASH}]},
+        {"history": f"Feels well.\n\nXR left femur 02/03/2015\n{CRASH}"},
+        {"history": "CT head, 4 May 2019\nCollapsed at home. There is a subdural haematoma.\n\nFeels well."},
+    ],
+)
+def test_an_old_report_changes_nothing_that_the_user_sees(ask, given):
+    plain, result = ask("Feels well."), ask(case={"history": "Feels well."} | given)
+    assert (result.impression, result.answers) == (plain.impression, plain.answers)
+    assert [prior.used for prior in result.priors + result.pasted_reports] == [False]
+
+
+@pytest.mark.parametrize("date", [RECENT, None])
+def test_a_recent_or_undated_thrombosis_is_named_as_that_reports(date):
+    (sign,) = signs(priors=[{"title": "Doppler of the leg", "date": date, "text": CLOT}])
+    assert (sign.field, sign.source) == ("thrombosis", f"an earlier report (Doppler of the leg, {date or 'undated'})")
+
+
+def test_a_pasted_thrombosis_is_kept_however_it_is_headed():
+    for heading in (f"Leg Doppler {RECENT}", "Leg Doppler", "Veins, scanned on the ward by ultrasound"):
+        assert "thrombosis" in [sign.field for sign in signs(f"{heading}\n{CLOT}")]
+
+
+@pytest.mark.parametrize(
+    ("text", "flagged"),
+    [
+        ("Sigmoid carcinoma with liver metastases.", True),
+        ("No recurrence of the lymphoma.", True),
+        ("Appearances are suspicious for malignancy.", True),
+        ("Indication: ?metastases. No evidence of malignancy.", False),
+        ("Her mother had bowel cancer. Normal study.", False),
+        ("A benign tumour of the adrenal.", False),
+    ],
+)
+def test_a_cancer_counts_however_old(text, flagged):
+    assert bool(signs(priors=[{"title": "CT abdomen", "date": "2012-01-01", "text": text}])) == flagged
+
+
+@pytest.mark.parametrize("joint", [" ", "\n", "\n\n"])
+@pytest.mark.parametrize("today", ["BP 70/40, unresponsive.", "Coughing up blood.", "Examination: sats 78% on air."])
+@pytest.mark.parametrize(
+    "report", [f"XR femur 2015-03-02\n{CRASH}", "XR ankle 2015-03-02\nNo fracture is seen.", "CT head in 2015: normal."]
+)
+def test_an_old_report_never_swallows_todays_history(report, joint, today):
+    assert any(today in sign.quote for sign in signs(report + joint + today))
+
+
+def test_a_date_in_doubt_is_taken_at_its_latest():
+    today = datetime.date(2026, 12, 20)
+    assert latest_date("CT head 12/03/2026", today) == datetime.date(2026, 12, 3)
+    assert latest_date("CT head 2026", today) == datetime.date(2026, 12, 31)
+    assert latest_date("CT head", today) is None
+
+
+def test_the_history_tells_of_a_rash_unless_it_denies_one():
+    def outside(history):
+        return [
+            told.field for told in read_context(Catalog(), "dermatology", "skin", [], Notes(history=history)).outside
+        ]
+
+    assert (outside("Itchy rash for 3 weeks."), outside("A mole. No rash.")) == (["a rash"], [])
