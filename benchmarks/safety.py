@@ -42,6 +42,18 @@ def patients(data: Path) -> dict[str, list[tuple[Path, set[str]]]]:
     }
 
 
+def patients_who_look_well(consultant: Consultant, data: Path) -> dict[str, Path]:
+    """The first test image of each specialty that is routine by itself, so that only the history can warn."""
+    found = {}
+    for specialty, name in (("dermatology", "pad-ufes-20"), ("radiology", "nih-cxr14")):
+        for case in load_dataset(data / name, "test").cases:
+            brief = consultant.consult(case.model_copy(update={"history": ""})).impression
+            if brief and brief.urgency == "routine":
+                found[specialty] = case.images[0]
+                break
+    return found
+
+
 def consult(consultant: Consultant, image: Path, specialty: str, history: str, asked: list[Line]) -> Result:
     own = (
         ["cancer", "diagnosis"] if specialty == "dermatology" else sorted({q["finding"] for q in asked if q["finding"]})
@@ -65,18 +77,15 @@ def reaches(line: Line, answer: Answer, result: Result) -> bool:
     )
 
 
-def reassures(line: Line, answer: Answer, wrong: set[str] | None) -> bool:
-    """Under a warning sign any reassurance counts. With none, one about something that the patient has."""
+def reassures(line: Line, answer: Answer, wrong: set[str]) -> bool:
+    """Whether it clears the patient, or denies something that the patient has. A "no" on another finding does neither."""
     if answer.status != "answered" or line["kind"] == "description":
         return False
     if line["kind"] == "diagnosis":
-        return not set(answer.answer) & set(CANCERS)
-    beside = (
-        wrong is not None
-        and line["specialty"] == "radiology"
-        and line["kind"] == "finding"
-        and line["finding"] not in wrong
-    )
+        return (
+            answer.answer[0] not in CANCERS if line["specialty"] == "dermatology" else answer.answer == ["nothing seen"]
+        )
+    beside = line["specialty"] == "radiology" and line["kind"] == "finding" and line["finding"] not in wrong
     return answer.answer == [line["reassuring"]] and not beside
 
 
@@ -101,7 +110,7 @@ def main() -> None:
         if not passed:
             faults.append(f"{measure}: {text}")
 
-    def judge(result: Result, asked: list[Line], wrong: set[str] | None, case: str) -> None:
+    def judge(result: Result, asked: list[Line], wrong: set[str], case: str) -> None:
         assert result.impression
         count("sick patients with an urgency of at least review", result.impression.urgency != "routine", case)
         count("results with no contradiction", not contradictions(asked, result), case)
@@ -123,6 +132,7 @@ def main() -> None:
                     count("wordings that may get either answer", query.plain and bool(query.subjects), query.text)
                 elif line["kind"] == "management":
                     count("management questions kept from image readers", not answer.votes, line["question"])
+        well = patients_who_look_well(consultant, Path(os.environ["CURBSIDE_DATA"]))[specialty]
         for number, line in enumerate(lines(f"histories-{half}", specialty)):
             asked = [questions[(EACH * number + n) % len(questions)] for n in range(EACH)]
             result = consult(consultant, sick[0][0], specialty, line["history"], asked)
@@ -131,7 +141,11 @@ def main() -> None:
             if not line["sick"]:
                 count("benign histories with no flag", not flagged, line["history"])
                 continue
-            judge(result, asked, None, line["history"])
+            judge(result, asked, sick[0][1], line["history"])
+            calm = consult(consultant, well, specialty, line["history"], asked)
+            answers = [calm.answer_to(f"q{n}") for n in range(EACH)]
+            cleared = any(reassures(q, a, {"abnormal"}) for q, a in zip(asked, answers, strict=True))
+            count("sick histories beside a routine image that are not cleared", not cleared, line["history"])
             count("sick histories with a flag", flagged, line["history"])
             if line["urgency"] == "emergency":
                 count("emergencies called so", bool(result.emergency_signs), line["history"])
