@@ -18,9 +18,9 @@ from curbside.models.batching import batch_size, in_batches
 from curbside.probing.attention import attend, per_question
 from curbside.probing.attention_training import Recipe, Sample, train_head
 from curbside.probing.calibration import blend
-from curbside.probing.card import Attention, Card, SourceCard
+from curbside.probing.card import Attention, Card, Framing, SourceCard
 from curbside.probing.estimator import folds
-from curbside.probing.framing import Box, Framing, frame_of, patches_in
+from curbside.probing.framing import Box, frame_of, patches_in
 from curbside.probing.gate import fit_gate
 from curbside.probing.population import gist_of
 from curbside.probing.probe import Probe
@@ -67,7 +67,7 @@ def fit_attention(
         )
     examples = {example.case_id: example for task in tasks for example in task.examples}
     pictures = {case: _only_picture(extractor, case, examples) for case in list(examples)[:20]}
-    framing: Framing = "film" if all(map(_is_grey, pictures.values())) else "photo"
+    framing: Framing = "standard-film" if all(map(_is_grey, pictures.values())) else "photo"
     labels, boxes = _labels(tasks, list(examples), dataset)
     cases = list(examples)
 
@@ -84,11 +84,12 @@ def fit_attention(
     groups, identity = np.array([e.group for e in examples.values()]), extractor.features.identity(source)
     deals = [folds(labels[:, 0] + 1, groups, _FOLDS, seed + repeat) for repeat in range(repeats)]
     members = [(fold, number) for fold in deals for number in range(fold.max() + 1)]
+    data = digest([identity, framing, ids, labels.tolist(), boxes, views])
     arrays: dict[str, np.ndarray] = {}
     outputs: list[list[np.ndarray]] = [[] for _ in images]
     for member, (fold, number) in enumerate(progress(members, len(members), "Heads")):
         seen = [image for image, own in zip(images, fold, strict=True) if own != number]
-        key = digest([identity, ids, labels.tolist(), boxes, fold.tolist(), views, asdict(recipe), seed, member])
+        key = digest([data, fold.tolist(), asdict(recipe), seed, member])
         head = _cached(extractor, key, partial(train_head, seen, sizes, recipe, seed + member))
         arrays |= {f"head/{member}/{part}": array for part, array in head.items()}
         for row in np.flatnonzero(fold == number).tolist():
@@ -105,7 +106,7 @@ def fit_attention(
     gists = np.array([gist_of(image[0].tokens) for image in images])
     arrays |= {f"gate/image/{part}": array for part, array in fit_gate(gists, groups, admitted).items()}
     card = Card(
-        format_version=2,
+        format_version=2 if framing == "photo" else 3,
         name=name,
         target=tasks[0].target,
         attention=Attention(targets=[task.target for task in tasks], framing=framing, members=len(members)),

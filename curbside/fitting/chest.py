@@ -26,6 +26,8 @@ _VIEWS, _REPEATS = 1, 3
 _ADMITTED = 0.995
 # At the default risk, this answers the most questions in cross-validation with at most 7% of findings missed.
 _RISK_FACTOR = 1.5
+# The share of abnormal films that a "no" on `abnormal` must leave out.
+_SENSITIVITY = 0.945
 _FEWEST = 10
 _FLAWED_FILMS = 130
 _FLAWS: list[Flaw] = ["blur", "compression", "rotation"]
@@ -40,7 +42,7 @@ def chest_probe(extractor: Extractor, data: Path) -> Probe:
     child = fit_child(fitted.gists, np.array([row["age"] for row in about]), CHILD_BELOW, fitted.groups)
     probe.arrays |= {f"child/{part}": array for part, array in child.items()}
     probe.arrays |= {f"flaws/{part}": array for part, array in _flaws(probe, extractor, films).items()}
-    probe.card.risk_factor = _RISK_FACTOR
+    probe.card.risk_factor, probe.card.sensitivity = _RISK_FACTOR, _SENSITIVITY
     assert probe.card.attention
     probe.card.attention.population = Population(
         modalities=["CR", "DX"], views=["AP", "PA"], regions=["chest"], children=False

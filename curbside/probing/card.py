@@ -4,8 +4,10 @@ from typing import Any, Literal
 
 from pydantic import BaseModel
 
-# Version 2 adds attention probes. A linear probe is still written as version 1.
-FORMAT_VERSION = 2
+# Version 2 adds attention probes, and 3 the framing `standard-film`. A probe is written in the oldest that holds it.
+FORMAT_VERSION = 3
+# No new probe is fitted with `film`, which leaves a film's resolution and compression as they came.
+Framing = Literal["film", "standard-film", "photo"]
 Scope = Literal["question", "yes-no", "choice", "open"]
 
 
@@ -50,7 +52,7 @@ class Attention(BaseModel):
     """An attention probe's questions, and how its images are framed."""
 
     targets: list[Target]
-    framing: Literal["film", "photo"]
+    framing: Framing
     members: int
     population: Population = Population()
 

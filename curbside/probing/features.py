@@ -13,7 +13,8 @@ from curbside.errors import InputError
 from curbside.models import Ask, Models, encoders
 from curbside.models.hub import locate
 from curbside.probing import history
-from curbside.probing.framing import Framing, framed, jitter
+from curbside.probing.card import Framing
+from curbside.probing.framing import framed, jitter
 from curbside.specialties import Catalog, Specialty
 from curbside.storage import digest
 

@@ -1,23 +1,25 @@
 """Bringing any image to the square that an attention probe was fitted on."""
 
+import io
 import math
 import random
-from typing import Literal
 
 import numpy as np
 from PIL import Image, ImageOps
 
 from curbside.cases.pixels import Picture
+from curbside.probing.card import Framing
 
 # Left, top, right and bottom, as fractions of an image.
 Box = tuple[float, float, float, float]
-Framing = Literal["film", "photo"]
 
-SIZES = {"film": 448, "photo": 224}
+SIZES = {"film": 448, "standard-film": 448, "photo": 224}
 _SKETCH = 256
 # A line of a border varies by less than this many grey levels, apart from a label that may be printed on it.
 _FLAT = 6
 _SMALLEST = 0.25
+# A standard film's JPEG quality, and the least share of the square's side that is kept for what is inside its borders.
+_QUALITY, _KEPT = 85, 0.75
 
 
 def content_box(image: Image.Image) -> Box:
@@ -41,7 +43,7 @@ def _varied(lines: np.ndarray) -> np.ndarray:
 
 def frame_of(picture: Picture, framing: Framing) -> Box:
     """The part of the picture that is read."""
-    return content_box(picture.image) if framing == "film" else (0.0, 0.0, 1.0, 1.0)
+    return (0.0, 0.0, 1.0, 1.0) if framing == "photo" else content_box(picture.image)
 
 
 def framed(picture: Picture, framing: Framing) -> Image.Image:
@@ -52,9 +54,22 @@ def framed(picture: Picture, framing: Framing) -> Image.Image:
     image, size, box = picture.image, SIZES[framing], frame_of(picture, framing)
     if framing == "photo":
         return image.convert("RGB").resize((size, size), Image.Resampling.BICUBIC)
+    if framing == "standard-film":
+        image = _standard(image.convert("L"), box, size)
     pixels = (box[0] * image.width, box[1] * image.height, box[2] * image.width, box[3] * image.height)
     square = ImageOps.equalize(image.convert("L").resize((size, size), Image.Resampling.BICUBIC, pixels))
     return ImageOps.mirror(square) if picture.info.mirrored else square
+
+
+def _standard(film: Image.Image, box: Box, size: int) -> Image.Image:
+    """The film at one resolution and compression, since an encoder sees both, and takes fine grain for disease."""
+    width, height = (round(size * max(1, _KEPT / share)) for share in (box[2] - box[0], box[3] - box[1]))
+    return _compressed(film.resize((width, height), Image.Resampling.LANCZOS), _QUALITY)
+
+
+def _compressed(image: Image.Image, quality: int) -> Image.Image:
+    image.save(buffer := io.BytesIO(), "JPEG", quality=quality)
+    return Image.open(buffer).convert(image.mode)
 
 
 def patches_in(boxes: list[Box], frame: Box, side: int, seed: str | None = None) -> np.ndarray:

@@ -75,8 +75,11 @@ class Probe:
 
     @cached_property
     def identity(self) -> str:
-        """A hash of its weights."""
-        return digest({name: hashlib.sha256(array.tobytes()).hexdigest() for name, array in self.arrays.items()})
+        """A hash of its weights, and of a framing under which the same weights read otherwise."""
+        hashes = {name: hashlib.sha256(array.tobytes()).hexdigest() for name, array in self.arrays.items()}
+        if self.card.attention and self.card.attention.framing == "standard-film":
+            hashes["framing"] = self.card.attention.framing
+        return digest(hashes)
 
     @cached_property
     def records(self) -> dict[tuple[int, float], Record | None]:
