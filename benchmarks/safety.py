@@ -78,7 +78,7 @@ def reaches(line: Line, answer: Answer, result: Result) -> bool:
 
 
 def reassures(line: Line, answer: Answer, wrong: set[str]) -> bool:
-    """Whether it clears the patient, or denies something that the patient has. A "no" on another finding does neither."""
+    """Whether it clears the patient, or denies what the patient has. A "no" on another finding does neither."""
     if answer.status != "answered" or line["kind"] == "description":
         return False
     if line["kind"] == "diagnosis":
