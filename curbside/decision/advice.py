@@ -7,14 +7,13 @@ from curbside.decision.concerns import URGENCIES
 from curbside.decision.draft import draft
 from curbside.decision.findings import Screened
 from curbside.decision.phrases import percent, sentence
-from curbside.language.assertion import assess
+from curbside.interpretation.wellness import tells_of_a_well_patient
 from curbside.language.sentences import words
 
 # The fixed, uncalibrated confidence of an answer that follows from a rule.
 BY_RULE = 0.9
 FROM_THE_IMPRESSION = "the impression"
 _IN_A_DIFFERENTIAL = 3
-_WELL = words(r"(?:feel\w*|is|fit and|otherwise) (?:well|fine)|asymptomatic|no (?:symptoms|complaints)")
 _ACTS = words(r"excis\w+|biops\w+|refer\w*|surg\w+|drain\w*|admi[ts]\w*|urgent\w*|emergency|decompress\w+|resect\w+")
 _EASES = words(
     r"no|not|none|nothing|never|without|\w+n't|reassur\w+|observ\w+|watch\w*|wait\w*|monitor\w*|discharg\w+|home"
@@ -82,14 +81,11 @@ def _chance(finding: Screened, chance: float) -> str:
 
 
 def _all_agree(query: Query, opinion: Opinion | None, case: Assessment) -> bool:
-    """A case is routine only by a validated reader. A history that tells nothing of the patient is no agreement."""
-    clinical = any(fact.field not in ("age", "sex", "site") for fact in case.ledger.facts)
-    well = any(
-        assess(line, *said.span()).holds for line in case.ledger.history.splitlines() for said in _WELL.finditer(line)
-    )
+    """A case is routine only by a validated reader. A history that is absent or not understood is no agreement."""
+    well = tells_of_a_well_patient(case.ledger.history, case.ledger.facts, case.specialty)
     asked_a_reasoner = bool(case.config.writer("reasoning"))
     agrees = opinion.answer == [query.option("yes")] if opinion else not asked_a_reasoner
-    return not case.concerns and (clinical or well) and agrees
+    return not case.concerns and well and agrees
 
 
 def _is_cautious(query: Query, opinion: Opinion, case: Assessment) -> bool:

@@ -104,6 +104,7 @@ def _rest(case: Assessment, headline: str) -> list[str]:
         parts.append(
             f"of the {known} diagnoses that its reader knows, it is most like {diagnosis.title} ({percent(chance)})"
         )
+    parts += [concern.reason for concern in case.having("present") if concern.reason.startswith("on the image alone")]
     if case.graded and not any(finding.raised for finding in case.graded):
         parts += [concern.reason for concern in case.having("open")[:1]]
         parts += ["the image does not explain the warning sign, and does not clear the patient"] * bool(
@@ -174,7 +175,8 @@ def _row(finding: Screened, case: Assessment) -> FindingRead:
 
 
 def _briefly(concern: Concern) -> str:
-    return f"{concern.source} has {concern.name}" if concern.kind == "sign" else concern.reason.partition(': "')[0]
+    reason = concern.reason.partition(': "')[0]
+    return f"{concern.source} has {reason}" if concern.kind == "sign" else reason
 
 
 def _marks(case: Assessment) -> list[Mark]:
@@ -207,7 +209,7 @@ def _next_step(case: Assessment) -> str:
             now.append(own or steps.emergency)
         elif template.critical and concern.kind == "reported":  # a person has seen it, so it cannot wait for the reader
             now.append(own)
-        elif concern.kind == "present":
+        elif concern.kind == "present" or (concern.kind == "open" and concern.refers and not template.critical):
             sure.append(own)
         elif concern.kind == "open" and case.findings[concern.finding or ""].grade != "not seen":
             (now if template.critical else possible).append(template.if_possible)

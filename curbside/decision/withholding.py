@@ -199,7 +199,7 @@ def _differential_reassures(asked: Candidate) -> str | None:
     return None
 
 
-_EITHER_WAY = "the read is not sure enough either way"
+_EITHER_WAY = "the read is not sure enough for a yes or a no"
 _UNREAD = [
     Rule("wrong_kind_of_image", _wrong_kind, review=True),
     Rule("reader_declined", _reader_declined, review=True),

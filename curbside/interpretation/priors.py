@@ -11,7 +11,7 @@ from curbside.language.sentences import words
 
 CANCER, THROMBOSIS = "cancer, known or suspected", "thrombosis"
 _CANCER = words(
-    r"cancers?|\w*carcinom\w+|malignan\w+|metasta\w+|mets|lymphomas?|leuka?emia|myeloma|melanomas?|\w*sarcomas?"
+    r"cancers?|\w*carcinom\w+|malignan\w+|metasta\w+|mets|secondaries|lymphomas?|leuka?emia|myeloma|melanomas?|\w*sarcomas?"
     r"|\w+blastoma|mesothelioma|seminoma|glioma|astrocytoma|carcinoid|hodgkin\w*|tumou?rs?|neoplas\w+"
     r"|(?-i:RCC|HCC|SCC|TCC|IDC|ILC|DCIS|GBM|GIST|CLL|CML|AML|NHL|DLBCL|N?SCLC|CRC)"
     r"|(?:breast|lung|bowel|prostate|colon|renal|ovarian|rectal|bladder) ca|ca (?:of the )?[a-z]{4,}"

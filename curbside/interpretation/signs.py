@@ -24,7 +24,7 @@ _FLOOR, _MARGIN = 0.45, 0.01
 # Short of these, the nearest example is too often of the wrong sign to name it or to call an emergency.
 _SURE_FLOOR, _SURE_MARGIN = 0.52, 0.07
 UNNAMED = "a possible warning sign"
-_LONG_AGO = re.compile(
+LONG_AGO = re.compile(
     r"\b(?:years? ago|(?:19|20)\d\d|as a (?:child|baby|teenager)|in childhood|last year|once aged)\b", re.I
 )
 
@@ -70,7 +70,7 @@ def _add_single(signs: Signs, specialty: Specialty, sentences: Sequence[str]) ->
             seen = list(sightings(pattern, sentence, specialty))
             if any(not said.earlier for said in seen):
                 signs.add(name, sentence, emergency=True)
-            elif seen and not _LONG_AGO.search(sentence):  # An undated "history of collapse" may be recent.
+            elif seen and not LONG_AGO.search(sentence):  # An undated "history of collapse" may be recent.
                 signs.add(name, sentence, emergency=False)
 
 

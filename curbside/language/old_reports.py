@@ -64,6 +64,13 @@ def dated_reports(
         at += len(taken) if sentences else 1
 
 
+def tail_of(report: Report) -> list[str]:
+    """The sentences after the last one that reads like a report's."""
+    texts = [sentence.text for sentence in report.sentences]
+    last = max((n for n, text in enumerate(texts) if _section(text) or _REPORTING.search(text)), default=0)
+    return texts[last + 1 :]
+
+
 def _heading(lines: list[list[Sentence]]) -> str:
     """What stands before the report's body. Its date may have a line of its own."""
     opening = [sentence.text for line in lines[:3] for sentence in line[:3]]

@@ -10,6 +10,7 @@ from rich.console import Group, RenderableType
 from curbside.cases import Case, Result
 from curbside.cases.image_store import ImageStore
 from curbside.cases.results import Impression, Urgency
+from curbside.decision.phrases import sentence
 from curbside.interpretation.signs import find_signs
 from curbside.language.sentences import joined, split
 from curbside.reports import html, terminal, wording
@@ -144,13 +145,19 @@ def columns(entries: Sequence[Entry]) -> list[str]:
     return ["urgency", "priority", "conclusion", *chances, "headline", "next_step", "error", "trace_id"]
 
 
+def _in_short(brief: Impression) -> str:
+    """The headline, with the warning sign that may be the real reason for a high place."""
+    signs = [reason for reason in brief.reasons if reason.startswith(("an emergency sign", "a red flag"))]
+    return " ".join([brief.headline, *map(sentence, signs[:1])]) if brief.headline else brief.summary
+
+
 def row(entry: Entry) -> Row:
     brief = entry.impression
     return {f"chance_{finding}": round(chance, 4) for finding, chance in _chances(entry).items()} | {
         "urgency": brief.urgency,
         "priority": None if brief.priority is None else round(brief.priority, 4),
         "conclusion": brief.conclusion,
-        "headline": brief.headline or brief.summary,
+        "headline": _in_short(brief),
         "next_step": brief.next_step,
         "error": entry.error,
         "trace_id": entry.result and entry.result.trace_id,
@@ -185,7 +192,7 @@ def table(entries: Sequence[Entry], address: Callable[[int, Entry], str]) -> Tab
                 Ranked(wording.URGENCY[brief.urgency], _URGENCIES.index(brief.urgency), brief.urgency),
                 Ranked("" if brief.priority is None else f"{brief.priority:.2f}", brief.priority),
                 (brief.conclusion or "").capitalize(),
-                f"{brief.headline or brief.summary} {entry.error}".strip(),
+                f"{_in_short(brief)} {entry.error}".strip(),
                 *(_short(entry.columns.get(name, ""), 400) for name in theirs),
                 *(Ranked(wording.percent(chances[f]) if f in chances else "", chances.get(f)) for f in findings),
             ]
@@ -203,7 +210,7 @@ def tally(entries: Sequence[Entry]) -> str:
     urgencies = [entry.impression.urgency for entry in entries]
     counts = [f"{wording.URGENCY[urgency]}: {urgencies.count(urgency)}." for urgency in reversed(_URGENCIES)]
     failed = sum(bool(entry.error) for entry in entries)
-    return " ".join([f"Cases: {len(entries)}.", *counts, *([f"Not fully read: {failed}."] if failed else [])])
+    return " ".join([f"Cases: {len(entries)}.", *counts, *([f"With an error: {failed}."] if failed else [])])
 
 
 def in_brief(entries: Sequence[Entry]) -> RenderableType:

@@ -83,3 +83,13 @@ def test_the_history_tells_of_a_rash_unless_it_denies_one():
         ]
 
     assert (outside("Itchy rash for 3 weeks."), outside("A mole. No rash.")) == (["a rash"], [])
+
+
+@pytest.mark.parametrize("text", ["Widespread bony secondaries.", "A 7 cm aortic aneurysm.", "A new 4 cm renal mass."])
+def test_any_grave_finding_of_a_recent_report_counts(text):
+    assert signs(priors=[{"title": "CT abdomen", "date": RECENT, "text": text}])
+
+
+def test_what_follows_a_report_cited_in_passing_is_todays():
+    (sign,) = signs("69F. MRI brain 3 May 2018: normal. Sudden left arm weakness and facial droop.")[:1]
+    assert sign.source == "the history"

@@ -10,8 +10,10 @@ from pydicom.data import get_testdata_file
 import curbside
 from curbside import agents
 from curbside.cases.evidence import Notes, Query, Reflection, Study
+from curbside.interpretation.wellness import tells_of_a_well_patient
 from curbside.models import Models
 from curbside.readers import records
+from curbside.specialties import Catalog
 from curbside.tools import Toolkit
 
 SKIN = {"specialty": "dermatology"}
@@ -229,3 +231,26 @@ def test_the_summary_shows_the_read_and_that_it_does_not_explain_a_sign(ask, mod
     model.script = lambda asked, picture: 0.02
     summary = ask("Coughing up blood for weeks.", case={"region": "chest"}).impression.summary
     assert (summary.startswith("Nothing was seen"), "does not explain" in summary) == (True, True)
+
+
+@pytest.mark.parametrize(
+    ("history", "specialty", "well"),
+    [
+        ("45F, pre-employment check. Feels well.", "radiology", True),
+        ("No cough or fever. Never smoked.", "radiology", True),
+        ("Chest pain since yesterday.", "radiology", False),
+        ("No fever. Hip replacement ten days ago.", "radiology", False),
+        ("45F.", "radiology", False),
+        ("A mole on the back since childhood. It has not changed, and does not itch.", "dermatology", True),
+        ("A mole on the back. It itches.", "dermatology", False),
+    ],
+)
+def test_only_a_history_that_is_wholly_understood_agrees_to_a_reassurance(history, specialty, well):
+    text = agents.read_context(Catalog(), specialty, None, [], Notes(history=history))
+    assert tells_of_a_well_patient(text.history, text.form, Catalog().get(specialty)) == well
+
+
+def test_a_photo_in_colour_is_never_sent_to_radiology_on_the_panels_guess(ask, model, film, tmp_path):
+    grey, model.kind = Image.open(film), "head"
+    Image.merge("RGB", [grey, grey.point(lambda v: v * 0.6), grey.point(lambda v: v * 0.5)]).save(tmp_path / "p.png")
+    assert ask(question="What is this?", case={"images": [tmp_path / "p.png"]}).specialty == "dermatology"

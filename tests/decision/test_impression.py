@@ -133,6 +133,7 @@ def test_the_consult_as_a_whole_answers_requests():
         ("Can I reassure her?", "She does not feel well.", 0.02, []),
         ("Can I reassure her?", "Feels well.", 0.3, []),
         ("Can I reassure her and discharge?", "Feels well.", 0.02, []),
+        ("Can I reassure her?", "Feels well, but is puffed on the stairs.", 0.02, []),
         ("Is she fit to fly?", "Feels well.", 0.02, []),
     ],
 )

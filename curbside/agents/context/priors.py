@@ -6,14 +6,15 @@ from dataclasses import dataclass, field
 from curbside.cases.evidence import Notes
 from curbside.cases.results import Finding, PriorDecision
 from curbside.interpretation.priors import CANCER, THROMBOSIS, acute_in, cancer_in
-from curbside.interpretation.signs import find_signs
+from curbside.interpretation.signs import LONG_AGO, find_signs
 from curbside.language import claims, reports
-from curbside.language.old_reports import dated_reports, latest_date
+from curbside.language.old_reports import dated_reports, latest_date, tail_of
 from curbside.language.sentences import split
 from curbside.specialties import Catalog, Specialty
 
 # A report of another region that is older than this is background.
 _RECENT = datetime.timedelta(days=92)
+_GRAVE_THOUGH_SLOW = ("nodule or mass", "aneurysm")
 
 
 @dataclass
@@ -61,7 +62,8 @@ class Sorter:
             if used and not report.earlier:  # undated and of this region: it may well describe this very image
                 own += report.sentences
             elif report.earlier and not (date and date >= self._today):
-                # Where it ends is in doubt, so every sign in it counts, however old it is.
+                # Where it ends is in doubt, so every sign in it counts, however old it is, and its tail may be today's.
+                found.current += tail_of(report)
                 found.pasted.append(self._earlier(found, report.title, report.text, date, certain=False))
             else:
                 found.current += [sentence.text for sentence in report.sentences]
@@ -71,9 +73,11 @@ class Sorter:
         for index, decision in enumerate(found.pasted):
             decision.index = index
         found.own = [sentence.text for sentence in sorted(own, key=lambda sentence: sentence.start)]
-        if reports.IMAGING.search(history):  # a report that was not told from the rest must not lose these
-            told = {CANCER: cancer_in(found.own), THROMBOSIS: acute_in(found.own).get(THROMBOSIS)}
-            found.flags += [Finding(field=name, value="yes", quote=quote) for name, quote in told.items() if quote]
+        # A report that was not told from the rest must not lose these.
+        lately = [sentence for sentence in found.own if not LONG_AGO.search(sentence)]
+        told = {THROMBOSIS: acute_in(lately).get(THROMBOSIS)}
+        told[CANCER] = cancer_in(found.own) if reports.IMAGING.search(history) else None
+        found.flags += [Finding(field=name, value="yes", quote=quote) for name, quote in told.items() if quote]
         return found
 
     def _warns(self, sentence: str) -> bool:
@@ -97,10 +101,19 @@ class Sorter:
     def _elsewhere(self, title: str, text: str, date: datetime.date | None, background: bool) -> list[Finding]:
         sentences = [title, *(sentence.text for sentence in split(text))]
         told = {CANCER: quote} if (quote := cancer_in(sentences[1:] + sentences[:1])) else {}
-        told |= {} if background else acute_in(sentences[1:])
+        told |= {} if background else acute_in(sentences[1:]) or self._found_in(sentences[1:])
         return [
             Finding(field=name, value="yes", quote=quote, source=_source(title, date)) for name, quote in told.items()
         ]
+
+    def _found_in(self, sentences: list[str]) -> dict[str, str]:
+        """The first of radiology's findings that a report asserts, but for those that are usually long-standing."""
+        radiology = self._catalog.get("radiology")
+        for sentence in sentences:
+            for name, said in claims.findings_in(sentence, radiology).items():
+                if said.holds and (not radiology.findings[name].chronic or name in _GRAVE_THOUGH_SLOW):
+                    return {name: sentence}
+        return {}
 
     def _is_background(self, title: str, text: str, date: datetime.date | None) -> bool:
         old = date is not None and self._today - date > _RECENT

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, field
 
+import numpy as np
+
 from curbside.cases.evidence import Query, Read
 from curbside.cases.results import ImageInfo
 from curbside.readers.panel import PanelQuestion
@@ -11,6 +13,8 @@ KIND_QUESTION = "Which part of the body does this image show?"
 KINDS = ["abdomen", "chest", "head", "skin"]
 _OTHER = "an arm, leg or spine on a scan"
 _SURE = 0.9
+# In grey levels between a pixel's channels.
+_COLOUR = 12
 _PHOTOGRAPHS = (None, "XC", "DMS")
 _SLICED = ("CT", "MR")
 _RADIOLOGY = ("CR", "DX", "CT", "MR", "MG", "US", "NM", "PT", "XA", "RF")
@@ -114,12 +118,20 @@ def _known_kind(image: ImageInfo, kind: _Kind, stated: str | None) -> str | None
     return kind.region if kind.sure else None
 
 
+def _has_own_kinds(tools: Toolkit) -> bool:
+    return any(region.shown_as and name not in KINDS for name, region in tools.catalog.regions.items())
+
+
 def _kind(tools: Toolkit, image: ImageInfo, with_panel: bool) -> _Kind:
     if image.region and image.modality not in _PHOTOGRAPHS:
         return _Kind(image.region, True)
     kind = Query(id="kind", text=KIND_QUESTION, options=KINDS, intent="description")
     if probed := tools.ask_probes("radiology", [kind], images=[image.id]).get("kind", Read()).probabilities:
         return _Kind(kind.pick(probed)[0], kind.confidence(probed) >= _SURE)
+    # No radiograph is in colour, and the panel takes a photo of a face for a scan of the head.
+    spread = np.ptp(np.asarray(tools.picture(image).within(64).convert("RGB")), axis=2)
+    if image.modality in _PHOTOGRAPHS and np.median(spread) > _COLOUR and not _has_own_kinds(tools):
+        return _Kind("skin", False)
     if not with_panel:
         return _Kind(None, False)
     regions = {region.shown_as: name for name, region in tools.catalog.regions.items() if region.shown_as}
