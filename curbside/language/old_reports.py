@@ -12,6 +12,10 @@ from curbside.language.sentences import Sentence, split, words
 from curbside.specialties import Region
 
 _YEAR = words(r"(?:19|20)\d\d")
+_WHOLE_DATE = re.compile(r"\d{1,4}[-/.]\d\d?[-/.]\d{2,4}|\d\d?(?:st|nd|rd|th)?[ ,-]+(?:[a-z]{3,9}[ ,-]+)?\d{4}", re.I)
+_LABEL = re.compile(
+    r"(?!(?:history|hx|hpi|exam\w*|o/e|obs\w*|vitals|today|now|current\w*|plan|assessment)\b)[a-z /]{3,25}:", re.I
+)
 _NOW = words(
     r"today|now|currently|presents|presenting|since|tonight|yesterday|last night|this (?:morning|evening|week)"
 )
@@ -56,9 +60,11 @@ def dated_reports(
         taken = _lines_of_a_report(lines[at : at + 60], history, regions[region])
         heading = _heading(taken)
         about = [each for each in regions.values() if each.words.search(heading)]
-        names_a_study = STUDY.search(heading) or (about and len(taken) > 1 and len(heading.split()) <= 6)
+        # A short line with a whole date, and no warning in it, heads a report whatever it calls the study.
+        headed = len(taken) > 1 and len(heading.split()) <= 10 and bool(_WHOLE_DATE.search(heading))
+        names_a_study = STUDY.search(heading) or (headed and about and not warns(heading))
         date = latest_date(heading, today) if names_a_study and not THIS_STUDY.search(heading) else None
-        sentences = _certain(taken, about, regions[region], warns) if date else []
+        sentences = _certain(taken, about, regions[region], warns, headed) if date else []
         if sentences:
             yield Report(sentences, earlier=True, date=date)
         at += len(taken) if sentences else 1
@@ -109,22 +115,33 @@ def _lines_of_a_report(lines: list[list[Sentence]], history: str, own: Region) -
     dangling = SECTION.fullmatch(ending) or (alone and not _REPORTING.search(ending.partition(":")[2]))
     if dangling and last + 1 < len(lines) and history.count("\n", lines[last][-1].end, lines[last + 1][0].start) == 1:
         last += 1
+    # Hospitals label their sections in many ways.
+    while (
+        last
+        and place < 3
+        and last + 1 < len(lines)
+        and all(_LABEL.match(line[0].text) for line in lines[last : last + 2])
+    ):
+        if history.count("\n", lines[last][-1].end, lines[last + 1][0].start) > 1:
+            break
+        last += 1
     while place == 3 and last + 1 < len(lines) and re.match(r"\d+[.)]", lines[last + 1][0].text):
         last += 1
     return lines[: last + 1]
 
 
 def _certain(
-    lines: list[list[Sentence]], about: list[Region], own: Region, warns: Callable[[str], bool]
+    lines: list[list[Sentence]], about: list[Region], own: Region, warns: Callable[[str], bool], headed: bool
 ) -> list[Sentence]:
     """Today's history may run on from a report's last line, so that line counts only while it reads like a report.
 
     Under a heading of its own, it also runs over what names the report's region, and over what warns of nothing.
     """
     *body, line = lines
-    kept, reported = 0, any(_section(sentence.text) for each in body for sentence in each)
+    kept, reported = 0, headed or any(_section(sentence.text) for each in body for sentence in each)
     for number, sentence in enumerate(line, 1):
-        text, concludes = sentence.text, _section(sentence.text) == 3
+        text = sentence.text
+        concludes = _section(text) == 3 or (len(body) > 1 and number == 1 and bool(_LABEL.match(text)))
         if not concludes and (_NOW.search(text) or (own.words.search(text) and not _REPORTING.search(text))):
             break
         reported = reported or concludes or bool(_REPORTING.search(text))

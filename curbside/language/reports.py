@@ -12,7 +12,7 @@ from curbside.specialties import Region
 
 _IMAGING = (
     r"x-? ?rays?|xr|cxr|radiographs?|films?|ct|ctpa|mri|(?-i:MR|US)|ultraso\w+|sonogra\w+|mammogra\w+"
-    r"|echocardiogra\w+|scan|axr|ogd|doppler|duplex|angiogra\w+|venogra\w+|scintigra\w+|dexa|mr[av]|cta|(?-i:PET)"
+    r"|echocardiogra\w+|scan|axr|ogd|ctap|mrcp|ercp|fluorosc\w+|doppler|duplex|angiogra\w+|venogra\w+|scintigra\w+|dexa|mr[av]|cta|(?-i:PET)"
 )
 IMAGING = words(_IMAGING)
 STUDY = words(

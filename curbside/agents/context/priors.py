@@ -1,6 +1,7 @@
 """Which earlier reports belong to this image, and what the others may still warn of."""
 
 import datetime
+import re
 from dataclasses import dataclass, field
 
 from curbside.cases.evidence import Notes
@@ -8,12 +9,16 @@ from curbside.cases.results import Finding, PriorDecision
 from curbside.interpretation.priors import CANCER, THROMBOSIS, acute_in, cancer_in
 from curbside.interpretation.signs import LONG_AGO, find_signs
 from curbside.language import claims, reports
+from curbside.language.assertion import assess
 from curbside.language.old_reports import dated_reports, latest_date, tail_of
-from curbside.language.sentences import split
+from curbside.language.sentences import split, words
 from curbside.specialties import Catalog, Specialty
 
 # A report of another region that is older than this is background.
 _RECENT = datetime.timedelta(days=92)
+_LETTER = words(
+    r"letters?|notes?|summary|history|clinic|visit|consult\w*|referral|report|results?|blood\w*|labs?|prior"
+)
 _GRAVE_THOUGH_SLOW = ("nodule or mass", "aneurysm")
 
 
@@ -53,7 +58,7 @@ class Sorter:
                 found.pasted.append(self._earlier(found, report.title, report.text, report.date))
                 start, end = report.sentences[0].start, report.sentences[-1].end
                 history = history[:start] + "\n" * (end - start) + history[end:]
-            elif not self._screen(report.title, report.text)[0]:
+            elif not self._of_this_region(report.title, report.text):
                 found.flags += self._elsewhere(report.title, report.text, report.date, background=False)
         own, pasted = reports.find_reports(history, regions)
         for report in pasted:
@@ -76,7 +81,11 @@ class Sorter:
         # A report that was not told from the rest must not lose these.
         lately = [sentence for sentence in found.own if not LONG_AGO.search(sentence)]
         told = {THROMBOSIS: acute_in(lately).get(THROMBOSIS)}
-        told[CANCER] = cancer_in(found.own) if reports.IMAGING.search(history) else None
+        if reports.STUDY.search(history) and reports.DATE.search(history):
+            told |= acute_in(
+                [sentence for sentence in lately if not regions[self._region or "chest"].words.search(sentence)]
+            )
+        told[CANCER] = cancer_in(found.own) if reports.IMAGING.search(notes.history) else None
         found.flags += [Finding(field=name, value="yes", quote=quote) for name, quote in told.items() if quote]
         return found
 
@@ -90,7 +99,8 @@ class Sorter:
         used, reason = self._screen(title, text)
         background, sentences = self._is_background(title, text, date), [sentence.text for sentence in split(text)]
         found.kept += sentences if used else []
-        found.flags += [] if used else self._elsewhere(title, text, date, background)
+        if not self._of_this_region(title, text):
+            found.flags += self._elsewhere(title, text, date, background)
         if not (background and certain):
             signs = find_signs(self._specialty, sentences)
             source = _source(title, date)
@@ -115,6 +125,9 @@ class Sorter:
                     return {name: sentence}
         return {}
 
+    def _of_this_region(self, title: str, text: str) -> bool:
+        return self._region in reports.regions_of(title, text, self._catalog.regions)
+
     def _is_background(self, title: str, text: str, date: datetime.date | None) -> bool:
         old = date is not None and self._today - date > _RECENT
         return old and self._region is not None and not self._screen(title, text)[0]
@@ -133,9 +146,14 @@ class Sorter:
         ):
             return False, "a radiology report, not about the skin"
         sought = [t.names for t in self._specialty.questions.values() if t.names and not t.broad]
-        if region and reports.IMAGING.search(title) and not any(names.search(text) for names in sought):
+        a_study = reports.IMAGING.search(title) or (title and not _LETTER.search(title))
+        if region and a_study and not any(_asserts(text, names) for names in sought):
             return False, f"a study that says nothing of the {region}"
         return True, "names no other body region"
+
+
+def _asserts(text: str, names: re.Pattern[str]) -> bool:
+    return any(assess(line.text, *match.span()).holds for line in split(text) for match in names.finditer(line.text))
 
 
 def _source(title: str, date: datetime.date | None) -> str:
