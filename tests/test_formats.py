@@ -4,6 +4,7 @@ import shutil
 import sqlite3
 from pathlib import Path
 
+import httpx
 import pytest
 
 from curbside import InputError, Result, load_config, read_cases
@@ -19,6 +20,8 @@ from curbside.readers.local import LocalRecords
 from curbside.tracing import Filter, TraceStore
 from curbside.tracing.jobs import JobStore
 from curbside.tracing.reviews import Reviews
+from curbside.web.app import create_app
+from tests.servers import serving
 
 SAMPLES = Path(__file__).parent / "fixtures" / "format-1"
 
@@ -89,3 +92,14 @@ def test_a_local_record_the_atlas_and_a_worklists_study(config, home):
     assert (local.finding, local.record.cases, local.calibration.weight > 0) == ("nodules", 60, True)
     assert Atlas(home).collections() == [{"collection": "sample", "specialty": "radiology", "images": 2}]
     assert Saved.model_validate_json((later / "worklist-study.json").read_bytes()).result.history == "No nodules."
+
+
+def test_version_3_traces_a_worklists_rows_and_an_operating_point(config, home):
+    shutil.rmtree(home)
+    shutil.copytree(SAMPLES.with_name("format-3") / "home", home)
+    (summary,) = TraceStore(home).recent(only=Filter(search="lump"))
+    assert Consultant(config).follow_up(summary.trace_id, "Is the heart enlarged?").history == "A lump for a month."
+    assert LocalRecords(config).all()[0].sensitivity == 0.9
+    name = (home / "worklist-id.txt").read_text()
+    with serving(create_app(config)) as url:
+        assert "A17" in httpx.get(f"{url}/api/worklists/{name}/csv", trust_env=False).text

@@ -130,7 +130,7 @@ def _disputes(case: Assessment) -> list[str]:
         if own := case.having(kind):
             about = [f for f in case.findings.values() if f.template.finding and any(c.finding == f.name for c in own)]
             names = [finding.title for finding in about if not finding.template.broad] or [f.title for f in about]
-            return [f"{said} {listed(names) if names else 'a finding'}"]
+            return [f"{said} {listed(names)}" if names else own[0].reason]
     return []
 
 
@@ -200,6 +200,7 @@ def _next_step(case: Assessment) -> str:
         return steps.emergency
     now: list[str | None] = []
     sure: list[str | None] = []
+    critical: list[str | None] = []
     possible: list[str | None] = []
     for concern in case.having("present", "open", "reported"):
         template = questions[concern.finding or ""]
@@ -212,10 +213,13 @@ def _next_step(case: Assessment) -> str:
         elif concern.kind == "present" or (concern.kind == "open" and concern.refers and not template.critical):
             sure.append(own)
         elif concern.kind == "open" and case.findings[concern.finding or ""].grade != "not seen":
-            (now if template.critical else possible).append(template.if_possible)
+            (critical if template.critical else possible).append(template.if_possible)
     if any(concern.refers for concern in case.concerns) and not any(sure):
         sure = [] if case.urgency == "emergency" else [steps.refer]
-    ordered = list(dict.fromkeys(filter(None, now + sure + possible)))
+    sure = list(filter(None, sure))
+    # A likely finding's own step leads. One that is critical but only possible still comes before any other.
+    first = sure[:1] if sure[:1] != [steps.refer] else []
+    ordered = list(dict.fromkeys(filter(None, now + first + critical + sure + possible)))
     return " ".join(ordered[:2]) or steps.review
 
 

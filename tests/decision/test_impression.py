@@ -57,6 +57,11 @@ def test_the_next_step_follows_the_gravest_finding_whatever_was_asked():
     assert asked == decided(nodules=0.8, effusion=0.95, consolidation=0.9).impression
 
 
+def test_a_likely_mass_leads_a_possible_pneumothorax_without_crowding_it_out():
+    step = decided(nodules=0.98, consolidation=0.7, pneumothorax=0.27).impression.next_step
+    assert 0 < step.index("urgent chest CT") < step.index("pneumothorax")
+
+
 def test_a_sign_withholds_only_what_it_bears_on_and_hides_no_read():
     questions = ["Is there a pneumothorax?", "Any nodule?", "Any pneumothorax or nodule?", "Is the film normal?"]
     decision = decided(questions, ledger=flag("coughing blood"), pneumothorax=0.05)
