@@ -26,7 +26,7 @@ _TREATED = words(
 )
 # Before a cancer's name, these make it a question or someone else's, unless the patient is said to have it.
 _ASKED = words(
-    r"exclude|rule out|r/o|quer\w+|(?:assess|evaluat|look|check|screen|search)\w* for"
+    r"exclude|rule out|r/o|quer\w+|question|versus|vs|(?:assess|evaluat|look|check|screen|search)\w* for"
     r"|concern\w*|worr\w+|fear\w*|risk|non|suspected"
 )
 _KIN = words(r"family|fhx?|(?:grand)?(?:mother|father|parent)s?|mum|mom|dad|sisters?|brothers?|aunts?|uncles?|cousins?")
@@ -56,7 +56,7 @@ def cancer_in(sentences: Sequence[str]) -> str | None:
             before = sentence[: match.start()]
             if _KIN.search(before) and not re.search(r"\b(?:patient|own|personal|herself|himself)\b", before, re.I):
                 continue
-            if match.re is _TREATED:
+            if match.re is _TREATED and assess(sentence, *match.span()).state != "family":
                 return sentence
             asked = _ASKED.search(before) or _SERVICE.match(sentence, match.end())
             harmless = benign and match[0].lower().startswith(("tumo", "neopl"))

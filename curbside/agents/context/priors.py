@@ -85,7 +85,9 @@ class Sorter:
             told |= acute_in(
                 [sentence for sentence in lately if not regions[self._region or "chest"].words.search(sentence)]
             )
-        told[CANCER] = cancer_in(found.own) if reports.IMAGING.search(notes.history) else None
+        told[CANCER] = (
+            cancer_in(found.own) if any(cue.search(notes.history) for cue in (reports.STUDY, reports.DATE)) else None
+        )
         found.flags += [Finding(field=name, value="yes", quote=quote) for name, quote in told.items() if quote]
         return found
 

@@ -116,7 +116,10 @@ def _lend_to_subject(query: Query, found: dict[str, list[Stance]]) -> None:
 def _add_flags(signs: Signs, more: list[Finding]) -> None:
     """A sign in an earlier report or in a question is a red flag. It is not today's emergency."""
     for sign in more:
-        if all(sign.field != known.field for known in signs.emergencies + signs.red_flags):
+        same = [known for known in signs.emergencies + signs.red_flags if known.field == sign.field]
+        if not any(
+            known in signs.emergencies or known.source == sign.source or known.quote == sign.quote for known in same
+        ):
             signs.red_flags.append(sign)
 
 
