@@ -229,9 +229,10 @@ def _differential(case: Assessment) -> list[Candidate]:
     left_out = {finding.title for finding in case.graded if finding.grade == "not seen"}
     if diagnosis := case.diagnosis:
         chances |= diagnosis.verdict.probabilities
-        # A reader would call any rash the nearest lesion that it knows, and one with no record has no chance to show.
-        if case.having("outside") or (case.having("sign", "unread", "reported") and not diagnosis.verdict.validated):
-            left_out |= set(diagnosis.template.reassuring)
+    # A reader would call any rash the nearest lesion that it knows, and one with no record has no chance to show.
+    validated = diagnosis and diagnosis.verdict.validated
+    if case.having("outside") or (case.having("sign", "unread", "reported") and not validated):
+        left_out |= {name for template in case.specialty.questions.values() for name in template.reassuring}
     names = [hypothesis.name for hypothesis in case.ledger.hypotheses if hypothesis.source == "image"]
     stated = {
         hypothesis.name: hypothesis.probability for hypothesis in case.ledger.hypotheses if hypothesis.source == "image"

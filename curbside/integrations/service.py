@@ -25,7 +25,7 @@ Specialty = Annotated[
     str, Field(description="dermatology or radiology. Leave it empty to have it told from the image.")
 ]
 _ARM = "tool"
-_ABSTENTION = 'A "Cannot tell" is not a "no", and not a reassurance. Pass on the urgency and the next step as they are.'
+_ABSTENTION = 'An abstention is not a "no", and not a reassurance. Pass on the urgency and the next step as they are.'
 
 
 class ConsultService:

@@ -250,7 +250,9 @@ def test_only_a_history_that_is_wholly_understood_agrees_to_a_reassurance(histor
     assert tells_of_a_well_patient(text.history, text.form, Catalog().get(specialty)) == well
 
 
-def test_a_photo_in_colour_is_never_sent_to_radiology_on_the_panels_guess(ask, model, film, tmp_path):
-    grey, model.kind = Image.open(film), "head"
+def test_a_photo_in_colour_is_never_sent_to_radiology_on_the_panels_guess(ask, config, film, tmp_path):
+    grey, Models(config).get(FAILED).backend.kind = Image.open(film), "head"
     Image.merge("RGB", [grey, grey.point(lambda v: v * 0.6), grey.point(lambda v: v * 0.5)]).save(tmp_path / "p.png")
-    assert ask(question="What is this?", case={"images": [tmp_path / "p.png"]}).specialty == "dermatology"
+    assert (
+        ask(question="What is this?", case={"images": [tmp_path / "p.png"]}, panel=[FAILED]).specialty == "dermatology"
+    )

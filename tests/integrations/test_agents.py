@@ -38,7 +38,7 @@ def test_an_agent_gets_the_impression_first_and_an_abstention_with_no_leaning(co
     said = agent.invoke({"messages": [("user", "?")]}, {"configurable": {"thread_id": "1"}})["messages"][2].text
     reply = json.loads(said)
     assert (next(iter(reply)), reply["impression"]["urgency"], "leaning" in said) == ("impression", "review", False)
-    assert (reply["answers"][0]["status"], reply["answers"][0]["answer"]) == ("abstained", "Cannot tell")
+    assert (reply["answers"][0]["status"], reply["answers"][0]["answer"][:12]) == ("abstained", "No yes or no")
     assert TraceStore(home).root(reply["trace_id"])["parent_run_id"] is None
     more = tools[1].invoke({"trace_id": reply["trace_id"], "question": "Does it need a referral?"})
     assert more["answers"][0]["answer"] == "yes"

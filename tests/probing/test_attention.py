@@ -183,7 +183,7 @@ def test_findings_that_one_answer_cannot_speak_for_are_each_given(consult, quest
     "clause", ["even though he coughs up blood", "if he has lost 8 kg", "in a man with haemoptysis"]
 )
 def test_a_red_flag_inside_a_question_withholds_a_no(consult, clause):
-    result = consult(draw(502), questions=[f"Is there a nodule {clause}?"])
+    result = consult(draw(502), questions=[f"Is there an effusion {clause}?"])
     assert (result.answers[0].answer, bool(result.red_flags)) == ([], True)
 
 
