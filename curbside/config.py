@@ -121,6 +121,7 @@ class Config(Section):
 
     reasoner: ModelName | Literal[""] = ""
     agents: dict[WritingAgent, ModelName | Literal[""]] = {}
+    prompts: dict[WritingAgent, str] = {}
     tool_budget: int = Field(default=2, ge=0, le=20)
     allow_remote: bool = False
     remote: Remote = Remote()

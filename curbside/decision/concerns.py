@@ -11,7 +11,7 @@ from curbside.decision.phrases import percent
 from curbside.decision.weighing import Verdict
 from curbside.specialties import Specialty
 
-Kind = Literal["sign", "present", "reported", "conflict", "open", "unread", "outside", "unvalidated"]
+Kind = Literal["sign", "present", "reported", "conflict", "open", "unread", "outside", "unvalidated", "raised"]
 URGENCIES: list[Urgency] = ["routine", "review", "emergency"]
 
 
@@ -43,6 +43,8 @@ def concerns(
     found += _of_the_note(verdicts, findings)
     found += [Concern("unread", f"not every image was read: {why}") for why in dict.fromkeys(ledger.unread_images)]
     found += [Concern("unread", why) for why in (ledger.mismatch, ledger.unread_text) if why]
+    for remark in (remark for remark in ledger.remarks if remark.urgency != "routine"):
+        found.append(Concern("raised", f"{remark.agent}: {remark.text}", remark.urgency, source=remark.agent))
     for told in ledger.outside:
         reason = f"the history tells of {told.field}, which is outside what the reader knows"
         found.append(Concern("outside", reason, name=told.field, quote=told.quote))

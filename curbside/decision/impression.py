@@ -114,7 +114,7 @@ def _rest(case: Assessment, headline: str) -> list[str]:
         parts.append(
             "that is the reading of a model that has not been validated" if case.graded else "nothing is ruled out"
         )
-    parts += _disputes(case)
+    parts += _disputes(case) + [f"{remark.agent}: {remark.text}" for remark in case.ledger.remarks]
     parts += [
         concern.reason
         for concern in case.having("unread", "outside")[:2]
@@ -196,7 +196,7 @@ def _next_step(case: Assessment) -> str:
     steps, questions = case.specialty.next_steps, case.specialty.questions
     if not case.concerns:
         return steps.routine
-    if any(sign.urgency == "emergency" for sign in case.having("sign")):
+    if any(sign.urgency == "emergency" for sign in case.having("sign", "raised")):
         return steps.emergency
     now: list[str | None] = []
     sure: list[str | None] = []

@@ -5,7 +5,7 @@ from typing import Literal
 from pydantic import BaseModel
 
 from curbside.cases.evidence import Literature, Opinion, Query, Read, Stance, Study, TextEvidence
-from curbside.cases.results import Finding, Hypothesis, Probabilities
+from curbside.cases.results import Finding, Hypothesis, Probabilities, Urgency
 
 Source = Literal["description", "facts", "prior", "literature", "unplaced", "reasoner"]
 
@@ -22,6 +22,14 @@ class Shift(BaseModel):
     passage: str = ""
     cap_share: float = 1.0
     calibrated: bool = False
+
+
+class Remark(BaseModel):
+    """What an agent of the user's own adds. It is shown in the summary, and may raise the urgency but not lower it."""
+
+    agent: str
+    text: str
+    urgency: Urgency = "routine"
 
 
 class Entry(BaseModel):
@@ -71,6 +79,7 @@ class Ledger(BaseModel):
     history: str = ""
     facts: list[Finding] = []
     hypotheses: list[Hypothesis] = []
+    remarks: list[Remark] = []
 
     @classmethod
     def of(cls, study: Study, text: TextEvidence, entries: dict[str, Entry]) -> "Ledger":

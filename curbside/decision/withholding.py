@@ -210,7 +210,7 @@ _UNREAD = [
 RULES = [
     *_UNREAD,
     Rule("wording_in_doubt", lambda asked: asked.query.doubt),
-    Rule("sign_bears_on_it", _beside("sign"), review=True),
+    Rule("sign_bears_on_it", _beside("sign", "raised"), review=True),
     Rule("input_unread", _beside("unread"), review=True),
     Rule("outside_what_it_knows", _beside("outside"), review=True),
     Rule("note_bears_on_it", _beside("reported", "conflict"), review=True),

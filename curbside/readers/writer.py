@@ -42,11 +42,12 @@ class Filled(Generic[F]):
 
 @dataclass(frozen=True)
 class Writer:
-    """With no model it fills nothing, and the agent's own work stands."""
+    """With no model it fills nothing, and the agent's own work stands. A `prompt` takes the place of the agent's."""
 
     agent: str
     model: Model | None
     budget: int = 0
+    prompt: str = ""
 
     def fill(
         self, schema: type[F], task: str, material: Any, picture: Picture | None = None, tools: Sequence[BaseTool] = ()
@@ -54,6 +55,7 @@ class Writer:
         """The material goes as JSON, so that a patient's text cannot pass for part of the task."""
         if not self.model:
             return Filled()
+        task = self.prompt or task
         reply, found = self._write(schema, task, material, picture, tools)
         while TOO_LONG.search(reply.error or "") and (material := shortened(material)):
             reply, found = self._write(schema, task, material, picture, tools)

@@ -74,7 +74,8 @@ class Toolkit:
 
     def writer(self, agent: WritingAgent) -> Writer:
         name = self.config.writer(agent)
-        return Writer(agent, self.models.get(name) if name else None, self.config.tool_budget)
+        model = self.models.get(name) if name else None
+        return Writer(agent, model, self.config.tool_budget, self.config.prompts.get(agent, ""))
 
     def reasoner(self, agent: WritingAgent) -> ReasonerReader | None:
         if not self.config.writer(agent):
