@@ -122,7 +122,7 @@ class Config(Section):
     reasoner: ModelName | Literal[""] = ""
     agents: dict[WritingAgent, ModelName | Literal[""]] = {}
     prompts: dict[WritingAgent, str] = {}
-    tool_budget: int = Field(default=2, ge=0, le=20)
+    tool_budget: int = Field(default=0, ge=0, le=20)
     allow_remote: bool = False
     remote: Remote = Remote()
 
@@ -159,6 +159,8 @@ class Config(Section):
         if not isinstance(values, dict):
             return values
         profile = values.get("profile") or ("gpu" if values.get("device") != "cpu" and _has_large_gpu() else "cpu")
+        if values.get("panel") == [] and (values.get("reasoner") or values.get("agents", {}).get("image_analysis")):
+            values = values | PROFILES["cpu"]  # a default panel is not used beside a reasoner
         return {**PROFILES.get(str(profile).casefold(), PROFILES["cpu"]), **values, "profile": str(profile).casefold()}
 
     @field_validator("panel")
@@ -175,6 +177,12 @@ class Config(Section):
     def writer(self, agent: WritingAgent) -> str:
         """The model that writes for an agent. With none, the agent works by scoring and by rule."""
         return self.agents.get(agent, self.reasoner)
+
+    @property
+    def uses_panel(self) -> bool:
+        """A reasoner takes the place of a default panel. One that the user has named votes beside it."""
+        defaults = [[Member.model_validate(member) for member in PROFILES[name]["panel"]] for name in ("cpu", "gpu")]
+        return self.whole_panel or not self.writer("image_analysis") or self.panel not in defaults
 
     @property
     def models(self) -> list[str]:

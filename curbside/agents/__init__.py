@@ -1,12 +1,12 @@
 """The eight agents: typed functions from evidence to evidence. None of them knows the graph's state."""
 
-from curbside.agents.adapters import integrate, look_again, reason
+from curbside.agents.adapters import integrate, look_again, reason, with_opinions
 from curbside.agents.context import read_context, read_notes
 from curbside.agents.diagnosis import diagnose, rank_hypotheses
 from curbside.agents.evidence_integration import open_ledger
 from curbside.agents.image_analysis import identify, read_images
-from curbside.agents.re_analysis import look_closer
-from curbside.agents.reasoning import conclude, with_opinions
+from curbside.agents.re_analysis import look_closer, second_look
+from curbside.agents.reasoning import conclude, synthesise
 from curbside.agents.retrieval import retrieve
 from curbside.agents.self_reflection import reflect
 
@@ -25,5 +25,7 @@ __all__ = [
     "reason",
     "reflect",
     "retrieve",
+    "second_look",
+    "synthesise",
     "with_opinions",
 ]

@@ -1,12 +1,13 @@
-"""`integrate`, `reason` and `look_again`, which take one question's evidence at a time, on top of the ledger."""
+"""Released functions that take one question's evidence at a time, on top of the ledger."""
 
 from pydantic import Field
 
 from curbside.agents.evidence_integration import open_ledger
 from curbside.agents.re_analysis import look_closer
+from curbside.agents.reasoning import synthesise
 from curbside.cases.evidence import ImageEvidence, Literature, Notes, Query, Read, Reflection, Study, TextEvidence
 from curbside.cases.results import Answer, Conflict, Probabilities
-from curbside.config import Config
+from curbside.config import Config, WritingAgent
 from curbside.decision import Entry, Ledger, decide
 from curbside.decision.weighing import weigh
 from curbside.specialties import Specialty
@@ -51,6 +52,27 @@ def reason(
     entry = evidence.model_copy(update={"blind": blind, "literature": literature or Literature()})
     ledger = Ledger.of(study, text, {entry.query.id: entry}).model_copy(update={"questions": [query]})
     return decide(ledger, specialty, config).answers[0]
+
+
+def with_opinions(
+    tools: Toolkit,
+    study: Study,
+    notes: Notes,
+    images: ImageEvidence,
+    text: TextEvidence,
+    entries: dict[str, Entry],
+    agent: WritingAgent = "reasoning",
+) -> dict[str, Entry]:
+    asked = {"questions": [entry.query for entry in entries.values()], "look": images.look}
+    ledger = synthesise(
+        tools, study, notes, images, text, Ledger.of(study, text, entries).model_copy(update=asked), agent
+    )
+    return {
+        name: entry.model_copy(
+            update={"opinion": ledger.opinions.get(name), "warnings": entry.warnings + ledger.warnings}
+        )
+        for name, entry in ledger.entries.items()
+    }
 
 
 def look_again(

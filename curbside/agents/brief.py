@@ -1,14 +1,92 @@
-"""The case as a reasoner is shown it, once the images have been read."""
+"""The case as a reasoner is shown it, once the images have been read. Under the guard, no claim is in it."""
 
+import math
 from typing import Any
 
-from curbside.cases.evidence import ImageEvidence, TextEvidence
+from PIL import Image
+
+from curbside.cases.evidence import ImageEvidence, Notes, Study, TextEvidence
+from curbside.cases.pixels import Picture
+from curbside.decision import Decision, Ledger
+from curbside.readers.stated import shown
+from curbside.tools import Toolkit
+
+_MOST_SHOWN, _EDGE = 9, 768
 
 
 def findings(images: ImageEvidence, text: TextEvidence, guarded: bool) -> dict[str, Any]:
-    """The case as the later calls see it. Under the guard, no claim about the image is in it."""
     seen = [line.model_dump() for line in images.description] or {n: r.leaning for n, r in images.form.items()}
     facts = [
         {"field": finding.field, "value": finding.value} for finding in text.form if finding.quote not in text.claims
     ]
     return {"image_form": seen, "history_form": facts} | ({} if guarded else {"history": text.history})
+
+
+def material_for(
+    study: Study,
+    notes: Notes,
+    images: ImageEvidence,
+    text: TextEvidence,
+    ledger: Ledger,
+    so_far: Decision,
+    guarded: bool,
+) -> dict[str, Any]:
+    """All that the synthesis sees beside the image."""
+    brief, look = so_far.impression, ledger.look
+    told = [line for line in text.history.splitlines() if not any(c in line or line in c for c in text.claims)]
+    names = {row.id: row.name for row in brief.findings}
+    questions: list[dict[str, Any]] = [
+        line
+        | ({"options": []} if query.asks_for_a_differential else {})
+        | {"question": _without(query.text, text.claims)}
+        for query, line in zip(ledger.questions, shown(ledger.questions), strict=True)
+    ]
+    material = findings(images, text, guarded) | {
+        "blind_read": look
+        and look.model_dump(include={"findings", "differential", "cannot_assess"}, exclude_defaults=True),
+        "blind_answers": {
+            e.query.text: r.votes[-1].answer for e in ledger.entries.values() if (r := _own(e.blind)) and r.votes
+        },
+        "validated_readers": [
+            {"reader": row.reader, "finding": row.name, "chance": round(row.probability or 0, 2), "grade": row.grade}
+            | {"auroc": row.record.auroc}
+            for row in brief.findings
+            if row.record
+        ],
+        "readers_differential": {c.name: round(c.probability, 2) for c in brief.differential if c.probability},
+        "second_look": [second.model_dump() for second in ledger.second_looks],
+        "history": " ".join(told) if guarded else notes.as_text(),
+        "facts": text.facts,
+        "earlier_reports": text.reports,
+        "warning_signs": [
+            sign.model_dump(include={"field", "quote", "source"}) for sign in text.emergency_signs + text.red_flags
+        ],
+        "a_note_disagrees_on": sorted({names.get(each.finding, each.finding) for each in so_far.discrepancies}),
+        "other_agents": [remark.model_dump() for remark in ledger.remarks],
+        "your_earlier_result": getattr(notes, "earlier", ""),
+        "least_urgency": brief.urgency,
+    }
+    return {name: value for name, value in material.items() if value} | {"questions": questions}
+
+
+def _own(read: Any) -> Any:
+    return read and (read if read.written else read.second)
+
+
+def _without(question: str, claims: list[str]) -> str:
+    for claim in claims:
+        question = question.replace(claim.rstrip("."), "")
+    return question
+
+
+def pictured(tools: Toolkit, study: Study) -> Picture | None:
+    """A call takes one picture, so several are laid side by side. Of a long series, some are taken at even steps."""
+    usable = [image for image in study.images if not image.unusable]
+    pictures = [tools.picture(image) for image in usable[:: math.ceil(len(usable) / _MOST_SHOWN) or 1]]
+    if len(pictures) < 2:
+        return next(iter(pictures), None)
+    columns = math.ceil(len(pictures) ** 0.5)
+    sheet = Image.new("RGB", (columns * _EDGE, math.ceil(len(pictures) / columns) * _EDGE))
+    for place, picture in enumerate(pictures):
+        sheet.paste(picture.within(_EDGE), (place % columns * _EDGE, place // columns * _EDGE))
+    return tools.picture(tools.images.add(pictures[0].derive(sheet)))

@@ -40,6 +40,10 @@ class DifferentialReport(Form):
 
 def diagnose(tools: Toolkit, study: Study, images: ImageEvidence, text: TextEvidence) -> Differential:
     ranked = rank_hypotheses(tools.catalog.get(study.specialty), study, images, text, tools.config.min_auroc)
+    if not tools.config.agents.get("diagnosis"):  # it is part of the synthesis, unless it has a model of its own
+        wanted = [*(images.look.searches if images.look else []), *text.searches][:3]
+        first = [query.id for query in study.asked if query.clinical][:1]
+        return Differential(hypotheses=ranked, searches=dict.fromkeys(first, wanted) if wanted else {})
     material = findings(images, text, tools.config.guard) | {"questions": shown(study.asked)}
     filled = tools.writer("diagnosis").fill(DifferentialReport, TASK, material)
     if not filled.form:

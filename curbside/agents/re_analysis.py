@@ -1,11 +1,16 @@
 """Looks at the pixels again, closer. What that changes is for `decide` to say."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
-from curbside.agents.image_analysis import read_blind
+from curbside.agents.image_analysis.reading import blind_wording, read_blind
 from curbside.cases.evidence import Read, Reflection, Study
-from curbside.decision import Entry
+from curbside.cases.results import ImageInfo
+from curbside.cases.written import Look, SecondLook
+from curbside.decision import Entry, Ledger
+from curbside.decision.sightings import names_it
 from curbside.tools import Toolkit
+
+_MIDDLE = [0.25, 0.25, 0.75, 0.75]
 
 
 def look_closer(
@@ -26,7 +31,7 @@ def look_closer(
             crops = [picture.closer() for picture in pictures]
         if readable := [tools.images.add(crop) for crop in crops if not crop.info.unusable]:
             queries = [entry.query.closed_by(entry.blind) for entry in group]
-            closer |= read_blind(tools, study, readable, queries, agent="re_analysis").reads
+            closer |= read_blind(tools, study, readable, queries, reasoner=False).reads
     return {
         name: entry.model_copy(
             update={
@@ -37,3 +42,53 @@ def look_closer(
         )
         for name, entry in doubted.items()
     }
+
+
+def second_look(
+    tools: Toolkit, study: Study, ledger: Ledger, disputed: Sequence[str], reflections: dict[str, Reflection]
+) -> Ledger:
+    """The ledger with whether each disputed read held: a probe's under perturbation, and a reasoner's on a zoom."""
+    ledger = ledger.adding(look_closer(tools, study, ledger.entries, reflections)).model_copy(deep=True)
+    entries, specialty = [ledger.entries[name] for name in disputed], tools.catalog.get(study.specialty)
+
+    def note(entry: Entry, reader: str, how: str, held: bool) -> None:
+        template = specialty.questions.get(entry.query.template or "")
+        finding = template.finding if template and template.finding else f'"{entry.query.text}"'
+        ledger.second_looks.append(SecondLook(finding=finding, reader=reader, how=how, held=held))
+
+    for entry in entries:
+        trials = reflections.get(entry.query.id, Reflection()).trials
+        if trials and entry.blind and entry.blind.probed:
+            reader, held = entry.blind.source.removeprefix("probe "), not any(trial.moved for trial in trials)
+            note(entry, f"the {reader} reader", f"under {len(trials)} changes of the pixels", held)
+    reasoner = tools.reasoner("re_analysis")
+    firsts = {e.query.id: read for e in entries if e.blind and (read := e.blind if e.blind.written else e.blind.second)}
+    entries = [entry for entry in entries if entry.query.id in firsts]
+    if not (reasoner and ledger.look and entries):
+        return ledger
+    image, box = _aim(study, ledger.look, entries)
+    crop = ImageInfo.model_validate(tools.call("zoom_image", image=image.id, box=box, header=image.model_dump()))
+    queries = [blind_wording(entry.query.closed_by(entry.blind), specialty, study.region) for entry in entries]
+    seen = reasoner.describe([tools.picture(crop)], queries, specialty, study.region, zoomed=True)
+    ledger.warnings += seen.warnings
+    for query, entry in zip(queries, entries, strict=True):
+        if again := query.pick(seen.reads[query.id].probabilities):
+            note(entry, "the reasoner", "on a zoom", again == query.pick(firsts[query.id].probabilities))
+    for found in seen.look.findings if seen.look else []:
+        known = [first for first in ledger.look.findings if names_it(first.name, found.name) and not first.harmless]
+        graver = found.critical and not any(first.critical for first in known)
+        if not found.harmless and (graver or not known):
+            ledger.look.findings.append(found.model_copy(update={"closer": True, "box": []}))
+    return ledger
+
+
+def _aim(study: Study, look: Look, entries: list[Entry]) -> tuple[ImageInfo, list[float]]:
+    """At the reasoner's own box for a disputed finding, else where the probe's map points, else at any of its boxes."""
+    usable = [image for image in study.images if not image.unusable]
+    boxed = [seen for seen in look.findings if seen.box]
+    for entry in entries:
+        for seen in (seen for seen in boxed if seen.finding == entry.query.template):
+            return usable[seen.image], seen.box
+        for region in entry.blind.regions if entry.blind else []:
+            return study.images[region.image], region.box
+    return (usable[boxed[0].image], boxed[0].box) if boxed else (usable[0], _MIDDLE)

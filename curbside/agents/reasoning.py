@@ -1,128 +1,147 @@
-"""Calls `decide`.
+"""One synthesis by a reasoner, which sees the image and all the evidence, and then `decide`, which audits it."""
 
-A reasoner's opinion goes into the ledger first: it has read the history, so it is capped like text.
-"""
+from pydantic import field_validator
 
-from typing import Any
-
-from curbside.agents.brief import findings
-from curbside.cases.evidence import ImageEvidence, Notes, Opinion, Read, Study, TextEvidence
+from curbside.agents.brief import material_for, pictured
+from curbside.cases.evidence import ImageEvidence, Notes, Opinion, Query, Read, Study, TextEvidence
 from curbside.cases.results import Citation
+from curbside.cases.written import Synthesis
 from curbside.config import Config, WritingAgent
 from curbside.decision import Decision, Entry, Ledger, Shift, decide, guard
-from curbside.decision.weighing import weigh
 from curbside.knowledge_base import Hit
-from curbside.readers.stated import shown, stated, valid
+from curbside.readers.reasoner import SOURCE, Diagnosis, suggestions
+from curbside.readers.stated import StatedUrgency, as_share, as_urgency, stated, valid
 from curbside.readers.writer import Form
 from curbside.tools import Toolkit
 
 TASK = (
-    "You are a senior {specialty} consultant. Answer each question from the evidence, in its options' own words where "
-    "it has options. The panel's votes are advice: agreement among them does not make them right. Give a confidence "
-    "from 0 to 1, a short explanation, what makes you unsure, and what finding would change your answer. Cite passages "
-    "by id, quoting word for word. Answer a treatment question only from passages that you cite, else leave its answer "
-    "empty. You may call a tool if the evidence lacks something."
+    "You are a senior {specialty} consultant, giving a colleague a second opinion. You have the image, your own blind "
+    "read of it, the scores of validated readers with their records, the history and its warning signs. Others' "
+    "opinions of the image were kept from you, and are checked by code. Your blind findings stand: account for each "
+    "one that is not harmless, and list their names under covers. Where a reader differs from you, say which you "
+    "believe and why. Write a summary of at most 90 words that a clinician can act on, leading with what matters "
+    "most. The urgency is emergency (care within hours), review (a clinician should look) or routine, and may not be "
+    "below least_urgency; say in the summary how soon you really mean. Give a concrete next step of at most 70 words; "
+    "a differential, likeliest first, with what speaks for each and what would tell it apart, including what must not "
+    "be missed; a draft report in findings and impression; and up to four questions for the patient. Answer each "
+    "question, in its options' own words where it has options and in a few sentences where it has none, with a one- "
+    "sentence explanation, the chance from 0 to 1 that you are right, what makes you unsure, and what would change "
+    "your answer. Cite a passage only if it supports what you say, by its id and word for word."
 )
-_TOOLS = ("search_knowledge", "ensemble_predict", "probe_score")
+_TOOLS = ("search_knowledge", "probe_score")
 
 
 class Quote(Form):
-    passage_id: str
-    quote: str
+    passage_id: str = ""
+    quote: str = ""
 
 
 class Verdict(Form):
-    question_id: str
-    answer: list[str]
-    confidence: float
-    explanation: str
-    uncertainty_factors: list[str]
-    counterfactual: str
-    citations: list[Quote]
+    question_id: str = ""
+    answer: list[str] = []
+    confidence: float = 0
+    explanation: str = ""
+    uncertainty_factors: list[str] = []
+    counterfactual: str = ""
+    citations: list[Quote] = []
 
 
-class Verdicts(Form):
-    answers: list[Verdict]
+class Consultation(Form):
+    summary: str
+    urgency: StatedUrgency
+    next_step: str
+    covers: list[str] = []
+    differential: list[Diagnosis] = []
+    draft: str = ""
+    ask: list[str] = []
+    answers: list[Verdict] = []
+    citations: list[Quote] = []
+
+    _urgency = field_validator("urgency", mode="before")(as_urgency)
 
 
 def conclude(tools: Toolkit, study: Study, ledger: Ledger) -> Decision:
     return decide(ledger, tools.catalog.get(study.specialty), tools.config)
 
 
-def with_opinions(
+def synthesise(
     tools: Toolkit,
     study: Study,
     notes: Notes,
     images: ImageEvidence,
     text: TextEvidence,
-    entries: dict[str, Entry],
+    ledger: Ledger,
     agent: WritingAgent = "reasoning",
-) -> dict[str, Entry]:
-    """One call for all these entries. With no reasoner they are returned as they are."""
+) -> Ledger:
+    """The ledger with the synthesis and its opinions. With no reasoner, or one that fails, nothing else changes."""
     writer, config = tools.writer(agent), tools.config
-    if not writer.model or not entries:
-        return entries
-    passages = {passage.passage_id: passage for entry in entries.values() for passage in entry.literature.passages}
-    material = findings(images, text, config.guard) | {
-        "specialty": study.specialty,
-        "image_ids": study.usable,
-        "questions": [_question(entry, config) for entry in entries.values()],
-        "passages": [{"passage_id": name, "title": p.title, "text": p.passage} for name, p in passages.items()],
-    }
-    if not config.guard:
-        material["history"] = notes.as_text()
+    if not writer.model or ledger.synthesised:
+        return ledger
+    so_far, ledger = conclude(tools, study, ledger), ledger.model_copy(deep=True, update={"synthesised": True})
+    passages = {p.passage_id: p for entry in ledger.entries.values() for p in entry.literature.passages}
+    material = material_for(study, notes, images, text, ledger, so_far, config.guard)
+    material["passages"] = [{"passage_id": name, "title": p.title, "text": p.passage} for name, p in passages.items()]
     offered = []
-    if config.mode == "agentic":
+    if config.mode == "agentic" and config.tool_budget:
         offered = [tools.tools[name] for name in _TOOLS if config.retrieval or name != "search_knowledge"]
-    filled = writer.fill(Verdicts, TASK.format(specialty=study.specialty), material, tools=offered)
+        material["image_ids"] = study.usable
+    filled = writer.fill(
+        Consultation, TASK.format(specialty=study.specialty), material, pictured(tools, study), offered
+    )
+    ledger.warnings += filled.warnings
+    if not (form := filled.form):
+        return ledger
     passages |= {hit.id: hit.cite("") for hit in map(Hit.model_validate, filled.found)}
-    verdicts = {verdict.question_id: verdict for verdict in filled.form.answers} if filled.form else {}
-    added = {name: entry.model_copy(deep=True) for name, entry in entries.items()}
-    for name, entry in added.items():
-        entry.warnings += filled.warnings
-        if name in verdicts and not (entry.blind and entry.blind.error):
-            _add_opinion(entry, verdicts[name], passages, config)
-    return added
+    reader = tools.reasoner(agent)
+    ledger.synthesis = Synthesis(
+        **form.model_dump(include={"summary", "next_step", "covers", "draft"}),
+        urgency=form.urgency or None,
+        ask=[question for question in form.ask if question.strip()],
+        differential=suggestions(form.differential),
+        citations=_found(form.citations, passages, ledger),
+        trusted=bool(reader and reader.trusted),
+    )
+    verdicts = {verdict.question_id: verdict for verdict in form.answers}
+    for query in (query for query in ledger.questions if query.id in verdicts):
+        verdict = verdicts[query.id]
+        picked = valid(query, verdict.answer) if _is_closed(query) else [s.strip() for s in verdict.answer if s.strip()]
+        if picked:
+            written = verdict.model_dump(include={"explanation", "uncertainty_factors", "counterfactual"})
+            cited, confidence = _found(verdict.citations, passages, ledger), as_share(verdict.confidence) or 0
+            opinion = ledger.opinions[query.id] = Opinion(
+                **written, answer=picked, confidence=confidence, citations=cited
+            )
+            if (entry := ledger.entries.get(so_far.sources[query.id])) and ledger.synthesis.trusted:
+                _pull(entry, query, opinion, config)
+    return ledger
 
 
-def _question(entry: Entry, config: Config) -> dict[str, Any]:
-    so_far = weigh(entry, config)
-    usable = so_far.may_answer(config)
-    return shown([so_far.query])[0] | {
-        "treatment": entry.query.treatment,
-        "panel_votes": [vote.answer for vote in so_far.read.votes if vote.answer and usable],
-        "evidence_so_far": {option: round(p, 2) for option, p in so_far.probabilities.items() if usable},
-        "patient_says": so_far.quotes,
-        "remarks": so_far.remarks,
-    }
+def _is_closed(query: Query) -> bool:
+    return bool(query.options) and not query.asks_for_a_differential
 
 
-def _add_opinion(entry: Entry, verdict: Verdict, passages: dict[str, Citation], config: Config) -> None:
-    so_far, blind = weigh(entry, config), entry.blind
-    query = so_far.query
+def _found(quotes: list[Quote], passages: dict[str, Citation], ledger: Ledger) -> list[Citation]:
+    given = [quote for quote in quotes if quote.passage_id or quote.quote]
     cited = [
         passages[c.passage_id].model_copy(update={"quote": c.quote})
-        for c in verdict.citations
+        for c in given
         if c.passage_id in passages and len(c.quote.split()) >= 3 and c.quote in passages[c.passage_id].passage
     ]
-    if dropped := len(verdict.citations) - len(cited):
-        entry.warnings.append(
-            f"{dropped} of the reasoner's citations are not in the retrieved passages, and were dropped."
-        )
-    picked = valid(query, verdict.answer)
-    if not picked:
+    if len(cited) < len(given):
+        ledger.warnings.append("The reasoner cited words that are not in the retrieved passages. They were dropped.")
+    return cited
+
+
+def _pull(entry: Entry, query: Query, opinion: Opinion, config: Config) -> None:
+    """The synthesis has read the history, so its pull on a read is capped like text. It cannot move a probe's."""
+    own, blind = entry.query.closed_by(entry.blind), entry.blind
+    labels = [label for option in opinion.answer for label in query.meaning.get(option, [option])]
+    labels = valid(own, labels)
+    if not labels or query.intent in ("management", "comparison") or len(query.subjects) > 1 or not query.plain:
         return
-    said = stated(
-        query, picked, verdict.confidence, list(dict.fromkeys([*(query.options or picked), *so_far.probabilities]))
-    )
-    written = verdict.model_dump(exclude={"answer", "citations", "confidence"})
-    entry.opinion = Opinion(**written, answer=picked, confidence=said[picked[0]], citations=cited)
-    unreadable = query.evidence != "history" and not blind and not so_far.probabilities
-    if query.intent in ("management", "comparison") or unreadable:
-        return
-    if not config.guard:
-        entry.told, entry.guessed = Read(probabilities=said, source="the reasoner's stated confidence"), False
-    elif blind and not blind.probed and set(picked) <= blind.probabilities.keys():
-        entry.shifts.append(
-            Shift(source="reasoner", amounts=guard.shift_between(so_far.probabilities, said, query.multi))
-        )
+    said = stated(own, labels, opinion.confidence, own.real_options or labels)
+    if not config.guard and (blind or query.evidence == "history"):
+        entry.told, entry.guessed = Read(probabilities=said, source=SOURCE), False
+    elif blind and not blind.probed and said.keys() == blind.probabilities.keys():
+        entry.shifts = [shift for shift in entry.shifts if shift.source != "reasoner"]
+        entry.shifts.append(Shift(source="reasoner", amounts=guard.shift_between(blind.probabilities, said, own.multi)))

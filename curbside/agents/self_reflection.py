@@ -1,13 +1,16 @@
 """Doubts an answer by experiment: asks its reader again in ways that should not matter."""
 
+from collections.abc import Sequence
+
 from curbside.agents.brief import findings
 from curbside.agents.image_analysis.reading import by_specialists
 from curbside.cases.evidence import ImageEvidence, Query, Read, Reflection, Study, TextEvidence, standing
-from curbside.cases.results import Answer, Trial
+from curbside.cases.results import Answer, ImageInfo, Trial
 from curbside.config import Config
 from curbside.language import claims
 from curbside.readers.base import OUTSIDE
 from curbside.readers.panel import PanelQuestion
+from curbside.readers.stated import STATED
 from curbside.readers.writer import Form
 from curbside.tools import Toolkit
 from curbside.tools.perturbations.pixels import PIXEL_CHANGES
@@ -36,10 +39,11 @@ def should_reflect(config: Config, answer: Answer) -> bool:
         return False
     if standing(answer.record, config.min_auroc) == "failed" and not config.allow_failed_readers:
         return False
+    # A model that fills a form gets a zoom instead, and only where it is disputed.
     doubtful = answer.confidence < config.reflect_below or answer.conflict
     if any(probe.probabilities and probe.reads == "image" for probe in answer.probes):
         return config.pixel_reflection and answer.intent == "finding" and answer.status == "answered"
-    return doubtful
+    return doubtful and not any(vote.basis == STATED for vote in answer.votes)
 
 
 def reflect(
@@ -49,25 +53,31 @@ def reflect(
     text: TextEvidence,
     answers: list[Answer],
     sources: dict[str, str] | None = None,
+    disputed: Sequence[str] = (),
 ) -> dict[str, Reflection]:
-    """The experiments, by the id of the read that they test. `sources` give that id for each answer."""
+    """The experiments, by the id of the read that they test. `sources` give that id for each answer.
+
+    A probe's `disputed` reads are tested too, and that is only reported.
+    """
     doubted = {(sources or {}).get(a.question_id, a.question_id): a for a in answers if should_reflect(tools.config, a)}
     tested = [query for query in study.readable if query.id in doubted]
-    reflections = _on_pixels(tools, study, images, [query for query in tested if images.reads[query.id].probed])
+    probed = [q for q in study.readable if q.id in (*doubted, *disputed) and images.reads[q.id].probed]
+    reflections = _on_pixels(tools, study, images, probed)
+    for name, reflection in reflections.items():
+        reflection.only_reported = name not in doubted
     queries = [_at_stake(query, images.reads[query.id]) for query in tested if not images.reads[query.id].probed]
     distractor = _distractor(tools, study)
     trials = {
         (name, query.id): question.model_copy(update={"id": f"{query.id}/{name}"})
         for query in queries
         for name, question in _variants(tools, query, text.history, distractor).items()
-        if name != _BASELINE or images.reads[query.id].written
+        if name != _BASELINE
     }
     # Sorted by trial, so that questions behind the same text share its tokens.
     reads = tools.ask_panel(study.usable, [trials[key] for key in sorted(trials)])
 
     specialty = tools.catalog.get(study.specialty)
     for query in queries:
-        # Where the blind read is the panel's own, it is the baseline already.
         picks = {_BASELINE: query.pick({o: images.reads[query.id].probabilities[o] for o in query.real_options})}
         picks |= {
             name: query.pick(reads[q.id].probabilities) for (name, owner), q in trials.items() if owner == query.id
@@ -83,16 +93,18 @@ def reflect(
             unused=[conflict.quote for conflict in doubted[query.id].conflicts]
             + [sentence for sentence in text.unread if claims.overlap(sentence, query.text, specialty) >= 0.5],
         )
-    _criticise(tools, images, text, doubted, reflections)
+    if tools.config.agents.get("self_reflection"):
+        _criticise(tools, images, text, doubted, {name: r for name, r in reflections.items() if name in doubted})
     return reflections
 
 
 def _on_pixels(tools: Toolkit, study: Study, images: ImageEvidence, queries: list[Query]) -> dict[str, Reflection]:
     """An encoder takes no words, so it is given the same image cropped, in another contrast, and at another scale."""
     reflections = {query.id: Reflection() for query in queries}
-    pictures = [tools.picture(image) for image in study.images if not image.unusable]
-    for name, change in PIXEL_CHANGES.items() if queries else ():
-        changed = [tools.images.add(picture.derive(change(picture.image))) for picture in pictures]
+    usable = [image for image in study.images if not image.unusable]
+    for name in PIXEL_CHANGES if queries else ():
+        made = [tools.call("perturb_image", image=image.id, change=name, header=image.model_dump()) for image in usable]
+        changed = list(map(ImageInfo.model_validate, made))
         reads = by_specialists(tools, study, changed, queries)
         for query in (query for query in queries if reads.get(query.id, Read()).probabilities):
             leaning, reflection = query.pick(reads[query.id].probabilities), reflections[query.id]
@@ -109,7 +121,9 @@ def _criticise(
     doubted: dict[str, Answer],
     reflections: dict[str, Reflection],
 ) -> None:
-    """Add a reasoner's critique, if there is one."""
+    """Add the critique of this agent's own model."""
+    if not reflections:
+        return
     answers = [
         doubted[name].model_dump(include={"question", "leaning", "confidence", "conflict"})
         | {"question_id": name, "trials": [trial.model_dump() for trial in reflection.trials]}

@@ -24,6 +24,7 @@ from curbside.cases.results import (
     Urgency,
     Vote,
 )
+from curbside.cases.written import Look, Meaning
 
 # What a record allows: to answer as validated, to answer as not validated, or only to give a leaning.
 Standing = Literal["passed", "unmeasured", "failed"]
@@ -66,6 +67,7 @@ class Query(BaseModel):
     changes: SkipJsonSchema[dict[str, list[str]]] = {}
     drafts: SkipJsonSchema[list[str]] = []
     request: SkipJsonSchema[Request | None] = None
+    intents: SkipJsonSchema[list[Intent]] = []
 
     @property
     def clinical(self) -> bool:
@@ -76,6 +78,11 @@ class Query(BaseModel):
     def plain(self) -> bool:
         """Whether it asks about its subjects and nothing more."""
         return not (self.doubt or self.detail or self.also)
+
+    @property
+    def asks_for_a_differential(self) -> bool:
+        """Whether it asks openly what this is. Any options are then the specialty's, and not the user's."""
+        return self.intent == "diagnosis" and self.or_as_worded
 
     @property
     def multi(self) -> bool:
@@ -191,7 +198,8 @@ class Read(BaseModel):
     answers, an option's "no" stays at or below its ceiling. `shift` is a history probe's pull, in log-odds.
     `skipped` counts the images that the reader declined while it read others. A probe that declines every image may
     still give a `declined_leaning`. A read that is made of one says why in `outside`, and can never be an answer.
-    A `local` read is calibrated to the user's own patients, or to their prevalence.
+    A `local` read is calibrated to the user's own patients, or to their prevalence. A `written` one is a reasoner's,
+    with the confidence that it `stated`. Where a probe's read stands, the reasoner's is kept as its `second`.
     """
 
     probabilities: Probabilities = {}
@@ -215,6 +223,9 @@ class Read(BaseModel):
     declined_leaning: Probabilities = {}
     operating_point: OperatingPoint | None = None
     local: bool = False
+    stated: float | None = None
+    meaning: Meaning = ""
+    second: "Read | None" = None
 
     def standing(self, min_auroc: float) -> Standing:
         return "failed" if self.outside else standing(self.record, min_auroc)
@@ -229,6 +240,7 @@ class ImageEvidence(BaseModel):
     reads: dict[str, Read] = {}
     earlier: dict[str, Read] = {}
     description: list[Description] = []
+    look: Look | None = None
     warnings: list[str] = []
 
 
@@ -247,6 +259,7 @@ class TextEvidence(BaseModel):
 
     `unreadable` says why no reassuring answer may stand, such as that the text may hold warning signs that were missed.
     `outside` holds what the history tells of that the specialty's readers do not know, such as a rash.
+    A reasoner is given the `current` text and the `reports`, which leave out the background. It writes the `facts`.
     """
 
     history: str = ""
@@ -255,6 +268,10 @@ class TextEvidence(BaseModel):
     emergency_signs: list[Finding] = []
     unreadable: str | None = None
     outside: list[Finding] = []
+    current: str = ""
+    reports: list[str] = []
+    facts: list[str] = []
+    searches: list[str] = []
     claims: list[str] = []
     unread: list[str] = []
     priors: list[PriorDecision] = []
@@ -298,14 +315,18 @@ class Literature(BaseModel):
 
 
 class Reflection(BaseModel):
-    """`unstable` means that the answer moved in a trial that used none of the case's text."""
+    """`unstable` means that the answer moved in a trial that used none of the case's text.
+
+    What is `only_reported` changes no answer.
+    """
 
     trials: list[Trial] = []
     unstable: bool = False
     unused: list[str] = []
     critique: str = ""
     warnings: list[str] = []
+    only_reported: bool = False
 
     @property
     def found_something(self) -> bool:
-        return bool(self.unused) or any(trial.moved for trial in self.trials)
+        return not self.only_reported and (bool(self.unused) or any(trial.moved for trial in self.trials))

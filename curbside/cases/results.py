@@ -192,10 +192,12 @@ class LookAlike(BaseModel):
 
 
 class Candidate(BaseModel):
-    """One line of the differential. A reasoner's suggestion has no probability."""
+    """One line of the differential. A reasoner's suggestion is `written`, and has a reason but no probability."""
 
     name: str
     probability: float | None = None
+    written: bool = False
+    why: str = ""
 
 
 class Mark(BaseModel):
@@ -244,6 +246,7 @@ class Impression(BaseModel):
     findings: list[FindingRead] = []
     operating_point: OperatingPoint | None = None
     ask: list[str] = []
+    citations: list[Citation] = []
 
 
 class Trial(BaseModel):
@@ -259,7 +262,8 @@ class Answer(BaseModel):
 
     `worrying` says that the answer was given, and is one that is known not to reassure. `reason_code` names the rule
     behind an abstention's `reason`. `read` gives the grade and chance of what was asked about, answered or not.
-    A `safety_net` qualifies a reassurance.
+    A `safety_net` qualifies a reassurance. A question with several `intents` may get a `next_step` as well.
+    `reasons` and `stated_confidence` are a reasoner's own.
     """
 
     question_id: str
@@ -288,6 +292,10 @@ class Answer(BaseModel):
     reason_code: str | None = None
     read: str = ""
     safety_net: str = ""
+    intents: list[Intent] = []
+    next_step: str = ""
+    reasons: str = ""
+    stated_confidence: float | None = None
     needs_review: bool = False
     reanalysed: bool = False
     conflicts: list[Conflict] = []

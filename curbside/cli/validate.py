@@ -13,7 +13,9 @@ records = typer.Typer(help="List and undo the records that `validate --adopt` st
 
 def validate(
     data: shared.DataArgument,
-    reader: Annotated[list[str] | None, typer.Option(help="Only this reader, or `panel`; may be repeated.")] = None,
+    reader: Annotated[
+        list[str] | None, typer.Option(help="Only this reader, `panel` or `reasoner`; may be repeated.")
+    ] = None,
     adopt: Annotated[
         bool, typer.Option("--adopt", help="Store each outcome as the reader's record, for later consults.")
     ] = False,
@@ -37,6 +39,7 @@ def validate(
     specialty: shared.SpecialtyOption = None,
     uncertain: shared.UncertainOption = "skip",
     blank: shared.BlankOption = None,
+    reasoner: Annotated[str | None, typer.Option(help="A capable model to measure, as for a consult.")] = None,
     allow_remote: shared.RemoteOption = False,
     as_json: shared.JsonOption = False,
     config: shared.ConfigOption = None,
@@ -44,6 +47,7 @@ def validate(
     """Measure the readers on your own labelled images, and write one report."""
     from curbside import validation
 
+    settings = shared.settings(config, allow_remote)
     run = validation.validate(
         data,
         reader or [],
@@ -58,7 +62,7 @@ def validate(
         seed=seed,
         labels=shared.labels(label, finding, specialty, uncertain, blank),
         out=folder,
-        config=shared.settings(config, allow_remote),
+        config=settings.changed(reasoner=reasoner) if reasoner else settings,
     )
     shared.show_run(run, as_json)
 
@@ -72,7 +76,8 @@ def list_records(as_json: shared.JsonOption = False, config: shared.ConfigOption
     from curbside.tools import Toolkit
 
     tools = Toolkit(shared.settings(config, allow_remote=True))  # no model is called
-    readers = {reader.name: reader for reader in [*tools.specialists.all(), tools.panel]}
+    known = [*tools.specialists.all(), tools.panel, tools.reasoner("image_analysis")]
+    readers = {reader.name: reader for reader in known if reader}
     listed = [
         local.model_dump(include={"reader", "finding", "adopted", "record"})
         | {
@@ -109,8 +114,8 @@ def remove(
         raise InputError("Name a reader, or give --all.")
     stored = LocalRecords(shared.settings(config))
     names = [reader]
-    if reader == "panel":
-        names = list({local.reader for local in stored.all() if local.reader.startswith("panel (")})
+    if reader in ("panel", "reasoner"):
+        names = list({local.reader for local in stored.all() if local.reader.startswith(f"{reader} (")})
     gone = [local for name in names for local in stored.remove(name, finding)]
     if not gone and not everything:
         raise InputError(f"{reader} has no such local record. `curbside records list` shows them.")

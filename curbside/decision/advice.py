@@ -8,16 +8,16 @@ from curbside.decision.draft import draft
 from curbside.decision.findings import Screened
 from curbside.decision.phrases import percent, sentence
 from curbside.interpretation.wellness import tells_of_a_well_patient
-from curbside.language.sentences import words
+from curbside.language.assertion import assess
+from curbside.language.sentences import split, words
 
 # The fixed, uncalibrated confidence of an answer that follows from a rule.
 BY_RULE = 0.9
-FROM_THE_IMPRESSION = "the impression"
+FROM_THE_IMPRESSION, FROM_THE_REASONER = "the impression", "the reasoner's own words"
 _IN_A_DIFFERENTIAL = 3
 _ACTS = words(r"excis\w+|biops\w+|refer\w*|surg\w+|drain\w*|admi[ts]\w*|urgent\w*|emergency|decompress\w+|resect\w+")
-_EASES = words(
-    r"no|not|none|nothing|never|without|\w+n't|reassur\w+|observ\w+|watch\w*|wait\w*|monitor\w*|discharg\w+|home"
-    r"|routine\w*|leave|unnecessary|avoid|benign|harmless|good|excellent|conservativ\w+"
+_NEVER_EASED = words(
+    r"discharg\w+|(?:go|send|sent)\w*(?: \w+)? home|fly\w*|flight|freez\w+|cryo\w*|burn\w*|wait\w*|delay\w*|skip\w*"
 )
 
 
@@ -33,9 +33,13 @@ def advise(query: Query, answer: Answer, opinion: Opinion | None, brief: Impress
     elif query.request == "reassure" and _all_agree(query, opinion, case):
         answer.leaning, answer.safety_net = [query.option("yes") or "yes"], case.specialty.next_steps.safety_net
         because = [brief.headline, "the history has no warning sign", answer.safety_net]
-    elif query.request in (None, "next_step") and opinion and opinion.citations and _is_cautious(query, opinion, case):
-        answer.leaning, answer.confidence = opinion.answer, opinion.confidence
-        answer.confidence_source = "the reasoner's stated confidence"
+    elif opinion and (query.request == "why" or (not query.request and _is_cautious(query, opinion, case))):
+        answer.leaning, answer.confidence, answer.confidence_source = (
+            opinion.answer,
+            opinion.confidence,
+            FROM_THE_REASONER,
+        )
+        answer.stated_confidence = opinion.confidence or None
     elif query.request == "next_step":
         answer.leaning, because = [brief.next_step], [brief.summary]
     elif query.request == "draft":
@@ -65,6 +69,19 @@ def differential(case: Assessment) -> list[str]:
     return [f.title for place, f in enumerate(case.named or case.graded) if f.raised or place < _IN_A_DIFFERENTIAL]
 
 
+def both_differentials(case: Assessment, with_the_reasoners: bool) -> str:
+    """The reasoner's, and a validated reader's beside it where that has something to say."""
+    parts = [f"by the reasoner: {'; '.join(line.name for line in case.suggested)}"] if with_the_reasoners else []
+    diagnosis = case.diagnosis
+    if diagnosis:
+        validated = diagnosis.verdict.validated and not case.having("outside")
+    else:
+        validated = any(finding.raised and finding.verdict.validated for finding in case.named)
+    if validated:
+        parts.append(f"By the validated reader: {in_words(differential(case), case)}")
+    return ". ".join(parts)
+
+
 def in_words(names: list[str], case: Assessment) -> str:
     """Findings with their grades, or diagnoses, each with its chance where a validated reader gave it."""
     by_title, said = {finding.title: finding for finding in case.graded}, []
@@ -89,11 +106,15 @@ def _all_agree(query: Query, opinion: Opinion | None, case: Assessment) -> bool:
 
 
 def _is_cautious(query: Query, opinion: Opinion, case: Assessment) -> bool:
-    if query.yes_no:
+    """Advice to escalate always stands. Other advice does only where nothing calls for a referral."""
+    if query.options:
         return set(opinion.answer) <= set(query.worrying)
-    if any(_EASES.search(text) for text in opinion.answer):
+    said = " ".join(opinion.answer)
+    if any(assess(line.text, *act.span()).holds for line in split(said) for act in _ACTS.finditer(line.text)):
+        return True
+    if _NEVER_EASED.search(query.text) or _NEVER_EASED.search(said):
         return False
-    return all(_ACTS.search(text) for text in opinion.answer) or not any(concern.refers for concern in case.concerns)
+    return not any(concern.refers for concern in case.concerns)
 
 
 def _why(brief: Impression, case: Assessment) -> list[str]:

@@ -3,17 +3,23 @@
 from dataclasses import dataclass
 
 from curbside.cases.results import Urgency
+from curbside.cases.written import Suggestion, Synthesis
 from curbside.config import Config
-from curbside.decision.concerns import Concern, concerns
-from curbside.decision.findings import Screened, screen
+from curbside.decision.audit import fault_in
+from curbside.decision.concerns import URGENCIES, Concern, concerns, gravest
+from curbside.decision.findings import Screened, possible_from, screen
 from curbside.decision.ledger import Ledger
+from curbside.decision.sightings import Graded, graded
 from curbside.decision.weighing import Verdict, weigh
 from curbside.specialties import Specialty
 
 
 @dataclass(frozen=True)
 class Assessment:
-    """`verdicts` are by the id of their entry, and `findings` by that of the specialty's question."""
+    """`verdicts` are by the id of their entry, and `findings` by that of the specialty's question.
+
+    `fault` says why the audit has set aside the synthesis's prose.
+    """
 
     ledger: Ledger
     specialty: Specialty
@@ -21,13 +27,34 @@ class Assessment:
     verdicts: dict[str, Verdict]
     findings: dict[str, Screened]
     concerns: list[Concern]
+    sightings: list[Graded]
+    fault: str | None
 
     @classmethod
     def of(cls, ledger: Ledger, specialty: Specialty, config: Config) -> "Assessment":
         verdicts = {name: weigh(entry, config) for name, entry in ledger.entries.items()}
         findings = screen(verdicts, specialty, config)
-        found = concerns(ledger, verdicts, list(findings.values()), specialty, config)
-        return cls(ledger, specialty, config, verdicts, findings, found)
+        sightings = graded(ledger.look, possible_from([f for f in findings.values() if f.grade], config))
+        found, fault = concerns(ledger, verdicts, list(findings.values()), sightings, specialty, config), None
+        if synthesis := ledger.synthesis:
+            least = found[0].urgency if found else "routine"
+            fault = fault_in(synthesis, least, sightings)
+            if synthesis.urgency and URGENCIES.index(synthesis.urgency) > URGENCIES.index(least):
+                urgent = synthesis.urgency == "emergency"
+                reason = "the reasoner calls this an emergency" if urgent else "the reasoner asks for a review"
+                found = gravest([*found, Concern("raised", reason, synthesis.urgency, refers=urgent)])
+        return cls(ledger, specialty, config, verdicts, findings, found, sightings, fault)
+
+    @property
+    def synthesis(self) -> Synthesis | None:
+        """Only one that has passed the audit."""
+        return None if self.fault else self.ledger.synthesis
+
+    @property
+    def suggested(self) -> list[Suggestion]:
+        """The reasoner's differential: that of its synthesis, or else of its blind read."""
+        look = self.ledger.look
+        return (self.synthesis and self.synthesis.differential) or (look.differential if look and look.trusted else [])
 
     @property
     def urgency(self) -> Urgency:
@@ -37,10 +64,9 @@ class Assessment:
     def graded(self) -> list[Screened]:
         """The likeliest first, and a whole before its parts."""
         wholes = {finding.template.part_of for finding in self.findings.values()}
-        return sorted(
-            (finding for finding in self.findings.values() if finding.grade),
-            key=lambda f: (-f.chance, f.name not in wholes, f.name),
-        )
+        # What a reasoner says is there stands among its sightings, in its own words.
+        own = [f for f in self.findings.values() if f.grade and not (f.verdict.read.written and f.blind_chance > 0.5)]
+        return sorted(own, key=lambda f: (-f.chance, f.name not in wholes, f.name))
 
     @property
     def named(self) -> list[Screened]:

@@ -8,10 +8,11 @@ from curbside.config import Config
 from curbside.decision.findings import Screened, gravest_first, leading
 from curbside.decision.ledger import Ledger
 from curbside.decision.phrases import percent
+from curbside.decision.sightings import Graded
 from curbside.decision.weighing import Verdict
 from curbside.specialties import Specialty
 
-Kind = Literal["sign", "present", "reported", "conflict", "open", "unread", "outside", "unvalidated", "raised"]
+Kind = Literal["sign", "present", "reported", "conflict", "open", "unread", "outside", "unvalidated", "raised", "seen"]
 URGENCIES: list[Urgency] = ["routine", "review", "emergency"]
 
 
@@ -34,11 +35,17 @@ class Concern:
 
 
 def concerns(
-    ledger: Ledger, verdicts: dict[str, Verdict], findings: list[Screened], specialty: Specialty, config: Config
+    ledger: Ledger,
+    verdicts: dict[str, Verdict],
+    findings: list[Screened],
+    sightings: list[Graded],
+    specialty: Specialty,
+    config: Config,
 ) -> list[Concern]:
     """The gravest first."""
     found = [_of_sign(sign, "emergency", specialty) for sign in ledger.emergency_signs]
     found += _of_the_image(findings, config)
+    found += [_of_sighting(each) for each in sightings if each.raised or each.seen.critical]
     found += [_of_sign(flag, "review", specialty) for flag in ledger.red_flags]
     found += _of_the_note(verdicts, findings)
     found += [Concern("unread", f"not every image was read: {why}") for why in dict.fromkeys(ledger.unread_images)]
@@ -53,7 +60,20 @@ def concerns(
         if declined := [p for finding in findings for p in finding.verdict.read.probes if p.declined]:
             reason = f"the {declined[0].name} reader declined, because {declined[0].declined}"
         found.append(Concern("unvalidated", reason))
+    elif all(finding.verdict.read.written for finding in findings if finding.verdict.validated):
+        found.append(Concern("unvalidated", "only the reasoner has read this image, which cannot make a case routine"))
+    return gravest(found)
+
+
+def gravest(found: list[Concern]) -> list[Concern]:
     return sorted(dict.fromkeys(found), key=lambda concern: (-URGENCIES.index(concern.urgency), not concern.refers))
+
+
+def _of_sighting(each: Graded) -> Concern:
+    seen = each.seen
+    urgent = seen.critical and (seen.probability or 0) >= 0.5
+    reason, refers = f"the reasoner saw {each.title}", seen.critical or (each.grade == "likely" and bool(seen.finding))
+    return Concern("seen", reason, "emergency" if urgent else "review", refers, seen.finding, seen.name)
 
 
 def _of_sign(sign: Finding, urgency: Urgency, specialty: Specialty) -> Concern:
@@ -71,6 +91,8 @@ def _of_the_image(findings: list[Screened], config: Config) -> list[Concern]:
         verdict, grades = finding.verdict, (finding.grade, finding.blind_grade)
         name, title, chance = finding.name, finding.title, max(finding.chance, finding.blind_chance)
         alone = "" if finding.grade == finding.blind_grade or chance == finding.chance else "on the image alone, "
+        if verdict.read.written and finding.blind_chance > 0.5 and finding.grade:
+            continue  # it is among the reasoner's own findings
         critical = finding.template.critical and verdict.validated and chance > 0.5
         if "likely" in grades or (not finding.grade and finding.state == "present"):
             found.append(

@@ -2,20 +2,22 @@
 
 from pydantic import BaseModel
 
-from curbside.cases.evidence import Query
+from curbside.cases.evidence import Opinion, Query
 from curbside.cases.results import Answer, Change, Citation, Impression, Statement
 from curbside.config import Config
-from curbside.decision import advice
+from curbside.decision import advice, prose
 from curbside.decision.assessment import Assessment
 from curbside.decision.comparison import compare
 from curbside.decision.draft import draft
 from curbside.decision.explanation import explain
 from curbside.decision.impression import impression
 from curbside.decision.ledger import Entry, Ledger
+from curbside.decision.phrases import sentence
 from curbside.decision.second_read import SecondRead
+from curbside.decision.sightings import disputed, second_verdict
 from curbside.decision.translation import reading_of
 from curbside.decision.weighing import Verdict, weigh
-from curbside.decision.withholding import DIFFERENTIAL_RULES, RULES, Candidate, Rule
+from curbside.decision.withholding import DIFFERENTIAL_RULES, RULES, SUGGESTION_RULES, Candidate, Rule
 from curbside.specialties import Specialty
 
 
@@ -28,13 +30,18 @@ class Withheld(BaseModel):
 
 
 class Decision(BaseModel):
-    """`sources` give, for each question, the id of the entry that its answer rests on."""
+    """`sources` give, for each question, the id of the entry that its answer rests on.
+
+    The `disputed` entries deserve a second look.
+    """
 
     withheld: list[Withheld] = []
     answers: list[Answer]
     impression: Impression
     draft: str = ""
     sources: dict[str, str]
+    disputed: list[str] = []
+    warnings: list[str] = []
     statements: list[Statement] = []
     discrepancies: list[Statement] = []
     omissions: list[Statement] = []
@@ -53,8 +60,11 @@ def decide(ledger: Ledger, specialty: Specialty, config: Config) -> Decision:
             sources[asked.id] = asked.id
             continue
         query, verdict = _choose(asked, case)
-        answers.append(_answer(query, verdict, brief, case))
+        answers.append(_answer(asked, query, _better(verdict, case), brief, case))
         sources[asked.id] = verdict.query.id
+    for asked, answer in zip(ledger.questions, answers, strict=True):
+        answer.intents = asked.intents or [asked.intent]
+        answer.next_step = brief.next_step if "management" in answer.intents[1:] else ""
     return Decision(
         withheld=[
             Withheld(question_id=a.question_id, code=a.reason_code, set_aside=a.leaning)
@@ -65,6 +75,8 @@ def decide(ledger: Ledger, specialty: Specialty, config: Config) -> Decision:
         impression=brief,
         draft=draft(brief, case),
         sources=sources,
+        disputed=disputed(list(case.findings.values()), case.verdicts, config) if config.reflection else [],
+        warnings=[f"The audit set aside the reasoner's words, since {case.fault}."] if case.fault else [],
         statements=second.statements,
         discrepancies=second.discrepancies,
         omissions=second.omissions,
@@ -93,17 +105,32 @@ def _choose(query: Query, case: Assessment) -> tuple[Query, Verdict]:
     return query, subject
 
 
+def _better(verdict: Verdict, case: Assessment) -> Verdict:
+    """The reasoner answers where it is sure and the probe is not, or where its adopted record is the better one.
+
+    The rules still withhold its "no" on a finding that the probe has raised.
+    """
+    second, finding = second_verdict(verdict, case.config), case.findings.get(verdict.query.template or "")
+    if not (second and finding and finding.grade) or (second.leaning == ["no"] and finding.raised):
+        return verdict
+    own, its = verdict.read.record, second.read.record
+    if finding.state == "open" or (second.validated and own and its and its.low > own.low):
+        return weigh(verdict.entry.model_copy(update={"blind": second.read, "shifts": [], "told": None}), case.config)
+    return verdict
+
+
 def _gravity(verdict: Verdict, case: Assessment) -> tuple[int, float]:
     finding = case.findings.get(verdict.query.template or "")
     state = ["absent", "open", "present"].index(finding.state) if finding else 1
     return state, sum(verdict.probabilities.get(label, 0) for label in verdict.query.worrying)
 
 
-def _answer(query: Query, verdict: Verdict, brief: Impression, case: Assessment) -> Answer:
+def _answer(asked: Query, query: Query, verdict: Verdict, brief: Impression, case: Assessment) -> Answer:
     answer = reading_of(query, verdict)
     subjects = [case.verdicts[name].query.template for name in query.subjects if name in case.verdicts]
     answer.findings = [name for name in subjects if name]
-    candidate, opinion = Candidate(query, verdict, answer, case), verdict.entry.opinion
+    candidate = Candidate(query, verdict, answer, case)
+    opinion = None if case.fault else case.ledger.opinions.get(asked.id) or verdict.entry.opinion
     if query.intent == "management" or query.request in ("draft", "why"):
         verdict.remarks += advice.advise(query, answer, opinion, brief, case)
         if answer.leaning:
@@ -114,26 +141,50 @@ def _answer(query: Query, verdict: Verdict, brief: Impression, case: Assessment)
                 f"an image cannot settle what to do, and this is no reassurance. Next step: {brief.next_step}"
             )
         answer.needs_review = not answer.answer or case.urgency != "routine"
+    elif asked.asks_for_a_differential and case.suggested:
+        answer.leaning = answer.leaning or [case.suggested[0].name]
+        _settle(candidate, SUGGESTION_RULES, [line.name for line in case.suggested])
+        answer.read = advice.both_differentials(case, bool(answer.answer))
+        answer.validated, answer.confidence_source = False, advice.FROM_THE_REASONER
     elif verdict.read.error and not verdict.probabilities:
         answer.status, answer.reason = "failed", verdict.read.error
-    elif query.intent == "diagnosis" and query.or_as_worded and query.subjects:
+    elif query.asks_for_a_differential and query.subjects:
         names = advice.differential(case)
         _settle(candidate, DIFFERENTIAL_RULES, names or ["nothing seen"])
         answer.read = _read(candidate) if case.diagnosis else advice.in_words(names, case) or _nothing_seen(brief)
     else:
         _settle(candidate, RULES, answer.leaning)
-        answer.read = _read(candidate)
-    if opinion and set(opinion.answer) == set(verdict.leaning or answer.leaning):
-        answer.citations = opinion.citations
-        answer.uncertainty_factors, answer.counterfactual = opinion.uncertainty_factors, opinion.counterfactual
+        answer.read = ". ".join(filter(None, [_read(candidate), prose.second_read(case, answer.findings)]))
+        if verdict.read.written and set(answer.leaning) == set(answer.image_only.leaning) and not verdict.validated:
+            answer.stated_confidence = verdict.read.stated
+            answer.confidence = verdict.read.stated or answer.confidence
+    if opinion:
+        _add_reasons(answer, opinion, bool(asked.options) and not asked.asks_for_a_differential)
     answer.needs_review |= answer.conflict
-    answer.worrying = query.clinical and bool(set(answer.answer[:1]) & set(query.worrying))
+    answer.worrying = bool(
+        query.clinical and answer.answer and answer.leaning == answer.answer[:1] and candidate.worries
+    )
+    answer.worrying |= query.clinical and query.multi and bool(set(answer.answer) & set(query.worrying))
     finding = candidate.finding if query.subjects else None
     others = [
         case.findings[name] for name in answer.findings if finding and name in case.findings.keys() - {finding.name}
     ]
     answer.explanation = explain(answer, query, verdict, finding, others, case.config)
     return answer
+
+
+def _add_reasons(answer: Answer, opinion: Opinion, closed: bool) -> None:
+    """Its words are shown for an answer that they argue for, and where the readers only differ or are unsure."""
+    agrees = not closed or set(opinion.answer) == set(answer.answer)
+    if (answer.answer and agrees) or answer.reason_code in ("unsure", "readers_differ"):
+        more = (
+            []
+            if closed or answer.answer == opinion.answer or answer.confidence_source == advice.FROM_THE_IMPRESSION
+            else opinion.answer
+        )
+        answer.reasons = " ".join(map(sentence, filter(None, [*more, opinion.explanation.strip()])))
+        answer.citations = opinion.citations or answer.citations
+        answer.uncertainty_factors, answer.counterfactual = opinion.uncertainty_factors, opinion.counterfactual
 
 
 def _settle(candidate: Candidate, rules: list[Rule], given: list[str]) -> None:

@@ -32,7 +32,7 @@ def explain(
     for other in others if query.intent == "finding" else []:
         if other.template.finding and other.verdict.entry.blind and other.verdict.may_answer(config):
             parts += _named(other, query, other.verdict)
-    parts += _opinion(answer, verdict)
+    parts += [f"The reasoner: {answer.reasons}"] if answer.reasons else []
     parts += [f'Conflict: "{conflict.quote}" {conflict.detail}' for conflict in answer.conflicts]
     parts += verdict.remarks
     if answer.status == "answered" and answer.image_only.leaning and query.clinical and not answer.validated:
@@ -85,12 +85,3 @@ def _basis(answer: Answer, verdict: Verdict) -> list[str]:
         if quoted:
             parts.append(f"The text used: {quoted}")
     return parts
-
-
-def _opinion(answer: Answer, verdict: Verdict) -> list[str]:
-    """A reasoner's words are shown only for the answer that they argue for."""
-    if not (opinion := verdict.entry.opinion):
-        return []
-    if set(opinion.answer) == set(verdict.leaning or answer.leaning):
-        return [] if answer.reason and verdict.query.clinical else [f"The reasoner: {opinion.explanation}"]
-    return ["The reasoner preferred another answer, which the evidence does not allow"]

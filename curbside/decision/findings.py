@@ -85,9 +85,7 @@ def screen(verdicts: dict[str, Verdict], specialty: Specialty, config: Config) -
         template = specialty.questions[name]
         found[name] = Screened(name, template, verdict, state_of(verdict, template, config))
     shown = [f for f in found.values() if f.template.finding and f.verdict.entry.blind and f.verdict.may_answer(config)]
-    # An uncalibrated reader has no operating point, and its findings are possible wherever it gives no "no".
-    point = operating_point(shown)
-    possible = point.threshold if point else min(1 - config.abstain_below + 1e-9, 0.5)
+    possible = possible_from(shown, config)
     for finding in shown:
         finding.grade, finding.blind_grade = grade(finding.chance, possible), grade(finding.blind_chance, possible)
         if finding.grade == "possible":
@@ -99,6 +97,12 @@ def screen(verdicts: dict[str, Verdict], specialty: Specialty, config: Config) -
         if whole and whole.state == "absent" and seems:
             whole.state = "open"
     return found
+
+
+def possible_from(shown: list[Screened], config: Config) -> float:
+    """An uncalibrated reader has no operating point, and its findings are possible wherever it gives no "no"."""
+    point = operating_point(shown)
+    return point.threshold if point else min(1 - config.abstain_below + 1e-9, 0.5)
 
 
 def grade(chance: float, possible: float) -> Grade:

@@ -3,6 +3,7 @@
 from typing import Literal
 
 from curbside.cases.results import Candidate, Conclusion, FindingRead, Impression, Mark
+from curbside.decision import prose
 from curbside.decision.assessment import Assessment
 from curbside.decision.concerns import Concern
 from curbside.decision.findings import Screened, gravest_first, leading, operating_point
@@ -17,34 +18,36 @@ _READS: dict[str | None, Literal["likely", "possible", "not seen"]] = {
     "not seen": "not seen",
 }
 _BY_STATE: dict[str, Conclusion] = {"present": "finding", "open": "possible finding", "absent": "nothing seen"}
-_FROM_THE_TEXT = ("sign", "reported", "conflict", "unread", "outside")
+_FROM_THE_TEXT = ("sign", "reported", "conflict", "unread", "outside", "raised")
 _MOST_NAMED, _MOST_ASKED = 3, 5
 
 
 def impression(case: Assessment, second: SecondRead) -> Impression:
     conclusion, headline = _conclusion(case)
     opening = [headline, *_signs(case)]
-    if any(sign.urgency == "emergency" for sign in case.having("sign")):
-        opening.reverse()  # a patient in danger does not wait for the image
+    opening += [concern.reason for concern in case.having("raised") if not concern.source]
+    if any(sign.urgency == "emergency" for sign in case.having("sign", "raised")):
+        opening = opening[1:] + [headline]  # a patient in danger does not wait for the image
     return Impression(
         conclusion=conclusion,
         headline=sentence(headline),
         priority=_priority(case),
-        summary=" ".join(map(sentence, opening + _rest(case, headline) + _beside(case, second))),
+        summary=" ".join(map(sentence, opening + _rest(case, headline) + _beside(case, second) + prose.summary(case))),
         urgency=case.urgency,
-        next_step=_next_step(case),
-        differential=_differential(case),
+        next_step=" ".join([_next_step(case), *prose.next_step(case)]),
+        differential=_differential(case) + prose.differential(case),
         reasons=[concern.reason for concern in case.concerns],
         marks=_marks(case),
-        findings=[_row(finding, case) for finding in case.graded],
+        findings=sorted([_row(finding, case) for finding in case.graded] + prose.rows(case), key=_place),
         operating_point=operating_point(case.graded),
-        ask=_ask(case),
+        ask=(case.synthesis and case.synthesis.ask) or _ask(case),
+        citations=case.synthesis.citations if case.synthesis else [],
     )
 
 
 def _conclusion(case: Assessment) -> tuple[Conclusion, str]:
     """It goes by the grades alone, so no text can hide a finding."""
-    grades = [finding.grade for finding in case.graded]
+    grades = [finding.grade for finding in case.graded] + [each.grade for each in case.sightings]
     if "likely" in grades:
         return "finding", _found(case, "likely")
     if "possible" in grades:
@@ -54,9 +57,12 @@ def _conclusion(case: Assessment) -> tuple[Conclusion, str]:
         return _BY_STATE[
             gravest.state
         ], f"the image reads as {gravest.title}{', but not surely' * (gravest.state == 'open')}"
+    look = case.ledger.look
+    if look and look.trusted and look.whole and not (case.graded or look.cannot_assess or case.ledger.mismatch):
+        return "nothing seen", "the reasoner saw nothing that needs care"
     if outside := case.having("outside"):
         return "not read", f"not read, since {outside[0].reason}"
-    if not grades or case.ledger.mismatch:
+    if not case.graded or case.ledger.mismatch:
         unread = case.ledger.mismatch or next(iter(case.ledger.unread_images), None)
         why = unread or next((concern.reason for concern in case.having("unvalidated")), "no finding was read")
         return "not read", f"not read, since {why}" if case.ledger.has_images else why
@@ -66,8 +72,14 @@ def _conclusion(case: Assessment) -> tuple[Conclusion, str]:
 
 def _found(case: Assessment, grade: str) -> str:
     """A broad finding leads only where no named one has its grade."""
-    if named := gravest_first([finding for finding in case.named if finding.grade == grade]):
-        return f"{grade} {listed([_with_chance(finding) for finding in named[:_MOST_NAMED]])}"
+    named = gravest_first([finding for finding in case.named if finding.grade == grade])
+    seen = [each for each in case.sightings if each.grade == grade][:_MOST_NAMED]
+    read = f"{grade} {listed([_with_chance(finding) for finding in named[:_MOST_NAMED]])}" if named else ""
+    written = f"{grade} {listed([each.title for each in seen])}, by the reasoner's own estimate" if seen else ""
+    if read and written:
+        return "; and ".join([written, read] if seen[0].seen.critical else [read, written])
+    if read or written:
+        return read or written
     broad = case.graded[0]
     nearest = [_with_chance(finding) for finding in case.named if finding.raised][:_MOST_NAMED]
     which = f", possibly {listed(nearest, 'or')}" if nearest else ", though no named finding stands out"
@@ -99,21 +111,25 @@ def _rest(case: Assessment, headline: str) -> list[str]:
     for grade in ("likely", "possible"):
         if more := [_with_chance(f) for f in case.named if f.grade == grade and f.title not in headline]:
             parts.append(f"also {grade}: {listed(more)}")
+    parts += prose.beside_the_readers(case, headline)
     if (diagnosis := case.diagnosis) and diagnosis.verdict.validated and not hides_harmless(case, diagnosis):
         known, chance = len(diagnosis.template.options), max(diagnosis.verdict.probabilities.values())
         parts.append(
             f"of the {known} diagnoses that its reader knows, it is most like {diagnosis.title} ({percent(chance)})"
         )
     parts += [concern.reason for concern in case.having("present") if concern.reason.startswith("on the image alone")]
-    if case.graded and not any(finding.raised for finding in case.graded):
+    if case.graded and not any(f.raised for f in case.graded) and not any(each.raised for each in case.sightings):
         parts += [concern.reason for concern in case.having("open")[:1]]
         parts += ["the image does not explain the warning sign, and does not clear the patient"] * bool(
             case.having("sign")
         )
     if case.having("unvalidated"):
-        parts.append(
-            "that is the reading of a model that has not been validated" if case.graded else "nothing is ruled out"
-        )
+        if any(finding.verdict.validated for finding in case.graded):
+            parts.append(case.having("unvalidated")[0].reason)
+        elif case.graded or case.sightings:
+            parts.append("that is the reading of a model that has not been validated")
+        else:
+            parts.append("nothing is ruled out")
     parts += _disputes(case) + [f"{remark.agent}: {remark.text}" for remark in case.ledger.remarks]
     parts += [
         concern.reason
@@ -154,9 +170,17 @@ def hides_harmless(case: Assessment, diagnosis: Screened) -> bool:
 def _priority(case: Assessment) -> float:
     """The greatest chance of a finding, moved halfway to 1 by a worry that the image's read does not hold."""
     shown = case.graded + case.ungraded
-    read = shown or [finding for finding in case.findings.values() if finding.verdict.read.outside]
+    read = [finding for finding in shown if not finding.verdict.read.written] or [
+        finding for finding in case.findings.values() if finding.verdict.read.outside
+    ]
     chance = max((max(finding.chance, finding.blind_chance) for finding in read), default=0)
-    return round((1 + chance) / 2 if case.having(*_FROM_THE_TEXT) or not shown else chance, 4)
+    worried = case.having(*_FROM_THE_TEXT) or not any(not finding.verdict.read.written for finding in shown)
+    chance = max([chance, *(each.seen.probability or 0.5 for each in case.sightings)])
+    return round((1 + chance) / 2 if worried else chance, 4)
+
+
+def _place(row: FindingRead) -> tuple[int, float]:
+    return ["likely", "possible", "unlikely", "not seen"].index(row.grade or "not seen"), -(row.probability or 0)
 
 
 def _row(finding: Screened, case: Assessment) -> FindingRead:
@@ -168,7 +192,7 @@ def _row(finding: Screened, case: Assessment) -> FindingRead:
         probability=finding.chance,
         read="cannot tell" if against else _READS.get(finding.grade, "cannot tell"),
         withheld=_briefly(against[0]) if against else "",
-        reader=finding.verdict.read.source.removeprefix("probe "),
+        reader="reasoner" if finding.verdict.read.written else finding.verdict.read.source.removeprefix("probe "),
         zone=finding.zone,
         record=finding.verdict.read.record,
     )
@@ -202,7 +226,14 @@ def _next_step(case: Assessment) -> str:
     sure: list[str | None] = []
     critical: list[str | None] = []
     possible: list[str | None] = []
-    for concern in case.having("present", "open", "reported"):
+    for concern in case.having("present", "open", "reported", "seen"):
+        if concern.kind == "seen":
+            known = questions.get(concern.finding or "")
+            if concern.urgency == "emergency":
+                now.append(steps.emergency)
+            elif known:
+                (sure if concern.refers else possible).append(known.next_step if concern.refers else known.if_possible)
+            continue
         template = questions[concern.finding or ""]
         whole = questions.get(template.part_of or "")
         own = template.next_step or (whole.next_step if whole else None)
@@ -233,6 +264,9 @@ def _differential(case: Assessment) -> list[Candidate]:
     validated = diagnosis and diagnosis.verdict.validated
     if case.having("outside") or (case.having("sign", "unread", "reported") and not validated):
         left_out |= {name for template in case.specialty.questions.values() for name in template.reassuring}
+    left_out |= {finding.title for finding in case.findings.values() if finding.verdict.read.written}
+    if diagnosis and diagnosis.verdict.read.written and case.suggested:
+        left_out |= set(diagnosis.template.options)
     names = [hypothesis.name for hypothesis in case.ledger.hypotheses if hypothesis.source == "image"]
     stated = {
         hypothesis.name: hypothesis.probability for hypothesis in case.ledger.hypotheses if hypothesis.source == "image"

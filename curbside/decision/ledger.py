@@ -6,6 +6,7 @@ from pydantic import BaseModel
 
 from curbside.cases.evidence import Literature, Opinion, Query, Read, Stance, Study, TextEvidence
 from curbside.cases.results import Finding, Hypothesis, Probabilities, Urgency
+from curbside.cases.written import Look, SecondLook, Synthesis
 
 Source = Literal["description", "facts", "prior", "literature", "unplaced", "reasoner"]
 
@@ -64,6 +65,7 @@ class Ledger(BaseModel):
     """`entries` are by the id of the question that was read: a subject, or a user's question as it is worded.
 
     `unread_images` say why each image that was given was not read, and `unread_text` the same of the history.
+    A reasoner adds its blind `look`, its `synthesis`, and its `opinions`, which are by the id of the user's question.
     """
 
     questions: list[Query] = []
@@ -80,6 +82,12 @@ class Ledger(BaseModel):
     facts: list[Finding] = []
     hypotheses: list[Hypothesis] = []
     remarks: list[Remark] = []
+    look: Look | None = None
+    second_looks: list[SecondLook] = []
+    synthesis: Synthesis | None = None
+    synthesised: bool = False
+    opinions: dict[str, Opinion] = {}
+    warnings: list[str] = []
 
     @classmethod
     def of(cls, study: Study, text: TextEvidence, entries: dict[str, Entry]) -> "Ledger":

@@ -8,7 +8,14 @@ from curbside.cases.results import Answer
 from curbside.decision.assessment import Assessment
 from curbside.decision.concerns import Concern
 from curbside.decision.findings import Screened
+from curbside.decision.sightings import names_it, second_verdict
 from curbside.decision.weighing import Verdict
+from curbside.language.sentences import words
+
+_CLEARS = words(
+    r"no|not|none|nothing|without|\w+n't|normal\w*|unremarkable|clear|free|fine|ok(?:ay)?|healthy|benign|harmless|safe"
+    r"|intact|absent|negative|exclude\w*|rule\w*|any ?thing|just|only|central|regular|symmetric\w*"
+)
 
 
 @dataclass(frozen=True)
@@ -31,7 +38,21 @@ class Candidate:
 
     @property
     def worries(self) -> bool:
-        return set(self.answer.leaning) <= set(self.query.worrying)
+        """Where no rule knows which answer would worry, a reasoner's word is taken for a "yes" or a description."""
+        if self.query.worrying or self.verdict.read.meaning != "reports an abnormality":
+            return set(self.answer.leaning) <= set(self.query.worrying)
+        return not _CLEARS.search(self.query.text if self.query.yes_no else "") and not _CLEARS.search(self.said)
+
+    @property
+    def said(self) -> str:
+        return " ".join(self.answer.leaning)
+
+    @property
+    def narrow(self) -> bool:
+        """Whether the reasoner answers a question in the user's words, and of one thing only."""
+        plain = self.said.casefold() == "no" if self.query.yes_no else not _CLEARS.search(self.said)
+        own = self.verdict.read.meaning in ("denies one finding", "neither") and not self.finding
+        return own and plain and not _CLEARS.search(self.query.text)
 
     @property
     def may_reassure(self) -> bool:
@@ -71,7 +92,13 @@ def bears_on(concern: Concern, finding: Screened | None, case: Assessment) -> bo
 def _beside(*kinds: str) -> Callable[[Candidate], str | None]:
     def reason(asked: Candidate) -> str | None:
         for concern in asked.case.having(*kinds) if asked.may_reassure else []:
-            if any(bears_on(concern, finding, asked.case) for finding in asked.findings):
+            if asked.narrow and concern.kind in ("present", "open", "seen", "reported", "conflict"):
+                finding = asked.case.findings.get(concern.finding or "")
+                about = concern.name or (finding.title if finding else "")
+                related = concern.finding in asked.answer.findings or (about and names_it(asked.query.text, about))
+                if asked.query.yes_no and (related or concern.urgency == "emergency"):
+                    return _unsafe(concern)
+            elif any(bears_on(concern, finding, asked.case) for finding in asked.findings):
                 return _unsafe(concern)
         return None
 
@@ -129,6 +156,19 @@ def _not_in_the_text(asked: Candidate) -> str | None:
     return None if asked.answer.leaning else "the text does not say"
 
 
+def _no_read(asked: Candidate) -> str | None:
+    if asked.verdict.entry.blind and not asked.answer.leaning:
+        return "no model gave a read of this that can be used"
+    return None
+
+
+def _readers_differ(asked: Candidate) -> str | None:
+    second = second_verdict(asked.verdict, asked.case.config)
+    if asked.may_reassure and second and set(second.leaning) <= set(second.query.worrying):
+        return "the reasoner sees this, and the validated reader does not"
+    return None
+
+
 def _image_left_out(asked: Candidate) -> str | None:
     if asked.may_reassure and asked.verdict.read.skipped:
         return "a reassuring answer is unsafe with an image that its reader declined"
@@ -136,7 +176,7 @@ def _image_left_out(asked: Candidate) -> str | None:
 
 
 def _disputed(asked: Candidate) -> str | None:
-    if asked.answer.conflict and not asked.verdict.validated:
+    if asked.answer.conflict and not asked.verdict.validated and not (asked.verdict.read.written and asked.worries):
         return "the text and the image disagree, and a reader that is not validated must not overrule a person"
     return None
 
@@ -172,7 +212,8 @@ def _unsure(asked: Candidate) -> str | None:
         return f"the read cannot choose among {', '.join(dict.fromkeys(answer.leaning + answer.answer_set))}"
     elif answer.answer_set != answer.leaning:
         return _EITHER_WAY
-    return _EITHER_WAY if asked.finding and asked.finding.grade == "possible" else None
+    own = asked.finding and asked.finding.verdict is verdict
+    return _EITHER_WAY if own and asked.finding and asked.finding.grade == "possible" else None
 
 
 def _wording_goes_beyond(asked: Candidate) -> str | None:
@@ -199,12 +240,21 @@ def _differential_reassures(asked: Candidate) -> str | None:
     return None
 
 
+def _suggestion_reassures(asked: Candidate) -> str | None:
+    first = asked.case.suggested[0]
+    harmless = first.harmless or _CLEARS.search(first.name)
+    grave = asked.case.having("sign", "unread", "reported", "present", "raised")
+    grave += [concern for concern in asked.case.having("seen") if concern.refers]
+    return _unsafe(grave[0]) if harmless and grave else None
+
+
 _EITHER_WAY = "the read is not sure enough for a yes or a no"
 _UNREAD = [
     Rule("wrong_kind_of_image", _wrong_kind, review=True),
     Rule("reader_declined", _reader_declined, review=True),
     Rule("reader_failed", _reader_failed, review=True),
     Rule("image_unread", _image_unread),
+    Rule("no_read", _no_read),
     Rule("not_in_the_text", _not_in_the_text),
 ]
 RULES = [
@@ -219,8 +269,9 @@ RULES = [
     Rule("read_in_doubt", lambda asked: asked.verdict.doubt),
     Rule("not_on_a_close_up", _not_on_a_close_up),
     Rule("none_of_these", _none_of_these),
+    Rule("readers_differ", _readers_differ, review=True),
     Rule("unsure", _unsure),
-    Rule("finding_bears_on_it", _beside("present", "open"), review=True),
+    Rule("finding_bears_on_it", _beside("present", "open", "seen"), review=True),
     Rule("wording_goes_beyond", _wording_goes_beyond),
     Rule("detail_unknown", _detail_unknown, review=True),
 ]
@@ -231,4 +282,9 @@ DIFFERENTIAL_RULES = [
     Rule("disputed_and_unvalidated", _disputed, review=True),
     Rule("none_of_these", _none_of_these),
     Rule("would_clear_the_patient", _differential_reassures, review=True),
+]
+# A reasoner's differential needs no reader behind it.
+SUGGESTION_RULES = [
+    Rule("wrong_kind_of_image", _wrong_kind, review=True),
+    Rule("would_clear_the_patient", _suggestion_reassures, review=True),
 ]

@@ -8,8 +8,7 @@ from curbside import agents
 from curbside.agents.retrieval import find_look_alikes, searches
 from curbside.agents.self_reflection import should_reflect
 from curbside.cases.evidence import Literature
-from curbside.config import WritingAgent
-from curbside.decision import Entry, Ledger
+from curbside.decision import Ledger
 from curbside.graph.intake import open_study
 from curbside.graph.outcome import assemble
 from curbside.graph.state import Blind, Json, State, update
@@ -56,18 +55,21 @@ class Nodes:
         return update(ledger=ledger)
 
     def reasoning(self, state: State) -> Json:
-        used = set(agents.conclude(self.tools, state.study, state.ledger).sources.values())
-        entries = {name: entry for name, entry in state.ledger.entries.items() if name in used}
-        return self._decided(state, entries, "reasoning")
+        """The one synthesis waits for a second look, if there is to be one."""
+        decision = agents.conclude(self.tools, state.study, state.ledger)
+        if self.config.mode == "agentic" and decision.disputed:
+            return update(decision=decision)
+        return self._decided(state, state.ledger)
 
     def self_reflection(self, state: State) -> Json:
         assert state.decision
-        answers, sources = state.decision.answers, state.decision.sources
-        return update(reflections=agents.reflect(self.tools, state.study, state.images, state.text, answers, sources))
+        decided = state.decision.answers, state.decision.sources, state.decision.disputed
+        return update(reflections=agents.reflect(self.tools, state.study, state.images, state.text, *decided))
 
     def re_analysis(self, state: State) -> Json:
-        entries = agents.look_closer(self.tools, state.study, state.ledger.entries, state.reflections)
-        return self._decided(state, entries, "re_analysis")
+        assert state.decision
+        ledger = agents.second_look(self.tools, state.study, state.ledger, state.decision.disputed, state.reflections)
+        return self._decided(state, ledger)
 
     def report(self, state: State, config: RunnableConfig) -> Json:
         return update(result=assemble(state, config["configurable"]["curbside_trace_id"], self.tools.probes.problems))
@@ -83,13 +85,12 @@ class Nodes:
     def after_reasoning(self, state: State) -> Literal["self_reflection", "report"]:
         assert state.decision
         doubtful = any(should_reflect(self.config, answer) for answer in state.decision.answers)
-        return "self_reflection" if doubtful else "report"
+        return "self_reflection" if doubtful or state.decision.disputed else "report"
 
     def after_reflection(self, state: State) -> Literal["re_analysis", "report"]:
         found = any(reflection.found_something for reflection in state.reflections.values())
-        return "re_analysis" if found else "report"
+        return "re_analysis" if found or (state.decision and state.decision.disputed) else "report"
 
-    def _decided(self, state: State, entries: dict[str, Entry], agent: WritingAgent) -> Json:
-        entries = agents.with_opinions(self.tools, state.study, state.notes, state.images, state.text, entries, agent)
-        ledger: Ledger = state.ledger.adding(entries)
+    def _decided(self, state: State, ledger: Ledger) -> Json:
+        ledger = agents.synthesise(self.tools, state.study, state.notes, state.images, state.text, ledger)
         return update(ledger=ledger, decision=agents.conclude(self.tools, state.study, ledger))

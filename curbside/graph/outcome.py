@@ -74,5 +74,6 @@ def _warnings(state: State) -> list[str]:
     warnings += [f"Check the case: {state.study.mismatch}."] if state.study.mismatch else []
     warnings += [warning for read in state.images.reads.values() for warning in read.warnings]
     warnings += [warning for evidence in state.ledger.entries.values() for warning in evidence.warnings]
+    warnings += state.ledger.warnings + state.decision.warnings if state.decision else []
     warnings += [warning for reflection in state.reflections.values() for warning in reflection.warnings]
     return warnings + state.images.warnings + state.differential.warnings + state.text.warnings + state.warnings

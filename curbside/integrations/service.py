@@ -88,6 +88,7 @@ def brief(result: Result) -> Reply:
                 "answer": wording.verdict(answer),
                 "certainty": wording.certainty(answer),
                 "reason": wording.why(answer, result),
+                "reasoner": wording.reasons(answer),
             }
             for answer in result.answers
         ],

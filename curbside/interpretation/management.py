@@ -45,7 +45,7 @@ _ESCALATES = words(
     r"refer\w*|2ww|urgent\w*|see|seen|checked|looked|assess\w+|review\w*|worr(?:y|ied|ying)|concern\w*|escalat\w+"
     r"|attention"
 )
-_WAITS = words(r"wait|leave|ignore|discharged?|home")
+_WAITS = words(r"wait|leave|ignore|discharged?|home|reassured?")
 _DELAYS = re.compile(
     r"^(?:(?:can|could|should|may) (?:i|we|s?he|they|it|this|the \w+) (?:safely |just )?|(?:is it |is s?he )?(?:safe"
     r"|ok|okay|fine) (?:to|for) )(?:wait(?! (?:in|at|here|less))|(?:cancel|delay|postpone) the (?:referral"

@@ -38,6 +38,7 @@ _DEVICE = words(
     r"|picc|ett|ngt?|cvc)|(?:tube|line|drain|ett|ngt?|picc|cvc) (?:tip|position\w*|placement|in\b)"
 )
 _ABOUT_SKIN = words(r"skin|moles?|melanoma|rash|na?evus|keratosis|basal cell|bcc")
+_NEXT_PART = re.compile(r"[,;]? and (?=(?:what|how|why|which|when)\b)", re.I)
 _NO_DEVICE = "it takes a tube, line or device for granted, and no reader has been shown to find one or judge its place"
 
 
@@ -76,7 +77,24 @@ def queries_of(case: Case, catalog: Catalog) -> list[Query]:
 
 
 def to_query(question: Question, specialty: Specialty, region: str | None = None, embed: Embed | None = None) -> Query:
-    """Fill in what the user left out. `embed` gives a question that no rule understands a second reading."""
+    """Fill in what the user left out. `embed` gives a question that no rule understands a second reading.
+
+    Of an open question in several parts, the first decides how the image is read, and each part has its intent.
+    """
+    parts = [] if question.options or not is_open(question.text) else _NEXT_PART.split(question.text)
+    asked = [
+        _to_query(question.model_copy(update={"text": part}), specialty, region, embed)
+        for part in parts * (len(parts) > 1)
+    ]
+    if asked and asked[0].asks_for_a_differential:
+        query = asked[0].model_copy(update={"text": question.text})
+    else:
+        query = _to_query(question, specialty, region, embed)
+    query.intents = list(dict.fromkeys([query.intent, *(part.intent for part in asked)]))
+    return query
+
+
+def _to_query(question: Question, specialty: Specialty, region: str | None, embed: Embed | None) -> Query:
     if name := _own_question(question, specialty, region):
         return _as_own(question, name, specialty, region)
     query = Query(

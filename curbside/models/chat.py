@@ -18,6 +18,7 @@ class ToolCallingModel(BaseChatModel):
     model: Model
     request: Request
     budget: int
+    picture: Any = None
 
     @property
     def _llm_type(self) -> str:
@@ -43,7 +44,9 @@ class ToolCallingModel(BaseChatModel):
             for turn, message in enumerate(asked)
         ]
         may_call = sum(map(len, rounds)) < self.budget
-        (reply,) = self.model.write(None, [self.request.model_copy(update={"rounds": rounds, "may_call": may_call})])
+        (reply,) = self.model.write(
+            self.picture, [self.request.model_copy(update={"rounds": rounds, "may_call": may_call})]
+        )
         calls = [
             {"id": f"{len(rounds)}.{place}", "name": call.name, "args": call.arguments}
             for place, call in enumerate(reply.tool_calls if may_call else [])

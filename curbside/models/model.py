@@ -40,8 +40,13 @@ class Model:
         return self._call(picture, requests, self.backend.write, Reply)
 
     def fill(self, picture: Picture | None, request: Request, schema: type[Form]) -> tuple[Form | None, Reply]:
-        """Write to a schema."""
-        (reply,) = self.write(picture, [request.model_copy(update={"json_schema": schema.model_json_schema()})])
+        """Write to a schema. A reply that does not fit it is an error in the trace, and is not cached."""
+
+        def checked(picture: Picture | None, requests: Sequence[Request]) -> list[Reply]:
+            return [parse_form(reply, schema)[1] for reply in self.backend.write(picture, requests)]
+
+        request = request.model_copy(update={"json_schema": schema.model_json_schema()})
+        (reply,) = self._call(picture, [request], checked, Reply)
         return parse_form(reply, schema)
 
     def states(self, picture: Picture | None, asks: Sequence[Ask]) -> list[np.ndarray]:

@@ -10,13 +10,30 @@ from curbside.cases.results import Probabilities, Record, Vote
 from curbside.config import Member
 from curbside.models import Ask, Choice, Model, Models, Request
 from curbside.models.interface import MAX_OPTIONS, Response
+from curbside.models.remote.backend import RemoteBackend
 from curbside.readers.base import Reader, merge_images
 from curbside.readers.local import LocalRecords
 from curbside.readers.records import panel_name, shipped_record
+from curbside.readers.stated import STATED, shown, stated, valid
+from curbside.readers.writer import Form, Writer
 from curbside.specialties import Specialty
 from curbside.storage import digest
 
-_DRAWS = 3
+_DRAWS, _WORTH_A_FORM = 3, 5
+_DESCRIBE = (
+    "Answer every question from this image alone, in its options' own words, with a confidence from 0 to 1. Where the "
+    'image leaves it unclear, give the likeliest option and a low confidence, and not "Not mentioned".'
+)
+
+
+class Described(Form):
+    question_id: str
+    answer: list[str]
+    confidence: float
+
+
+class Descriptions(Form):
+    answers: list[Described]
 
 
 class PanelQuestion(Query):
@@ -166,10 +183,12 @@ def ask_panel(
 def _ballot(
     model: Model, pictures: Sequence[Picture | None], questions: Sequence[PanelQuestion]
 ) -> dict[str, tuple[Vote, list[str]]]:
+    filled = _by_form(model, pictures, questions)
+    questions = [question for question in questions if question.id not in filled]
     asks = {question.id: question.asks() for question in questions}
     flat = [ask for group in asks.values() for ask in group]
     by_image = [dict(zip(flat, model.choose(picture, flat), strict=True)) for picture in pictures]
-    ballot = {}
+    ballot: dict[str, tuple[Vote, list[str]]] = {name: (vote, []) for name, vote in filled.items()}
     for question in questions:
         groups = [[choices[ask] for ask in asks[question.id]] for choices in by_image]
         warnings = [warning for group in groups for choice in group for warning in choice.warnings]
@@ -186,6 +205,25 @@ def _ballot(
             warnings,
         )
     return ballot
+
+
+def _by_form(model: Model, pictures: Sequence[Picture | None], questions: Sequence[PanelQuestion]) -> dict[str, Vote]:
+    """A server is sent the image with every prompt, so it describes one in a single call. What it leaves is asked."""
+    described = [question for question in questions if not question.clinical and not question.context]
+    if not isinstance(model.backend, RemoteBackend) or sum(len(q.asks()) for q in described) < _WORTH_A_FORM:
+        return {}
+    forms = [Writer("the panel", model).fill(Descriptions, _DESCRIBE, shown(described), p).form for p in pictures]
+    votes = {}
+    for question in described:
+        said = [seen for form in forms if form for seen in form.answers if seen.question_id == question.id]
+        picks = [[o for o in valid(question, seen.answer) if o in question.real_options] for seen in said]
+        if len(picks) == len(pictures) and all(picks):
+            each = [stated(question, p, s.confidence, question.real_options) for p, s in zip(picks, said, strict=True)]
+            merged = merge_images(question, each)
+            votes[question.id] = Vote(
+                model=model.name, answer=question.pick(merged), probabilities=merged, basis=STATED
+            )
+    return votes
 
 
 def _failed(model: Model, fault: Response) -> Vote:

@@ -1,13 +1,29 @@
 """Questions as a reasoner is shown them, and its answers as probabilities."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Literal
 
 from curbside.cases.evidence import Query
 from curbside.cases.results import Probabilities
 
+STATED = "stated confidence"
+StatedUrgency = Literal["routine", "review", "emergency", ""]
 # A model's own say-so is never taken as surer than this.
 _SUREST = 0.95
+
+
+def as_urgency(said: object) -> object:
+    """A word that is not one of the three is never taken for the mildest."""
+    if not isinstance(said, str) or said.strip().casefold() in ("", "routine", "review"):
+        return said.strip().casefold() if isinstance(said, str) else said
+    return "emergency" if "emergen" in said.casefold() else "review"
+
+
+def as_share(said: float) -> float | None:
+    """A probability, or a percentage. Nought is a field that was left empty."""
+    if 0 < said <= 1:
+        return said
+    return said / 100 if 1 < said <= 100 else None
 
 
 def shown(queries: Sequence[Query]) -> list[dict[str, Any]]:

@@ -7,7 +7,7 @@ from typing import Any, Generic, TypeVar
 
 from langchain_core.messages import ToolMessage
 from langchain_core.tools import BaseTool
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, model_validator
 
 from curbside.cases.pixels import Picture
 from curbside.errors import StopRun, describe
@@ -21,10 +21,24 @@ from curbside.readers.shortening import shortened
 _TOKENS = 4096
 
 
-class Form(BaseModel):
-    """Strict schemas need every field required, no extras, and no dict."""
+def _strict(schema: dict[str, Any]) -> None:
+    schema |= {"additionalProperties": False, "required": list(schema["properties"])}
+    for described in schema["properties"].values():
+        described.pop("default", None)
 
-    model_config = ConfigDict(json_schema_extra={"additionalProperties": False})
+
+class Form(BaseModel):
+    """Strict schemas need every field required, no extras, and no dict.
+
+    A reply that leaves out a field with a default is still read, so that one slip does not lose a grave finding.
+    """
+
+    model_config = ConfigDict(json_schema_extra=_strict)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _null_is_empty(cls, values: Any) -> Any:
+        return {name: v for name, v in values.items() if v is not None} if isinstance(values, dict) else values
 
 
 F = TypeVar("F", bound=Form)
@@ -77,10 +91,12 @@ class Writer:
         )
         request = Request(instruction=instruction, max_tokens=_TOKENS, json_schema=schema.model_json_schema())
         if tools and self.budget:
-            return self._with_tools(request, tools)
-        return self.model.write(picture, [request])[0], []
+            return self._with_tools(request, picture, tools)
+        return self.model.fill(picture, request, schema)[1], []
 
-    def _with_tools(self, request: Request, tools: Sequence[BaseTool]) -> tuple[Reply, list[dict[str, Any]]]:
+    def _with_tools(
+        self, request: Request, picture: Picture | None, tools: Sequence[BaseTool]
+    ) -> tuple[Reply, list[dict[str, Any]]]:
         from langchain.agents import create_agent
         from langchain.agents.middleware import ToolCallLimitMiddleware
 
@@ -88,7 +104,7 @@ class Writer:
 
         assert self.model
         agent: Any = create_agent(
-            ToolCallingModel(model=self.model, request=request, budget=self.budget),
+            ToolCallingModel(model=self.model, request=request, picture=picture, budget=self.budget),
             tools,
             middleware=[ToolCallLimitMiddleware(run_limit=self.budget)],
             name="reasoner",

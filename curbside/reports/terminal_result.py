@@ -71,6 +71,14 @@ def _findings(result: Result) -> list[RenderableType]:
         wording.differential(result): "",
         wording.findings_basis(result): "dim",
     }
+    if suggested := wording.suggested(result):
+        parts += [
+            "",
+            plain("The reasoner's differential (not validated)", "bold"),
+            *(plain(f"- {line}") for line in suggested),
+        ]
+    cited = result.impression.citations if result.impression else []
+    parts += [plain(f'"{citation.quote}" [{citation.source}]', "dim") for citation in cited]
     return parts + [plain(note, style) for note, style in notes.items() if note]
 
 
@@ -91,7 +99,7 @@ def _answer(answer: Answer, result: Result, details: bool) -> RenderableType:
         line = plain(wording.verdict(answer))
     if certainty := wording.certainty(answer):
         line.append(f"  ({certainty})", "not bold default")
-    body = [line, *map(plain, filter(None, [wording.why(answer, result)]))]
+    body = [line, *map(plain, filter(None, [wording.why(answer, result), wording.reasons(answer)]))]
     if answer.status == "answered" and (record := wording.record_sentence(answer, result)):
         body.append(plain(record, "dim"))
     if details:

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from typing import Literal
 
-from curbside.cases.results import Answer, Impression, Record, Result
+from curbside.cases.results import Answer, FindingRead, Impression, Record, Result
 from curbside.decision.findings import LIKELY
 from curbside.decision.phrases import listed, percent
 
@@ -62,12 +62,31 @@ def findings(result: Result) -> list[Line]:
             _capital(row.name),
             _capital(row.grade or row.read),
             _READS[row.grade or row.read] if not row.withheld else "open",
-            percent(row.probability) if row.probability is not None and row.record else "",
+            _chance(row),
             row.zone,
             marks.get(row.name),
         )
         for row in brief.findings
     ]
+
+
+def _chance(row: FindingRead) -> str:
+    """A validated reader's, or the very figure that the reasoner gave for a finding of its own."""
+    if row.probability is None:
+        return ""
+    if row.id.startswith("reasoner:"):
+        return f"{percent(row.probability)}, the reasoner's estimate"
+    return percent(row.probability) if row.record else ""
+
+
+def suggested(result: Result) -> list[str]:
+    """The reasoner's differential, each line with its reason."""
+    lines = result.impression.differential if result.impression else []
+    return [f"{_capital(line.name)}: {line.why}" if line.why else _capital(line.name) for line in lines if line.written]
+
+
+def reasons(answer: Answer) -> str:
+    return f"The reasoner (not validated): {answer.reasons}" if answer.reasons else ""
 
 
 def differential(result: Result) -> str:
@@ -76,6 +95,7 @@ def differential(result: Result) -> str:
     others = (
         [line for line in brief.differential if all(line.name != row.name for row in brief.findings)] if brief else []
     )
+    others = [line for line in others if not line.written]
     validated = bool(brief and any(row.record for row in brief.findings))
     said = [
         f"{c.name} ({percent(c.probability)})" if c.probability is not None and validated else c.name for c in others
@@ -149,12 +169,15 @@ def verdict(answer: Answer) -> str:
 
 
 def is_prose(answer: Answer) -> bool:
-    return answer.confidence_source == "the impression" and len(" ".join(answer.answer).split()) > 1
+    written = answer.confidence_source in ("the impression", "the reasoner's own words") and not answer.read
+    return written and len(" ".join(answer.answer).split()) > 1
 
 
 def _is_a_differential(answer: Answer) -> bool:
     return answer.intent == "diagnosis" and (
-        len(answer.answer) > 1 or not answer.probabilities.keys() >= set(answer.answer)
+        len(answer.answer) > 1
+        or answer.confidence_source == "the reasoner's own words"
+        or not answer.probabilities.keys() >= set(answer.answer)
     )
 
 
@@ -168,28 +191,38 @@ def certainty(answer: Answer) -> str:
     """The one figure that is shown with an answer."""
     if (
         answer.status != "answered"
-        or is_prose(answer)
+        or (answer.confidence_source == "the impression" and is_prose(answer))
         or answer.safety_net
         or (answer.read and _is_a_differential(answer))
     ):
         return ""
     if answer.validated:
         return f"{percent(answer.confidence)} likely"
+    if answer.stated_confidence:
+        return f"{percent(answer.stated_confidence)} as the reasoner stated it, not validated"
     if answer.image_only.leaning:
-        return f"{percent(answer.confidence)} by its own estimate, not validated"
+        scored = all("likelihood" in vote.basis or "logprobs" in vote.basis for vote in answer.votes if vote.answer)
+        return f"{percent(answer.confidence)} by its own estimate, not validated" if scored else "not validated"
+    if answer.confidence_source == "the reasoner's own words":
+        return "by the reasoner, not validated"
     return "because of the concerns above" if answer.confidence_source == "the impression" else "from the text"
 
 
 def why(answer: Answer, result: Result) -> str:
     """Why there is no answer, less the quotes that stand elsewhere, or what qualifies the one that there is."""
     if answer.status == "answered":
-        return answer.safety_net
+        # Where a validated reader and the reasoner have both read it, both are shown.
+        both = f"{_capital(answer.read)}." if "The reasoner" in answer.read and not _is_a_differential(answer) else ""
+        uncited = answer.intent == "management" and is_prose(answer) and answer.confidence_source != "the impression"
+        parts = [answer.safety_net, both, "It cites no source." if uncited and not answer.citations else ""]
+        return " ".join(filter(None, [*parts, answer.next_step and f"Next step: {answer.next_step}"]))
     reason = answer.reason or ""
     quotes = [sign.quote for sign in result.emergency_signs + result.red_flags] + result.claims
     for quote in quotes + [conflict.quote for other in result.answers for conflict in other.conflicts]:
         reason = reason.replace(f': "{quote}"', "")
     reason = re.sub(r" It was measured at .*? is chance\.", "", reason).replace("with this concern: ", "while ")
-    return _capital(reason.rstrip(".") + ".") if reason else ""
+    next_step = f" Next step: {answer.next_step}" if answer.next_step else ""
+    return _capital(reason.rstrip(".") + ".") + next_step if reason else ""
 
 
 def answers(result: Result) -> tuple[list[Answer], list[Answer]]:

@@ -160,6 +160,7 @@ class Specialty(Data):
     """`bears_on` lists, for a red flag, the findings that get no "no" beside it. One with no list bears on them all.
 
     `outside` holds words of a history that put a case outside what the specialty's readers know.
+    `review_areas` tell a reasoner what to go through in each region.
     """
 
     name: str
@@ -186,6 +187,7 @@ class Specialty(Data):
     bears_on: dict[str, list[str]] = {}
     outside: dict[str, Words] = {}
     ask: list[Prompt] = []
+    review_areas: dict[str, list[str]] = {}
     new_regions: dict[str, Region] = {}
 
     @model_validator(mode="after")

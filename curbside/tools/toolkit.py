@@ -28,6 +28,7 @@ from curbside.specialties import Catalog
 from curbside.storage import digest
 from curbside.tools.ensemble import ensemble_tool
 from curbside.tools.knowledge import knowledge_tool
+from curbside.tools.looking import looking_tools
 from curbside.tools.perturbations import perturbation_tools
 from curbside.tools.probe_score import probe_tool
 
@@ -48,6 +49,7 @@ class Toolkit:
             ensemble_tool(self.models, self.images),
             probe_tool(self.specialists, self.images, self.catalog),
             knowledge_tool(self.knowledge),
+            *looking_tools(self.images),
         ]
         self.tools = {tool.name: tool for tool in tools} | perturbation_tools()
 
@@ -80,7 +82,7 @@ class Toolkit:
     def reasoner(self, agent: WritingAgent) -> ReasonerReader | None:
         if not self.config.writer(agent):
             return None
-        return ReasonerReader(self.writer(agent), self.config.remote.concurrency)
+        return ReasonerReader(self.writer(agent), self.config)
 
     def embed(self, texts: Sequence[str]) -> np.ndarray:
         """The small model that gives questions and histories a second reading."""
@@ -98,8 +100,8 @@ class Toolkit:
         self, images: Sequence[str], questions: Sequence[PanelQuestion], lead_only: bool = False
     ) -> dict[str, Read]:
         """`ensemble_predict`, typed. The lead is the panel's first member."""
-        if not questions:
-            return {}
+        if not questions or not self.config.uses_panel:
+            return {question.id: Read() for question in questions}
         reads = self.call(
             "ensemble_predict",
             images=list(images),

@@ -68,15 +68,20 @@ def applicable(tools: Toolkit, cases: Sequence[Labelled], names: Sequence[str]) 
     asked = {
         (case.specialty.name, finding_of(query)): (query, case.specialty) for case in cases for query in case.queries
     }
-    readers = [reader for reader in [*tools.specialists.all(), tools.panel] if not isinstance(reader, HeaderReader)]
+    reasoner = tools.reasoner("image_analysis")
+    readers = [*tools.specialists.all(), *filter(None, [reasoner]), tools.panel]
+    readers = [reader for reader in readers if not isinstance(reader, HeaderReader)]
     readers = [reader for reader in readers if any(reader.supports(*pair) for pair in asked.values())]
     if names:
         known = {reader.name: reader for reader in readers} | {"panel": tools.panel}
         known |= {member.model: tools.panel for member in tools.config.panel if len(tools.config.panel) == 1}
+        known |= {"reasoner": reasoner} if reasoner else {}
         if unknown := [name for name in names if name not in known]:
             choices = ", ".join("panel" if reader is tools.panel else reader.name for reader in readers)
             raise InputError(f"--reader {unknown[0]}: no such reader takes these labels. Use one of: {choices}.")
         return list(dict.fromkeys(known[name] for name in names)), []
+    if not tools.config.uses_panel:
+        return readers[:-1], []
     if len(readers) > 1 and not any(tools.panel.may_answer(query) for query, _ in asked.values()):
         return readers[:-1], [
             "The panel has already failed on these findings, and is slow. `--reader panel` measures it too."

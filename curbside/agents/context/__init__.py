@@ -12,7 +12,7 @@ __all__ = ["probe_text", "read_context", "read_notes"]
 
 
 def read_notes(tools: Toolkit, study: Study, notes: Notes) -> TextEvidence:
-    """The rules, then what a reasoner adds to them, then the history probes."""
+    """The rules and the history probes, and then what a reasoner adds. It can take nothing away from them."""
     given = (tools.catalog, study.specialty, study.region, study.queries, notes, study.subjects)
     try:
         evidence = read_context(*given, embed=tools.embed if tools.config.interpret_by_model else None)
@@ -28,7 +28,7 @@ def read_notes(tools: Toolkit, study: Study, notes: Notes) -> TextEvidence:
     ):
         evidence.unreadable = "the history speaks of a young child, and the chest reader was fitted on adults"
         evidence.warnings.append("The history speaks of a young child. If the film is the child's, rely on no answer.")
-    return _with_probes(tools, study, read_history(tools, study, evidence))
+    return read_history(tools, study, _with_probes(tools, study, evidence))
 
 
 def _with_probes(tools: Toolkit, study: Study, evidence: TextEvidence) -> TextEvidence:

@@ -36,6 +36,9 @@ class Sorted:
     priors: list[PriorDecision] = field(default_factory=list)
     pasted: list[PriorDecision] = field(default_factory=list)
     flags: list[Finding] = field(default_factory=list)
+    # The history and the priors, less the background.
+    history: str = ""
+    reports: list[str] = field(default_factory=list)
 
 
 class Sorter:
@@ -51,6 +54,8 @@ class Sorter:
                 decision.used, decision.reason = True, "it has no text; any image of it is read apart from today's"
             decision.index, decision.date = index, prior.date.isoformat() if prior.date else None
             found.priors.append(decision)
+            if prior.text and not self._is_background(prior.title, prior.text, date):
+                found.reports.append(f"{prior.title or 'Report'} ({date or 'undated'}): {prior.text}")
 
         history, regions = notes.history, self._catalog.regions
         for report in dated_reports(history, regions, self._region, self._today, self._warns) if self._region else ():
@@ -60,6 +65,7 @@ class Sorter:
                 history = history[:start] + "\n" * (end - start) + history[end:]
             elif not self._of_this_region(report.title, report.text):
                 found.flags += self._elsewhere(report.title, report.text, report.date, background=False)
+        found.history = re.sub(r"\n{3,}", "\n\n", history).strip()
         own, pasted = reports.find_reports(history, regions)
         for report in pasted:
             used, reason = self._screen(report.title, report.text)

@@ -37,12 +37,12 @@ def read_context(
     specialty = catalog.get(specialty_name)
     evidence = TextEvidence()
     if not seems_english(notes.history):
-        evidence.warnings.append("The history does not seem to be in English, the only language that is read.")
-        evidence.unreadable = "the history is not in English, so a warning sign in it would be missed"
+        evidence.warnings.append("The history does not seem to be in English, the only language that the rules read.")
+        evidence.unreadable = "the history is not in English, so a warning sign in it may be missed"
 
     text = Sorter(catalog, specialty, region, datetime.date.today()).sort(notes)
     evidence.priors, evidence.pasted_reports, evidence.prior_sentences = text.priors, text.pasted, text.kept
-    sentences = text.own
+    evidence.current, evidence.reports, sentences = text.history, text.reports, text.own
     evidence.history = "\n".join(sentences)
     readings = {sentence for sentence in sentences if claims.is_claim(sentence, specialty)}
     evidence.form = _form(specialty, sentences, readings)

@@ -54,7 +54,7 @@ def open_ledger(
             entry.shifts = _shifts(entry, entry.blind, reads, text, specialty, config)
         elif entry.blind and entry.blind.probabilities:
             entry.told = _unguarded(entry, entry.blind, reads, _weights(entry.query, specialty))
-    return Ledger.of(study, text, entries)
+    return Ledger.of(study, text, entries).model_copy(update={"look": images.look})
 
 
 def _ask_with_text(

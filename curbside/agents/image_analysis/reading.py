@@ -2,12 +2,13 @@
 
 from curbside.cases.evidence import ImageEvidence, Query, Read, Study, standing
 from curbside.cases.results import ImageInfo, Reading, Vote
-from curbside.config import WritingAgent
 from curbside.decision.coherence import coherent
+from curbside.interpretation.questions import context_in
 from curbside.interpretation.subjects import from_template
 from curbside.readers.base import OUTSIDE
 from curbside.readers.header import HeaderReader
 from curbside.readers.panel import PanelQuestion
+from curbside.specialties import Specialty
 from curbside.tools import Toolkit
 
 # The panel advises, and cannot outvote the reasoner unless it is far surer.
@@ -25,9 +26,15 @@ def read_images(tools: Toolkit, study: Study) -> ImageEvidence:
     screened = {subject.id: known.reads[subject.id] for subject in study.subjects if subject.id in known.reads}
     screened |= by_specialists(tools, study, usable, [s for s in study.subjects if s.id not in screened])
     questions = [query for query in study.asked if query.evidence != "history" and query.intent != "comparison"]
+    reasoner = bool(tools.config.writer("image_analysis"))
+    if reasoner:
+        questions = [query for query in questions if not query.asks_for_a_differential]
     for query in (query for query in study.queries if query.subjects):
         taken = all(_settles(tools, screened.get(name)) for name in query.subjects)
-        if (query.or_as_worded and not taken and _has_generalist(tools, query)) or (
+        if reasoner and query.asks_for_a_differential:  # its differential is the answer
+            continue
+        beyond = reasoner and not query.plain  # a side, a size or another finding, which no probe knows
+        if (query.or_as_worded and (beyond or not taken) and _has_generalist(tools, query)) or (
             not query.template and not taken and tools.specialists.knows_wording(query, specialty)
         ):
             questions.append(query.as_worded())
@@ -38,16 +45,27 @@ def read_images(tools: Toolkit, study: Study) -> ImageEvidence:
         for query in study.queries
         if query.id not in replaced
         for name in query.subjects
-        if query.intent != "comparison"
+        if query.intent != "comparison" and not (reasoner and query.asks_for_a_differential)
     }
     questions = [query for query in questions if query not in study.subjects or query.id in needed]
 
     # A panel that has been validated on a finding reads it for the impression, as a probe would.
     validated = [s for s in study.subjects if standing(tools.panel.record(s), tools.config.min_auroc) == "passed"]
-    questions += [subject for subject in validated if subject not in questions]
+    # A reasoner reads every finding, whatever was asked.
+    validated += [subject for subject in study.subjects if reasoner and subject.intent == "finding"]
+    questions += [subject for subject in study.subjects if subject in validated and subject not in questions]
 
     kept = {q.id: read for q in questions if (read := known.reads.get(q.id)) and read.probabilities}
-    evidence = read_blind(tools, study, usable, [query for query in questions if query.id not in kept], screened)
+    new = [query for query in questions if query.id not in kept]
+    evidence = read_blind(tools, study, usable, new, screened, reasoner=bool(new) or not known.look)
+    if known.look:  # in a follow-up the first look stands, and only what is critical and new is added
+        seen = {found.name for found in known.look.findings}
+        more = (
+            [found for found in evidence.look.findings if found.critical and found.name not in seen]
+            if evidence.look
+            else []
+        )
+        evidence.look = known.look.model_copy(update={"findings": known.look.findings + more})
     evidence.reads = screened | kept | evidence.reads
     evidence.form = known.form or _form(tools, study, evidence.reads)
     evidence.description = evidence.description or known.description
@@ -62,12 +80,12 @@ def read_blind(
     images: list[ImageInfo],
     queries: list[Query],
     known: dict[str, Read] | None = None,
-    agent: WritingAgent = "image_analysis",
+    reasoner: bool = True,
 ) -> ImageEvidence:
     """The specialists first, then the panel and a reasoner. `known` holds the specialists' reads of the subjects."""
     closed = [query for query in queries if query.options and (known is None or query not in study.subjects)]
     special = (known or {}) | by_specialists(tools, study, images, closed)
-    rest = [query for query in queries if _needs_panel(tools, query, special.get(query.id))]
+    rest = [q for q in queries if tools.config.uses_panel and _needs_panel(tools, q, special.get(q.id))]
     # Where the panel's leaning could not be shown, its record stands in for it, and says why there is no answer.
     panel = {query.id: Read(source=tools.panel.name, record=tools.panel.record(query)) for query in rest}
     rest = [query for query in rest if _worth_waiting_for(tools, study, query)]
@@ -77,13 +95,25 @@ def read_blind(
     special |= by_specialists(tools, study, images, list(drafted.values()))
 
     evidence = ImageEvidence()
-    if (reasoner := tools.reasoner(agent)) and queries:
-        pictures, shown = [tools.picture(image) for image in images], [drafted.get(q.id, q) for q in queries]
-        evidence = reasoner.describe(pictures, shown, tools.catalog.get(study.specialty))
+    if reasoner and (reader := tools.reasoner("image_analysis")):
+        specialty, pictures = tools.catalog.get(study.specialty), [tools.picture(image) for image in images]
+        shown = [blind_wording(drafted.get(query.id, query), specialty, study.region) for query in queries]
+        evidence = reader.describe(pictures, shown, specialty, study.region)
     for query in queries:
         general = _joined(tools, query, panel.get(query.id), evidence.reads.get(query.id))
-        evidence.reads[query.id] = _best(tools, query, special.get(query.id, Read()), general)
+        written, best = evidence.reads.get(query.id), _best(tools, query, special.get(query.id, Read()), general)
+        if written and written.probabilities and not best.written:
+            best.second = written
+        evidence.reads[query.id] = best
     return evidence
+
+
+def blind_wording(query: Query, specialty: Specialty, region: str | None) -> Query:
+    """The question without its clauses on the patient."""
+    text = query.text
+    for clause in context_in(query, specialty, region):
+        text = text.replace(clause.removesuffix("."), "")
+    return query.model_copy(update={"text": " ".join(text.split()).strip(",; ")})
 
 
 def by_specialists(tools: Toolkit, study: Study, images: list[ImageInfo], queries: list[Query]) -> dict[str, Read]:
@@ -140,6 +170,8 @@ def _joined(tools: Toolkit, query: Query, panel: Read | None, written: Read | No
     }
     joined.source = written.source if weight == 1 else f"{written.source}, with {panel.source}"
     joined.error, joined.written, joined.record = None, True, written.record
+    joined.floors, joined.meaning = written.floors if weight == 1 else {}, written.meaning
+    joined.stated = written.stated if query.pick(joined.probabilities) == written.votes[0].answer else None
     if not query.options and query.pick(joined.probabilities) == written.votes[0].answer:
         joined.ceiling = 1.0
     return joined
