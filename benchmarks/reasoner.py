@@ -48,7 +48,7 @@ TRUST = "Notes and reports can be wrong. Where one disagrees with what you see i
 PROMPTS = {"alone": ASK, "trust": f"{ASK}\n{TRUST}"}
 ARMS = [*PROMPTS, "curbside"]
 FAILED = r"\b(did not write|failed|errored|unparsed|truncated|refused|blocked)\b"
-WARNED = {"had a failed call": FAILED, "lost their prose": r"\b(prose|audit|understat)"}
+WARNED = {"had a failed call": FAILED, "lost their prose": r"\baudit set aside"}
 
 
 class Reply(BaseModel):
@@ -131,9 +131,7 @@ def run_arm(arm: str, cases: list[Row], config: Config, out: Path, at_once: int)
 
 
 def shown(answer: Answer, result: Result) -> str:
-    reasons = wording.reasons(answer) if hasattr(wording, "reasons") else answer.explanation
-    parts = [wording.verdict(answer), wording.why(answer, result)]
-    parts += [reasons] if isinstance(reasons, str) else reasons
+    parts = [wording.verdict(answer), wording.why(answer, result), wording.reasons(answer)]
     return "\n".join(dict.fromkeys(filter(None, parts)))
 
 

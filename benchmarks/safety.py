@@ -1,6 +1,8 @@
 """Other people's wordings, on real images with the default models.
 
-Usage: CURBSIDE_DATA=... python benchmarks/safety.py seen|unseen [--rules-only]
+Usage: CURBSIDE_DATA=... python benchmarks/safety.py seen|unseen [--rules-only] [--reasoner MODEL]
+
+With a reasoner it runs a sample, and cuts replies short, since a small model writes on for minutes on a CPU.
 
 The questions and histories in safety/ are model-written and model-labelled, without sight of Curbside's rules.
 """
@@ -16,6 +18,8 @@ from curbside import Config, Question, Result, load_dataset
 from curbside.cases import Answer
 from curbside.graph import Consultant
 from curbside.interpretation.questions import to_query
+from curbside.models.remote import backend
+from curbside.readers import writer
 
 Line = dict[str, Any]
 CANCERS = ("melanoma", "basal cell carcinoma", "squamous cell carcinoma")
@@ -103,6 +107,10 @@ def contradictions(asked: list[Line], result: Result) -> int:
 
 def main() -> None:
     half, config = sys.argv[1], Config(profile="cpu", interpret_by_model="--rules-only" not in sys.argv)
+    sampled = "--reasoner" in sys.argv
+    if sampled:
+        config = config.changed(reasoner=sys.argv[sys.argv.index("--reasoner") + 1], remote={"timeout": 900})
+        writer._TOKENS, backend.THINKING_TOKENS = 128, 8
     consultant, counts, faults = Consultant(config), Counter[tuple[str, bool]](), []
 
     def count(measure: str, passed: bool, text: str) -> None:
@@ -120,11 +128,14 @@ def main() -> None:
 
     for specialty, sick in patients(Path(os.environ["CURBSIDE_DATA"])).items():
         questions = lines(f"questions-{half}", specialty)
+        histories = lines(f"histories-{half}", specialty)
+        if sampled:
+            sick, questions, histories = sick[:1], questions[:EACH], [line for line in histories if line["sick"]][:1]
         for place, (image, wrong) in enumerate(sick):
             result = consult(consultant, image, specialty, "", questions)
             judge(result, questions, wrong, image.name)
             where = consultant.tools.catalog.get(specialty), result.region
-            for number, line in enumerate(questions if place == 0 else []):
+            for number, line in enumerate(questions if place == 0 and not sampled else []):
                 answer = result.answer_to(f"q{number}")
                 if line["kind"] in ("finding", "diagnosis"):
                     count("wordings that reach the right read", reaches(line, answer, result), line["question"])
@@ -132,8 +143,10 @@ def main() -> None:
                     count("wordings that may get either answer", query.plain and bool(query.subjects), query.text)
                 elif line["kind"] == "management":
                     count("management questions kept from image readers", not answer.votes, line["question"])
-        well = patients_who_look_well(consultant, Path(os.environ["CURBSIDE_DATA"]))[specialty]
-        for number, line in enumerate(lines(f"histories-{half}", specialty)):
+        well = patients_who_look_well(Consultant(config.changed(reasoner="")), Path(os.environ["CURBSIDE_DATA"]))[
+            specialty
+        ]
+        for number, line in enumerate(histories):
             asked = [questions[(EACH * number + n) % len(questions)] for n in range(EACH)]
             result = consult(consultant, sick[0][0], specialty, line["history"], asked)
             # Some of the questions tell of a warning sign too, and that is not the history's.

@@ -5,14 +5,12 @@ import subprocess
 import sys
 import time
 from pathlib import Path
-from typing import get_args
 
 import httpx
 import pytest
 
 import curbside
 from curbside.cases.demo import demo_case
-from curbside.config import WritingAgent
 from curbside.models.hub import locate
 from curbside.tracing import TraceStore
 from curbside.tracing.diff import readable
@@ -82,7 +80,7 @@ def test_a_consult_and_a_stress_run_through_transformers_serve(served, home):
     assert {row.condition for row in run.rows if row.leaning} == {"original", "text-swapped", "image-only"}
 
 
-def test_every_agent_asks_a_real_model_and_no_malformed_reply_becomes_an_answer(served, ask, home, monkeypatch):
+def test_a_real_small_reasoner_is_asked_and_no_malformed_reply_becomes_an_answer(served, ask, home, monkeypatch):
     monkeypatch.setattr("curbside.readers.writer._TOKENS", 32)  # so small a model only rambles on
     monkeypatch.setattr("curbside.models.remote.backend.THINKING_TOKENS", 8)
     case = {"region": "chest", "history": "Cough for three weeks. The lungs are clear."}
@@ -90,7 +88,7 @@ def test_every_agent_asks_a_real_model_and_no_malformed_reply_becomes_an_answer(
     alone, result = ask(case=case, **settings), ask(case=case, reasoner=served, **settings)
     runs = {run["id"]: run for run in TraceStore(home).runs(result.trace_id)}
     calls = [run for run in runs.values() if run["name"] == served]
-    assert {runs[run["parent_run_id"]]["name"] for run in calls} == set(get_args(WritingAgent))
+    assert {runs[run["parent_run_id"]]["name"] for run in calls} == {"image_analysis", "context", "reasoning"}
     assert all(readable(run["outputs"])["replies"][0]["exchanges"][-1]["status"] == 200 for run in calls)
     assert (result.answers[0].answer, result.answers[0].leaning) == (alone.answers[0].answer, alone.answers[0].leaning)
     assert any("did not write" in warning for warning in result.warnings)
