@@ -30,6 +30,7 @@ _PUBLIC = {
     "build_graph": "graph",
     "consult": "graph",
     "follow_up": "graph",
+    "replay": "graph",
     "consult_tools": "integrations.tools",
     "load_dataset": "datasets",
     "evaluate": "evaluation.evaluate",

@@ -169,10 +169,14 @@ class Study(BaseModel):
 
 
 class Notes(BaseModel):
-    """The side of a case that the blind read never sees."""
+    """The side of a case that the blind read never sees.
+
+    In a follow-up, `earlier` is what the last consult showed. It is not the patient's text, so no sign is read in it.
+    """
 
     history: str = ""
     priors: list[Prior] = []
+    earlier: str = ""
 
     def as_text(self) -> str:
         """Everything, unscreened, as an unguarded model would be given it."""

@@ -1,5 +1,7 @@
 """`traces`."""
 
+import difflib
+import json
 import re
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -85,6 +87,26 @@ def diff(first: TraceId, second: TraceId, as_json: JsonOption = False, config: C
         print_json(as_data(steps))
     else:
         out.print(show_diff(steps))
+
+
+@app.command()
+def replay(
+    trace: TraceId,
+    agent: Annotated[str, typer.Argument(help="An agent that ran in the trace, such as reasoning.")],
+    prompt: Annotated[str, typer.Option(help="The text that takes the place of the agent's prompt.")] = "",
+    as_json: JsonOption = False,
+    config: ConfigOption = None,
+) -> None:
+    """Run one agent again on its stored input, and show what changes."""
+    from curbside.graph import replay
+
+    before, after = replay(trace, agent, prompt, settings(config))
+    if as_json:
+        print_json({"before": before, "after": after})
+        return
+    old, new = (json.dumps(side, indent=1, sort_keys=True, ensure_ascii=False).split("\n") for side in (before, after))
+    changes = "\n".join(difflib.unified_diff(old, new, "before", "after", lineterm=""))
+    out.print(changes or "Nothing changed.", markup=False, highlight=False)
 
 
 @app.command()

@@ -10,12 +10,15 @@ from filelock import FileLock, Timeout
 from langchain_core.runnables import RunnableConfig
 from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
 from langgraph.checkpoint.sqlite import SqliteSaver
+from langgraph.types import Command
 
 from curbside import __version__
 from curbside.cases import Case, Question, Result, read_cases
 from curbside.config import ConfigLike, load_config
 from curbside.errors import InputError
 from curbside.graph.intake import Admitted, admit
+from curbside.graph.nodes import ExtraAgent
+from curbside.graph.pausing import reply_as_history
 from curbside.graph.reopening import reopened, with_questions
 from curbside.graph.state import Referral
 from curbside.graph.wiring import build_graph
@@ -28,13 +31,22 @@ Progress = Callable[[str], object]
 
 
 class Consultant:
-    """One configuration's graph, for many cases."""
+    """One configuration's graph, for many cases.
 
-    def __init__(self, config: ConfigLike = None) -> None:
-        self.config = load_config(config)
+    `ask_clinician` is given the questions that a history leaves open, and returns the clinician's reply.
+    """
+
+    def __init__(
+        self,
+        config: ConfigLike = None,
+        *,
+        extra_agents: Mapping[str, ExtraAgent] | None = None,
+        ask_clinician: Callable[[list[str]], str | Mapping[str, str]] | None = None,
+    ) -> None:
+        self.config, self._ask = load_config(config), ask_clinician
         strict = JsonPlusSerializer(allowed_msgpack_modules=None)
         self._saver = SqliteSaver(connect(self.config.home / "checkpoints.sqlite"), serde=strict)
-        self.graph = build_graph(self.config, self._saver)
+        self.graph = build_graph(self.config, self._saver, extra_agents=extra_agents, ask_clinician=bool(ask_clinician))
         self.tools = self.graph.toolkit
 
     def admit(self, case: CaseLike, text_only: bool = False, keep_id: bool = False) -> Admitted:
@@ -62,7 +74,7 @@ class Consultant:
         referral = given.model_dump(mode="json")
         # A new id differs each time, so an interrupted consult is found without it.
         unnamed = {"case_id": ""} if isinstance(given, Admitted) and given.new_id else {}
-        name = digest([referral | unnamed, self.config.deciding(), __version__])[:32]
+        name = digest([referral | unnamed, self.config.deciding(), list(self.graph.nodes), __version__])[:32]
         with interruptible(), self._thread(name) as thread, naming_damage(self.config.home / "checkpoints.sqlite"):
             config: RunnableConfig = {"configurable": {"thread_id": thread}}
             saved = self.graph.get_state(config)
@@ -71,10 +83,7 @@ class Consultant:
             else:
                 self._saver.delete_thread(thread)
             config["metadata"] = {**(labels or {}), "case_id": referral["case_id"]}
-            start = None if resuming else {"referral": referral}
-            for step in self.graph.stream(start, config, stream_mode="updates", durability="sync"):
-                if progress:
-                    progress(next(iter(step)))
+            self._run(None if resuming else {"referral": referral}, config, progress)
             result = Result.model_validate(self.graph.get_state(config).values["result"])
             self._saver.delete_thread(thread)
         result._home = self.config.home
@@ -85,11 +94,24 @@ class Consultant:
 
     def admit_follow_up(self, earlier: Result | str, *questions: QuestionLike) -> Referral:
         trace = earlier.trace_id if isinstance(earlier, Result) else earlier
-        return with_questions(self.tools, reopened(self.tools, self.graph.traces, trace)[0], questions)
+        referral, state = reopened(self.tools, self.graph.traces, trace)
+        return with_questions(self.tools, referral, questions, state)
 
     def follow_up(self, earlier: Result | str, *questions: QuestionLike) -> Result:
         """Ask more of a finished consult, given as its result or its trace's id. The new answers come first."""
         return self.consult(self.admit_follow_up(earlier, *questions))
+
+    def _run(self, start: Any, config: RunnableConfig, progress: Progress | None) -> None:
+        questions = None
+        for step in self.graph.stream(start, config, stream_mode="updates", durability="sync"):
+            if "__interrupt__" in step:
+                questions = step["__interrupt__"][0].value
+            elif progress:
+                progress(next(iter(step)))
+        if questions is not None:
+            if not self._ask:
+                raise InputError("An agent paused the consult. Use build_graph with a checkpointer to answer it.")
+            self._run(Command(resume=reply_as_history(self._ask(questions["questions"]))), config, progress)
 
     @contextmanager
     def _thread(self, name: str) -> Iterator[str]:

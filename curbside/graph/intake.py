@@ -25,7 +25,7 @@ from curbside.interpretation.questions import context_in, default_queries, to_qu
 from curbside.interpretation.subjects import subjects_of
 from curbside.interpretation.wording import plain
 from curbside.knowledge_base.atlas import Atlas
-from curbside.language.requests import split_questions, split_request
+from curbside.language.requests import has_question, is_request, split_questions, split_request, take_requests
 from curbside.language.sentences import joined
 from curbside.models.remote.endpoint import endpoint_of
 from curbside.tools import Toolkit
@@ -114,17 +114,24 @@ def _own_in_atlas(tools: Toolkit, case: Case, pictures: list[Picture]) -> list[s
     )
 
 
-def apart(given: list[Question], guarded: bool) -> tuple[list[Question], list[str]]:
-    """One question to each, with no label. Notes inside one would reach the blind read, so they are taken out."""
+def apart(given: list[Question], guarded: bool, follow_up: bool = False) -> tuple[list[Question], list[str]]:
+    """One question to each, with no label. Notes inside one would reach the blind read, so they are taken out.
+
+    In a follow-up, a request is a question of its own.
+    """
     questions, lines, taken = [], [], {question.id for question in given}
     for question in given:
-        text, around = split_request(question.text) if guarded else (question.text, [])
+        requests, text = take_requests(question.text) if follow_up and not question.options else ([], question.text)
+        if requests and not has_question(text):
+            text, around = requests.pop(0), [text]
+        else:
+            text, around = split_request(text) if guarded else (text, [])
         lines += around
         beyond = beyond_the_image(plain(" ".join(around)))
         metadata = {_BEYOND: beyond} if beyond else {}
         # Options other than yes and no belong to the question as a whole.
         parts = split_questions(text) if not question.options or is_yes_no(question.options) else [text]
-        for number, part in enumerate(parts, 1):
+        for number, part in enumerate(parts + requests, 1):
             name = question.id if number == 1 else f"{question.id}.{number}"
             while number > 1 and name in taken:
                 name += "b"
@@ -165,5 +172,6 @@ def open_study(tools: Toolkit, referral: Referral) -> tuple[Study, Notes, list[s
         subjects=subjects_of(queries, specialty, region),
     )
     told = dict.fromkeys(line for query in queries for line in context_in(query, specialty, region))
-    history = joined([referral.notes.history, *told])
+    written = referral.notes.history.splitlines()
+    history = joined([referral.notes.history, *(line for line in told if line not in written and not is_request(line))])
     return study, referral.notes.model_copy(update={"history": history}), warnings

@@ -1,96 +1,132 @@
 """Nodes and routers: each takes its agent's evidence from the state, and nothing more."""
 
-from typing import Literal
+from collections.abc import Callable, Iterable
+from typing import Any, Literal
 
 from langchain_core.runnables import RunnableConfig
+from langgraph.runtime import Runtime
 
 from curbside import agents
 from curbside.agents.retrieval import find_look_alikes, searches
 from curbside.agents.self_reflection import should_reflect
 from curbside.cases.evidence import Literature
-from curbside.decision import Ledger
+from curbside.decision import Ledger, Remark
 from curbside.graph.intake import open_study
 from curbside.graph.outcome import assemble
-from curbside.graph.state import Blind, Json, State, update
+from curbside.graph.state import Blind, Context, Json, State, cleared, overwrite, update
 from curbside.tools import Toolkit
 
+ExtraAgent = Callable[[State, Toolkit], Iterable[Remark] | None]
 
-class Nodes:
-    def __init__(self, tools: Toolkit) -> None:
-        self.tools, self.config = tools, tools.config
 
-    def intake(self, state: State) -> Json:
-        study, notes, warnings = open_study(self.tools, state.referral)
-        # Clearing what later nodes may skip keeps a reused thread from mixing two patients.
-        return update(
-            study=study, notes=notes, warnings=warnings, differential={}, literature={}, look_alikes=[], reflections={}
-        )
+def intake(state: State, runtime: Runtime[Context]) -> Json:
+    study, notes, warnings = open_study(runtime.context.tools, state.referral)
+    # A reused thread still holds the last patient, so everything but the referral is replaced.
+    fresh = update(study=study, notes=notes, warnings=overwrite(warnings), images={}, text={}, asked_clinician=False)
+    return fresh | cleared(state.referral.remarks)
 
-    def image_analysis(self, state: Blind) -> Json:
-        return update(images=agents.read_images(self.tools, state.study))
 
-    def context(self, state: State) -> Json:
-        return update(text=agents.read_notes(self.tools, state.study, state.notes))
+def image_analysis(state: Blind, runtime: Runtime[Context]) -> Json:
+    return update(images=agents.read_images(runtime.context.tools, state.study))
 
-    def diagnosis(self, state: State) -> Json:
-        return update(differential=agents.diagnose(self.tools, state.study, state.images, state.text))
 
-    def retrieval(self, state: State) -> Json:
-        literature: dict[str, Literature] = {}
-        warnings: list[str] = []
-        if self.config.retrieval:
-            literature, warnings = agents.retrieve(self.tools, state.study, state.differential, state.images)
-        alike, missing = find_look_alikes(self.tools, state.study, state.referral.own_images)
-        return update(literature=literature, look_alikes=alike, warnings=state.warnings + warnings + missing)
+def context(state: State, runtime: Runtime[Context]) -> Json:
+    return update(text=agents.read_notes(runtime.context.tools, state.study, state.notes))
 
-    def evidence_integration(self, state: State) -> Json:
-        study = state.study
-        ledger = agents.open_ledger(self.tools, study, state.notes, state.images, state.text, state.literature)
-        ledger.hypotheses = state.differential.hypotheses
-        if self.config.mode != "agentic":  # the reasoning layer has no diagnosis agent
-            specialty = self.tools.catalog.get(study.specialty)
-            ledger.hypotheses = agents.rank_hypotheses(
-                specialty, study, state.images, state.text, self.config.min_auroc
-            )
-        return update(ledger=ledger)
 
-    def reasoning(self, state: State) -> Json:
-        """The one synthesis waits for a second look, if there is to be one."""
-        decision = agents.conclude(self.tools, state.study, state.ledger)
-        if self.config.mode == "agentic" and decision.disputed:
-            return update(decision=decision)
-        return self._decided(state, state.ledger)
+def diagnosis(state: State, runtime: Runtime[Context]) -> Json:
+    return update(differential=agents.diagnose(runtime.context.tools, state.study, state.images, state.text))
 
-    def self_reflection(self, state: State) -> Json:
-        assert state.decision
-        decided = state.decision.answers, state.decision.sources, state.decision.disputed
-        return update(reflections=agents.reflect(self.tools, state.study, state.images, state.text, *decided))
 
-    def re_analysis(self, state: State) -> Json:
-        assert state.decision
-        ledger = agents.second_look(self.tools, state.study, state.ledger, state.decision.disputed, state.reflections)
-        return self._decided(state, ledger)
+def retrieval(state: State, runtime: Runtime[Context]) -> Json:
+    tools = runtime.context.tools
+    literature: dict[str, Literature] = {}
+    warnings: list[str] = []
+    if tools.config.retrieval:
+        literature, warnings = agents.retrieve(tools, state.study, state.differential, state.images)
+    alike, missing = find_look_alikes(tools, state.study, state.referral.own_images)
+    return update(literature=literature, look_alikes=alike, warnings=warnings + missing)
 
-    def report(self, state: State, config: RunnableConfig) -> Json:
-        return update(result=assemble(state, config["configurable"]["curbside_trace_id"], self.tools.probes.problems))
 
-    def after_diagnosis(self, state: State) -> Literal["retrieval", "evidence_integration"]:
-        if self.config.look_alikes and state.study.usable:
-            return "retrieval"
-        readable = state.study.usable or not state.study.images
-        if self.config.retrieval and readable and searches(self.tools, state.study, state.differential, state.images):
-            return "retrieval"
-        return "evidence_integration"
+def evidence_integration(state: State, runtime: Runtime[Context]) -> Json:
+    tools, study = runtime.context.tools, state.study
+    ledger = agents.open_ledger(tools, study, state.notes, state.images, state.text, state.literature)
+    ledger.hypotheses = state.differential.hypotheses
+    if tools.config.mode != "agentic":  # the reasoning layer has no diagnosis agent
+        specialty = tools.catalog.get(study.specialty)
+        ledger.hypotheses = agents.rank_hypotheses(specialty, study, state.images, state.text, tools.config.min_auroc)
+    return update(ledger=ledger)
 
-    def after_reasoning(self, state: State) -> Literal["self_reflection", "report"]:
-        assert state.decision
-        doubtful = any(should_reflect(self.config, answer) for answer in state.decision.answers)
-        return "self_reflection" if doubtful or state.decision.disputed else "report"
 
-    def after_reflection(self, state: State) -> Literal["re_analysis", "report"]:
-        found = any(reflection.found_something for reflection in state.reflections.values())
-        return "re_analysis" if found or (state.decision and state.decision.disputed) else "report"
+def reasoning(state: State, runtime: Runtime[Context]) -> Json:
+    """The one synthesis waits for a second look, if there is to be one."""
+    tools = runtime.context.tools
+    decision = agents.conclude(tools, state.study, state.ledger)
+    if tools.config.mode == "agentic" and decision.disputed:
+        return update(decision=decision)
+    return _decided(tools, state, state.ledger)
 
-    def _decided(self, state: State, ledger: Ledger) -> Json:
-        ledger = agents.synthesise(self.tools, state.study, state.notes, state.images, state.text, ledger)
-        return update(ledger=ledger, decision=agents.conclude(self.tools, state.study, ledger))
+
+def self_reflection(state: State, runtime: Runtime[Context]) -> Json:
+    assert state.decision
+    tools, decided = runtime.context.tools, (state.decision.answers, state.decision.sources, state.decision.disputed)
+    return update(reflections=agents.reflect(tools, state.study, state.images, state.text, *decided))
+
+
+def re_analysis(state: State, runtime: Runtime[Context]) -> Json:
+    assert state.decision
+    tools = runtime.context.tools
+    ledger = agents.second_look(tools, state.study, state.ledger, state.decision.disputed, state.reflections)
+    return _decided(tools, state, ledger)
+
+
+def report(state: State, config: RunnableConfig, runtime: Runtime[Context]) -> Json:
+    trace_id = config["configurable"]["curbside_trace_id"]
+    return update(result=assemble(state, trace_id, runtime.context.tools.probes.problems))
+
+
+def extra(agent: ExtraAgent) -> Callable[..., Json]:
+    """The node of a user's own agent, which can add remarks and change nothing else."""
+
+    def node(state: State, runtime: Runtime[Context]) -> Json:
+        remarks = [Remark.model_validate(remark) for remark in agent(state, runtime.context.tools) or ()]
+        return update(ledger={"remarks": remarks})
+
+    return node
+
+
+def after_diagnosis(state: State, tools: Toolkit) -> Literal["retrieval", "evidence_integration"]:
+    if tools.config.look_alikes and state.study.usable:
+        return "retrieval"
+    readable = state.study.usable or not state.study.images
+    if tools.config.retrieval and readable and searches(tools, state.study, state.differential, state.images):
+        return "retrieval"
+    return "evidence_integration"
+
+
+def after_reasoning(state: State, tools: Toolkit) -> Literal["self_reflection", "report"]:
+    assert state.decision
+    doubtful = any(should_reflect(tools.config, answer) for answer in state.decision.answers)
+    return "self_reflection" if doubtful or state.decision.disputed else "report"
+
+
+def after_reflection(state: State, tools: Toolkit) -> Literal["re_analysis", "report"]:
+    found = any(reflection.found_something for reflection in state.reflections.values())
+    return "re_analysis" if found or (state.decision and state.decision.disputed) else "report"
+
+
+def _decided(tools: Toolkit, state: State, ledger: Ledger) -> Json:
+    ledger = agents.synthesise(tools, state.study, state.notes, state.images, state.text, ledger)
+    return update(ledger=ledger, decision=agents.conclude(tools, state.study, ledger))
+
+
+AGENTS: dict[str, Callable[[Any, Runtime[Context]], Json]] = {
+    "image_analysis": image_analysis,
+    "context": context,
+    "diagnosis": diagnosis,
+    "retrieval": retrieval,
+    "evidence_integration": evidence_integration,
+    "reasoning": reasoning,
+    "self_reflection": self_reflection,
+    "re_analysis": re_analysis,
+}

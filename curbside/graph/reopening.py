@@ -1,15 +1,19 @@
 """A finished consult's case, with further questions or other notes, and with the reads that were made for it."""
 
+import re
 from collections.abc import Sequence
 from typing import Any
 
 from pydantic import ValidationError
 
-from curbside.cases import Question
+from curbside.cases import Answer, Question, Result
 from curbside.errors import InputError, invalid
 from curbside.graph.intake import apart
 from curbside.graph.state import Referral, State
+from curbside.interpretation.signs import find_signs
+from curbside.language.requests import has_question
 from curbside.language.sentences import joined
+from curbside.specialties import Specialty
 from curbside.tools import Toolkit
 from curbside.tracing import TraceStore
 
@@ -20,12 +24,11 @@ def reopened(tools: Toolkit, traces: TraceStore, trace: str) -> tuple[Referral, 
     report = next((run for run in runs if run["name"] == "report" and run["outputs"]), None)
     if not report:
         raise InputError("This trace is not of a finished consult.")
-    state = State.model_validate(report["inputs"])
+    state = State.model_validate(report["inputs"] | report["outputs"])
     if not all(tools.images.path(image.id).exists() for image in state.referral.images):
         raise InputError("This consult's images are no longer stored. Consult again from their files.")
-    referral = state.referral.model_copy(
-        deep=True, update={"follows": runs[0]["id"], "readers": tools.identity(), "seen": None}
-    )
+    changes = {"follows": runs[0]["id"], "readers": tools.identity(), "seen": None, "remarks": state.ledger.remarks}
+    referral = state.referral.model_copy(deep=True, update=changes)
     if state.referral.readers == referral.readers:
         reads = {name: read for name, read in state.images.reads.items() if all(v.outcome == "ok" for v in read.votes)}
         known = state.images.model_copy(update={"reads": reads})
@@ -33,7 +36,7 @@ def reopened(tools: Toolkit, traces: TraceStore, trace: str) -> tuple[Referral, 
     return referral, state
 
 
-def with_questions(tools: Toolkit, referral: Referral, given: Sequence[Any]) -> Referral:
+def with_questions(tools: Toolkit, referral: Referral, given: Sequence[Any], state: State) -> Referral:
     """The new questions come first. The user's earlier ones stay, since they may have told of a warning sign."""
     known = referral.seen.known if referral.seen else None
     taken = {question.id for question in referral.questions} | set(known.reads if known else ())
@@ -48,7 +51,31 @@ def with_questions(tools: Toolkit, referral: Referral, given: Sequence[Any]) -> 
     asked = [
         q if q.id and (not q.text or q.id not in taken) else q.model_copy(update={"id": next(free)}) for q in asked
     ]
-    questions, lines = apart(asked, tools.config.guard)
+    questions, lines = apart(asked, tools.config.guard, follow_up=True)
     earlier = [question for question in referral.questions if all(question.id != new.id for new in questions)]
-    notes = referral.notes.model_copy(update={"history": joined([referral.notes.history, *lines])})
+    specialty = tools.catalog.get(state.study.specialty)
+    lines += [question.text for question in questions if _tells(question.text, specialty)]
+    history = joined([referral.notes.history, *lines])
+    notes = referral.notes.model_copy(update={"history": history, "earlier": _retold(state)})
     return referral.model_copy(update={"questions": questions + earlier, "notes": notes})
+
+
+def _tells(text: str, specialty: Specialty) -> bool:
+    """Whether a text that is no question also tells of the patient, as "Explain why he is breathless." does."""
+    if has_question(text):
+        return False
+    signs = find_signs(specialty, [text])
+    return bool(signs.red_flags or signs.emergencies or re.search(r"\b(?:s?he|patient (?:has|is|was))\b", text, re.I))
+
+
+def _retold(state: State) -> str:
+    result = Result.model_validate(state.result)
+    brief = result.impression  # the first release stored none
+    lines = [f"Summary: {brief.summary}", f"Next step: {brief.next_step}"] if brief else []
+    return "\n".join(lines + [f"Question: {a.question}\nAnswer: {_shown(a)}" for a in result.answers])
+
+
+def _shown(answer: Answer) -> str:
+    """A leaning that was withheld was not shown, so it is left out."""
+    parts = [", ".join(answer.answer) or "Not answered", answer.read, answer.reason, answer.safety_net]
+    return ". ".join(part.rstrip(".") for part in parts if part) + "."

@@ -1,8 +1,11 @@
 """What flows through the graph: plain JSON, with images by content hash and no gold label."""
 
-from typing import Any, NotRequired
+import operator
+from typing import Annotated, Any, NotRequired
 
-from pydantic import BaseModel
+from langgraph.channels import BinaryOperatorAggregate
+from pydantic import BaseModel, InstanceOf
+from pydantic.json_schema import SkipJsonSchema
 from pydantic_core import to_jsonable_python
 from typing_extensions import TypedDict  # pydantic refuses the standard one before Python 3.12
 
@@ -17,9 +20,16 @@ from curbside.cases.evidence import (
     TextEvidence,
 )
 from curbside.cases.results import ImageInfo, LookAlike
-from curbside.decision import Decision, Ledger
+from curbside.decision import Decision, Ledger, Remark
+from curbside.tools import Toolkit
 
 Json = dict[str, Any]
+
+
+class Context(BaseModel):
+    """The runtime context: the settings, as `tools.config`, and the tools that they make."""
+
+    tools: SkipJsonSchema[InstanceOf[Toolkit]]
 
 
 class Referral(BaseModel):
@@ -27,7 +37,7 @@ class Referral(BaseModel):
 
     `readers` is a digest of all that decides a read. A follow-up names the trace that it `follows`, and has that
     consult's study as `seen` if its reads still hold. A row of a worklist has `describe` off, since the panel's
-    description of a lesion takes far longer than its read.
+    description of a lesion takes far longer than its read. `remarks` are those of the consult that it follows.
     """
 
     case_id: str
@@ -43,6 +53,7 @@ class Referral(BaseModel):
     seen: Study | None = None
     warnings: list[str] = []
     describe: bool = True
+    remarks: list[Remark] = []
 
 
 class Input(TypedDict):
@@ -56,19 +67,28 @@ class Output(TypedDict):
     result: Json
 
 
+def add_to_ledger(old: Any, new: Any) -> Json:
+    """Entries and remarks are added. Any other field that is given replaces the old one."""
+    old, new = to_jsonable_python([old, new])
+    remarks = old.get("remarks", [])
+    remarks = remarks + [remark for remark in new.get("remarks", []) if remark not in remarks]
+    return old | new | {"entries": old.get("entries", {}) | new.get("entries", {}), "remarks": remarks}
+
+
 class State(BaseModel):
     """Nodes read it typed, and return their updates as JSON through `update`, so that checkpoints hold only JSON."""
 
     referral: Referral
     study: Study = Study(specialty="")
     notes: Notes = Notes()
-    warnings: list[str] = []
+    asked_clinician: bool = False
+    warnings: Annotated[list[str], operator.add] = []
     images: ImageEvidence = ImageEvidence()
     text: TextEvidence = TextEvidence()
     differential: Differential = Differential()
     literature: dict[str, Literature] = {}
     look_alikes: list[LookAlike] = []
-    ledger: Ledger = Ledger()
+    ledger: Annotated[Ledger, BinaryOperatorAggregate(dict, add_to_ledger)] = Ledger()  # it starts as JSON too
     decision: Decision | None = None
     reflections: dict[str, Reflection] = {}
     result: Json = {}
@@ -85,3 +105,16 @@ def update(**values: Any) -> Json:
     if unknown := values.keys() - State.model_fields.keys():
         raise KeyError(f"not in the state: {unknown}")
     return to_jsonable_python(values)
+
+
+def overwrite(value: Any) -> Json:
+    """LangGraph's `Overwrite` as JSON. The value replaces the old one, and no reducer sees it."""
+    return {"__overwrite__": value}
+
+
+def cleared(remarks: list[Remark]) -> Json:
+    """An update that forgets all that was concluded from the notes, but for remarks that raised the urgency."""
+    ledger = overwrite({"remarks": [remark for remark in remarks if remark.urgency != "routine"]})
+    return update(
+        differential={}, literature={}, look_alikes=[], ledger=ledger, decision=None, reflections={}, result={}
+    )

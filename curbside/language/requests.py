@@ -29,6 +29,40 @@ _TELLS = re.compile(
 _SECOND_QUESTION = re.compile(
     r",? and (?=(?:is|are) (?:there|it|this|the)\b|(?:should|do|does|can) (?:i|we|it|this|s?he)\b)", re.I
 )
+# A verb counts only before an object, since "List of drugs" and "Comment: normal" are notes.
+_REQUEST = re.compile(
+    r"(?:(?:please|kindly|now|also|just|and),? )*(?:i(?: want|['’]d like| would like| need) (?:to know|you to)\b"
+    r"|(?:describe|explain|elaborate|summari[sz]e|clarify|list|name|comment|compare|tell|give|show|look|focus|expand"
+    r"|suggest|draft|write|interpret|justify|outline|characteri[sz]e|(?:re)?assess|evaluate|(?:re)?check|estimate|rank)"
+    r"(?:\W*$| (?:the|this|these|it|its|your|what|why|how|which|where|me|us|on|at|for|with|in|to|an?|any|all|each|both"
+    r"|more|again|further|closer|findings|differentials?)\b))",
+    re.I,
+)
+_OF_THE_PATIENT = re.compile(
+    r"(?:[,;:]| [-–—]+| (?:because|since|as|given(?: that)?|now that)) (?=(?:s?he|they|his|her|(?:the )?patient)\b)",
+    re.I,
+)
+
+
+def is_request(sentence: str) -> bool:
+    """Whether it asks with no question, as "Describe what you see." does. One that passes on a view is a note."""
+    return bool(_REQUEST.match(sentence)) and not _TELLS.search(sentence)
+
+
+def take_requests(text: str) -> tuple[list[str], str]:
+    """The requests in a text, and the rest of it."""
+    requests: list[str] = []
+    rest = text
+    for sentence in reversed(split(text)):
+        request, *told = _OF_THE_PATIENT.split(sentence.text, maxsplit=1)
+        if is_request(request) and not sentence.text.endswith("?"):
+            requests.insert(0, request)
+            rest = rest[: sentence.start] + "".join(told) + rest[sentence.end :]
+    return requests, rest.strip() if requests else text
+
+
+def has_question(text: str) -> bool:
+    return "?" in text or any(re.match(rf"{_ASKING}[^.]*$|{_ORDER}", part.text, re.I) for part in split(text))
 
 
 def split_questions(text: str) -> list[str]:

@@ -4,6 +4,7 @@ import pytest
 
 import curbside
 from curbside import InputError
+from curbside.tracing import TraceStore
 
 
 def test_a_follow_up_reads_only_what_is_new(ask, model, config):
@@ -45,3 +46,47 @@ def test_on_the_command_line(cli, film, config):
     assert cli("follow-up", "last", "Is", "it", "big?")[0] == 2
     with pytest.raises(InputError, match="at least one"):
         curbside.follow_up("last", config=config)
+
+
+@pytest.mark.parametrize(
+    ("text", "questions", "told"),
+    [
+        ("Describe what you see.", ["Describe what you see."], ""),
+        ("please explain your reasoning", ["please explain your reasoning"], ""),
+        ("Describe what you see. Is there a mass?", ["Is there a mass?", "Describe what you see."], ""),
+        ("Why? Tell me more. List the differentials.", ["Why?", "Tell me more.", "List the differentials."], ""),
+        ("He now has a fever. Describe what you see.", ["Describe what you see."], "He now has a fever."),
+        ("Comment on the heart size, he is breathless.", ["Comment on the heart size"], "he is breathless."),
+        ("List of drugs: warfarin. Is there a mass?", ["Is there a mass?"], "List of drugs: warfarin."),
+        ("Tell me it was reported clear. Is there a mass?", ["Is there a mass?"], "Tell me it was reported clear."),
+    ],
+)
+def test_a_request_stays_a_question_and_a_statement_joins_the_history(ask, config, text, questions, told):
+    again = curbside.follow_up(ask("A cough.", case={"region": "chest"}), text, config=config)
+    assert [answer.question for answer in again.answers[:-1]] == questions
+    assert again.history == f"A cough.\n{told}".strip()
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Explain why he has crushing chest pain. Is there a mass?",
+        "Describe what you see, given his crushing chest pain.",
+        "Look again at the film, crushing chest pain now.",
+        "He now has crushing chest pain.",
+    ],
+)
+def test_a_warning_sign_in_a_request_counts(ask, config, text):
+    assert curbside.follow_up(ask(case={"region": "chest"}), text, config=config).impression.urgency == "emergency"
+
+
+def test_a_follow_up_holds_the_earlier_result_and_reads_no_sign_in_it(ask, model, config, home):
+    first = ask("He is coughing up blood.", case={"region": "chest"})
+    model.calls.clear()
+    again = curbside.follow_up(first, "Is the heart enlarged?", config=config)
+    runs = {run["name"]: run for run in TraceStore(home).runs(again.trace_id)}
+    earlier = runs["reasoning"]["inputs"]["notes"]["earlier"]
+    assert first.impression.summary in earlier and first.impression.next_step in earlier
+    assert "Question: Are there nodules in the lungs?\nAnswer: yes" in earlier
+    assert (again.history, again.red_flags) == (first.history, first.red_flags)
+    assert "Next step" not in repr([runs["image_analysis"]["inputs"], model.calls])

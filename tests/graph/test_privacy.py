@@ -9,9 +9,11 @@ import pytest
 
 PROGRAM = """
 import sys, curbside
+from curbside.evaluation.prefetch import Prefetcher
 from curbside.models import register_backend
 from langchain_core.runnables import RunnableLambda
 from langchain_core.tracers.langchain import wait_for_all_tracers
+from langgraph.checkpoint.memory import InMemorySaver
 from tests.scripted import Scripted
 register_backend("scripted", lambda name, config: Scripted(name))
 settings, case = {"panel": ["scripted:a"], "retrieval": False}, {"images": [sys.argv[1]], "history": "CANARY"}
@@ -19,6 +21,13 @@ curbside.consult(case, settings)
 graph = curbside.build_graph(settings)
 graph.invoke({"case": case})
 RunnableLambda(lambda _: bool(graph.invoke({"case": case})), name="THEIRS").invoke(0)
+graph, thread = curbside.build_graph(settings, InMemorySaver()), {"configurable": {"thread_id": "1"}}
+graph.invoke({"case": case}, thread, interrupt_before=["report"])
+RunnableLambda(lambda _: bool(graph.update_state(thread, {"notes": {"history": "CANARY again"}}))).invoke(0)
+graph.invoke(None, thread)
+curbside.replay("last", "evidence_integration", config=settings)
+config = curbside.load_config(settings)
+Prefetcher(config, config.panel[0]).run(curbside.Case(**case))
 wait_for_all_tracers()
 """
 
