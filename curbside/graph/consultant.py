@@ -41,7 +41,7 @@ class Consultant:
         config: ConfigLike = None,
         *,
         extra_agents: Mapping[str, ExtraAgent] | None = None,
-        ask_clinician: Callable[[list[str]], str | Mapping[str, str]] | None = None,
+        ask_clinician: Callable[[list[str]], str] | None = None,
     ) -> None:
         self.config, self._ask = load_config(config), ask_clinician
         strict = JsonPlusSerializer(allowed_msgpack_modules=None)

@@ -23,7 +23,7 @@ def intake(state: State, runtime: Runtime[Context]) -> Json:
     study, notes, warnings = open_study(runtime.context.tools, state.referral)
     # A reused thread still holds the last patient, so everything but the referral is replaced.
     fresh = update(study=study, notes=notes, warnings=overwrite(warnings), images={}, text={}, asked_clinician=False)
-    return fresh | cleared(state.referral.remarks)
+    return fresh | cleared(state, state.referral.remarks)
 
 
 def image_analysis(state: Blind, runtime: Runtime[Context]) -> Json:

@@ -1,7 +1,6 @@
 """Text that comes in while a consult is paused. It goes to `context`, and the images are not read again."""
 
 import re
-from collections.abc import Mapping
 from typing import Any, Literal
 
 from langgraph.runtime import Runtime
@@ -36,10 +35,9 @@ def clinician(state: State, runtime: Runtime[Context]) -> Command[Literal["conte
 
 
 def reply_as_history(reply: Any) -> str:
-    if isinstance(reply, Mapping) and all(isinstance(answer, str) for answer in reply.values()):
-        reply = joined(f"{question} {answer}" for question, answer in reply.items() if answer.strip())
+    """A bare yes or no would not say which question it answers."""
     if not isinstance(reply, str) or re.fullmatch(r"(?:\W*\b(?:yes|no|y|n)\b)+\W*", reply, re.I):
-        raise InputError('Reply in sentences, or map each question to its answer. Reply "" to add nothing.')
+        raise InputError('Reply in whole sentences, as in a history. Reply "" to add nothing.')
     return to_case({"images": [], "history": reply}).history.strip()
 
 
@@ -79,4 +77,4 @@ def read_again(saved: StateSnapshot, updates: list[Any]) -> StateUpdate | None:
 def _with_notes(state: State, notes: Notes) -> Json:
     """The referral gets them too, since a follow-up starts from it."""
     referral = state.referral.model_copy(update={"notes": notes})
-    return update(referral=referral, notes=notes, asked_clinician=True) | cleared(state.ledger.remarks)
+    return update(referral=referral, notes=notes, asked_clinician=True) | cleared(state, state.ledger.remarks)

@@ -112,9 +112,8 @@ def overwrite(value: Any) -> Json:
     return {"__overwrite__": value}
 
 
-def cleared(remarks: list[Remark]) -> Json:
+def cleared(state: State, remarks: list[Remark]) -> Json:
     """An update that forgets all that was concluded from the notes, but for remarks that raised the urgency."""
     ledger = overwrite({"remarks": [remark for remark in remarks if remark.urgency != "routine"]})
-    return update(
-        differential={}, literature={}, look_alikes=[], ledger=ledger, decision=None, reflections={}, result={}
-    )
+    values = update(differential={}, literature={}, look_alikes=[], ledger=ledger, decision=None, reflections={})
+    return values | {"result": {}} if state.result else values

@@ -90,13 +90,14 @@ def test_an_update_on_a_reused_thread_takes_nothing_from_the_last_patient(build,
     graph.invoke({"case": case}, THREAD)
     graph.invoke({"case": {"images": [film]}}, THREAD, interrupt_before=["intake"])
     graph.update_state(THREAD, {"notes": {"history": PAIN}})
+    assert not graph.invoke(None, THREAD, interrupt_before=["report"])["result"]
     assert "rib fracture" not in json.dumps(graph.invoke(None, THREAD)["result"])
 
 
 def test_the_clinician_is_asked_once_and_the_reply_is_read(build, case, home, config):
     graph = build(ask_clinician=True)
     paused = graph.invoke({"case": case}, THREAD)
-    assert paused["__interrupt__"][0].value["questions"] and not paused["result"]
+    assert paused["__interrupt__"][0].value["questions"] and "result" not in paused
     assert "sentences" in graph.invoke(Command(resume="Yes."), THREAD)["__interrupt__"][0].value["error"]
     result = graph.invoke(Command(resume=PAIN), THREAD)["result"]
     assert (result["impression"]["urgency"], result["history"]) == ("emergency", f"{case['history']}\n{PAIN}")
@@ -116,9 +117,9 @@ def test_an_emergency_does_not_wait(build, case):
     assert output["result"]["impression"]["urgency"] == "emergency"
 
 
-@pytest.mark.parametrize(("answer", "flags"), [("Yes", 1), ("No", 0)])
+@pytest.mark.parametrize(("answer", "flags"), [("He is coughing up blood.", 1), ("He is not coughing up blood.", 0)])
 def test_a_consultant_asks_through_a_function(config, case, answer, flags):
-    consultant = Consultant(config, ask_clinician=lambda questions: {"Coughing up blood?": answer})
+    consultant = Consultant(config, ask_clinician=lambda questions: answer)
     result = consultant.consult(case)
     assert len(result.red_flags + result.emergency_signs) == flags
     assert not result.warnings
