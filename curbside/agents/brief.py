@@ -63,7 +63,7 @@ def material_for(
         ],
         "a_note_disagrees_on": sorted({names.get(each.finding, each.finding) for each in so_far.discrepancies}),
         "other_agents": [remark.model_dump() for remark in ledger.remarks],
-        "your_earlier_result": getattr(notes, "earlier", ""),
+        "your_earlier_result": notes.earlier,
         "least_urgency": brief.urgency,
     }
     return {name: value for name, value in material.items() if value} | {"questions": questions}

@@ -30,7 +30,7 @@ class Desk:
 
     def result(self, trace: str) -> Result:
         root = self.traces.root(trace)
-        if "result" not in (root["outputs"] or {}):
+        if not (root["outputs"] or {}).get("result"):
             raise NotFoundError("This consult did not finish, so it has a trace and no result.")
         return Result.model_validate(root["outputs"]["result"])
 
