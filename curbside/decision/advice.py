@@ -69,9 +69,9 @@ def differential(case: Assessment) -> list[str]:
     return [f.title for place, f in enumerate(case.named or case.graded) if f.raised or place < _IN_A_DIFFERENTIAL]
 
 
-def both_differentials(case: Assessment, with_the_reasoners: bool) -> str:
+def both_differentials(case: Assessment) -> str:
     """The reasoner's, and a validated reader's beside it where that has something to say."""
-    parts = [f"by the reasoner: {'; '.join(line.name for line in case.suggested)}"] if with_the_reasoners else []
+    parts = [f"by the reasoner: {'; '.join(line.name for line in case.suggested)}"]
     diagnosis = case.diagnosis
     if diagnosis:
         validated = diagnosis.verdict.validated and not case.having("outside")

@@ -64,7 +64,8 @@ def decide(ledger: Ledger, specialty: Specialty, config: Config) -> Decision:
         sources[asked.id] = verdict.query.id
     for asked, answer in zip(ledger.questions, answers, strict=True):
         answer.intents = asked.intents or [asked.intent]
-        answer.next_step = brief.next_step if "management" in answer.intents[1:] else ""
+        if "management" in answer.intents[1:]:  # a reasoner's plan is in its reasons, if they are shown
+            answer.next_step = brief.next_step.partition(f" {prose.MARK}")[0] if answer.reasons else brief.next_step
     return Decision(
         withheld=[
             Withheld(question_id=a.question_id, code=a.reason_code, set_aside=a.leaning)
@@ -95,7 +96,8 @@ def _choose(query: Query, case: Assessment) -> tuple[Query, Verdict]:
     subject = max(subjects, key=lambda verdict: _gravity(verdict, case))
     if worded and (worded.probabilities or worded.read.error):
         # A side or a size is asked as worded only once the finding itself is seen.
-        narrows = query.intent == "finding" and bool(query.detail or query.doubt) and not worded.read.probed
+        narrows = query.intent == "finding" and not worded.read.probed
+        narrows = narrows and bool(query.detail or (query.doubt and not worded.read.written))
         if not narrows or _gravity(subject, case)[0] == 2:
             return worded.query, worded
     if not query.meaning:  # "What does it show?" is answered by the name of a finding
@@ -144,7 +146,7 @@ def _answer(asked: Query, query: Query, verdict: Verdict, brief: Impression, cas
     elif asked.asks_for_a_differential and case.suggested:
         answer.leaning = answer.leaning or [case.suggested[0].name]
         _settle(candidate, SUGGESTION_RULES, [line.name for line in case.suggested])
-        answer.read = advice.both_differentials(case, bool(answer.answer))
+        answer.read = advice.both_differentials(case)
         answer.validated, answer.confidence_source = False, advice.FROM_THE_REASONER
     elif verdict.read.error and not verdict.probabilities:
         answer.status, answer.reason = "failed", verdict.read.error
@@ -155,10 +157,12 @@ def _answer(asked: Query, query: Query, verdict: Verdict, brief: Impression, cas
     else:
         _settle(candidate, RULES, answer.leaning)
         answer.read = ". ".join(filter(None, [_read(candidate), prose.second_read(case, answer.findings)]))
+        if not answer.answer and not answer.read and answer.reason_code != "wrong_kind_of_image":
+            answer.read = prose.withheld_read(answer, verdict)
         if verdict.read.written and set(answer.leaning) == set(answer.image_only.leaning) and not verdict.validated:
             answer.stated_confidence = verdict.read.stated
             answer.confidence = verdict.read.stated or answer.confidence
-    if opinion:
+    if opinion and query.request not in ("draft", "next_step", "ask"):  # those have the reasoner's words already
         _add_reasons(answer, opinion, bool(asked.options) and not asked.asks_for_a_differential)
     answer.needs_review |= answer.conflict
     answer.worrying = bool(
@@ -174,14 +178,11 @@ def _answer(asked: Query, query: Query, verdict: Verdict, brief: Impression, cas
 
 
 def _add_reasons(answer: Answer, opinion: Opinion, closed: bool) -> None:
-    """Its words are shown for an answer that they argue for, and where the readers only differ or are unsure."""
-    agrees = not closed or set(opinion.answer) == set(answer.answer)
-    if (answer.answer and agrees) or answer.reason_code in ("unsure", "readers_differ"):
-        more = (
-            []
-            if closed or answer.answer == opinion.answer or answer.confidence_source == advice.FROM_THE_IMPRESSION
-            else opinion.answer
-        )
+    """Its words are shown for the answer or the read that they argue for, and where the readers differ."""
+    agrees = not closed or set(opinion.answer) == set(answer.leaning)
+    shown = answer.answer or (answer.read and answer.intent != "management")
+    if (shown and agrees) or answer.reason_code in ("unsure", "readers_differ"):
+        more = [] if closed or answer.answer == opinion.answer else opinion.answer
         answer.reasons = " ".join(map(sentence, filter(None, [*more, opinion.explanation.strip()])))
         answer.citations = opinion.citations or answer.citations
         answer.uncertainty_factors, answer.counterfactual = opinion.uncertainty_factors, opinion.counterfactual

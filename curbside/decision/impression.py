@@ -19,7 +19,7 @@ _READS: dict[str | None, Literal["likely", "possible", "not seen"]] = {
 }
 _BY_STATE: dict[str, Conclusion] = {"present": "finding", "open": "possible finding", "absent": "nothing seen"}
 _FROM_THE_TEXT = ("sign", "reported", "conflict", "unread", "outside", "raised")
-_MOST_NAMED, _MOST_ASKED = 3, 5
+_MOST_NAMED, _MOST_SEEN, _MOST_ASKED = 3, 2, 5
 
 
 def impression(case: Assessment, second: SecondRead) -> Impression:
@@ -35,7 +35,7 @@ def impression(case: Assessment, second: SecondRead) -> Impression:
         summary=" ".join(map(sentence, opening + _rest(case, headline) + _beside(case, second) + prose.summary(case))),
         urgency=case.urgency,
         next_step=" ".join([_next_step(case), *prose.next_step(case)]),
-        differential=_differential(case) + prose.differential(case),
+        differential=prose.differential(case) + _differential(case),
         reasons=[concern.reason for concern in case.concerns],
         marks=_marks(case),
         findings=sorted([_row(finding, case) for finding in case.graded] + prose.rows(case), key=_place),
@@ -73,7 +73,7 @@ def _conclusion(case: Assessment) -> tuple[Conclusion, str]:
 def _found(case: Assessment, grade: str) -> str:
     """A broad finding leads only where no named one has its grade."""
     named = gravest_first([finding for finding in case.named if finding.grade == grade])
-    seen = [each for each in case.sightings if each.grade == grade][:_MOST_NAMED]
+    seen = [each for each in case.sightings if each.grade == grade][:_MOST_SEEN]
     read = f"{grade} {listed([_with_chance(finding) for finding in named[:_MOST_NAMED]])}" if named else ""
     written = f"{grade} {listed([each.title for each in seen])}, by the reasoner's own estimate" if seen else ""
     if read and written:
@@ -126,10 +126,10 @@ def _rest(case: Assessment, headline: str) -> list[str]:
     if case.having("unvalidated"):
         if any(finding.verdict.validated for finding in case.graded):
             parts.append(case.having("unvalidated")[0].reason)
-        elif case.graded or case.sightings:
-            parts.append("that is the reading of a model that has not been validated")
-        else:
+        elif not (case.graded or case.sightings or case.ledger.look):
             parts.append("nothing is ruled out")
+        elif "the reasoner" not in headline:
+            parts.append("that is the reading of a model that has not been validated")
     parts += _disputes(case) + [f"{remark.agent}: {remark.text}" for remark in case.ledger.remarks]
     parts += [
         concern.reason
@@ -251,13 +251,16 @@ def _next_step(case: Assessment) -> str:
     # A likely finding's own step leads. One that is critical but only possible still comes before any other.
     first = sure[:1] if sure[:1] != [steps.refer] else []
     ordered = list(dict.fromkeys(filter(None, now + first + critical + sure + possible)))
-    return " ".join(ordered[:2]) or steps.review
+    # A reasoner's plan follows, and then one step is enough, unless the next is of a critical finding.
+    most = 1 if prose.next_step(case) and not any(critical + now[1:]) else 2
+    return " ".join(ordered[:most]) or steps.review
 
 
 def _differential(case: Assessment) -> list[Candidate]:
     """The diagnosis agent's hypotheses from the image, each at the chance that the findings give it."""
     chances: dict[str, float] = {finding.title: finding.chance for finding in case.graded}
     left_out = {finding.title for finding in case.graded if finding.grade == "not seen"}
+    left_out |= {finding.title for finding in case.graded if case.suggested and not finding.raised}
     if diagnosis := case.diagnosis:
         chances |= diagnosis.verdict.probabilities
     # A reader would call any rash the nearest lesion that it knows, and one with no record has no chance to show.

@@ -1,9 +1,10 @@
 """The reasoner's part of an impression. Code writes what comes before it, and says whose it is."""
 
-from curbside.cases.results import Candidate, FindingRead
+from curbside.cases.results import Answer, Candidate, FindingRead
 from curbside.decision.assessment import Assessment
 from curbside.decision.phrases import listed, percent
 from curbside.decision.sightings import differs, second_verdict
+from curbside.decision.weighing import Verdict
 
 MARK = "The reasoner (a model, not validated"
 
@@ -46,20 +47,25 @@ def beside_the_readers(case: Assessment, headline: str) -> list[str]:
     parts, look = [], case.ledger.look
     more = [each for each in case.sightings if (each.raised or each.seen.critical) and each.title not in headline]
     if more:
-        parts.append(f"the reasoner also raises {listed([each.title for each in more])}")
-    if look and look.trusted and (harmless := [seen.name for seen in look.findings if seen.harmless]):
+        names = [each.title if each.seen.critical else each.name for each in more]
+        parts.append(f"the reasoner also raises {listed(names)}")
+    if look and look.trusted and not more and (harmless := [seen.name for seen in look.findings if seen.harmless]):
         parts.append(f"the reasoner also describes {listed(harmless)}")
-    for sees in (True, False):
+    for sees, said in ((True, "sees"), (False, "does not see")):
         own = [f for f in case.graded if differs(f, case.config) and f.leans_present != sees]
-        own = [finding for finding in own if not finding.template.broad] or own
-        if own:
-            chances = listed([f"{finding.title} at {percent(finding.chance)}" for finding in own])
-            parts.append(f"the reader puts {chances}, where the reasoner {'sees' if sees else 'does not see'} that")
-    looks: dict[tuple[str, str, bool], list[str]] = {}
-    for second in case.ledger.second_looks:
-        looks.setdefault((second.reader, second.how, second.held), []).append(second.finding)
-    for (reader, how, held), names in looks.items():
-        parts.append(f"{reader}'s read of {listed(names)} {'held' if held else 'did not hold'} {how}")
+        if own := [finding for finding in own if not finding.template.broad] or own:
+            names, chances = [f.title for f in own], [percent(f.chance) for f in own]
+            parts.append(f"the reasoner {said} {listed(names)}, which the validated reader puts at {listed(chances)}")
+    looks = case.ledger.second_looks
+    for second in (second for second in looks if not second.held):
+        parts.append(f"{second.reader}'s read of {second.finding} did not hold {second.how}")
+    if held := [second for second in looks if second.held]:
+        which = (
+            "every other read"
+            if len(held) < len(looks)
+            else f"the read of {listed(list(dict.fromkeys(s.finding for s in held)))}"
+        )
+        parts.append(f"{which} held {listed(list(dict.fromkeys(second.how for second in held)))}")
     return parts
 
 
@@ -71,3 +77,11 @@ def second_read(case: Assessment, names: list[str]) -> str:
             stated = f" ({percent(second.read.stated)} sure)" if second.read.stated else ""
             said.append(f"{'sees' if second.leaning == ['yes'] else 'does not see'} {finding.title}{stated}")
     return f"The reasoner {listed(said)}" if said else ""
+
+
+def withheld_read(answer: Answer, verdict: Verdict) -> str:
+    """What the reasoner made of the image alone, where that is no answer and has no grade."""
+    if not (verdict.read.written and answer.image_only.leaning and verdict.standing != "failed"):
+        return ""
+    stated = f" ({percent(verdict.read.stated)} sure)" if verdict.read.stated else ""
+    return f"On the image alone, the reasoner reads this as {', '.join(answer.image_only.leaning)}{stated}"

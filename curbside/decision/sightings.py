@@ -26,11 +26,17 @@ class Graded:
         return self.grade in ("likely", "possible")
 
     @property
+    def name(self) -> str:
+        """As it stands inside a sentence. An abbreviation keeps its capitals."""
+        name = self.seen.name
+        return name[0].lower() + name[1:] if name[1:2].islower() else name
+
+    @property
     def title(self) -> str:
         """Its chance is the one that the reasoner stated, or there is none."""
         stated = "" if self.seen.probability is None else percent(self.seen.probability)
         details = ", ".join(filter(None, [self.seen.where, stated]))
-        return f"{self.seen.name} ({details})" if details else self.seen.name
+        return f"{self.name} ({details})" if details else self.name
 
 
 def graded(look: Look | None, possible: float) -> list[Graded]:

@@ -242,7 +242,7 @@ def _differential_reassures(asked: Candidate) -> str | None:
 
 def _suggestion_reassures(asked: Candidate) -> str | None:
     first = asked.case.suggested[0]
-    harmless = first.harmless or _CLEARS.search(first.name)
+    harmless = first.harmless or _CLEARS.match(first.name)
     grave = asked.case.having("sign", "unread", "reported", "present", "raised")
     grave += [concern for concern in asked.case.having("seen") if concern.refers]
     return _unsafe(grave[0]) if harmless and grave else None

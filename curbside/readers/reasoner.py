@@ -19,14 +19,15 @@ from curbside.storage import digest
 
 TASK = (
     "You are a consultant reading one {specialty} image, with no history. Go through the review areas. Under "
-    "findings, list each abnormality that you see, and nothing that is absent or normal: a short name, where it is "
-    "(by the patient's left and right), the probability from 0 to 1 that it is really there, and a box as left, top, "
-    "right and bottom in fractions of the image. A finding is critical if, by itself, it needs care within hours. It "
-    "is harmless if it needs neither treatment nor follow-up. Give up to five diagnoses for what you see, likeliest "
-    "first, each with the feature behind it. Under cannot_assess, say what the image's quality or framing keeps you "
-    "from judging. Fill each field of the form with a short phrase. Answer each question from this image alone, in "
-    "its options' own words where it has options, with the chance from 0 to 1 that your answer is right; leave an "
-    "answer empty if no option fits. Suggest up to two short literature searches."
+    "findings, list each abnormality that you see, and nothing that is absent or normal: its name in at most five "
+    "words (for a skin lesion or a rash, its likeliest diagnosis), where it is in a few words (by the patient's left "
+    "and right), the probability from 0 to 1 that it is really there, and a box as left, top, right and bottom in "
+    "fractions of the image. A finding is critical if, by itself, it needs care within hours. It is harmless if it "
+    "needs neither treatment nor follow-up, as a well-placed device does. Give up to five diagnoses for what you see, "
+    "likeliest first, each with the feature behind it. Under cannot_assess, say what the image's quality or framing "
+    "keeps you from judging. Fill each field of the form with a short phrase. Answer each question from this image "
+    "alone, in its options' own words where it has options, with the chance from 0 to 1 that your answer is right; "
+    "leave an answer empty if no option fits. Suggest up to two short literature searches."
 )
 _ZOOMED = "This is an enlarged part of a larger image. Leave an answer empty if this part cannot show it."
 SOURCE = "the reasoner's stated confidence"
@@ -128,6 +129,13 @@ class ReasonerReader(Reader):
             known = {line.name for line in look.differential}
             look.differential += [line for line in suggestions(form.differential) if line.name not in known]
             look.cannot_assess += [what for what in form.cannot_assess if what.strip()]
+            said = {
+                "harmless finding": [f.name for f in form.findings if f.harmless],
+                "cannot assess": form.cannot_assess,
+            }
+            evidence.description += [
+                Description(image=number + 1, field=field, value=value) for field, own in said.items() for value in own
+            ]
             look.searches += form.searches[:2]
         look.findings += self._only_answered(queries, evidence, specialty)
         return evidence

@@ -163,7 +163,7 @@ def verdict(answer: Answer) -> str:
         return _capital(answer.read)
     return (
         f"No yes or no. {_capital(answer.read)}"
-        if answer.intent == "finding"
+        if answer.intent == "finding" or answer.leaning in (["yes"], ["no"])
         else f"Not settled. {_capital(answer.read)}"
     )
 
