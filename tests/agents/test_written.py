@@ -190,7 +190,7 @@ def test_a_citation_must_really_be_there(run):
 
 
 def test_a_follow_up_sees_the_earlier_result_and_reads_no_image_again(run):
-    reasoner = Reasoner({"findings": [MASS]}, synthesis={"summary": "A mass."}, says={"Why": "Its rim enhances."})
+    reasoner = Reasoner({"findings": [MASS]}, synthesis={"summary": "A mass."}, sees={"Is there": "no"}, says={"Why": "Its rim enhances."})
     result = run(reasoner, {"region": "head", "questions": ["What is this?"]}, follow_up="Why do you think so?")
     assert (result.answers[0].answer, result.impression.conclusion) == (["Its rim enhances."], "finding")
     assert "brain mass" in reasoner.calls[-1][1]["your_earlier_result"]
