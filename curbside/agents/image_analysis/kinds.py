@@ -130,7 +130,8 @@ def _kind(tools: Toolkit, image: ImageInfo, with_panel: bool) -> _Kind:
         return _Kind(kind.pick(probed)[0], kind.confidence(probed) >= _SURE)
     # No radiograph is in colour, and the CPU panel takes a photo of a face for a scan of the head.
     spread = np.ptp(np.asarray(tools.picture(image).within(64).convert("RGB")), axis=2)
-    to_the_panel = tools.panel.may_answer(Query(id="any", text="")) or _has_own_kinds(tools)
+    trusted = tools.panel.may_answer(Query(id="any", text="")) or _has_own_kinds(tools)
+    to_the_panel = tools.config.uses_panel and trusted
     if image.modality in _PHOTOGRAPHS and np.median(spread) > _COLOUR and not to_the_panel:
         return _Kind("skin", False)
     if not with_panel:
