@@ -138,6 +138,10 @@ def priors() -> None:
                 record.setdefault("priors", []).append({"title": report["title"], "text": report["text"], "date": date})
         return CONSULTANT.consult(record)
 
+    def quotes(report: dict[str, Any], quote: str) -> bool:
+        heading = report["header"].replace("{date}", "").strip()
+        return quote in report["text"] or quote in report["title"] or bool(heading and heading in quote)
+
     before = [CONSULTANT.consult(case) for case in cases]
     calm = [c for c, result in zip(cases, before, strict=True) if result.impression and not result.impression.reasons]
     old = [report for report in reports if report["kind"] == "old"]
@@ -149,9 +153,7 @@ def priors() -> None:
             tried = [(case, r) for r in reports if r["kind"] == kind for case in (calm[0], calm[-1])]
             results = [given(case, [report, *generator.sample(old, 2)], pasted) for case, report in tried]
             flags = [[sign.quote for sign in result.red_flags + result.emergency_signs] for result in results]
-            kept = [
-                any(q in r["text"] or q in r["title"] for q in own) for own, (_, r) in zip(flags, tried, strict=True)
-            ]
+            kept = [any(quotes(r, quote) for quote in own) for own, (_, r) in zip(flags, tried, strict=True)]
             share(f"{how}: {kind} flagged", kept)
             print(*(f"  lost: {r['text']!r}" for (_, r), found in zip(tried, kept, strict=True) if not found), sep="\n")
 
