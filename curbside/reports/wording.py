@@ -121,7 +121,7 @@ def findings_basis(result: Result) -> str:
     missed = f"{1 - point.sensitivity:.1%}".replace(".0%", "%")
     return (
         f"Likely is {LIKELY:.0%} or more, and possible is {percent(point.threshold)} or more. "
-        f"About {missed} of the cases that have a finding fall below that. {said}"
+        f"About {missed} of the patients who have something get no grade that high. {said}"
     )
 
 
