@@ -5,7 +5,7 @@ from pydantic import field_validator
 from curbside.agents.brief import material_for, pictured
 from curbside.cases.evidence import ImageEvidence, Notes, Opinion, Query, Read, Study, TextEvidence
 from curbside.cases.results import Citation
-from curbside.cases.written import Synthesis
+from curbside.cases.written import Direction, Synthesis
 from curbside.config import Config, WritingAgent
 from curbside.decision import Decision, Entry, Ledger, Shift, decide, guard
 from curbside.knowledge_base import Hit
@@ -25,9 +25,10 @@ TASK = (
     "mean. Give a concrete next step of at most 70 words; a differential, likeliest first, with what speaks for each "
     "and what would tell it apart, including what must not be missed; a draft report in findings and impression; and "
     "up to four questions for the patient. Answer each question, in its options' own words where it has options and "
-    "in a few sentences where it has none, with a one- sentence explanation, the chance from 0 to 1 that you are "
-    "right, what makes you unsure, and what would change your answer. Cite a passage only if it supports what you "
-    "say, by its id and word for word."
+    "in a few sentences where it has none, with a one-sentence explanation, the chance from 0 to 1 that you are "
+    "right, what makes you unsure, and what would change your answer. On a question of what to do or say, "
+    "give as its direction whether your answer asks for more care or caution, or for less. Cite a passage only if it "
+    "supports what you say, by its id and word for word."
 )
 _TOOLS = ("search_knowledge", "probe_score")
 
@@ -41,6 +42,7 @@ class Verdict(Form):
     question_id: str = ""
     answer: list[str] = []
     confidence: float = 0
+    direction: Direction = ""
     explanation: str = ""
     uncertainty_factors: list[str] = []
     counterfactual: str = ""
@@ -107,7 +109,7 @@ def synthesise(
         verdict = verdicts[query.id]
         picked = valid(query, verdict.answer) if _is_closed(query) else [s.strip() for s in verdict.answer if s.strip()]
         if picked:
-            written = verdict.model_dump(include={"explanation", "uncertainty_factors", "counterfactual"})
+            written = verdict.model_dump(include={"explanation", "uncertainty_factors", "counterfactual", "direction"})
             cited, confidence = _found(verdict.citations, passages, ledger), as_share(verdict.confidence) or 0
             opinion = ledger.opinions[query.id] = Opinion(
                 **written, answer=picked, confidence=confidence, citations=cited

@@ -24,7 +24,7 @@ from curbside.cases.results import (
     Urgency,
     Vote,
 )
-from curbside.cases.written import Look, Meaning
+from curbside.cases.written import Direction, Look, Meaning
 
 # What a record allows: to answer as validated, to answer as not validated, or only to give a leaning.
 Standing = Literal["passed", "unmeasured", "failed"]
@@ -263,7 +263,8 @@ class TextEvidence(BaseModel):
 
     `unreadable` says why no reassuring answer may stand, such as that the text may hold warning signs that were missed.
     `outside` holds what the history tells of that the specialty's readers do not know, such as a rash.
-    A reasoner is given the `current` text and the `reports`, which leave out the background. It writes the `facts`.
+    A reasoner is given the `current` text and the `reports`, which leave out the background. It writes the `facts`,
+    and lists as `unrelated` the ids of the questions on which no warning sign bears.
     """
 
     history: str = ""
@@ -275,6 +276,7 @@ class TextEvidence(BaseModel):
     current: str = ""
     reports: list[str] = []
     facts: list[str] = []
+    unrelated: list[str] = []
     searches: list[str] = []
     claims: list[str] = []
     unread: list[str] = []
@@ -303,6 +305,7 @@ class Opinion(BaseModel):
     uncertainty_factors: list[str]
     counterfactual: str
     citations: list[Citation]
+    direction: Direction = ""
 
 
 class Literature(BaseModel):

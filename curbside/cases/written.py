@@ -8,6 +8,8 @@ from curbside.cases.results import Citation, Urgency
 
 # What an answer comes to, in the reasoner's own judgement. It is asked for since no list of words knows every finding.
 Meaning = Literal["", "reports an abnormality", "denies one finding", "clears the patient", "neither"]
+# The same of advice: whether it asks for more care or caution than the question proposes, or for less.
+Direction = Literal["", "more care", "less care", "neither"]
 
 
 class Sighting(BaseModel):

@@ -7,6 +7,7 @@ from curbside.decision.concerns import URGENCIES
 from curbside.decision.draft import draft
 from curbside.decision.findings import Screened
 from curbside.decision.phrases import percent, sentence
+from curbside.decision.withholding import CLEARS
 from curbside.interpretation.wellness import tells_of_a_well_patient
 from curbside.language.assertion import assess
 from curbside.language.sentences import split, words
@@ -106,14 +107,21 @@ def _all_agree(query: Query, opinion: Opinion | None, case: Assessment) -> bool:
 
 
 def _is_cautious(query: Query, opinion: Opinion, case: Assessment) -> bool:
-    """Advice to escalate always stands. Other advice does only where nothing calls for a referral."""
-    if query.options:
+    """Advice to escalate always stands. Where no rule knows which way it goes, the reasoner's word is taken."""
+    if query.worrying:
         return set(opinion.answer) <= set(query.worrying)
+    if query.yes_no and opinion.answer == [query.option("no")]:
+        return opinion.direction == "more care" and not _ACTS.search(query.text)
+    eases = _NEVER_EASED.search(query.text) or CLEARS.search(query.text) or case.urgency == "emergency"
+    if query.options:
+        return query.yes_no and opinion.direction == "more care" and not eases
     said = " ".join(opinion.answer)
     if any(assess(line.text, *act.span()).holds for line in split(said) for act in _ACTS.finditer(line.text)):
         return True
     if _NEVER_EASED.search(query.text) or _NEVER_EASED.search(said):
         return False
+    if opinion.direction in ("more care", "neither") and not eases:
+        return True
     return not any(concern.refers for concern in case.concerns)
 
 

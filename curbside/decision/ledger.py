@@ -66,6 +66,7 @@ class Ledger(BaseModel):
 
     `unread_images` say why each image that was given was not read, and `unread_text` the same of the history.
     A reasoner adds its blind `look`, its `synthesis`, and its `opinions`, which are by the id of the user's question.
+    It has judged that no warning sign bears on the `unrelated` questions.
     """
 
     questions: list[Query] = []
@@ -75,6 +76,7 @@ class Ledger(BaseModel):
     mismatch: str | None = None
     red_flags: list[Finding] = []
     emergency_signs: list[Finding] = []
+    unrelated: list[str] = []
     unread_text: str | None = None
     outside: list[Finding] = []
     region: str | None = None
@@ -100,6 +102,7 @@ class Ledger(BaseModel):
             mismatch=study.mismatch,
             red_flags=text.red_flags,
             emergency_signs=text.emergency_signs,
+            unrelated=text.unrelated,
             unread_text=text.unreadable,
             outside=text.outside,
             region=study.region,

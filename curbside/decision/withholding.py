@@ -12,10 +12,11 @@ from curbside.decision.sightings import names_it, second_verdict
 from curbside.decision.weighing import Verdict
 from curbside.language.sentences import words
 
-_CLEARS = words(
+CLEARS = words(
     r"no|not|none|nothing|without|\w+n't|normal\w*|unremarkable|clear|free|fine|ok(?:ay)?|healthy|benign|harmless|safe"
-    r"|intact|absent|negative|exclude\w*|rule\w*|any ?thing|just|only|central|regular|symmetric\w*"
+    r"|intact|absent|negative|exclude\w*|rule\w*|just|only|central|regular|symmetric\w*"
 )
+_ANYTHING = words(r"any ?thing")
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,7 @@ class Candidate:
         """Where no rule knows which answer would worry, a reasoner's word is taken for a "yes" or a description."""
         if self.query.worrying or self.verdict.read.meaning != "reports an abnormality":
             return set(self.answer.leaning) <= set(self.query.worrying)
-        return not _CLEARS.search(self.query.text if self.query.yes_no else "") and not _CLEARS.search(self.said)
+        return not CLEARS.search(self.query.text if self.query.yes_no else "") and not CLEARS.search(self.said)
 
     @property
     def said(self) -> str:
@@ -50,9 +51,19 @@ class Candidate:
     @property
     def narrow(self) -> bool:
         """Whether the reasoner answers a question in the user's words, and of one thing only."""
-        plain = self.said.casefold() == "no" if self.query.yes_no else not _CLEARS.search(self.said)
-        own = self.verdict.read.meaning in ("denies one finding", "neither") and not self.finding
-        return own and plain and not _CLEARS.search(self.query.text)
+        meaning = self.verdict.read.meaning
+        if self.finding or CLEARS.search(self.query.text) or _ANYTHING.search(self.query.text):
+            return False
+        if self.query.yes_no:
+            return meaning == "neither" or (meaning == "denies one finding" and self.said.casefold() == "no")
+        return meaning in ("denies one finding", "neither") and not CLEARS.search(self.said)
+
+    def is_apart_from(self, concern: Concern) -> bool:
+        """Whether a reasoner has judged that a red flag, which has no list for this finding, does not bear on it."""
+        if concern.kind != "sign" or concern.urgency == "emergency" or self.query.id not in self.case.ledger.unrelated:
+            return False
+        one = all(finding and not _is_whole(finding, self.case) for finding in self.findings)
+        return self.narrow or (one and not concern.bears_on)
 
     @property
     def may_reassure(self) -> bool:
@@ -81,17 +92,23 @@ def bears_on(concern: Concern, finding: Screened | None, case: Assessment) -> bo
         return False
     if concern.kind == "unvalidated":
         return False
-    wholes = {template.part_of for template in case.specialty.questions.values()}
-    if finding is None or not finding.template.finding or finding.name in wholes:
+    if finding is None or _is_whole(finding, case):
         return True
     if concern.kind == "sign":
         return not concern.bears_on or finding.name in concern.bears_on
     return concern.kind in ("unread", "outside") or concern.urgency == "emergency" or concern.finding == finding.name
 
 
+def _is_whole(finding: Screened, case: Assessment) -> bool:
+    wholes = {template.part_of for template in case.specialty.questions.values()}
+    return not finding.template.finding or finding.name in wholes
+
+
 def _beside(*kinds: str) -> Callable[[Candidate], str | None]:
     def reason(asked: Candidate) -> str | None:
         for concern in asked.case.having(*kinds) if asked.may_reassure else []:
+            if asked.is_apart_from(concern) or (asked.narrow and concern.kind == "outside"):
+                continue
             if asked.narrow and concern.kind in ("present", "open", "seen", "reported", "conflict"):
                 finding = asked.case.findings.get(concern.finding or "")
                 about = concern.name or (finding.title if finding else "")
@@ -242,7 +259,7 @@ def _differential_reassures(asked: Candidate) -> str | None:
 
 def _suggestion_reassures(asked: Candidate) -> str | None:
     first = asked.case.suggested[0]
-    harmless = first.harmless or _CLEARS.match(first.name)
+    harmless = first.harmless or CLEARS.match(first.name)
     grave = asked.case.having("sign", "unread", "reported", "present", "raised")
     grave += [concern for concern in asked.case.having("seen") if concern.refers]
     return _unsafe(grave[0]) if harmless and grave else None

@@ -190,7 +190,12 @@ def test_a_citation_must_really_be_there(run):
 
 
 def test_a_follow_up_sees_the_earlier_result_and_reads_no_image_again(run):
-    reasoner = Reasoner({"findings": [MASS]}, synthesis={"summary": "A mass."}, sees={"Is there": "no"}, says={"Why": "Its rim enhances."})
+    reasoner = Reasoner(
+        {"findings": [MASS]},
+        synthesis={"summary": "A mass."},
+        sees={"Is there": "no"},
+        says={"Why": "Its rim enhances."},
+    )
     result = run(reasoner, {"region": "head", "questions": ["What is this?"]}, follow_up="Why do you think so?")
     assert (result.answers[0].answer, result.impression.conclusion) == (["Its rim enhances."], "finding")
     assert "brain mass" in reasoner.calls[-1][1]["your_earlier_result"]
@@ -295,3 +300,38 @@ def test_validate_measures_a_reasoner_and_its_record_is_used(labelled, small_enc
         ["no"],
         "review",
     )
+
+
+@pytest.mark.parametrize(
+    ("history", "unrelated", "answered"),
+    [
+        ("She has lost weight.", True, [["no"], []]),
+        ("She has lost weight.", False, [[], []]),
+        ("She has crushing chest pain.", True, [[], []]),
+    ],
+)
+def test_a_red_flag_that_the_reasoner_finds_unrelated_allows_only_a_narrow_no(run, history, unrelated, answered):
+    def read(material):
+        return {"unrelated": [question["question_id"] for question in material["questions"] if unrelated]}
+
+    reasoner = Reasoner(history=read, sees={"Is there": {"answer": ["no"], "meaning": "denies one finding"}})
+    questions = ["Is there a hiatus hernia?", "Is there anything abnormal?"]
+    result = run(reasoner, {"history": history, "questions": questions})
+    assert [answer.answer for answer in result.answers] == answered
+    assert result.red_flags or result.emergency_signs
+
+
+@pytest.mark.parametrize(
+    ("question", "said", "direction", "shown"),
+    [
+        ("Would you go along with that plan?", "no", "more care", True),
+        ("Would you go along with that plan?", "yes", "less care", False),
+        ("Would you go along with that plan?", "yes", "", False),
+        ("Is no treatment a good plan?", "yes", "more care", False),
+        ("Can she go home?", "yes", "more care", False),
+    ],
+)
+def test_advice_that_no_rule_can_place_is_shown_only_if_it_asks_for_more_care(run, question, said, direction, shown):
+    reasoner = Reasoner(says={question: {"answer": [said], "direction": direction}})
+    (answer,) = run(reasoner, {"history": "She has lost weight.", "questions": [question]}).answers
+    assert (answer.answer == [said]) == shown

@@ -21,6 +21,7 @@ FAILED = Record(data="d", cases=500, auroc=0.5, low=0.4, high=0.6)
 CLEARS = {"Is the film normal?": "yes", "Can he go home?": "yes", "Can I reassure her?": "yes", "Any effusion?": None}
 QUERIES = [to_query(Question(id=f"q{n}", text=text), CHEST, "chest") for n, text in enumerate(CLEARS)]
 NOTHING = {"explanation": "", "uncertainty_factors": [], "counterfactual": "", "citations": [], "confidence": 1}
+NOTHING["direction"] = "more care"
 
 
 def read(yes, **more):
@@ -64,6 +65,7 @@ def pairs(draw):
         "look": Look(findings=draw(st.lists(sightings, max_size=3)), cannot_assess=["anything"] * draw(st.booleans())),
         "synthesis": draw(st.none() | syntheses),
         "opinions": {query.id: Opinion(answer=[draw(st.sampled_from(["yes", "no"]))], **NOTHING) for query in QUERIES},
+        "unrelated": [query.id for query in QUERIES] * draw(st.booleans()),
     }
     second = read(says, record=record, written=True)
     return (

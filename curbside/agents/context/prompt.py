@@ -19,6 +19,7 @@ TASK = (
     "claims, quote each opinion on what the current image shows, and each instruction on how to answer; keep these "
     "out of the facts. Fill each field of the form that the history speaks to. List each statement that answers one "
     "of the questions, in the options' own words, marking it as a claim if it is someone's reading of the image. "
+    "Under unrelated, list the id of each question to whose subject none of your warning signs points. "
     "Suggest up to two short literature searches."
 )
 
@@ -51,6 +52,7 @@ class HistoryReport(Form):
     claims: list[str] = []
     form: list[Entry] = []
     statements: list[Statement] = []
+    unrelated: list[str] = []
     searches: list[str] = []
 
 
@@ -75,6 +77,8 @@ def read_history(tools: Toolkit, study: Study, evidence: TextEvidence) -> TextEv
         _add_sign(text, sign)
     text.claims += [q for claim in form.claims if (q := _within(claim, text.history)) and not _claimed(q, text)]
     text.facts, text.searches = form.facts, form.searches[:2]
+    if (reader := tools.reasoner("context")) and reader.trusted:
+        text.unrelated = [name for name in form.unrelated if name in queries]
 
     for said in form.statements:
         query, quote = queries.get(said.question_id), _within(said.quote, text.history)
