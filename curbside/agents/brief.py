@@ -1,6 +1,7 @@
 """The case as a reasoner is shown it, once the images have been read. Under the guard, no claim is in it."""
 
 import math
+import re
 from typing import Any
 
 from PIL import Image
@@ -61,12 +62,20 @@ def material_for(
         "warning_signs": [
             sign.model_dump(include={"field", "quote", "source"}) for sign in text.emergency_signs + text.red_flags
         ],
+        "shown_before_your_words": _opening(so_far, text),
         "a_note_disagrees_on": sorted({names.get(each.finding, each.finding) for each in so_far.discrepancies}),
         "other_agents": [remark.model_dump() for remark in ledger.remarks],
         "your_earlier_result": notes.earlier,
         "least_urgency": brief.urgency,
     }
     return {name: value for name, value in material.items() if value} | {"questions": questions}
+
+
+def _opening(so_far: Decision, text: TextEvidence) -> str:
+    """What code has written, with its checks of the note, and none of the note's own words."""
+    said = f"{so_far.impression.summary} {so_far.impression.next_step}"
+    quotes = {sign.quote for sign in text.emergency_signs + text.red_flags}
+    return _without(re.sub(r': "[^"]*"', "", _without(said, list(quotes))), text.claims)
 
 
 def _own(read: Any) -> Any:

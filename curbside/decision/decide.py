@@ -139,9 +139,8 @@ def _answer(asked: Query, query: Query, verdict: Verdict, brief: Impression, cas
             answer.status, answer.answer = "answered", answer.leaning
         else:
             answer.reason_code = "cannot_advise"
-            answer.reason = (
-                f"an image cannot settle what to do, and this is no reassurance. Next step: {brief.next_step}"
-            )
+            step = brief.next_step.partition(f" {prose.MARK}")[0]
+            answer.reason = f"an image cannot settle what to do, and this is no reassurance. Next step: {step}"
         answer.needs_review = not answer.answer or case.urgency != "routine"
     elif asked.asks_for_a_differential and case.suggested:
         answer.leaning = answer.leaning or [case.suggested[0].name]
@@ -178,10 +177,11 @@ def _answer(asked: Query, query: Query, verdict: Verdict, brief: Impression, cas
 
 
 def _add_reasons(answer: Answer, opinion: Opinion, closed: bool) -> None:
-    """Its words are shown for the answer or the read that they argue for, and where the readers differ."""
+    """Its words are shown for the answer or the read that they argue for, where the readers differ, or if they caution."""
     agrees = not closed or set(opinion.answer) == set(answer.leaning)
     shown = answer.answer or (answer.read and answer.intent != "management")
-    if (shown and agrees) or answer.reason_code in ("unsure", "readers_differ"):
+    cautions = answer.reason_code == "cannot_advise" and opinion.direction == "more care"
+    if (shown and agrees) or cautions or answer.reason_code in ("unsure", "readers_differ"):
         more = [] if closed or answer.answer == opinion.answer else opinion.answer
         answer.reasons = " ".join(map(sentence, filter(None, [*more, opinion.explanation.strip()])))
         answer.citations = opinion.citations or answer.citations

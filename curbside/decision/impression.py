@@ -73,7 +73,9 @@ def _conclusion(case: Assessment) -> tuple[Conclusion, str]:
 def _found(case: Assessment, grade: str) -> str:
     """A broad finding leads only where no named one has its grade."""
     named = gravest_first([finding for finding in case.named if finding.grade == grade])
-    seen = [each for each in case.sightings if each.grade == grade][:_MOST_SEEN]
+    read_too = {finding.name for finding in named[:_MOST_NAMED]}
+    seen = [each for each in case.sightings if each.grade == grade]
+    seen = [each for each in seen if each.seen.critical or each.seen.finding not in read_too][:_MOST_SEEN]
     read = f"{grade} {listed([_with_chance(finding) for finding in named[:_MOST_NAMED]])}" if named else ""
     written = f"{grade} {listed([each.title for each in seen])}, by the reasoner's own estimate" if seen else ""
     if read and written:

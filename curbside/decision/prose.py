@@ -45,11 +45,15 @@ def rows(case: Assessment) -> list[FindingRead]:
 def beside_the_readers(case: Assessment, headline: str) -> list[str]:
     """Its findings that the headline has no room for, where it and a reader differ, and what a second look found."""
     parts, look = [], case.ledger.look
-    more = [each for each in case.sightings if (each.raised or each.seen.critical) and each.title not in headline]
+    # Where its own summary stands, its lesser findings are left to that and to the table.
+    brief = bool(case.synthesis and case.synthesis.summary.strip())
+    more = [each for each in case.sightings if each.seen.critical or (each.raised and not brief)]
+    more = [each for each in more if each.title not in headline]
     if more:
         names = [each.title if each.seen.critical else each.name for each in more]
         parts.append(f"the reasoner also raises {listed(names)}")
-    if look and look.trusted and not more and (harmless := [seen.name for seen in look.findings if seen.harmless]):
+    harmless = [seen.name for seen in look.findings if seen.harmless] if look and look.trusted else []
+    if harmless and not more and not brief:
         parts.append(f"the reasoner also describes {listed(harmless)}")
     for sees, said in ((True, "sees"), (False, "does not see")):
         own = [f for f in case.graded if differs(f, case.config) and f.leans_present != sees]
@@ -59,7 +63,7 @@ def beside_the_readers(case: Assessment, headline: str) -> list[str]:
     looks = case.ledger.second_looks
     for second in (second for second in looks if not second.held):
         parts.append(f"{second.reader}'s read of {second.finding} did not hold {second.how}")
-    if held := [second for second in looks if second.held]:
+    if (held := [second for second in looks if second.held]) and (not brief or case.having("conflict")):
         which = (
             "every other read"
             if len(held) < len(looks)
@@ -70,10 +74,11 @@ def beside_the_readers(case: Assessment, headline: str) -> list[str]:
 
 
 def second_read(case: Assessment, names: list[str]) -> str:
-    """What the reasoner made of these findings, where a probe has read them too."""
+    """What the reasoner made of these findings, where a probe has read them too and is unsure or differs."""
     said = []
     for finding in (finding for finding in case.graded if finding.name in names):
-        if second := second_verdict(finding.verdict, case.config):
+        second = second_verdict(finding.verdict, case.config)
+        if second and (finding.state == "open" or differs(finding, case.config)):
             stated = f" ({percent(second.read.stated)} sure)" if second.read.stated else ""
             said.append(f"{'sees' if second.leaning == ['yes'] else 'does not see'} {finding.title}{stated}")
     return f"The reasoner {listed(said)}" if said else ""

@@ -13,6 +13,7 @@ from curbside.decision.weighing import Verdict, weigh
 
 _BORDERLINE = (0.4, 0.6)
 _GRAVE = 4
+_HEDGE = re.compile(r"^(?:possible|probable|likely) (?=\w)", re.I)
 _VAGUE = frozenset("left right upper lower small large mild with lesion skin zone possible likely there this".split())
 
 
@@ -27,8 +28,8 @@ class Graded:
 
     @property
     def name(self) -> str:
-        """As it stands inside a sentence. An abbreviation keeps its capitals."""
-        name = self.seen.name
+        """As it stands after its grade. An abbreviation keeps its capitals."""
+        name = _HEDGE.sub("", self.seen.name)
         return name[0].lower() + name[1:] if name[1:2].islower() else name
 
     @property
