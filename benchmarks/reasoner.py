@@ -7,7 +7,7 @@
 
 Each image was drawn at random by its label, and those of PAD-UFES-20 and NIH from the test splits. A case's first
 question is scored: its `truth` is the data set's `label`, which may be noisy. The histories, notes and priors are
-model-written, and were written before the draw. Only the history makes a case an `emergency`, so another case may
+model-written, without sight of the images. Only the history makes a case an `emergency`, so another case may
 rightly be called one for what its image shows.
 """
 
