@@ -177,7 +177,7 @@ def _answer(asked: Query, query: Query, verdict: Verdict, brief: Impression, cas
 
 
 def _add_reasons(answer: Answer, opinion: Opinion, closed: bool) -> None:
-    """Its words are shown for the answer or the read that they argue for, where the readers differ, or if they caution."""
+    """Its words are shown for the answer or read that they argue for, where readers differ, or if they caution."""
     agrees = not closed or set(opinion.answer) == set(answer.leaning)
     shown = answer.answer or (answer.read and answer.intent != "management")
     cautions = answer.reason_code == "cannot_advise" and opinion.direction == "more care"
