@@ -1,5 +1,7 @@
 """Answers that come from the consult as a whole: what to do, the differential, a draft, what to ask, and why."""
 
+import re
+
 from curbside.cases.evidence import Opinion, Query
 from curbside.cases.results import Answer, Impression
 from curbside.decision.assessment import Assessment
@@ -17,6 +19,8 @@ BY_RULE = 0.9
 FROM_THE_IMPRESSION, FROM_THE_REASONER = "the impression", "the reasoner's own words"
 _IN_A_DIFFERENTIAL = 3
 _ACTS = words(r"excis\w+|biops\w+|refer\w*|surg\w+|drain\w*|admi[ts]\w*|urgent\w*|emergency|decompress\w+|resect\w+")
+_NEEDS = words(r"need\w*|necessary|requir\w+|warrant\w*|indicated|serious\w*|danger\w*|worrying|concerning")
+_REFUSES = re.compile(r"no(?:[.,;:]|$)", re.I)
 _NEVER_EASED = words(
     r"discharg\w+|(?:go|send|sent)\w*(?: \w+)? home|fly\w*|flight|freez\w+|cryo\w*|burn\w*|wait\w*|delay\w*|skip\w*"
 )
@@ -110,12 +114,13 @@ def _is_cautious(query: Query, opinion: Opinion, case: Assessment) -> bool:
     """Advice to escalate always stands. Where no rule knows which way it goes, the reasoner's word is taken."""
     if query.worrying:
         return set(opinion.answer) <= set(query.worrying)
-    if query.yes_no and opinion.answer == [query.option("no")]:
-        return opinion.direction == "more care" and not _ACTS.search(query.text)
+    said = " ".join(opinion.answer)
+    proposes_care = _ACTS.search(query.text) or _NEEDS.search(query.text)
+    if _REFUSES.match(said) and opinion.direction == "more care" and not proposes_care:
+        return True
     eases = _NEVER_EASED.search(query.text) or CLEARS.search(query.text) or case.urgency == "emergency"
     if query.options:
-        return query.yes_no and opinion.direction == "more care" and not eases
-    said = " ".join(opinion.answer)
+        return query.yes_no and not _REFUSES.match(said) and opinion.direction == "more care" and not eases
     if any(assess(line.text, *act.span()).holds for line in split(said) for act in _ACTS.finditer(line.text)):
         return True
     if _NEVER_EASED.search(query.text) or _NEVER_EASED.search(said):

@@ -180,7 +180,7 @@ def _add_reasons(answer: Answer, opinion: Opinion, closed: bool) -> None:
     """Its words are shown for the answer or read that they argue for, where readers differ, or if they caution."""
     agrees = not closed or set(opinion.answer) == set(answer.leaning)
     shown = answer.answer or (answer.read and answer.intent != "management")
-    cautions = answer.reason_code == "cannot_advise" and opinion.direction == "more care"
+    cautions = answer.reason_code in ("cannot_advise", "no_read") and opinion.direction == "more care"
     if (shown and agrees) or cautions or answer.reason_code in ("unsure", "readers_differ"):
         more = [] if closed or answer.answer == opinion.answer else opinion.answer
         answer.reasons = " ".join(map(sentence, filter(None, [*more, opinion.explanation.strip()])))

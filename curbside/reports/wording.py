@@ -157,6 +157,8 @@ def verdict(answer: Answer) -> str:
         return ("\n" if is_prose(answer) else ", ").join(answer.answer) + (
             ", with a safety net" * bool(answer.safety_net)
         )
+    if answer.reasons and answer.reason_code in ("cannot_advise", "no_read"):
+        return "Not settled, but the reasoner urges caution"
     if not answer.read:
         return "Cannot tell" if answer.reason_code != "cannot_advise" else "No advice"
     if answer.status == "answered" or answer.reason_code == "unsure":
