@@ -109,9 +109,8 @@ def _to_query(question: Question, specialty: Specialty, region: str | None, embe
         return _as_management(query, said) if management.asks_for_action(said) else _as_history(query, specialty)
     found = _by_rule(query, said, specialty, region, question, embed)
     settled = found and found.plain and query.options and found.intent not in ("management", "diagnosis")
-    fixed = (
-        question.evidence or (question.options and not query.yes_no) or (found and not found.clinical and query.options)
-    )
+    describes = found and not found.clinical and (query.options or (found.template and found.intent == "description"))
+    fixed = question.evidence or (question.options and not query.yes_no) or describes
     if not (settled or fixed) and (asked := _as_request(query, said, bool(question.options), specialty, region, embed)):
         return asked
     if not found and embed:
