@@ -42,7 +42,7 @@ def test_the_cpu_panel_gives_a_leaning_only_on_request_and_never_an_answer():
     case = {"images": demo_case().images, "questions": ["Is there a rib fracture?"]}
     (answer,) = curbside.consult(case, CPU).answers
     assert (answer.status, answer.votes) == ("abstained", [])
-    (answer,) = curbside.consult(case, CPU.changed(whole_panel=True)).answers
+    (answer,) = curbside.consult(case, CPU | {"whole_panel": True}).answers
     assert (answer.status, len(answer.leaning), len(answer.votes), answer.validated) == ("abstained", 1, 2, False)
 
 
