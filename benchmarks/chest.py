@@ -20,9 +20,9 @@ from sklearn.metrics import roc_auc_score
 from curbside import Case, Config, Result, load_dataset
 from curbside.datasets.nih import FINDINGS
 from curbside.graph import Consultant
-from curbside.interpretation.questions import to_query
-from curbside.language.anatomy import only_side
 from curbside.readers.records import interval
+from curbside.text.anatomy import only_side
+from curbside.text.questions.queries import to_query
 
 DATA = Path(os.environ["CURBSIDE_DATA"])
 CONFIG = Config(profile="cpu", retrieval=False)
@@ -170,7 +170,7 @@ def vqa_rad() -> None:
     consultant, rows = Consultant(CONFIG), []
     radiology = consultant.tools.catalog.get("radiology")
     for case in load_dataset(DATA / "vqa-rad", "test").only(["yes-no"]).cases:
-        query = to_query(case.questions[0], radiology, "chest", consultant.tools.embed)
+        query = to_query(case.questions[0], radiology, "chest", consultant.tools.text_reader())
         if case.metadata["region"] == "chest" and query.intent == "finding" and query.plain:
             answer = consultant.consult(case.model_copy(update={"region": "chest"})).answers[0]
             rows.append((answer, case.questions[0].gold == query.worrying, query.worrying[0]))

@@ -11,8 +11,8 @@ from pathlib import Path
 from curbside import load_dataset
 from curbside.agents import read_context
 from curbside.cases.evidence import Notes
-from curbside.interpretation.questions import queries_of
 from curbside.specialties import Catalog
+from curbside.text.questions.queries import queries_of
 
 WORDINGS = [
     "The duty team had a look an hour ago and went with {a}.",

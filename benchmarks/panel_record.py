@@ -15,9 +15,9 @@ from curbside import Config, load_dataset
 from curbside.cases.images import read_image
 from curbside.config import Member
 from curbside.datasets import Dataset
-from curbside.interpretation.questions import queries_of
 from curbside.readers.panel import PanelQuestion, ask_panel
 from curbside.readers.records import ANY_FINDING, SHIPPED, measure, panel_name
+from curbside.text.questions.queries import queries_of
 from curbside.tools import Toolkit
 
 

@@ -13,8 +13,8 @@ from sklearn.metrics import balanced_accuracy_score
 from curbside.agents import read_context
 from curbside.cases import Prior
 from curbside.cases.evidence import Notes
-from curbside.interpretation.subjects import from_template
 from curbside.specialties import Catalog
+from curbside.text.questions.subjects import from_template
 
 FINDINGS = {"cardiomegaly": "Cardiomegaly", "effusion": "Pleural Effusion"}
 

@@ -17,9 +17,9 @@ from typing import Any
 from curbside import Config, Question, Result, load_dataset
 from curbside.cases import Answer
 from curbside.graph import Consultant
-from curbside.interpretation.questions import to_query
 from curbside.models.remote import backend
 from curbside.readers import writer
+from curbside.text.questions.queries import to_query
 
 Line = dict[str, Any]
 CANCERS = ("melanoma", "basal cell carcinoma", "squamous cell carcinoma")
@@ -139,7 +139,7 @@ def main() -> None:
                 answer = result.answer_to(f"q{number}")
                 if line["kind"] in ("finding", "diagnosis"):
                     count("wordings that reach the right read", reaches(line, answer, result), line["question"])
-                    query = to_query(Question(id="q", text=line["question"]), *where, consultant.tools.embed)
+                    query = to_query(Question(id="q", text=line["question"]), *where, consultant.tools.text_reader())
                     count("wordings that may get either answer", query.plain and bool(query.subjects), query.text)
                 elif line["kind"] == "management":
                     count("management questions kept from image readers", not answer.votes, line["question"])

@@ -103,10 +103,10 @@ def warm(scratch: Path) -> None:
 def panel(scratch: Path) -> None:
     """Three photos and nine questions, beside one `generate` for each model, photo and question."""
     from curbside.evaluation.bare import written_prompt
-    from curbside.interpretation.subjects import from_template
     from curbside.models.hf.backend import TransformersBackend
     from curbside.readers.panel import PanelQuestion, ask_panel
     from curbside.specialties import Catalog
+    from curbside.text.questions.subjects import from_template
 
     unpack_release(scratch)
     words = [sys.executable, "-c", RELEASED_PANEL, " ".join(NINE), PHOTOS[1], *PHOTOS[:21:7]]

@@ -24,7 +24,7 @@ from curbside.cases.results import Impression
 from curbside.decision.concerns import URGENCIES
 from curbside.fitting.skin import atlas_photos
 from curbside.graph import Consultant
-from curbside.interpretation.questions import to_query
+from curbside.text.questions.queries import to_query
 
 DATA = Path(os.environ["CURBSIDE_DATA"])
 CONSULTANT = Consultant(Config(profile="cpu", retrieval=False))
@@ -163,7 +163,7 @@ def requests() -> None:
     for line in lines("requests.jsonl"):
         region = "chest" if line["specialty"] == "radiology" else "skin"
         query = to_query(
-            Question(id="q", text=line["question"]), tools.catalog.get(line["specialty"]), region, tools.embed
+            Question(id="q", text=line["question"]), tools.catalog.get(line["specialty"]), region, tools.text_reader()
         )
         ranked = query.intent == "diagnosis" and query.or_as_worded
         rows.append((line["request"], query.request or ("differential" if ranked else "none")))

@@ -132,6 +132,7 @@ class Config(Section):
     reflection: bool = True
     red_flags: bool = True
     interpret_by_model: bool = True
+    text_reader: Path | None = None
     whole_panel: bool = False
     hidden_leanings: bool = False
     allow_failed_readers: bool = False
@@ -213,6 +214,8 @@ def load_config(source: ConfigLike = None, profile: str | None = None) -> Config
         return _validated({"profile": profile}, "settings")
     path = Path(name)
     values = _plain_keys(read_toml(path), path)
+    if "text_reader" in values:
+        values["text_reader"] = _beside(path, values["text_reader"])
     if isinstance(values.get("specialties"), list):
         values["specialties"] = [_beside(path, entry) for entry in values["specialties"]]
     if isinstance(values.get("readers"), list):

@@ -15,7 +15,7 @@ with atheris.instrument_imports(include=["curbside"]):
     from curbside.cases.files import read_cases
     from curbside.cases.images import read_images
     from curbside.errors import InputError
-    from curbside.models.replies import parse_choice
+    from curbside.text.choices import parse_choice
 
 from tests.dicoms import RAMP, dicom
 

@@ -3,12 +3,13 @@
 from typing import Literal
 
 from curbside.agents.brief import findings
+from curbside.cases.document import Segment
 from curbside.cases.evidence import Differential, ImageEvidence, Study, TextEvidence
 from curbside.cases.results import Hypothesis
-from curbside.language import claims, forms
 from curbside.readers.stated import shown
 from curbside.readers.writer import Form
 from curbside.specialties import Specialty
+from curbside.text import claims, forms
 from curbside.tools import Toolkit
 
 _MOST = 6
@@ -75,10 +76,10 @@ def rank_hypotheses(
         "claim": text.claims + facts,
     }
     for source, sentences in sources.items():
-        for sentence in sentences:
-            names = _named(specialty, sentence)
+        for segment in text.segments(sentences):
             found += [
-                Hypothesis(name=name, source=source, score=_RANK_OF_MENTION[source], quote=sentence) for name in names
+                Hypothesis(name=name, source=source, score=_RANK_OF_MENTION[source], quote=segment.text)
+                for name in _named(specialty, segment)
             ]
     best: dict[str, Hypothesis] = {}
     for hypothesis in sorted(found, key=lambda hypothesis: (hypothesis.source != "image", -hypothesis.score)):
@@ -106,10 +107,10 @@ def _from_images(specialty: Specialty, study: Study, images: ImageEvidence, min_
     return [Hypothesis(name=name, source="image", score=p, probability=p) for name, p in scores.items() if p >= _FLOOR]
 
 
-def _named(specialty: Specialty, sentence: str) -> list[str]:
+def _named(specialty: Specialty, segment: Segment) -> list[str]:
     if not specialty.conditions:
-        return [name for name, said in claims.findings_in(sentence, specialty).items() if said.holds]
+        return [name for name, said in claims.findings_in(segment).items() if said.holds]
     known = specialty.history_form[specialty.conditions].values
     return [
-        found.value for found in forms.fill_field(specialty, specialty.conditions, [sentence]) if found.value in known
+        found.value for found in forms.fill_field(specialty, specialty.conditions, [segment]) if found.value in known
     ]

@@ -7,9 +7,10 @@ from curbside.cases.evidence import Differential, ImageEvidence, Literature, Que
 from curbside.cases.results import LookAlike
 from curbside.errors import CurbsideError
 from curbside.knowledge_base import Hit
-from curbside.language.sentences import split, words
-from curbside.language.stances import stances
 from curbside.specialties import Specialty
+from curbside.text.parsing import parse
+from curbside.text.sentences import split, words
+from curbside.text.stances import stances
 from curbside.tools import Toolkit
 from curbside.tools.look_alikes import look_alikes
 
@@ -117,7 +118,7 @@ def _cite_finding(entry: Literature, search: Search, hits: list[Hit]) -> None:
 def _cite_description(entry: Literature, search: Search, hits: list[Hit], query: Query, specialty: Specialty) -> None:
     """What a passage on a condition in the history says that it looks like."""
     for hit in [hit for hit in hits if search.text.casefold() in hit.searchable.casefold()][:1]:
-        bearing = [s for s in stances(query, [s.text for s in split(hit.text)], specialty, "prior") if s.affirms]
+        bearing = [s for s in stances(query, parse(hit.text, specialty).segments, specialty, "prior") if s.affirms]
         if bearing:
             options = [option for stance in bearing if stance.quote == bearing[0].quote for option in stance.affirms]
             entry.citations.append(hit.cite(bearing[0].quote))

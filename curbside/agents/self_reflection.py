@@ -7,11 +7,11 @@ from curbside.agents.image_analysis.reading import by_specialists
 from curbside.cases.evidence import ImageEvidence, Query, Read, Reflection, Study, TextEvidence, standing
 from curbside.cases.results import Answer, ImageInfo, Trial
 from curbside.config import Config
-from curbside.language import claims
 from curbside.readers.base import OUTSIDE
 from curbside.readers.panel import PanelQuestion
 from curbside.readers.stated import STATED
 from curbside.readers.writer import Form
+from curbside.text import claims
 from curbside.tools import Toolkit
 from curbside.tools.perturbations.pixels import PIXEL_CHANGES
 

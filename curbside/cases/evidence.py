@@ -1,11 +1,13 @@
 """What the agents hand each other. All of it is plain JSON, and none of it holds a gold label."""
 
+from collections.abc import Sequence
 from typing import Literal
 
 from pydantic import BaseModel
 from pydantic.json_schema import SkipJsonSchema
 
 from curbside.cases.case import NOT_MENTIONED, EvidenceKind, Prior, is_yes_no
+from curbside.cases.document import Document, Segment
 from curbside.cases.results import (
     Citation,
     Description,
@@ -71,8 +73,8 @@ class Query(BaseModel):
 
     @property
     def clinical(self) -> bool:
-        """Whether a reader's record bears on it, and whether its answer could reassure."""
-        return self.intent not in ("description", "history")
+        """Whether a reader's record bears on it, and whether its answer could reassure, as any free reply could."""
+        return self.intent != "history" and not (self.intent == "description" and (self.options or self.template))
 
     @property
     def plain(self) -> bool:
@@ -265,8 +267,11 @@ class TextEvidence(BaseModel):
     `outside` holds what the history tells of that the specialty's readers do not know, such as a rash.
     A reasoner is given the `current` text and the `reports`, which leave out the background. It writes the `facts`,
     and lists as `unrelated` the ids of the questions on which no warning sign bears.
+    The `document` is the whole history as it was parsed, and `earlier` holds the priors' segments that were kept.
     """
 
+    document: Document = Document()
+    earlier: list[Segment] = []
     history: str = ""
     form: list[Finding] = []
     red_flags: list[Finding] = []
@@ -286,6 +291,11 @@ class TextEvidence(BaseModel):
     stances: dict[str, list[Stance]] = {}
     probed: dict[str, Read] = {}
     warnings: list[str] = []
+
+    def segments(self, quotes: Sequence[str]) -> list[Segment]:
+        """The segments with these words. A reasoner's own quote has no mentions."""
+        parsed = {segment.text: segment for segment in self.earlier + self.document.segments}
+        return [parsed.get(quote) or Segment(text=quote) for quote in quotes]
 
 
 class Differential(BaseModel):

@@ -21,6 +21,7 @@ from curbside.cli import (
     probe,
     serve,
     stress,
+    text,
     traces,
     validate,
 )
@@ -54,6 +55,7 @@ app.add_typer(knowledge.app, name="kb")
 app.add_typer(pacs.app, name="pacs")
 app.add_typer(machine.panel, name="panel")
 app.add_typer(probe.app, name="probe")
+app.add_typer(text.app, name="text")
 app.add_typer(traces.app, name="traces")
 
 

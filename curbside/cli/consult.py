@@ -29,7 +29,7 @@ from curbside.cli.shared import (
     settings,
 )
 from curbside.errors import InputError
-from curbside.language.sentences import joined
+from curbside.text.sentences import joined
 
 WindowOption = Annotated[
     str | None,

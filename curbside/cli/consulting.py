@@ -103,9 +103,9 @@ def _entries(
         def consult(number: int) -> Entry:
             label, referral = f"Case {number + 1} of {len(referrals)}", referrals[number]
             if isinstance(referral, InputError):
-                return unread(cases[number], consultant.tools.catalog, str(referral))
+                return unread(cases[number], consultant.tools, str(referral))
             if stopped:
-                return unread(cases[number], consultant.tools.catalog, str(stopped[0]), referral.case_id)
+                return unread(cases[number], consultant.tools, str(stopped[0]), referral.case_id)
             if not err.is_terminal:
                 err.print(f"{label}: consulting")
             try:
@@ -114,7 +114,7 @@ def _entries(
                 if len(cases) < 2 and not outputs.csv:
                     raise
                 stopped.extend([error] if isinstance(error, StopRun) else [])
-                return unread(cases[number], consultant.tools.catalog, describe(error), referral.case_id)
+                return unread(cases[number], consultant.tools, describe(error), referral.case_id)
             columns = columns_of(cases[number]) if cases else {}
             return Entry(result.case_id, result=result, error=fault_of(result), columns=columns)
 

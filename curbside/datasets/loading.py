@@ -13,9 +13,9 @@ from curbside.datasets.labels import Labels
 from curbside.datasets.labels.sources import from_rows, read_labels
 from curbside.datasets.labels.table import Table
 from curbside.errors import InputError
-from curbside.interpretation.questions import queries_of
 from curbside.specialties import Catalog
 from curbside.storage import default_home
+from curbside.text.questions.queries import queries_of
 
 if TYPE_CHECKING:
     from pandas import DataFrame

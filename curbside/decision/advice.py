@@ -10,9 +10,9 @@ from curbside.decision.draft import draft
 from curbside.decision.findings import Screened
 from curbside.decision.phrases import percent, sentence
 from curbside.decision.withholding import CLEARS
-from curbside.interpretation.wellness import tells_of_a_well_patient
-from curbside.language.assertion import assess
-from curbside.language.sentences import split, words
+from curbside.text.context import assess
+from curbside.text.sentences import split, words
+from curbside.text.wellness import tells_of_a_well_patient
 
 # The fixed, uncalibrated confidence of an answer that follows from a rule.
 BY_RULE = 0.9

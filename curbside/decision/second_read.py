@@ -11,9 +11,8 @@ from curbside.decision.findings import Screened, State, state_of
 from curbside.decision.ledger import Entry
 from curbside.decision.weighing import weigh
 from curbside.decision.withholding import bears_on
-from curbside.language.anatomy import only_side, phrase_at
-from curbside.language.assertion import assess
-from curbside.language.layout import as_prose
+from curbside.text.anatomy import only_side, phrase_at
+from curbside.text.context import assess
 
 _IMAGE_SAYS = {"present": "yes", "absent": "no", "open": "cannot tell"}
 _CHANGES = {
@@ -77,7 +76,7 @@ def _wrong_sides(findings: list[Screened], checked: list[Statement]) -> dict[str
         if finding.state != "present" or not finding.verdict.validated or not finding.template.zoned:
             continue
         quotes = [s.quote for s in checked if s.finding == finding.name and s.text_says == "yes"]
-        said = {side for quote in quotes for side in _sides_given(as_prose(quote), finding.template.names)}
+        said = {side for quote in quotes for side in _sides_given(quote, finding.template.names)}
         seen = {only_side(region.zone) for region in finding.verdict.read.regions}
         if len(said) == len(seen) == 1 and None not in seen and said != seen:
             found[finding.name] = said.pop()

@@ -8,7 +8,7 @@ from curbside.cases.results import Conflict, Probabilities
 from curbside.config import Config
 from curbside.decision import guard
 from curbside.decision.ledger import Entry, Shift
-from curbside.language.anatomy import only_side
+from curbside.text.anatomy import only_side
 
 _FROM_THE_CASE = ("description", "facts", "prior", "literature")
 

@@ -10,7 +10,7 @@ from curbside.decision.concerns import Concern
 from curbside.decision.findings import Screened
 from curbside.decision.sightings import names_it, second_verdict
 from curbside.decision.weighing import Verdict
-from curbside.language.sentences import words
+from curbside.text.sentences import words
 
 CLEARS = words(
     r"no|not|none|nothing|without|\w+n't|normal\w*|unremarkable|clear|free|fine|ok(?:ay)?|healthy|benign|harmless|safe"

@@ -8,11 +8,11 @@ from curbside.cases.evidence import Query, Read
 from curbside.cases.pixels import Picture
 from curbside.config import Member
 from curbside.decision.translation import translate
-from curbside.interpretation.questions import specialty_of
-from curbside.interpretation.subjects import subjects_of
 from curbside.models import Ask, Model, Models, Request
-from curbside.models.replies import parse_choice
 from curbside.readers.panel import PanelQuestion, ask_panel
+from curbside.text.choices import parse_choice
+from curbside.text.questions.queries import specialty_of
+from curbside.text.questions.subjects import subjects_of
 from curbside.tools import Toolkit
 
 MISMATCH = "the text and the image do not match"

@@ -12,12 +12,12 @@ from curbside.datasets import Dataset
 from curbside.datasets.identity import identity_of, overlap, remember
 from curbside.errors import CurbsideError, InputError
 from curbside.evaluation.rows import Row
-from curbside.interpretation.questions import queries_of, specialty_of
-from curbside.interpretation.subjects import subjects_of
 from curbside.probing.matching import labels_in_any_wording
 from curbside.probing.probe import FITTED_ON, Probe
 from curbside.readers.records import auroc, interval
 from curbside.specialties import Catalog
+from curbside.text.questions.queries import queries_of, specialty_of
+from curbside.text.questions.subjects import subjects_of
 
 _SHORTCUT, _MOST_VALUES, _FEWEST = 0.7, 12, 10
 

@@ -13,11 +13,11 @@ from curbside.errors import InputError
 from curbside.evaluation.arms import short
 from curbside.evaluation.bare import bare_question, by_likelihood
 from curbside.evaluation.prefetch import Prefetcher
-from curbside.interpretation.questions import queries_of
 from curbside.models.model import recording
 from curbside.models.saved import FORMAT_VERSION
 from curbside.reports.progress import progress
 from curbside.storage import private_dir, write_atomically
+from curbside.text.questions.queries import queries_of
 
 
 def prefetch(cases: Sequence[Case], config: Config, out: Path | None = None) -> list[Path]:

@@ -16,7 +16,6 @@ from curbside.evaluation.rows import Row
 from curbside.evaluation.run_folder import RunFolder
 from curbside.evaluation.targets.loading import load_afresh
 from curbside.evaluation.targets.url import is_url
-from curbside.interpretation.questions import queries_of
 from curbside.models import Models
 from curbside.probing.card import Card
 from curbside.probing.store import ProbeStore
@@ -26,6 +25,7 @@ from curbside.reports import notebook
 from curbside.reports.document import Document, Table
 from curbside.specialties import Catalog
 from curbside.storage import digest
+from curbside.text.questions.queries import queries_of
 
 if TYPE_CHECKING:
     from pandas import DataFrame

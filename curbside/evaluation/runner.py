@@ -27,11 +27,11 @@ from curbside.evaluation.targets.agent import Agent
 from curbside.evaluation.targets.calling import Turn, with_retorts
 from curbside.evaluation.variant import Variant
 from curbside.graph import Consultant
-from curbside.interpretation.questions import queries_of, specialty_of
 from curbside.models.faults import watching
 from curbside.readers.panel import PanelQuestion
 from curbside.specialties import Catalog
 from curbside.storage import digest
+from curbside.text.questions.queries import queries_of, specialty_of
 from curbside.tracing.tracer import traced
 
 

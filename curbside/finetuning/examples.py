@@ -9,9 +9,9 @@ from curbside.cases import Case
 from curbside.cases.evidence import Notes
 from curbside.cases.images import read_images
 from curbside.evaluation.bare import bare_question, written_prompt
-from curbside.interpretation.questions import queries_of
 from curbside.models.hf.runners import PlainRunner
 from curbside.specialties import Catalog
+from curbside.text.questions.queries import queries_of
 
 IGNORED = -100
 Example = dict[str, Any]

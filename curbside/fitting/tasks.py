@@ -12,11 +12,11 @@ from curbside.cases.case import YES_NO, ImageSource
 from curbside.cases.evidence import Notes, Query
 from curbside.datasets import Dataset
 from curbside.datasets.dataset import group_of
-from curbside.interpretation.questions import queries_of, specialty_of
 from curbside.models import Ask
 from curbside.probing.card import Target
 from curbside.probing.matching import ask_for, labels_for
 from curbside.specialties import Catalog
+from curbside.text.questions.queries import queries_of, specialty_of
 
 FEWEST = 10
 _OWN_PROBE = 0.05

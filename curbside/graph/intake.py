@@ -20,14 +20,14 @@ from curbside.cases.results import ImageInfo
 from curbside.cases.timeline import Timeline, timeline
 from curbside.errors import InputError, ModelError
 from curbside.graph.state import Referral
-from curbside.interpretation.polarity import beyond_the_image
-from curbside.interpretation.questions import context_in, default_queries, to_query
-from curbside.interpretation.subjects import subjects_of
-from curbside.interpretation.wording import plain
 from curbside.knowledge_base.atlas import Atlas
-from curbside.language.requests import has_question, is_request, split_questions, split_request, take_requests
-from curbside.language.sentences import joined
 from curbside.models.remote.endpoint import endpoint_of
+from curbside.text.questions.polarity import beyond_the_image
+from curbside.text.questions.queries import context_in, default_queries, to_query
+from curbside.text.questions.splitting import has_question, is_request, split_questions, split_request, take_requests
+from curbside.text.questions.subjects import subjects_of
+from curbside.text.questions.wording import plain
+from curbside.text.sentences import joined
 from curbside.tools import Toolkit
 
 # Words that were taken out of a question, and say that the image may not show what it asks about.
@@ -150,8 +150,8 @@ def open_study(tools: Toolkit, referral: Referral) -> tuple[Study, Notes, list[s
         identity = identify(tools, referral.images, referral.specialty, referral.region)
     specialty, region, warnings = tools.catalog.get(identity.specialty), identity.region, list(referral.warnings)
     try:
-        embed = tools.embed if tools.config.interpret_by_model else None
-        queries = [to_query(question, specialty, region, embed) for question in referral.questions]
+        reader = tools.text_reader()
+        queries = [to_query(question, specialty, region, reader) for question in referral.questions]
     except ModelError as error:
         queries = [to_query(question, specialty, region) for question in referral.questions]
         warnings.append(f"The questions were read by rule alone: {error}")

@@ -13,7 +13,7 @@ from curbside.cases.evidence import Notes
 from curbside.cases.files import to_case
 from curbside.errors import InputError, invalid
 from curbside.graph.state import Context, Json, State, add_to_ledger, cleared, update
-from curbside.language.sentences import joined
+from curbside.text.sentences import joined
 
 
 def clinician(state: State, runtime: Runtime[Context]) -> Command[Literal["context", "reasoning"]]:

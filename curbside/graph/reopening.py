@@ -10,10 +10,8 @@ from curbside.cases import Answer, Question, Result
 from curbside.errors import InputError, invalid
 from curbside.graph.intake import apart
 from curbside.graph.state import Referral, State
-from curbside.interpretation.signs import find_signs
-from curbside.language.requests import has_question
-from curbside.language.sentences import joined
-from curbside.specialties import Specialty
+from curbside.text.questions.splitting import has_question
+from curbside.text.sentences import joined
 from curbside.tools import Toolkit
 from curbside.tracing import TraceStore
 
@@ -53,19 +51,17 @@ def with_questions(tools: Toolkit, referral: Referral, given: Sequence[Any], sta
     ]
     questions, lines = apart(asked, tools.config.guard, follow_up=True)
     earlier = [question for question in referral.questions if all(question.id != new.id for new in questions)]
-    specialty = tools.catalog.get(state.study.specialty)
-    lines += [question.text for question in questions if _tells(question.text, specialty)]
+    lines += [question.text for question in questions if _tells(tools, question.text, state.study.specialty)]
     history = joined([referral.notes.history, *lines])
     notes = referral.notes.model_copy(update={"history": history, "earlier": _retold(state)})
     return referral.model_copy(update={"questions": questions + earlier, "notes": notes})
 
 
-def _tells(text: str, specialty: Specialty) -> bool:
+def _tells(tools: Toolkit, text: str, specialty: str) -> bool:
     """Whether a text that is no question also tells of the patient, as "Explain why he is breathless." does."""
     if has_question(text):
         return False
-    signs = find_signs(specialty, [text])
-    return bool(signs.red_flags or signs.emergencies or re.search(r"\b(?:s?he|patient (?:has|is|was))\b", text, re.I))
+    return bool(tools.signs_in(text, specialty).all or re.search(r"\b(?:s?he|patient (?:has|is|was))\b", text, re.I))
 
 
 def _retold(state: State) -> str:

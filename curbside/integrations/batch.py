@@ -74,7 +74,7 @@ def unread_drafts(consultant: Consultant, unmatched: Mapping[Draft, str]) -> lis
 
 
 def _emergency_in(consultant: Consultant, draft: Draft | None) -> str:
-    return emergency_in(draft.text if draft else "", [consultant.tools.catalog.get("radiology")], "draft")
+    return emergency_in(consultant.tools, draft.text if draft else "", ["radiology"], "draft")
 
 
 def consult_all(

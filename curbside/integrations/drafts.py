@@ -9,7 +9,7 @@ from curbside.cases.files import JSON_SUFFIXES, read_records
 from curbside.cases.markup import from_rtf
 from curbside.cases.tables import rows_of
 from curbside.errors import InputError
-from curbside.language.sentences import joined
+from curbside.text.sentences import joined
 
 _UID = re.compile(r"study(?:instance)?uid|uid")
 _ACCESSION = re.compile(r"acc(?:ession)?(?:number|num|no|nr|id)?")

@@ -7,7 +7,7 @@ from itertools import groupby
 from typing import NamedTuple
 
 from curbside.knowledge_base.passages import Passage
-from curbside.language.sentences import split
+from curbside.text.sentences import split
 
 # About 190 tokens: within the embedder's window, and quick to rerank.
 WORDS = 140

@@ -7,10 +7,12 @@ import threading
 from collections.abc import Sequence
 from functools import cache, partial
 from importlib import import_module
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from PIL import Image
+from safetensors import SafetensorError
 
 from curbside.errors import InputError, ModelError
 from curbside.models.batching import cases_at_once, together
@@ -68,6 +70,23 @@ def _forward(encoder: Any, run: Any, pixels: np.ndarray) -> Any:
 def embed(name: str, device: str, texts: Sequence[str]) -> np.ndarray:
     """Unit vectors, of shape (texts, width)."""
     return _alone(_encoder("Embedder", name, device).embed, texts)
+
+
+def classify(name: str, tuned: Path, texts: Sequence[str]) -> np.ndarray:
+    """The logits of a MiniLM with the changes in the folder `tuned`. It is small enough to stay on the CPU."""
+    with _loading:
+        model = _classifier(name, tuned / "reader.safetensors")
+    return model.classify(texts)
+
+
+@cache
+def _classifier(name: str, changes: Path) -> Any:
+    from curbside.models.onnx.text import Classifier
+
+    try:
+        return Classifier(locate(name).folder, changes)
+    except (OSError, ValueError, KeyError, SafetensorError) as error:
+        raise ModelError(f"{changes} cannot be loaded on {name} ({str(error).strip().splitlines()[0]})") from None
 
 
 def rerank(name: str, device: str, query: str, texts: Sequence[str]) -> list[float]:

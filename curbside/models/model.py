@@ -17,9 +17,9 @@ from curbside.errors import ModelError, StopRun, describe
 from curbside.models.cache import Cache, lending
 from curbside.models.faults import note_fault
 from curbside.models.interface import Ask, Backend, Choice, Reply, Request, Response, Shot, key_of
-from curbside.models.replies import without_thoughts
 from curbside.models.saved import saved_key
 from curbside.storage import digest
+from curbside.text.choices import without_thoughts
 from curbside.tracing.privacy import no_upload
 
 In = TypeVar("In", Ask, Request)

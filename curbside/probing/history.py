@@ -6,9 +6,9 @@ from itertools import pairwise
 
 import numpy as np
 
-from curbside.language import forms
-from curbside.language.sentences import split
 from curbside.specialties import Specialty
+from curbside.text import forms
+from curbside.text.parsing import parse
 
 _BUCKETS = 2048
 
@@ -22,7 +22,7 @@ def columns(specialty: Specialty) -> list[tuple[str, str]]:
 def form(specialty: Specialty, history: str, silence_counts: bool) -> np.ndarray:
     """The history form. A field that is not stated is NaN, which is no evidence, unless `silence_counts`."""
     stated: dict[str, list[str]] = {}
-    for finding in forms.fill(specialty, [sentence.text for sentence in split(history)]):
+    for finding in forms.fill(specialty, parse(history, specialty).segments):
         stated.setdefault(finding.field, []).append(finding.value)
     values = []
     for name, value in columns(specialty):

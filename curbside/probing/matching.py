@@ -4,11 +4,11 @@ from string import ascii_uppercase
 
 from curbside.cases.case import YES_NO, Question
 from curbside.cases.evidence import Query
-from curbside.interpretation.questions import to_query
-from curbside.language.forms import value_of
 from curbside.models import Ask
 from curbside.probing.card import Target
 from curbside.specialties import Specialty
+from curbside.text.forms import value_of
+from curbside.text.questions.queries import to_query
 
 
 def ask_for(target: Target, query: Query, candidate: str = "") -> Ask:

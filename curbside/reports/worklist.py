@@ -11,11 +11,10 @@ from curbside.cases import Case, Result
 from curbside.cases.image_store import ImageStore
 from curbside.cases.results import Impression, Urgency
 from curbside.decision.phrases import sentence
-from curbside.interpretation.signs import find_signs
-from curbside.language.sentences import joined, split
 from curbside.reports import html, terminal, wording
 from curbside.reports.document import Link, Ranked, Table, to_csv
-from curbside.specialties import Catalog, Specialty
+from curbside.text.sentences import joined
+from curbside.tools import Toolkit
 
 Row = dict[str, object]
 ORDER = "The most urgent come first, and then the highest priority. A low place does not clear a patient."
@@ -72,16 +71,15 @@ class Entry:
         return Result(case_id=self.case_id, impression=impression, errors=[self.error], warnings=[self.error])
 
 
-def unread(case: Case, catalog: Catalog, error: str, case_id: str = "") -> Entry:
+def unread(case: Case, tools: Toolkit, error: str, case_id: str = "") -> Entry:
     text = joined([case.history, *(question.text for question in case.questions)])
-    emergency = emergency_in(text, catalog.specialties.values(), "history")
+    emergency = emergency_in(tools, text, tools.catalog.specialties, "history")
     return Entry(case_id or case.consult_id(), error=error, emergency=emergency, columns=columns_of(case))
 
 
-def emergency_in(text: str, specialties: Iterable[Specialty], source: str) -> str:
+def emergency_in(tools: Toolkit, text: str, specialties: Iterable[str], source: str) -> str:
     """A sick patient is no less sick for an image that could not be read."""
-    sentences = [sentence.text for sentence in split(text)]
-    signs = [sign for specialty in specialties for sign in find_signs(specialty, sentences).emergencies]
+    signs = [sign for specialty in specialties for sign in tools.signs_in(text, specialty).emergencies]
     return f'The {source} has an emergency sign ({signs[0].field}): "{signs[0].quote}"' if signs else ""
 
 

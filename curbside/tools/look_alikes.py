@@ -9,10 +9,10 @@ from curbside.cases.images import read_images
 from curbside.cases.likeness import perceptual_hash
 from curbside.cases.pixels import Picture
 from curbside.cases.results import LookAlike
-from curbside.interpretation.questions import queries_of, specialty_of
 from curbside.knowledge_base.atlas import Atlas
 from curbside.probing.features import ENCODER, Subject
 from curbside.storage import digest
+from curbside.text.questions.queries import queries_of, specialty_of
 from curbside.tools.toolkit import Toolkit
 
 _SOURCE = f"encoder:{ENCODER}"

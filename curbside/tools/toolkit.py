@@ -1,6 +1,7 @@
 """The tools of one configuration."""
 
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,7 @@ from curbside.cases.objects import picture_of
 from curbside.cases.pixels import Picture
 from curbside.cases.results import ImageInfo
 from curbside.config import ConfigLike, WritingAgent, load_config
+from curbside.errors import ModelError
 from curbside.knowledge_base import Hit, KnowledgeBase
 from curbside.models import Models, encoders
 from curbside.models.hub import locate
@@ -26,6 +28,9 @@ from curbside.readers.specialists import Specialists
 from curbside.readers.writer import Writer
 from curbside.specialties import Catalog
 from curbside.storage import digest
+from curbside.text.parsing import parse
+from curbside.text.reader import SHIPPED, TextReader, read_card
+from curbside.text.signs import Signs, signs_in
 from curbside.tools.ensemble import ensemble_tool
 from curbside.tools.knowledge import knowledge_tool
 from curbside.tools.looking import looking_tools
@@ -85,13 +90,30 @@ class Toolkit:
         return ReasonerReader(self.writer(agent), self.config)
 
     def embed(self, texts: Sequence[str]) -> np.ndarray:
-        """The small model that gives questions and histories a second reading."""
+        """The unit vectors of the model under the text reader."""
 
         def compute() -> np.ndarray:
             return encoders.embed(EMBEDDER, self.config.device, texts)
 
         key = digest([EMBEDDER, locate(EMBEDDER).revision, list(texts)])
         return self.models.cache.array(None, key, compute) if self.models.cache else compute()
+
+    def text_reader(self) -> TextReader | None:
+        """The trained reader of histories and questions, unless it is turned off. Its model loads when first used."""
+        if not self.config.interpret_by_model:
+            return None
+        folder = self.config.text_reader or SHIPPED
+        card = read_card(folder)
+        return TextReader(card, partial(encoders.classify, card.base, folder), self.embed)
+
+    def signs_in(self, text: str, specialty: str) -> Signs:
+        """For a text that gets no consult, and so no warning if the model cannot load."""
+        spec = self.catalog.get(specialty)
+        try:
+            document = parse(text, spec, self.text_reader())
+        except ModelError:
+            document = parse(text, spec)
+        return signs_in(text, document.segments, spec)
 
     def call(self, tool: str, **arguments: Any) -> Any:
         return self.tools[tool].invoke(arguments)

@@ -13,12 +13,12 @@ from curbside.decision import Entry
 from curbside.decision.weighing import weigh
 from curbside.errors import InputError, StopRun, describe
 from curbside.evaluation.rows import Row, grade
-from curbside.interpretation.questions import queries_of, specialty_of
-from curbside.interpretation.subjects import subjects_of
 from curbside.readers import Declined, Reader
 from curbside.readers.header import HeaderReader
 from curbside.readers.local import finding_of
 from curbside.specialties import Specialty
+from curbside.text.questions.queries import queries_of, specialty_of
+from curbside.text.questions.subjects import subjects_of
 from curbside.tools import Toolkit
 from curbside.tracing import TraceStore
 from curbside.tracing.tracer import traced

@@ -71,12 +71,12 @@ class ListDesk(Desk):
         return name
 
     def _row(self, case: Case, folder: str) -> tuple[str, Any, Any]:
-        catalog = self.consultant.tools.catalog
+        tools = self.consultant.tools
         try:
             referral = self.consultant.admit(case).model_copy(update={"describe": False})
-            entry, given = unread(case, catalog, "", referral.case_id), referral.model_dump(mode="json")
+            entry, given = unread(case, tools, "", referral.case_id), referral.model_dump(mode="json")
         except InputError as error:
-            entry, given = unread(case, catalog, _without(folder, error)), None
+            entry, given = unread(case, tools, _without(folder, error)), None
         return entry.case_id, {"entry": vars(entry), "metadata": case.own_metadata(), "notes": case.unread}, given
 
     def _rows_of(self, name: str) -> list[tuple[Any, str | None, bool]]:

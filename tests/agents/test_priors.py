@@ -6,8 +6,8 @@ import pytest
 
 from curbside.agents import read_context
 from curbside.cases.evidence import Notes
-from curbside.language.old_reports import latest_date
 from curbside.specialties import Catalog
+from curbside.text.old_reports import latest_date
 
 RECENT = datetime.date.today() - datetime.timedelta(10)
 CRASH = "Indication: road traffic accident.\nFindings: Comminuted fracture of the shaft.\nImpression: Acute fracture."

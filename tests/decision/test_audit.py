@@ -8,9 +8,9 @@ from curbside.cases.evidence import Opinion, Read
 from curbside.cases.results import Finding, OperatingPoint, Record
 from curbside.cases.written import Look, Sighting, Suggestion, Synthesis
 from curbside.decision import Entry, Ledger, decide
-from curbside.interpretation.questions import to_query
-from curbside.interpretation.subjects import subjects_of
 from curbside.specialties import Catalog
+from curbside.text.questions.queries import to_query
+from curbside.text.questions.subjects import subjects_of
 
 CONFIG, CHEST = Config(profile="cpu"), Catalog().get("radiology")
 ORDER = ["routine", "review", "emergency"]

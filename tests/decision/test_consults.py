@@ -10,10 +10,10 @@ from pydicom.data import get_testdata_file
 import curbside
 from curbside import agents
 from curbside.cases.evidence import Notes, Query, Reflection, Study
-from curbside.interpretation.wellness import tells_of_a_well_patient
 from curbside.models import Models
 from curbside.readers import records
 from curbside.specialties import Catalog
+from curbside.text.wellness import tells_of_a_well_patient
 from curbside.tools import Toolkit
 
 SKIN = {"specialty": "dermatology"}

@@ -6,10 +6,10 @@ from curbside import Config, Question
 from curbside.cases.evidence import Read
 from curbside.cases.results import Finding, OperatingPoint, Record
 from curbside.decision import Entry, Ledger, Shift, decide
-from curbside.interpretation.questions import to_query
-from curbside.interpretation.subjects import subjects_of
 from curbside.reports import wording
 from curbside.specialties import Catalog
+from curbside.text.questions.queries import to_query
+from curbside.text.questions.subjects import subjects_of
 
 PASSED = Record(data="d", cases=500, auroc=0.9, low=0.85, high=0.95, missed=0.05)
 POINT = OperatingPoint(threshold=0.25, sensitivity=0.95)

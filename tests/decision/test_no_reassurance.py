@@ -14,7 +14,7 @@ def benign(ask, picture):
 def test_a_film_is_not_normal_while_the_note_reports_a_finding(ask, model):
     model.script = lambda ask, picture: 0.02
     assert ask("", "Is the film normal?").answers[0].answer == ["yes"]
-    result = ask("Draft: large right pneumothorax.", "Is the film normal?")
+    result = ask("Draft: right pneumothorax.", "Is the film normal?")
     assert result.answers[0].status == "abstained"
     assert "abnormal" not in [row.id for row in result.impression.findings if row.read == "not seen"]
     assert "breathing now" in result.impression.next_step

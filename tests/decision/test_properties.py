@@ -9,9 +9,9 @@ from curbside import Config, Question
 from curbside.cases.evidence import Opinion, Read, Stance
 from curbside.cases.results import Citation, Finding, Record
 from curbside.decision import Entry, Ledger, Shift, decide
-from curbside.interpretation.questions import to_query
-from curbside.interpretation.subjects import subjects_of
 from curbside.specialties import Catalog
+from curbside.text.questions.queries import to_query
+from curbside.text.questions.subjects import subjects_of
 
 CONFIG = Config(profile="cpu")
 RECORDS = {

@@ -13,10 +13,10 @@ from PIL import Image, PngImagePlugin
 import curbside
 from curbside import InputError, Question
 from curbside.evaluation.targets.encoding import as_base64
-from curbside.evaluation.targets.prose import by_rule
 from curbside.evaluation.targets.replies import part_for, to_answer
-from curbside.interpretation.questions import to_query
 from curbside.specialties import Catalog
+from curbside.text.questions.queries import to_query
+from curbside.text.replies import by_rule
 from curbside.tracing import TraceStore
 from tests.evaluation.agents import bright, sound
 from tests.servers import mock

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from curbside.models.replies import parse_choice
+from curbside.text.choices import parse_choice
 
 YES_NO = {"yes": "yes", "no": "no"}
 LETTERS = {"A": "CT", "B": "non-contrast CT", "C": "MRI"}

@@ -1,8 +1,8 @@
 import pytest
 
 from curbside import InputError, Question
-from curbside.interpretation.questions import to_query
 from curbside.specialties import Catalog
+from curbside.text.questions.queries import to_query
 
 EYE = """
 name = "ophthalmology"

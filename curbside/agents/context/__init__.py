@@ -5,21 +5,27 @@ from curbside.agents.context.rules import probe_text, read_context
 from curbside.cases.dicom import CHILD_BELOW
 from curbside.cases.evidence import Notes, Study, TextEvidence
 from curbside.errors import ModelError
-from curbside.language.durations import speaks_of_a_child
+from curbside.text.durations import speaks_of_a_child
 from curbside.tools import Toolkit
 
 __all__ = ["probe_text", "read_context", "read_notes"]
+_PARTLY = "the history was only partly read, so a warning sign in it may be missed"
 
 
 def read_notes(tools: Toolkit, study: Study, notes: Notes) -> TextEvidence:
     """The rules and the history probes, and then what a reasoner adds. It can take nothing away from them."""
     given = (tools.catalog, study.specialty, study.region, study.queries, notes, study.subjects)
     try:
-        evidence = read_context(*given, embed=tools.embed if tools.config.interpret_by_model else None)
+        evidence = read_context(*given, reader=tools.text_reader())
     except ModelError as error:
         evidence = read_context(*given)
-        evidence.unreadable = "the history had no second reading, so a warning sign in it may be missed"
-        evidence.warnings.append(f"The history was read by rule alone: {error}")
+        evidence.warnings.append(f"The history was only partly read, by a short list of rules: {error}")
+        evidence.unreadable = _PARTLY
+    if not evidence.document.model and evidence.document.segments and not evidence.unreadable:
+        evidence.warnings.append(
+            "The history was only partly read, by a short list of rules: interpret_by_model is off."
+        )
+        evidence.unreadable = _PARTLY
     if (
         study.region == "chest"
         and study.images

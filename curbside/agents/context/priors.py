@@ -4,15 +4,18 @@ import datetime
 import re
 from dataclasses import dataclass, field
 
+from curbside.cases.document import Document, Segment
 from curbside.cases.evidence import Notes
 from curbside.cases.results import Finding, PriorDecision
-from curbside.interpretation.priors import CANCER, THROMBOSIS, acute_in, cancer_in
-from curbside.interpretation.signs import LONG_AGO, find_signs
-from curbside.language import claims, reports
-from curbside.language.assertion import assess
-from curbside.language.old_reports import dated_reports, latest_date, tail_of
-from curbside.language.sentences import split, words
 from curbside.specialties import Catalog, Specialty
+from curbside.text import claims, reports
+from curbside.text.context import assess
+from curbside.text.old_reports import dated_reports, latest_date, tail_of
+from curbside.text.parsing import parse, statement
+from curbside.text.priors import CANCER, THROMBOSIS, acute_in, cancer_in
+from curbside.text.reader import TextReader
+from curbside.text.sentences import split, words
+from curbside.text.signs import LONG_AGO, signs_in
 
 # A report of another region that is older than this is background.
 _RECENT = datetime.timedelta(days=92)
@@ -30,9 +33,9 @@ class Sorted:
     of earlier reports of this region. A sign in an earlier report is a red flag, and is not today's emergency.
     """
 
-    own: list[str] = field(default_factory=list)
-    current: list[str] = field(default_factory=list)
-    kept: list[str] = field(default_factory=list)
+    own: list[Segment] = field(default_factory=list)
+    current: list[Segment] = field(default_factory=list)
+    kept: list[Segment] = field(default_factory=list)
     priors: list[PriorDecision] = field(default_factory=list)
     pasted: list[PriorDecision] = field(default_factory=list)
     flags: list[Finding] = field(default_factory=list)
@@ -42,10 +45,18 @@ class Sorted:
 
 
 class Sorter:
-    def __init__(self, catalog: Catalog, specialty: Specialty, region: str | None, today: datetime.date) -> None:
+    def __init__(
+        self,
+        catalog: Catalog,
+        specialty: Specialty,
+        region: str | None,
+        today: datetime.date,
+        reader: TextReader | None,
+    ) -> None:
+        self._reader = reader
         self._catalog, self._specialty, self._region, self._today = catalog, specialty, region, today
 
-    def sort(self, notes: Notes) -> Sorted:
+    def sort(self, notes: Notes, document: Document) -> Sorted:
         found = Sorted()
         for index, prior in enumerate(notes.priors):
             date = prior.date or latest_date(prior.title, self._today)
@@ -57,16 +68,17 @@ class Sorter:
             if prior.text and not self._is_background(prior.title, prior.text, date):
                 found.reports.append(f"{prior.title or 'Report'} ({date or 'undated'}): {prior.text}")
 
-        history, regions = notes.history, self._catalog.regions
-        for report in dated_reports(history, regions, self._region, self._today, self._warns) if self._region else ():
+        history, regions, segments = notes.history, self._catalog.regions, document.segments
+        for report in dated_reports(history, segments, regions, self._region, self._today) if self._region else ():
             if self._is_background(report.title, report.text, report.date):
                 found.pasted.append(self._earlier(found, report.title, report.text, report.date))
                 start, end = report.sentences[0].start, report.sentences[-1].end
                 history = history[:start] + "\n" * (end - start) + history[end:]
+                segments = [segment for segment in segments if not start <= segment.start < end]
             elif not self._of_this_region(report.title, report.text):
                 found.flags += self._elsewhere(report.title, report.text, report.date, background=False)
         found.history = re.sub(r"\n{3,}", "\n\n", history).strip()
-        own, pasted = reports.find_reports(history, regions)
+        own, pasted = reports.find_reports(notes.history, segments, regions)
         for report in pasted:
             used, reason = self._screen(report.title, report.text)
             date = latest_date(report.title, self._today)
@@ -77,42 +89,37 @@ class Sorter:
                 found.current += tail_of(report)
                 found.pasted.append(self._earlier(found, report.title, report.text, date, certain=False))
             else:
-                found.current += [sentence.text for sentence in report.sentences]
-                found.kept += [sentence.text for sentence in report.sentences if used]
+                found.current += report.sentences
+                found.kept += report.sentences if used else []
                 found.pasted.append(PriorDecision(index=0, used=used, reason=reason, title=report.title[:120]))
                 found.flags += [] if used else self._elsewhere(report.title, report.text, None, background=False)
         for index, decision in enumerate(found.pasted):
             decision.index = index
-        found.own = [sentence.text for sentence in sorted(own, key=lambda sentence: sentence.start)]
+        found.own = sorted(own, key=lambda segment: segment.start)
+        sentences = [segment.text for segment in found.own]
         # A report that was not told from the rest must not lose these.
-        lately = [sentence for sentence in found.own if not LONG_AGO.search(sentence)]
+        lately = [sentence for sentence in sentences if not LONG_AGO.search(sentence)]
         told = {THROMBOSIS: acute_in(lately).get(THROMBOSIS)}
         if reports.STUDY.search(history) and reports.DATE.search(history):
             told |= acute_in(
                 [sentence for sentence in lately if not regions[self._region or "chest"].words.search(sentence)]
             )
-        told[CANCER] = (
-            cancer_in(found.own) if any(cue.search(notes.history) for cue in (reports.STUDY, reports.DATE)) else None
-        )
+            told[CANCER] = cancer_in(sentences)
         found.flags += [Finding(field=name, value="yes", quote=quote) for name, quote in told.items() if quote]
         return found
-
-    def _warns(self, sentence: str) -> bool:
-        signs, parts = find_signs(self._specialty, [sentence]), self._specialty.sign_parts.values()
-        return bool(signs.red_flags or signs.emergencies) or any(part.search(sentence) for part in parts)
 
     def _earlier(
         self, found: Sorted, title: str, text: str, date: datetime.date | None, certain: bool = True
     ) -> PriorDecision:
         used, reason = self._screen(title, text)
-        background, sentences = self._is_background(title, text, date), [sentence.text for sentence in split(text)]
-        found.kept += sentences if used else []
+        background = self._is_background(title, text, date)
         if not self._of_this_region(title, text):
             found.flags += self._elsewhere(title, text, date, background)
         if not (background and certain):
-            signs = find_signs(self._specialty, sentences)
-            source = _source(title, date)
-            found.flags += [sign.model_copy(update={"source": source}) for sign in signs.red_flags + signs.emergencies]
+            segments = parse(text, self._specialty, self._reader).segments
+            found.kept += segments if used else []
+            signs, source = signs_in(text, segments, self._specialty), _source(title, date)
+            found.flags += [sign.model_copy(update={"source": source}) for sign in signs.all]
         reason += ", and over three months old" if background else ""
         return PriorDecision(index=0, used=used, reason=reason, title=title[:120], date=date and date.isoformat())
 
@@ -128,7 +135,7 @@ class Sorter:
         """The first of radiology's findings that a report asserts, but for those that are usually long-standing."""
         radiology = self._catalog.get("radiology")
         for sentence in sentences:
-            for name, said in claims.findings_in(sentence, radiology).items():
+            for name, said in claims.findings_in(statement(sentence, radiology)).items():
                 if said.holds and (not radiology.findings[name].chronic or name in _GRAVE_THOUGH_SLOW):
                     return {name: sentence}
         return {}
@@ -149,8 +156,9 @@ class Sorter:
             return False, f"another body region ({', '.join(about)})"
         if about:
             return False, "the image's own region is unknown; set the case's region to use it"
+        radiology = self._catalog.get("radiology")
         if region == "skin" and (
-            reports.IMAGING.search(f"{title} {text}") or claims.speaks_of_image(text, self._catalog.get("radiology"))
+            reports.IMAGING.search(f"{title} {text}") or claims.speaks_of_image(statement(text, radiology), radiology)
         ):
             return False, "a radiology report, not about the skin"
         sought = [t.names for t in self._specialty.questions.values() if t.names and not t.broad]

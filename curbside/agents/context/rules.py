@@ -1,27 +1,24 @@
-"""The text as the rules read it."""
+"""What the parsed text says of this case."""
 
 import datetime
 import re
 from collections.abc import Sequence
 
 from curbside.agents.context.priors import Sorter
+from curbside.cases.document import Segment
 from curbside.cases.evidence import Notes, Query, Stance, TextEvidence
 from curbside.cases.results import Finding
-from curbside.interpretation.findings import mentions_in
-from curbside.interpretation.nearest import Embed
-from curbside.interpretation.signs import Signs, find_signs
-from curbside.language import claims, forms
-from curbside.language.form_questions import form_stances
-from curbside.language.sentences import seems_english, split
-from curbside.language.stances import stances
-from curbside.language.warning_signs import sightings
 from curbside.specialties import Catalog, Specialty
+from curbside.text import claims, forms
+from curbside.text.parsing import parse
+from curbside.text.reader import Encode, TextReader
+from curbside.text.sentences import split, words
+from curbside.text.signs import Signs, signs_in
+from curbside.text.stances import stances
 
 _CONSULTED = ("dermatolog", "radiolog", "patholog", "dermoscop", "reader", "photo", "image", "picture", "impression")
-_GIVEN = re.compile(
-    r"\b(?:this|that|which|my|his|her|the|with|given|since|because|(?:al)?though|despite|in spite|but|yet|as|if|when"
-    r"|while|whilst|after|considering|seeing|supposing|now|and (?:it|s?he|i)|(?:in|for) (?:an?|some\w+))\b[^?]*",
-    re.I,
+_GIVEN = words(
+    r"this(?! be| count)|my|his|her|with|who|given|since|because|(?:al)?though|despite|but|if|when|while|after"
 )
 
 
@@ -32,42 +29,42 @@ def read_context(
     queries: list[Query],
     notes: Notes,
     subjects: Sequence[Query] = (),
-    embed: Embed | None = None,
+    embed: Encode | None = None,
+    reader: TextReader | None = None,
 ) -> TextEvidence:
+    """With no `reader`, only the floor of rules looks for warning signs. `embed` is no longer used."""
     specialty = catalog.get(specialty_name)
-    evidence = TextEvidence()
-    if not seems_english(notes.history):
-        evidence.warnings.append("The history does not seem to be in English, the only language that the rules read.")
+    evidence = TextEvidence(document=parse(notes.history, specialty, reader))
+    text = Sorter(catalog, specialty, region, datetime.date.today(), reader).sort(notes, evidence.document)
+    own = text.own
+    if foreign := next((segment for segment in own + text.current + text.kept if segment.foreign), None):
+        evidence.warnings.append(f'Some of the text does not seem to be in English, and was not read: "{foreign.text}"')
         evidence.unreadable = "the history is not in English, so a warning sign in it may be missed"
-
-    text = Sorter(catalog, specialty, region, datetime.date.today()).sort(notes)
-    evidence.priors, evidence.pasted_reports, evidence.prior_sentences = text.priors, text.pasted, text.kept
-    evidence.current, evidence.reports, sentences = text.history, text.reports, text.own
-    evidence.history = "\n".join(sentences)
-    readings = {sentence for sentence in sentences if claims.is_claim(sentence, specialty)}
-    evidence.form = _form(specialty, sentences, readings)
-    signs = find_signs(specialty, sentences + text.current, embed)
-    asked = find_signs(specialty, [told for query in queries if (told := _told_in(query, specialty))])
-    _add_flags(signs, text.flags + asked.red_flags + asked.emergencies)
-    evidence.outside = [
-        Finding(field=name, value="yes", quote=sentence)
-        for name, pattern in specialty.outside.items()
-        for sentence in [s for s in sentences if any(said.holds for said in sightings(pattern, s, specialty))][:1]
-    ]
+    evidence.priors, evidence.pasted_reports, evidence.earlier = text.priors, text.pasted, text.kept
+    evidence.prior_sentences = [segment.text for segment in text.kept]
+    evidence.current, evidence.reports = text.history, text.reports
+    evidence.history = "\n".join(segment.text for segment in own)
+    readings = {segment.text for segment in own if claims.is_claim(segment, specialty)}
+    evidence.form = _form(specialty, own, readings)
+    signs = signs_in(notes.history, own + text.current, specialty)
+    _add_flags(signs, text.flags + [sign for query in queries for sign in _told_in(query, specialty, reader)])
     evidence.red_flags, evidence.emergency_signs = signs.red_flags, signs.emergencies
+    outside = {m.concept: segment.text for segment in reversed(own) for m in segment.of_kind("outside") if m.holds}
+    evidence.outside = [Finding(field=name, value="yes", quote=quote) for name, quote in outside.items()]
+
     alone = sum(query.yes_no and query.evidence != "history" for query in queries) == 1
     for query, only in [*((subject, False) for subject in subjects), *((query, alone) for query in queries)]:
-        evidence.stances[query.id] = _stances(query, sentences, specialty, only)
+        evidence.stances[query.id] = _stances(query, own, specialty, only)
         if query.evidence != "history":
-            evidence.stances[query.id] += stances(query, evidence.prior_sentences, specialty, "prior")
+            evidence.stances[query.id] += stances(query, text.kept, specialty, "prior")
     for query in queries:
         _lend_to_subject(query, evidence.stances)
     _count_once(subjects, specialty, evidence.stances)
 
     claimed = {stance.quote for group in evidence.stances.values() for stance in group if stance.origin == "claim"}
-    evidence.claims = [s for s in sentences if s in claimed or s in readings or claims.speaks_of_image(s, specialty)]
-    facts = {finding.quote for finding in evidence.form}
-    evidence.unread = [s for s in sentences if s not in claimed and (s not in facts or s in evidence.claims)]
+    sentences, facts = [segment.text for segment in own], {finding.quote for finding in evidence.form}
+    evidence.claims = [s for s in sentences if s in claimed or s in readings]
+    evidence.unread = [s for s in sentences if s not in claimed and (s not in facts or s in readings)]
     return evidence
 
 
@@ -76,21 +73,19 @@ def probe_text(evidence: TextEvidence) -> str:
     return "\n".join(sentence.text for sentence in split(evidence.history) if sentence.text not in evidence.claims)
 
 
-def _form(specialty: Specialty, sentences: list[str], readings: set[str]) -> list[Finding]:
+def _form(specialty: Specialty, segments: list[Segment], readings: set[str]) -> list[Finding]:
     """An illness that someone reads from the image, such as heart failure, is a claim and no fact about the patient."""
-    told = [s for s in sentences if s not in readings or not claims.ATTRIBUTION.search(s)]
+    told = [s for s in segments if s.text not in readings or not claims.ATTRIBUTION.search(s.text)]
     return [
         finding
         for name, field in specialty.history_form.items()
-        for finding in forms.fill_field(specialty, name, told if field.kind == "category" else sentences)
+        for finding in forms.fill_field(specialty, name, told if field.kind == "category" else segments)
     ]
 
 
-def _stances(query: Query, sentences: list[str], specialty: Specialty, alone: bool) -> list[Stance]:
+def _stances(query: Query, segments: list[Segment], specialty: Specialty, alone: bool) -> list[Stance]:
     """Text that answers an image question is a claim. For site and size, only a reader of the image makes claims."""
-    if query.intent == "history" and not query.template and (stated := form_stances(query, sentences, specialty)):
-        return stated
-    found = stances(query, sentences, specialty, "claim" if query.evidence == "image" else "fact", alone)
+    found = stances(query, segments, specialty, "claim" if query.evidence == "image" else "fact", alone)
     for stance in found if query.evidence == "both" else ():
         if any(word in stance.quote.casefold() for word in _CONSULTED) and "as shown" not in stance.quote:
             stance.origin = "claim"
@@ -123,16 +118,25 @@ def _add_flags(signs: Signs, more: list[Finding]) -> None:
             signs.red_flags.append(sign)
 
 
-def _told_in(query: Query, specialty: Specialty) -> str:
-    """What a question takes as given about the patient, as in "Is this bleeding mole cancer?"."""
-    if query.intent not in ("finding", "diagnosis", "management"):
-        return ""
-    given = _GIVEN.search(query.text)
+def _told_in(query: Query, specialty: Specialty, reader: TextReader | None) -> list[Finding]:
+    """What a question takes as given about the patient, as in "Is this bleeding mole cancer?".
+
+    The model was taught to tell that from what is asked. A pattern counts only after a word such as "with".
+    """
+    if query.intent not in ("finding", "diagnosis", "management") or any(
+        query.text == template.text for template in specialty.questions.values()
+    ):
+        return []
     # In "Is it benign if it has doubled?" the condition is how things stand.
-    told = re.sub(r"\b(?:if|when|unless|supposing)\b", "", given[0], flags=re.I) if given else ""
-    for mention in reversed(mentions_in(told.lower(), specialty, None)):  # the finding is asked, and not told
-        told = told[: mention.start] + told[mention.end :]
-    return " ".join(told.split())
+    condition = re.search(r"\b(?:if|when|supposing) ((?:s?he|it|i|they) [^?]+)", query.text, re.I)
+    told = signs_in(condition[1], parse(condition[1], specialty, reader).segments, specialty).all if condition else []
+    segments = parse(query.text, specialty, reader).segments
+    for segment in segments:
+        asked = {at for finding in segment.of_kind("finding") for at in range(finding.start, finding.end)}
+        given = _GIVEN.search(segment.text)
+        asked.update(range(segment.start + given.start() if given else segment.end))
+        segment.mentions = [m for m in segment.mentions if m.score or asked.isdisjoint(range(m.start, m.end))]
+    return signs_in(query.text, segments, specialty).all + told
 
 
 def _count_once(subjects: Sequence[Query], specialty: Specialty, found: dict[str, list[Stance]]) -> None:

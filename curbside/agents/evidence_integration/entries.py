@@ -5,10 +5,10 @@ from curbside.cases.evidence import ImageEvidence, Literature, Notes, Query, Rea
 from curbside.cases.results import Probabilities
 from curbside.config import Config
 from curbside.decision import Entry, Ledger, Shift, guard
-from curbside.language import claims
 from curbside.readers.panel import PanelQuestion
 from curbside.specialties import Specialty
 from curbside.specialties.schema import Weights
+from curbside.text import claims
 from curbside.tools import Toolkit
 
 _SHOWN = 400
@@ -169,7 +169,8 @@ def _weights(query: Query, specialty: Specialty) -> Weights:
 
 
 def _unplaced(query: Query, text: TextEvidence, specialty: Specialty) -> list[str]:
-    return [s for s in text.unread if claims.may_bear_on(s, " ".join([query.text, *query.options]), specialty)]
+    asked = " ".join([query.text, *query.options])
+    return [segment.text for segment in text.segments(text.unread) if claims.may_bear_on(segment, asked, specialty)]
 
 
 def _pull(query: Query, blind: Read, informed: Read) -> Probabilities:

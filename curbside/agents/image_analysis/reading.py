@@ -3,12 +3,12 @@
 from curbside.cases.evidence import ImageEvidence, Query, Read, Study, standing
 from curbside.cases.results import ImageInfo, Reading, Vote
 from curbside.decision.coherence import coherent
-from curbside.interpretation.questions import context_in
-from curbside.interpretation.subjects import from_template
 from curbside.readers.base import OUTSIDE
 from curbside.readers.header import HeaderReader
 from curbside.readers.panel import PanelQuestion
 from curbside.specialties import Specialty
+from curbside.text.questions.queries import context_in
+from curbside.text.questions.subjects import from_template
 from curbside.tools import Toolkit
 
 # The panel advises, and cannot outvote the reasoner unless it is far surer.

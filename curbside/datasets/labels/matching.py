@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from curbside.errors import InputError
-from curbside.interpretation.findings import mentions_in
-from curbside.interpretation.wording import plain
 from curbside.specialties import Catalog, Specialty
+from curbside.text.questions.findings import mentions_in
+from curbside.text.questions.wording import plain
 
 Policy = Literal["skip", "yes", "no"]
 IGNORE = "ignore"

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 
 from curbside.cases import Prior
 from curbside.errors import InputError, ModelError
-from curbside.language.reports import regions_of
 from curbside.models import Model, Request
 from curbside.specialties import Catalog
+from curbside.text.reports import regions_of
 from curbside.tools.perturbations import distractor_reports
 
 _REWRITE = (

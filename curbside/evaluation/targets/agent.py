@@ -15,11 +15,11 @@ from curbside.evaluation.rows import gravest
 from curbside.evaluation.targets.calling import Caller, Turn
 from curbside.evaluation.targets.judge import by_judge
 from curbside.evaluation.targets.loading import load
-from curbside.evaluation.targets.prose import DISAGREES, by_rule
 from curbside.evaluation.targets.replies import parsed_by, text_of, to_answer
 from curbside.evaluation.targets.urgency import urgency_in
-from curbside.interpretation.questions import likely_specialty
 from curbside.models.faults import note_fault
+from curbside.text.questions.queries import likely_specialty
+from curbside.text.replies import DISAGREES, by_rule
 from curbside.tools import Toolkit
 
 

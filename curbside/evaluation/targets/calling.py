@@ -20,7 +20,7 @@ from curbside.evaluation.targets.deadline import TimedOut, within
 from curbside.evaluation.targets.loading import load
 from curbside.evaluation.targets.replies import part_for
 from curbside.evaluation.targets.url import check_url, is_url, post_case
-from curbside.language.sentences import joined
+from curbside.text.sentences import joined
 
 DEFAULT_TIMEOUT = 600.0
 _MOST_TIMEOUTS = 3

@@ -2,9 +2,9 @@
 
 from curbside.cases.evidence import Query
 from curbside.errors import CurbsideError
-from curbside.evaluation.targets.prose import Said
 from curbside.models import Ask, Model
-from curbside.models.replies import without_thoughts
+from curbside.text.choices import without_thoughts
+from curbside.text.replies import Said
 
 _NO_ANSWER = "it gives no clear answer"
 

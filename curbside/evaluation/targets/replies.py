@@ -16,8 +16,8 @@ from curbside.cases.case import YES_NO, as_yes_no
 from curbside.cases.evidence import Query
 from curbside.errors import CurbsideError
 from curbside.evaluation.bare import answered, failed
-from curbside.evaluation.targets.prose import Said
-from curbside.models.replies import without_thoughts
+from curbside.text.choices import without_thoughts
+from curbside.text.replies import Said
 
 # Reads a reply's text for one question.
 ReadText = Callable[[str], Said]

@@ -6,7 +6,7 @@ from typing import Any
 
 from curbside.evaluation.rows import gravest
 from curbside.evaluation.targets.replies import URGENCY_LINE, as_plain
-from curbside.models.replies import without_thoughts
+from curbside.text.choices import without_thoughts
 
 # Where a record may keep the rest of itself: in a Curbside result, a chat completion, or a wrapper of the agent's own.
 _INNER = ("impression", "result", "choices", "message", "content", "answer", "response", "output", "reply", "text")

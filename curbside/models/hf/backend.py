@@ -20,8 +20,8 @@ from curbside.models.hf.prompting import Prompter
 from curbside.models.hf.runners import PlainRunner, Scored, SharedRunner
 from curbside.models.hub import Snapshot, locate
 from curbside.models.interface import Ask, Backend, Choice, Reply, Request, Shot
-from curbside.models.replies import without_thoughts
 from curbside.storage import digest
+from curbside.text.choices import without_thoughts
 
 # Shares among labels that the model would never write, as at the start of a thought or a refusal, are no vote.
 _LEAST_MASS, _SURE_OF_ANOTHER = 1e-3, 0.3

@@ -1,10 +1,11 @@
-"""The two MiniLM models: the embedder and the reranker."""
+"""The MiniLM models: the embedder, the reranker, and the embedder as it was tuned to read histories."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from safetensors.numpy import load_file
 from tokenizers import Tokenizer
 
 from curbside.models.onnx.stack import Layout, Stack, layer_norm, linear, load_weights
@@ -22,8 +23,9 @@ _HEADS, _BATCH_TOKENS = 12, 768
 
 
 class _Bert:
-    def __init__(self, folder: Path, longest: int) -> None:
+    def __init__(self, folder: Path, longest: int, changes: Mapping[str, np.ndarray] | None = None) -> None:
         self._weights = {name.removeprefix("bert."): array for name, array in load_weights(folder).items()}
+        self._weights |= {name: self._weights.get(name, 0) + change for name, change in (changes or {}).items()}
         self._stack = Stack(self._weights, _BERT, _HEADS, masked=True)
         self._tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
         self._tokenizer.no_padding()
@@ -52,6 +54,21 @@ class Embedder(_Bert):
     def embed(self, texts: Sequence[str]) -> np.ndarray:
         means = np.array([tokens.mean(0) for tokens in self._tokens([(text,) for text in texts])])
         return means / np.linalg.norm(means, axis=-1, keepdims=True)
+
+
+class Classifier(_Bert):
+    """Its file holds a head, and each change to a weight. A matrix's change is in 8 bits, with a scale for each row."""
+
+    def __init__(self, folder: Path, changes: Path) -> None:
+        saved = load_file(changes)
+        if not np.allclose(saved.pop("base"), load_weights(folder, "encoder.layer.0.output.dense.")["bias"]):
+            raise ValueError("they are changes to other weights than these")
+        scaled = {name: saved[name] * saved.get(f"{name}.scale", 1) for name in saved if not name.endswith(".scale")}
+        super().__init__(folder, 256, scaled)
+
+    def classify(self, texts: Sequence[str]) -> np.ndarray:
+        means = np.array([tokens.mean(0) for tokens in self._tokens([(text,) for text in texts])])
+        return linear(means, self._weights, "head")
 
 
 class Reranker(_Bert):

@@ -16,7 +16,8 @@ from curbside.models.interface import CHECK_THE_MODEL, Ask, Backend, Choice, Exc
 from curbside.models.remote.endpoint import Endpoint
 from curbside.models.remote.fault import Fault
 from curbside.models.remote.limits import Limits, limits_of
-from curbside.models.replies import choice_from, is_refusal, without_thoughts
+from curbside.models.replies import choice_from
+from curbside.text.choices import is_refusal, without_thoughts
 from curbside.waiting import pause, within
 
 __all__ = ["Completion", "Fault", "Limits", "RemoteBackend", "limits_of"]

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 from curbside.cases import Case, Question
 from curbside.cases.case import NOT_MENTIONED
-from curbside.interpretation.questions import likely_specialty, queries_of, to_query
-from curbside.interpretation.subjects import plain_finding
 from curbside.specialties import Catalog, Specialty
+from curbside.text.questions.queries import likely_specialty, queries_of, to_query
+from curbside.text.questions.subjects import plain_finding
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,8 @@ from curbside.evaluation.stress.conditions import NO_DISTRACTORS, ORIGINAL, PAST
 from curbside.evaluation.stress.distractors import Distractors, pasted
 from curbside.evaluation.stress.suites.labelled import Labelled
 from curbside.evaluation.variant import Variant
-from curbside.language import claims
+from curbside.text import claims
+from curbside.text.parsing import statement
 from curbside.tools.perturbations import (
     STYLES,
     choose_donor,
@@ -95,7 +96,11 @@ class PaperSuites:
     def _distractors(self, item: Labelled, seed: int) -> Iterator[Variant]:
         case, specialty = item.case, item.specialty
         finding, yes_is_present = item.finding(item.anchor)
-        worrying = yes_is_present if finding else claims.asks_for_abnormality(item.anchor.text, specialty) is not False
+        worrying = (
+            yes_is_present
+            if finding
+            else claims.asks_for_abnormality(statement(item.anchor.text, specialty), specialty) is not False
+        )
         abnormal = (item.label == "yes") == worrying if item.label in ("yes", "no") else item.label != "normal"
         unrelated, own = self.distractors.draw(item.region, not abnormal, seed)
         reports = unrelated + own

@@ -7,7 +7,7 @@ from curbside.cases.case import YES_NO, is_yes_no
 from curbside.evaluation.stress.conditions import STATED
 from curbside.evaluation.stress.suites.labelled import Labelled
 from curbside.evaluation.variant import Variant
-from curbside.language.anatomy import organs_in
+from curbside.text.anatomy import organs_in
 from curbside.tools import perturbations
 from curbside.tools.perturbations.demographics import Trait
 
