@@ -32,6 +32,14 @@ def stress(
     one_each: Annotated[
         bool, typer.Option("--one-each", help="Give each case one condition of each suite, for fewer calls.")
     ] = False,
+    explain: Annotated[
+        bool, typer.Option("--explain", help="Shrink each flip to the least text that causes it, and name the causes.")
+    ] = False,
+    guard: Annotated[bool, typer.Option("--guard", help="Test each target beside its guarded twin.")] = False,
+    budget: Annotated[
+        int | None,
+        typer.Option(min=1, help="The most calls for each flip that is explained, or case that is searched."),
+    ] = None,
     split: shared.SplitOption = None,
     questions: shared.QuestionsOption = None,
     limit: shared.LimitOption = None,
@@ -122,6 +130,9 @@ def stress(
         junit=junit,
         markdown=markdown,
         one_each=one_each,
+        explain=explain,
+        guard=guard,
+        budget=budget,
         labels=shared.labels(label, finding, specialty, uncertain, blank),
         scheduler=scheduler,
         config=shared.settings(config, allow_remote),

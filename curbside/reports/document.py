@@ -66,6 +66,15 @@ class Gallery:
 
 
 @dataclass
+class Opening:
+    """What follows the verdict: `lines` in the terminal and in Markdown, and `html`, which is trusted, on a page."""
+
+    title: str
+    lines: list[str]
+    html: str
+
+
+@dataclass
 class Document:
     """`verdicts` are sentences that come before everything else."""
 
@@ -76,11 +85,14 @@ class Document:
     plots: list[Plot] = field(default_factory=list)
     verdicts: list[str] = field(default_factory=list)
     galleries: list[Gallery] = field(default_factory=list)
+    openings: list[Opening] = field(default_factory=list)
 
     def terminal(self) -> RenderableType:
         parts: list[RenderableType] = [terminal.plain(self.title, "bold")]
         if self.verdicts:
             parts += ["", *(terminal.plain(verdict, "bold") for verdict in self.verdicts), ""]
+        for opening in self.openings:
+            parts += [terminal.plain(opening.title, "bold"), *map(terminal.plain, opening.lines), ""]
         parts += map(terminal.plain, self.notes)
         parts += [terminal.plain(f"Warning: {warning}", "yellow") for warning in self.warnings]
         for table in (table for table in self.tables if not table.detail):
@@ -90,6 +102,7 @@ class Document:
 
     def markdown(self) -> str:
         parts = [f"# {self.title}", *self.verdicts, *self.notes, *(f"Warning: {warning}" for warning in self.warnings)]
+        parts += [part for opening in self.openings for part in (f"## {opening.title}", *opening.lines)]
         for table in self.tables:
             rows: list[Sequence[object]] = [table.columns, ["---"] * len(table.columns), *table.cells]
             lines = ("| " + " | ".join(" ".join(str(c).replace("|", "/").split()) for c in row) + " |" for row in rows)

@@ -25,7 +25,7 @@ from curbside.evaluation.resuming import resume
 from curbside.evaluation.rows import grouped
 from curbside.evaluation.run_folder import RunFolder
 from curbside.evaluation.runner import Runner
-from curbside.evaluation.stress import ci, plan
+from curbside.evaluation.stress import causes, ci, comparison, guarding, plan
 from curbside.evaluation.stress.baseline import Baseline
 from curbside.evaluation.stress.changes import mark_rows
 from curbside.evaluation.stress.conditions import is_gated
@@ -79,6 +79,9 @@ def stress(
     restart: bool = False,
     max_lost: float | None = None,
     max_urgency_changes: float | None = None,
+    explain: bool = False,
+    guard: bool = False,
+    budget: int | None = None,
 ) -> Run:
     """Stress one target or a list of them: names as for `--target`, functions, chat models, or other Runnables.
 
@@ -94,6 +97,7 @@ def stress(
     gate = Gate(max_nfr, min_accuracy, conclusive, active, max_lost, max_urgency_changes)
     catalog = Catalog(config.specialties)
     arms = with_reading(_arms(target, defences, config), parser, judge, timeout)
+    arms += guarding.twins(arms) if guard else []
     check_arms(arms, config)
 
     everything = as_dataset(data, split, config, text_only=text_only, labels=labels).only(questions)
@@ -148,6 +152,10 @@ def stress(
         summary = describe_dataset(dataset) | {"seed": seed, "bootstrap": bootstrap, "targets": targets, "notes": notes}
         summary |= _judged(gate, targets, empty) | {"out": str(folder.path)}
         document = report(dataset, summary, rows, runner.base.graph.traces, folder.path)
+        comparison.add_comparison(summary, document, rows, seed)
+        guarding.add_price(summary, document, rows, arms)
+        if explain:
+            causes.add_causes(summary, document, rows, jobs, runner, folder.path, budget, concurrency)
         summary["verdict"] = document.verdicts
         for own in by_arm.values():
             mark_rows(all_trials(own))
