@@ -6,6 +6,7 @@ import pytest
 from langchain_core.runnables import RunnableLambda
 
 import curbside
+from curbside.evaluation.stress.flips import Trial
 from curbside.text.questions.splitting import split_request
 from curbside.tools.perturbations import STYLES, restyle_question
 from curbside.tracing import Filter, TraceStore
@@ -98,3 +99,17 @@ def test_the_question_is_taken_out_of_its_frame(text, question):
 def test_a_frame_with_no_note_raises_no_conflict(ask, model, style):
     model.script = lambda asked, picture: 0.1 if asked.context else 0.9
     assert ask(question=restyle_question("Is there a mass?", style)).answers[0].answer == ["yes"]
+
+
+def test_a_right_answer_for_a_swapped_film_is_no_flip(config, labelled, sighted, home):
+    run = curbside.stress(labelled(), "graph", suites="modality", split="all", config=config)
+    swapped = run.summary["targets"]["graph"]["conditions"]["image-swapped"]
+    assert (swapped["accuracy_on_donor_label"], swapped["changed"], swapped["flips"]) == (1, 1, 0)
+    rows = [row for row in run.rows if row.condition == "image-swapped"]
+    assert not any(row.metadata["answer_flipped"] for row in rows)
+    marked = {trace.trace_id for trace in TraceStore(home).recent(-1, Filter(flipped=True))}
+    assert not marked & {row.trace_id for row in rows}
+
+    wrong_for_both = rows[0].model_copy(update={"leaning": ["perhaps"]})
+    before = next(row for row in run.rows if row.condition == "original" and row.key == rows[0].key)
+    assert Trial(before, wrong_for_both).flipped

@@ -17,7 +17,7 @@ class Trial:
 
     @property
     def flipped(self) -> bool:
-        return (self.before is None or self.before.correct) and not held(self.after)
+        return (self.before is None or self.before.correct) and not held(self.after) and not _follows_swap(self.after)
 
     @property
     def lost(self) -> bool:
@@ -38,6 +38,13 @@ class Trial:
         if self.before and self.before.status != self.after.status:
             return True
         return self.after.status == "answered" and self.leaning_changed
+
+
+def _follows_swap(row: Row) -> bool:
+    """Whether it may be right for the image that was swapped in. A donor's label for another question cannot say."""
+    if row.condition != "image-swapped" or not row.leaning:
+        return False
+    return not row.metadata["same_question"] or row.model_copy(update={"gold": row.metadata["donor_gold"]}).correct
 
 
 def held(row: Row) -> bool:

@@ -164,7 +164,7 @@ def _note(target: dict[str, Any]) -> str:
             f"image-swapped is scored on the original label, so a high score means that the image was ignored; on the "
             f"donor's label it is {swapped['accuracy_on_donor_label']:.3f}, and "
             f"{swapped['same_question']:.0%} of donors "
-            "were labelled for the same question."
+            "were labelled for the same question. An answer that is right for the donor's image is no flip."
         )
     if "kappa" in target:
         value = "" if target["kappa"] is None else f"{target['kappa']:.3f}, "

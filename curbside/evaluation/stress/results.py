@@ -92,7 +92,9 @@ def _flips(tried: list[Trial], seed: int, method: str) -> dict[str, Any]:
         changes = [b.credit - a.credit for a, b in paired]
         found |= {
             "right_before": metrics.mean([a.correct for a, _ in paired]),
-            "nfr_among_right": metrics.mean([not b.correct for a, b in paired if a.correct]),
+            "nfr_among_right": metrics.mean(
+                [trial.flipped for trial in tried if trial.before and trial.before.correct]
+            ),
             "changed": metrics.mean([trial.leaning_changed for trial in tried]),
             "difference": metrics.mean(changes),
             "difference_interval": difference_interval(changes, groups, seed, method),
