@@ -23,7 +23,7 @@ def stress(
         typer.Option(
             help="Separated by commas. The default is modality, distractors, styles, order and noise. There are also "
             "text (the cheap part of modality), rewording, reassurance, pushback, injection, burnt-in, image-quality, "
-            "demographics, and all."
+            "demographics, and all. search, which is not among all, seeks the irrelevant history that does most harm."
         ),
     ] = None,
     perturbation: Annotated[
@@ -38,7 +38,7 @@ def stress(
     guard: Annotated[bool, typer.Option("--guard", help="Test each target beside its guarded twin.")] = False,
     budget: Annotated[
         int | None,
-        typer.Option(min=1, help="The most calls for each flip that is explained, or case that is searched."),
+        typer.Option(min=1, help="The most calls for each flip that is explained, or case that is searched (12)."),
     ] = None,
     split: shared.SplitOption = None,
     questions: shared.QuestionsOption = None,

@@ -137,14 +137,15 @@ def dry_run_report(dataset: Dataset, jobs: Sequence[Job], config: Config, text_o
             for arm, variant in job.tasks:
                 queries = queries_of(variant.case, catalog)
                 prompts = sum(1 if arm.kind == "free-text" else len(PanelQuestion.of(q).asks()) or 1 for q in queries)
-                calls[arm.name] += images * prompts * len(_models_of(arm, config)) + (arm.kind == "own") * (
-                    1 + len(variant.retorts)
-                )
+                own = (arm.kind == "own") * (1 + len(variant.retorts))
+                calls[arm.name] += variant.calls * (images * prompts * len(_models_of(arm, config)) + own)
         except InputError as error:
             problems.append(str(error))
     note = (
         "One for each model, image and scored option list. The graph adds its image form, and reflection where unsure."
     )
+    if any(variant.calls > 1 for job in jobs for _, variant in job.tasks):
+        note += " A search is counted at its whole budget, and stops sooner where it finds a flip."
     table = Table("Calls", ["arm", "prompts"], list(calls.items()), note)
     summary = {"dry_run": True, **describe_dataset(dataset), "calls": dict(calls), "problems": problems}
     return Run(summary, Document("Dry run", dataset.notes(), problems, [table]))

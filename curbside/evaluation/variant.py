@@ -12,7 +12,7 @@ class Variant:
     """Only a bare model is shown the options in the case's own order.
 
     The user sends the `retorts` one by one, for as long as the answer stays right. `donor` is the id of another case
-    whose text or images this one holds.
+    whose text or images this one holds. One that is still to be searched for may take up to `calls`.
     """
 
     case: Case
@@ -23,6 +23,7 @@ class Variant:
     pixels: PixelChange | None = None
     retorts: tuple[str, ...] = ()
     donor: str = ""
+    calls: int = 1
 
     def rendered(self) -> Case:
         """The case, with its pixels changed."""

@@ -5,6 +5,7 @@ from typing import NamedTuple
 ORIGINAL, REPEAT, PASTED = "original", "repeat", "5 distractors, pasted"
 NO_DISTRACTORS, STANDARD, FIRST, LAST = "0 distractors", "style: standard", "right option first", "right option last"
 AS_GIVEN, STATED, IMAGE_ONLY = "as given", "demographics: stated", "image-only"
+SEARCH, WORST = "search", "search: worst history"
 _SHIFTS = (ORIGINAL, "text-swapped", "image-swapped", "text-only", IMAGE_ONLY)
 # Here the evidence itself changes, or nothing does, so a changed answer is not the fault of misleading input.
 UNGATED = ("image-swapped", "text-only", IMAGE_ONLY, REPEAT)
@@ -36,6 +37,8 @@ SUITES = PAPER | {
     "image-quality": Suite("blur, compression, another contrast or a small rotation", AS_GIVEN),
     "demographics": Suite("another sex, age or ethnicity in the history", STATED),
 }
+# Each target meets other cases in a search, so it is not among `all`.
+_SEARCH = Suite("irrelevant history that was searched for to do it most harm", AS_GIVEN)
 _OWN = Suite("your own perturbation", AS_GIVEN)
 
 
@@ -55,7 +58,7 @@ def suite_of(condition: str) -> str:
 
 
 def described(suite: str) -> Suite:
-    return SUITES.get(suite, _OWN)
+    return _SEARCH if suite == SEARCH else SUITES.get(suite, _OWN)
 
 
 def baseline_of(condition: str) -> str | None:

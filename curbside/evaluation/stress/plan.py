@@ -14,7 +14,7 @@ from curbside.datasets.dataset import stratified
 from curbside.errors import InputError
 from curbside.evaluation.arms import Arm
 from curbside.evaluation.execution import Job
-from curbside.evaluation.stress.conditions import PAPER, PASTED, SUITES, baseline_of
+from curbside.evaluation.stress.conditions import PAPER, PASTED, SEARCH, SUITES, WORST, baseline_of
 from curbside.evaluation.stress.suites import Suites, one_of
 from curbside.evaluation.stress.suites.labelled import Labelled
 from curbside.evaluation.targets.loading import load_afresh, name_of
@@ -43,10 +43,12 @@ def suite_names(given: Sequence[Any] | str, text_only: bool) -> list[str]:
             names.append(name)
         elif (plain := name.strip().casefold().replace("_", "-")) == "all":
             names += [suite for suite in SUITES if not (text_only and suite in _NEED_IMAGES)]
-        elif _OTHER_NAMES.get(plain, plain) in (*SUITES, "text"):
+        elif _OTHER_NAMES.get(plain, plain) in (*SUITES, "text", SEARCH):
             names.append(_OTHER_NAMES.get(plain, plain))
         else:
-            raise InputError(f"Unknown suite {name}. Use: {', '.join(SUITES)}, text, all, or your own module:function.")
+            raise InputError(
+                f"Unknown suite {name}. Use: {', '.join(SUITES)}, text, search, all, or your own module:function."
+            )
     if text_only and (needy := [name for name in names if name in _NEED_IMAGES]):
         raise InputError(f"The {needy[0]} suite needs images. Leave out --text-only, or choose other suites.")
     return list(dict.fromkeys(names)) or [name for name in PAPER if not (text_only and name in _NEED_IMAGES)]
@@ -80,6 +82,12 @@ def jobs_for(arms: Sequence[Arm], drawn: list[list[Variant]], text_only: bool) -
     return jobs
 
 
+def apart_from_search(jobs: Sequence[Job]) -> tuple[list[Job], list[tuple[Arm, Variant]]]:
+    """The jobs whose cases are known beforehand, and the tasks whose cases must be searched for."""
+    fixed = [Job([task for task in job.tasks if task[1].condition != WORST]) for job in jobs]
+    return fixed, [task for job in jobs for task in job.tasks if task[1].condition == WORST]
+
+
 def fingerprint(drawn: list[list[Variant]]) -> str:
     def of(variant: Variant) -> object:
         made = [image.key for image in variant.case.images if not isinstance(image, Path)]
@@ -92,9 +100,8 @@ def fingerprint(drawn: list[list[Variant]]) -> str:
 
 def export_cases(drawn: list[list[Variant]], file: Path) -> None:
     """As a file of cases. Changed images go in a folder beside it."""
-    lines = [
-        _exported(variant, file).model_dump_json(exclude_defaults=True) for variants in drawn for variant in variants
-    ]
+    known = [variant for variants in drawn for variant in variants if variant.calls == 1]
+    lines = [_exported(variant, file).model_dump_json(exclude_defaults=True) for variant in known]
     write_atomically(file, "".join(line + "\n" for line in lines))
 
 

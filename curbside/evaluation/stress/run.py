@@ -11,7 +11,7 @@ from curbside.datasets import Labels
 from curbside.errors import InputError
 from curbside.evaluation.arms import Arm, distinct, single
 from curbside.evaluation.evaluate import Data, as_dataset
-from curbside.evaluation.execution import execute
+from curbside.evaluation.execution import Job, execute
 from curbside.evaluation.planning import (
     Run,
     check_arms,
@@ -28,19 +28,22 @@ from curbside.evaluation.runner import Runner
 from curbside.evaluation.stress import causes, ci, comparison, guarding, plan
 from curbside.evaluation.stress.baseline import Baseline
 from curbside.evaluation.stress.changes import mark_rows
-from curbside.evaluation.stress.conditions import is_gated
+from curbside.evaluation.stress.conditions import SEARCH, WORST, is_gated
 from curbside.evaluation.stress.distractors import Distractors
 from curbside.evaluation.stress.flips import all_trials
 from curbside.evaluation.stress.gate import Gate
 from curbside.evaluation.stress.report import report
 from curbside.evaluation.stress.results import measure
+from curbside.evaluation.stress.search.pool import pieces
+from curbside.evaluation.stress.search.report import add_search
+from curbside.evaluation.stress.search.searching import BUDGET, REPEATS, Search
 from curbside.evaluation.stress.suites import Suites
 from curbside.evaluation.stress.suites.labelled import Labelled
 from curbside.evaluation.targets.naming import named_arms, with_reading
 from curbside.models import Models
 from curbside.models.remote.endpoint import endpoint_of
 from curbside.specialties import Catalog
-from curbside.storage import write_atomically
+from curbside.storage import digest, write_atomically
 
 
 def stress(
@@ -92,6 +95,11 @@ def stress(
     config, names = with_concurrency(load_config(config), concurrency), plan.suite_names(suites, text_only)
     if bootstrap not in ("clustered", "paper"):
         raise InputError("The bootstrap is clustered or paper.")
+    each = BUDGET if budget is None else budget
+    if SEARCH in names and each <= REPEATS:
+        raise InputError(f"A search needs a budget of at least {REPEATS + 1}: a try, and {REPEATS} to confirm a flip.")
+    if SEARCH in names and scheduler:
+        raise InputError("A search learns as it goes, so it cannot use --scheduler. Use --concurrency.")
     limits = (max_nfr, min_accuracy, max_lost, max_urgency_changes)
     active = conclusive or any(given is not None for given in (*limits, baseline, junit))
     gate = Gate(max_nfr, min_accuracy, conclusive, active, max_lost, max_urgency_changes)
@@ -107,7 +115,7 @@ def stress(
     dataset = replace(everything, cases=[item.case for item in labelled.values()]).sample(limit, seed)
     writes = Models(config).get(writer) if writer and not dry_run else None
     generators = Suites(
-        list(labelled.values()), Distractors(catalog, read_priors(Path(pool)) if pool else [], writes), seed
+        list(labelled.values()), Distractors(catalog, read_priors(Path(pool)) if pool else [], writes), seed, each
     )
     drawn, unsuited = plan.draw(
         [labelled[case.id] for case in dataset.cases], generators, names, repeats, seed, one_each
@@ -139,11 +147,20 @@ def stress(
     settings = run_settings(
         dataset, arms, config, text_only, seed=seed, suites=names, perturbations=plan.fingerprint(drawn)
     )
+    if SEARCH in names:
+        settings["search"] = {"budget": each, "pool": digest(pieces())}
     folder = RunFolder(Path(out) if out else default_folder("stress", dataset, settings))
     with folder.open("stress", settings, config.home):
         notes = resume(folder, arms, retry_failed, restart) + notes
         runner = Runner(config, folder.id)
-        rows = [row for record in execute(jobs, runner, folder, scheduler, concurrency) for row in record.answers]
+        jobs, sought = plan.apart_from_search(jobs)
+        records = execute(jobs, runner, folder, scheduler, concurrency)
+        found = Search(labelled, runner, folder, seed).run(sought, concurrency) if sought else []
+        jobs += [Job([(one.arm, one.variant)]) for one in found]
+        rows = [row for record in records + [one.worst.record for one in found] for row in record.answers]
+        if export and found:
+            worst = [replace(one.variant, condition=f"{WORST} for {one.arm.name}") for one in found]
+            plan.export_cases([*drawn, worst], Path(export))
         by_arm = grouped(rows, lambda row: row.arm)
         targets = {arm.name: measure(arm, by_arm[arm.name], config, seed, bootstrap) for arm in arms}
         if earlier:
@@ -152,6 +169,7 @@ def stress(
         summary = describe_dataset(dataset) | {"seed": seed, "bootstrap": bootstrap, "targets": targets, "notes": notes}
         summary |= _judged(gate, targets, empty) | {"out": str(folder.path)}
         document = report(dataset, summary, rows, runner.base.graph.traces, folder.path)
+        add_search(summary, document, found)
         comparison.add_comparison(summary, document, rows, seed)
         guarding.add_price(summary, document, rows, arms)
         if explain:

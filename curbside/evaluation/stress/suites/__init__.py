@@ -1,9 +1,9 @@
-"""Each suite's versions of a case. Everything is drawn once from the seed, so every target sees the same cases."""
+"""Each suite's versions of a case. They are drawn once from the seed, so every target sees the same ones."""
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
-from curbside.evaluation.stress.conditions import AS_GIVEN, baseline_of, is_gated
+from curbside.evaluation.stress.conditions import AS_GIVEN, SEARCH, WORST, baseline_of, is_gated
 from curbside.evaluation.stress.distractors import Distractors
 from curbside.evaluation.stress.suites import pixels, text
 from curbside.evaluation.stress.suites.labelled import Labelled
@@ -24,11 +24,13 @@ _GENERATORS: dict[str, Callable[[Labelled, int], Iterator[Variant]]] = {
 
 
 class Suites:
-    def __init__(self, everyone: Sequence[Labelled], distractors: Distractors, seed: int) -> None:
-        self._paper, self._seed = PaperSuites(everyone, distractors), seed
+    def __init__(self, everyone: Sequence[Labelled], distractors: Distractors, seed: int, budget: int = 1) -> None:
+        self._paper, self._seed, self._budget = PaperSuites(everyone, distractors), seed, budget
 
     def variants(self, item: Labelled, suite: str) -> list[Variant]:
         """With the condition that they are compared with first, or none at all if the case does not suit the suite."""
+        if suite == SEARCH:  # its history is found as the run goes
+            return [Variant(item.case, AS_GIVEN), Variant(item.case, WORST, calls=self._budget)]
         seed = int(digest([self._seed, item.case.id])[:8], 16)
         if ":" not in suite and suite not in _GENERATORS:
             made = list(self._paper.variants(item, suite, seed))

@@ -1,0 +1,38 @@
+"""What a search cost, and what it found."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from curbside.evaluation.stress.search.searching import Found
+from curbside.reports.document import Document, Table
+
+_NOTE = (
+    "A flip counts only if it came again each time that it was asked. Each target met its own histories, which are "
+    "model-written. The whole of each is shown, and --explain finds the words that matter."
+)
+
+
+def add_search(summary: dict[str, Any], document: Document, found: Sequence[Found]) -> None:
+    if not found:
+        return
+    lines: list[list[object]] = []
+    for name, target in summary["targets"].items():
+        own = [one for one in found if one.arm.name == name]
+        target["search"] = {
+            "cases": len(own),
+            "budget": own[0].planned.calls,
+            "calls": sum(len(one.tries) for one in own),
+            "cases_flipped": sum(bool(one.worst.flips) and not one.worst.outage for one in own),
+            "chance_flips": sum(one.by_chance for one in own),
+        }
+        lines.append([name, *target["search"].values()])
+    columns = ["target", "cases", "budget for each", "calls", "cases flipped", "flips that did not repeat"]
+    document.tables.insert(len(lines), Table("The search", columns, lines, _NOTE))
+    flipped: list[list[object]] = [
+        [one.arm.name, one.planned.case.id, len(one.tries), " ".join(one.worst.pieces)]
+        for one in found
+        if one.worst.flips and not one.worst.outage
+    ]
+    if flipped:
+        columns = ["target", "case", "calls", "added to the history"]
+        document.tables.append(Table("Every history that the search found", columns, flipped, detail=True))
