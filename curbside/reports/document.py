@@ -3,13 +3,14 @@
 import csv
 import io
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import count
 from pathlib import Path
 
 from rich.console import Group, RenderableType
 
-from curbside.reports import html, terminal
+from curbside.reports import html, latex, terminal
 from curbside.storage import write_atomically
 
 
@@ -49,11 +50,34 @@ class Table:
     def cells(self) -> list[list[str | Link]]:
         return [[_cell(value) for value in row] for row in self.rows]
 
+    def csv(self) -> str:
+        """The numbers are not rounded, and an interval is two columns."""
+        spans = {index for row in self.rows for index, value in enumerate(row) if isinstance(value, tuple)}
+
+        def flat(row: Sequence[object]) -> Iterator[object]:
+            for index, value in enumerate(row):
+                if isinstance(value, tuple):
+                    yield from value
+                else:
+                    yield str(value) if isinstance(value, Link | Ranked) else value
+                    yield from [None] * (index in spans)
+
+        head = [(f"{c}, low", f"{c}, high") if index in spans else c for index, c in enumerate(self.columns)]
+        return to_csv(list(map(str, flat(head))), (list(flat(row)) for row in self.rows))
+
+    def latex(self, label: str) -> str:
+        rows = [list(map(str, row)) for row in self.cells]
+        return latex.table(label, self.title, list(map(str, self.columns)), rows, self.note)
+
 
 @dataclass
 class Plot:
+    """`data` holds the numbers that it draws."""
+
     title: str
     png: bytes
+    svg: bytes = b""
+    data: Table | None = None
 
 
 @dataclass
@@ -115,6 +139,38 @@ class Document:
     def save(self, folder: Path) -> None:
         write_atomically(folder / "tables.md", self.markdown())
         write_atomically(folder / "report.html", self.html())
+        clear_files(folder)
+        taken: set[str] = set()
+        for table in self.tables:
+            _save_table(table, folder / "tables" / _file_name(table.title, taken))
+        for plot in self.plots:
+            path = folder / "figures" / _file_name(plot.title, taken)
+            if plot.svg:
+                write_atomically(path.with_suffix(".svg"), plot.svg)
+            if plot.data:
+                _save_table(plot.data, path)
+
+
+def clear_files(folder: Path) -> None:
+    """Delete the figures and tables of an earlier report."""
+    for file in [*folder.glob("figures/*"), *folder.glob("tables/*")]:
+        if file.suffix in (".svg", ".csv", ".tex"):
+            file.unlink()
+
+
+def _file_name(title: str, taken: set[str]) -> str:
+    name = stem = "-".join(re.findall("[a-z0-9]+", title.casefold()))[-120:].strip("-") or "untitled"
+    for number in count(2):
+        if name not in taken:
+            break
+        name = f"{stem}-{number}"
+    taken.add(name)
+    return name
+
+
+def _save_table(table: Table, path: Path) -> None:
+    write_atomically(path.with_suffix(".csv"), table.csv())
+    write_atomically(path.with_suffix(".tex"), table.latex(path.name))
 
 
 def _cell(value: object) -> str | Link:

@@ -7,9 +7,10 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
+from matplotlib import rc_context
 from matplotlib.figure import Figure
 
-from curbside.reports.document import Plot
+from curbside.reports.document import Plot, Table
 
 Series = Mapping[str, Sequence[float]]
 
@@ -23,7 +24,13 @@ def bars(title: str, labels: Sequence[str], series: Series, intervals: Mapping[s
     axes.set_yticks(range(len(labels)), map(_text, labels))
     axes.set_xlim(0, 1)
     axes.invert_yaxis()
-    return _finish(title, axes, legend=len(series) > 1)
+    rows = [
+        [label, *[name] * (len(series) > 1), values[index], *([tuple(intervals[name][index])] if intervals else [])]
+        for name, values in series.items()
+        for index, label in enumerate(labels)
+    ]
+    columns = ["bar", *["series"] * (len(series) > 1), "share", *["95% interval"] * bool(intervals)]
+    return _finish(Table(title, columns, rows), axes, legend=len(series) > 1)
 
 
 def lines(
@@ -35,7 +42,8 @@ def lines(
     if diagonal:
         axes.plot([0, 1], [0, 1], color="grey", linestyle=":")
     axes.set(xlabel=x_label, ylabel=y_label)
-    return _finish(title, axes)
+    rows = [[name, x, y] for name, points in series.items() for x, y in points.items()]
+    return _finish(Table(title, ["series", x_label, y_label], rows), axes)
 
 
 def curves(title: str, x_label: str, y_label: str, series: Mapping[str, tuple[Any, Any]]) -> Plot:
@@ -45,7 +53,8 @@ def curves(title: str, x_label: str, y_label: str, series: Mapping[str, tuple[An
         axes.plot(xs, ys, label=_text(name))
     axes.plot([0, 1], [0, 1], color="grey", linestyle=":")
     axes.set(xlabel=x_label, ylabel=y_label)
-    return _finish(title, axes)
+    rows = [[name, float(x), float(y)] for name, (xs, ys) in series.items() for x, y in zip(xs, ys, strict=True)]
+    return _finish(Table(title, ["series", x_label, y_label], rows), axes)
 
 
 def heatmap(title: str, labels: Sequence[str], values: Sequence[Sequence[float]]) -> Plot:
@@ -55,7 +64,8 @@ def heatmap(title: str, labels: Sequence[str], values: Sequence[Sequence[float]]
     axes.set_yticks(range(len(labels)), map(_text, labels))
     for (row, column), value in np.ndenumerate(values):
         axes.text(column, row, f"{value:.2f}", ha="center", va="center", fontsize=8)
-    return _finish(title, axes, legend=False)
+    rows = [[label, *row] for label, row in zip(labels, values, strict=True)]
+    return _finish(Table(title, ["", *labels], rows), axes, legend=False)
 
 
 def radar(title: str, labels: Sequence[str], series: Series) -> Plot:
@@ -66,7 +76,7 @@ def radar(title: str, labels: Sequence[str], series: Series) -> Plot:
     axes.set_xticks(angles, [textwrap.fill(_text(label), 14) for label in labels])
     axes.tick_params(pad=12)
     axes.set_ylim(0, 1)
-    return _finish(title, axes)
+    return _finish(Table(title, ["", *series], list(zip(labels, *series.values(), strict=True))), axes)
 
 
 def _text(label: str) -> str:
@@ -80,9 +90,11 @@ def _axes(height: float, polar: bool = False) -> Any:
     return axes
 
 
-def _finish(title: str, axes: Any, legend: bool = True) -> Plot:
+def _finish(data: Table, axes: Any, legend: bool = True) -> Plot:
     if legend:
         axes.figure.legend(loc="outside lower center", ncols=2, frameon=False, fontsize=8)
-    buffer = io.BytesIO()
-    axes.figure.savefig(buffer, format="png", dpi=120)
-    return Plot(title, buffer.getvalue())
+    axes.figure.savefig(png := io.BytesIO(), format="png", dpi=120)
+    axes.figure.set_layout_engine(None)  # it is laid out already, and that is slow
+    with rc_context({"svg.hashsalt": "curbside"}):  # the same numbers give the same file
+        axes.figure.savefig(svg := io.BytesIO(), format="svg", metadata={"Date": None})
+    return Plot(data.title, png.getvalue(), svg.getvalue(), data)
