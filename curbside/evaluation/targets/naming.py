@@ -1,5 +1,7 @@
 """From what `--target` and `--arms` say to the arms of a run."""
 
+import re
+from collections.abc import Iterator, Mapping
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -10,28 +12,58 @@ from curbside.evaluation.targets.loading import name_of
 from curbside.evaluation.targets.url import check_url, is_url
 from curbside.models.registry import is_model_name
 
+# A name has no colon or slash, so the "=" in a URL's query never ends one.
+_NAMED = re.compile(r"([^=:/\\]*)=(.*)", re.S)
+
 
 def named_arms(targets: Any, config: Config) -> list[Arm]:
-    """Arms by name, a user's own agents as `module:attr` or a URL, and functions or Runnables as they are."""
-    if isinstance(targets, str):
-        targets = targets.split(",")
+    """Arms by name, a user's own agents as `module:attr` or a URL, and functions or Runnables as they are.
+
+    `NAME=TARGET`, or a dict of targets by name, gives them names of the user's own.
+    """
     arms: list[Arm] = []
-    for target in targets if isinstance(targets, list | tuple) else [targets]:
-        if isinstance(target, Arm):
-            arms.append(target)
-        elif not isinstance(target, str):
-            name = name_of(target, taken=[arm.name for arm in arms])
-            arms.append(Arm(name=name, kind="own", subject=name))
-        elif target == "model":
-            arms.append(single("likelihood", config.panel[0].model))
-        elif is_url(target):
-            check_url(target, config.allow_remote)
-            arms.append(Arm(name=urlsplit(target)._replace(query="").geturl(), kind="own", subject=target))
-        elif ":" in target and not is_model_name(target) and target.partition(":")[0] not in NAMES:
-            arms.append(Arm(name=target, kind="own", subject=target))
-        else:
-            arms += parse_arms([target], config)
+    given = list(_with_names(targets.split(",") if isinstance(targets, str) else targets))
+    for name, target in given:
+        found = _arms_of(target, config, [arm.subject for arm in arms])
+        if name is not None and len(found) > 1:
+            raise InputError(f"{name}={target}: is {len(found)} arms, and a name is for one. Name each by itself.")
+        arms += found if name is None else [found[0].model_copy(update={"name": name})]
+    if twice := [name for name, _ in given if sum(arm.name == name for arm in arms) > 1]:
+        raise InputError(f"Two targets are named {twice[0]}. Give each its own name.")
     return arms
+
+
+def _with_names(targets: Any) -> Iterator[tuple[str | None, Any]]:
+    if isinstance(targets, list | tuple):
+        for target in targets:
+            yield from _with_names(target)
+    elif isinstance(targets, str) and (named := _NAMED.fullmatch(targets)):
+        yield from _with_names({named[1]: named[2].strip()})
+    elif isinstance(targets, Mapping):
+        if not targets:
+            raise InputError("Give at least one target.")
+        for name, target in targets.items():
+            if not str(name).strip() or not str(name).isprintable() or target in ("", None):
+                raise InputError("Give both a name and a target, as in old=my_agent:answer.")
+            yield str(name).strip(), target
+    else:
+        yield None, targets
+
+
+def _arms_of(target: Any, config: Config, taken: list[str]) -> list[Arm]:
+    if isinstance(target, Arm):
+        return [target]
+    if not isinstance(target, str):
+        name = name_of(target, taken)
+        return [Arm(name=name, kind="own", subject=name)]
+    if target == "model":
+        return [single("likelihood", config.panel[0].model)]
+    if is_url(target):
+        check_url(target, config.allow_remote)
+        return [Arm(name=urlsplit(target)._replace(query="").geturl(), kind="own", subject=target)]
+    if ":" in target and not is_model_name(target) and target.partition(":")[0] not in NAMES:
+        return [Arm(name=target, kind="own", subject=target)]
+    return parse_arms([target], config)
 
 
 def with_reading(arms: list[Arm], parser: Any, judge: str | None, timeout: float | None) -> list[Arm]:
@@ -43,6 +75,6 @@ def with_reading(arms: list[Arm], parser: Any, judge: str | None, timeout: float
     if timeout is not None and timeout <= 0:
         raise InputError("The timeout must be more than 0 seconds.")
     if parser and not isinstance(parser, str):
-        parser = name_of(parser, taken=[arm.name for arm in arms])
+        parser = name_of(parser, taken=[arm.subject for arm in arms])
     changes = {"parser": parser or "", "judge": judge or "", "timeout": timeout}
     return [arm.model_copy(update=changes) if arm.kind == "own" else arm for arm in arms]
