@@ -2,8 +2,11 @@
 
 import json
 import os
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, redirect_stdout
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, TextIO
 
 import typer
 from rich.console import Console
@@ -15,10 +18,39 @@ if TYPE_CHECKING:
     from curbside.datasets import Labels
     from curbside.evaluation.planning import Run
 
+# Standard output, while all else that is printed goes to standard error.
+_reserved: list[TextIO] = []
+
+
+@contextmanager
+def _reserving_stdout() -> Iterator[None]:
+    with ExitStack() as undo:
+        stream = sys.stdout
+        if stream is sys.__stdout__:  # a subprocess or a C library writes straight to the descriptor
+            sys.stdout.flush()
+            stream = undo.enter_context(os.fdopen(os.dup(1), "w"))
+            undo.callback(os.dup2, stream.fileno(), 1)
+            undo.callback(sys.stdout.flush)
+            os.dup2(2, 1)
+        _reserved.append(stream)
+        undo.callback(_reserved.pop)
+        undo.enter_context(redirect_stdout(sys.stderr))
+        yield
+
+
+def _for_json_alone(context: typer.Context, given: bool) -> bool:
+    """These commands run the user's own code, which may print."""
+    if given and context.info_name in ("eval", "stress"):
+        context.with_resource(_reserving_stdout())
+    return given
+
+
 ConfigOption = Annotated[
     Path | None, typer.Option("--config", help="A settings file. Default: curbside.toml, if there is one.")
 ]
-JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON alone on standard output.")]
+JsonOption = Annotated[
+    bool, typer.Option("--json", help="Print JSON alone on standard output.", callback=_for_json_alone)
+]
 TextOnlyOption = Annotated[bool, typer.Option("--text-only", help="Read no image, and answer from the text.")]
 RemoteOption = Annotated[
     bool, typer.Option("--allow-remote", help="Let hosts other than this machine get patient data.")
@@ -69,7 +101,7 @@ err = Console(stderr=True, highlight=False)
 
 
 def print_json(value: Any) -> None:
-    print(json.dumps(value), flush=True)
+    print(json.dumps(value), file=_reserved[-1] if _reserved else None, flush=True)
 
 
 def comma_list(text: str | None) -> list[str]:
