@@ -1,14 +1,11 @@
 """Putting a case to the user's own agent, in the form that it expects."""
 
-import asyncio
 import inspect
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
 from uuid import uuid4
-
-from langchain_core.runnables.config import ContextThreadPoolExecutor
 
 from curbside.cases import Case
 from curbside.cases.evidence import Query
@@ -17,7 +14,9 @@ from curbside.errors import CurbsideError
 from curbside.evaluation.arms import Arm
 from curbside.evaluation.targets import chat
 from curbside.evaluation.targets.deadline import TimedOut, within
+from curbside.evaluation.targets.keeping import keep
 from curbside.evaluation.targets.loading import load
+from curbside.evaluation.targets.loop import awaited
 from curbside.evaluation.targets.replies import part_for
 from curbside.evaluation.targets.url import check_url, is_url, post_case
 from curbside.text.sentences import joined
@@ -61,7 +60,7 @@ class Caller:
             return [(reply, reply) for reply in replies]
         else:
             work = partial(_call, target, _record(case, queries, turns))
-        output = within(self._timeout, work)
+        keep(output := within(self._timeout, work))
         return [(part_for(query, output, number, len(queries)), output) for number, query in enumerate(queries)]
 
 
@@ -84,8 +83,10 @@ def _record(case: Case, queries: Sequence[Query], turns: Sequence[Turn]) -> dict
 def _converse(target: Any, case: Case, query: Query, turns: Sequence[Turn]) -> Any:
     messages = chat.conversation(case, query, [Path(str(image)) for image in case.images], turns)
     if chat.is_chat_model(target):
-        return _call(target, messages)
-    return chat.last_reply(_call(target, {"messages": messages}), len(messages))
+        keep(reply := _call(target, messages))
+        return reply
+    keep(state := _call(target, {"messages": messages}))
+    return chat.last_reply(state, len(messages))
 
 
 def _call(target: Any, given: Any) -> Any:
@@ -100,11 +101,4 @@ def _call(target: Any, given: Any) -> Any:
             if "synchronous" not in str(error):
                 raise
             output = target.ainvoke(given, *options)
-    if not inspect.iscoroutine(output):
-        return output
-    try:
-        asyncio.get_running_loop()
-    except RuntimeError:
-        return asyncio.run(output)
-    with ContextThreadPoolExecutor(1) as pool:  # a notebook's own loop is running in this thread
-        return pool.submit(asyncio.run, output).result()
+    return awaited(output) if inspect.iscoroutine(output) else output

@@ -22,6 +22,7 @@ from curbside.text.replies import Said
 # Reads a reply's text for one question.
 ReadText = Callable[[str], Said]
 _ANSWER_KEYS = ("leaning", "answer", "prediction", "label", "response", "output", "reply", "text", "content", "message")
+_REASON_KEYS = ("reasoning", "reasons", "rationale", "explanation")
 _CONFIDENCE = re.compile(
     r"[(\[]?\bconfidence\b(?: (?:is|of|level|score))?\W{0,4}?(\d*\.?\d+) ?(%?)[)\]]?|\b(\d+) ?(%) (?:sure|confident"
     r"|certain)\b",
@@ -62,6 +63,13 @@ def text_of(reply: Any) -> str:
     if isinstance(reply, bool):
         return YES_NO[not reply]
     return ", ".join(map(str, reply)) if isinstance(reply, list) else str(reply)
+
+
+def reasons_in(reply: Any) -> str:
+    """What a record gives as its reasons."""
+    details = _details(reply)
+    given = next((details[key] for key in _REASON_KEYS if _is_given(details.get(key))), "")
+    return " ".join(map(str, given)) if isinstance(given, list | tuple) else str(given)
 
 
 def parsed_by(parser: Callable[..., Any], reply: Any, query: Query) -> Any:
