@@ -7,6 +7,7 @@ from curbside.evaluation.arms import Arm
 from curbside.evaluation.run_folder import RunFolder
 from curbside.evaluation.targets.loading import code_of
 from curbside.evaluation.targets.url import is_url
+from curbside.evaluation.targets.versions import reader_version
 
 
 def resume(folder: RunFolder, arms: Sequence[Arm], retry_failed: bool = False, restart: bool = False) -> list[str]:
@@ -21,11 +22,10 @@ def resume(folder: RunFolder, arms: Sequence[Arm], retry_failed: bool = False, r
     holds_live = any(record.arm in live for record in records)
 
     if records and restart:
-        notes.append(f"Started again. The earlier run is kept in {folder.set_aside()}.")
-        folder.keep(lambda record: False)
+        notes.append(f"Started again. The earlier run is kept in {folder.start_afresh(lambda record: False)}.")
     elif holds_live and folder.finished and (changed or not retrying):
-        notes.append(f"{', '.join(sorted(live))} was asked afresh. The earlier run is kept in {folder.set_aside()}.")
-        folder.keep(lambda record: record.arm not in live)
+        earlier = folder.start_afresh(lambda record: record.arm not in live)
+        notes.append(f"{', '.join(sorted(live))} was asked afresh. The earlier run is kept in {earlier}.")
     elif holds_live and changed:
         raise InputError(
             f"{folder.path}: holds an unfinished run, and the code of {changed[0]} has changed since. "
@@ -37,7 +37,11 @@ def resume(folder: RunFolder, arms: Sequence[Arm], retry_failed: bool = False, r
 
     if kept := list(folder.records()):
         notes.append(f"Resumed: {len(kept)} calls were made earlier, and were not repeated. --restart repeats them.")
-        unseen = [arm.name for arm in arms if arm.live and not before.get(arm.subject)]
-        if unseen := [name for name in unseen if any(record.arm == name for record in kept)]:
-            notes.append(f"Whether {', '.join(unseen)} has changed since then cannot be checked.")
+        rows = [row for record in kept for row in record.answers]
+        unseen = {arm.name for arm in arms if arm.live and not before.get(arm.subject)} & {row.arm for row in rows}
+        unseen |= {row.arm for row in rows if any(part.startswith("model") for part in row.target_version)}
+        if unseen:
+            notes.append(f"Whether {', '.join(sorted(unseen))} has changed since then cannot be checked.")
+        if live and folder.about().get("versions", {}).get("reply_reader") != reader_version():
+            notes.append("Resumed with another version of the reader of replies than the one that the run began with.")
     return notes

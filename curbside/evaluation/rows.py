@@ -20,7 +20,7 @@ class Row(BaseModel):
     """`outages` names whatever did not answer for this case, with the cause. The `unheard` gave nothing usable.
 
     `urgency` is None if the arm gave none. Curbside's summary and next step may quote a note, so a row keeps only their
-    `impression_digest`.
+    `impression_digest`. `target_version` is what could be seen of the code and weights that answered.
     """
 
     case_id: str
@@ -49,6 +49,7 @@ class Row(BaseModel):
     unheard: dict[str, str] = {}
     urgency: str | None = None
     impression_digest: str = ""
+    target_version: dict[str, str] = {}
     metadata: dict[str, Any] = {}
 
     @property

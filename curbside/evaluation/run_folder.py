@@ -5,11 +5,12 @@ import os
 import platform
 import shutil
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
+from uuid import uuid4
 
 from filelock import FileLock, Timeout
 from pydantic import BaseModel, ValidationError
@@ -18,11 +19,13 @@ from curbside import __version__
 from curbside.config import Config
 from curbside.errors import InputError
 from curbside.evaluation.rows import Row
-from curbside.reports.document import Document, to_csv
+from curbside.evaluation.targets.versions import reader_version
+from curbside.reports.document import Document, clear_files, to_csv
 from curbside.storage import check_format, digest, private_dir, write_atomically
+from curbside.tracing import TraceStore
 
 FORMAT_VERSION = 1
-_OUTPUTS = ("summary.json", "summary.md", "rows.csv", "tables.md", "report.html")
+_OUTPUTS = ("summary.json", "summary.md", "rows.csv", "tables.md", "report.html", "causes.jsonl")
 _LIBRARIES = ["torch", "transformers", "langgraph", "scikit-learn", "numpy"]
 
 
@@ -44,7 +47,13 @@ class Record(BaseModel):
 class RunFolder:
     def __init__(self, path: Path) -> None:
         self.path = path.absolute()
-        self.id = f"{self.path.name}-{digest(str(self.path))[:6]}"
+
+    @property
+    def id(self) -> str:
+        """Each fresh start has its own. A run of an earlier release is known by its path."""
+        with suppress(OSError, ValueError, KeyError, TypeError):
+            return str(self.about()["id"])
+        return f"{self.path.name}-{digest(str(self.path))[:6]}"
 
     @contextmanager
     def open(self, kind: str, settings: dict[str, Any], home: Path) -> Iterator[None]:
@@ -67,14 +76,38 @@ class RunFolder:
                         f"{self.path}: was started with other settings ({', '.join(changed)}). Use another --out."
                     )
             else:
-                versions = {"curbside": __version__, "python": platform.python_version()}
-                started = datetime.now(UTC).isoformat(timespec="seconds")
-                about = {"format_version": FORMAT_VERSION, "kind": kind, "started": started, "settings": settings}
-                about["versions"] = versions | {name: version(name) for name in _LIBRARIES}
+                about = {"format_version": FORMAT_VERSION, "kind": kind, **self._start(), "settings": settings}
                 write_atomically(file, json.dumps(about, indent=1))
-            write_atomically(private_dir(home / "runs") / f"{self.id}.path", str(self.path))
+            self._home = home
+            self._register(home)
             self._drop_torn_line()
             yield
+
+    def _start(self) -> dict[str, Any]:
+        versions = {"curbside": __version__, "python": platform.python_version(), "reply_reader": reader_version()}
+        return {
+            "id": f"{self.path.name}-{uuid4().hex[:6]}",
+            "started": datetime.now(UTC).isoformat(timespec="seconds"),
+            "versions": versions | {name: version(name) for name in _LIBRARIES},
+        }
+
+    def _register(self, home: Path) -> None:
+        write_atomically(private_dir(home / "runs") / f"{Path(self.id).name}.path", str(self.path))
+
+    def start_afresh(self, wanted: Callable[[Record], bool]) -> Path:
+        """Set an open run aside under its id, and go on under a new one with the wanted records and their traces."""
+        self.note(id=self.id)
+        copy = self.set_aside()
+        RunFolder(copy)._register(self._home)
+        self.keep(wanted)
+        self.note(**self._start())
+        self._register(self._home)
+        traces, label = TraceStore(self._home), {"run": self.id}
+        for name in filter(traces.holds, (record.trace_id for record in self.records())):
+            root = traces.runs(name)[0]
+            root["extra"]["metadata"] |= label
+            traces.save(root, traces.summary(name).model_copy(update=label))
+        return copy
 
     def records(self) -> Iterator[Record]:
         file = self.path / "rows.jsonl"
@@ -122,13 +155,15 @@ class RunFolder:
         write_atomically(self.path / "rows.jsonl", kept)
         for name in _OUTPUTS:
             (self.path / name).unlink(missing_ok=True)
+        clear_files(self.path)
 
     def set_aside(self) -> Path:
         """Copy the run as it stands into a folder of its own, inside this one."""
         earlier = private_dir(self.path / "earlier")
         copy = earlier / str(1 + max((int(path.name) for path in earlier.glob("*") if path.name.isdigit()), default=0))
         shutil.copytree(self.path, copy, ignore=shutil.ignore_patterns("earlier", ".*"))
-        shutil.rmtree(self.path / "flips", ignore_errors=True)
+        for pages in ("flips", "traces"):
+            shutil.rmtree(self.path / pages, ignore_errors=True)
         return copy
 
     def finish(self, rows: list[Row], summary: dict[str, Any], document: Document) -> None:

@@ -10,6 +10,7 @@ from functools import lru_cache, partial
 from pathlib import Path
 from uuid import uuid4
 
+from curbside import __version__
 from curbside.cases import Answer, Case, Result
 from curbside.cases.evidence import Notes, Query
 from curbside.cases.images import read_images
@@ -25,6 +26,7 @@ from curbside.evaluation.rows import Row, grade
 from curbside.evaluation.run_folder import Record
 from curbside.evaluation.targets.agent import Agent
 from curbside.evaluation.targets.calling import Turn, with_retorts
+from curbside.evaluation.targets.versions import of_models
 from curbside.evaluation.variant import Variant
 from curbside.graph import Consultant
 from curbside.models.faults import watching
@@ -95,6 +97,9 @@ class Runner:
         place = {"arm": arm.name, "condition": variant.condition, "trace_id": trace_id, "outages": faults.outages}
         # A lone model's unusable reply is its answer, and is scored as one.
         place["unheard"] = faults.unheard if arm.kind in ("graph", "vote") else {}
+        if arm.kind != "own" and answers and self.base.graph.traces.holds(trace_id):
+            runs, models = self.base.graph.traces.runs(trace_id), self.consultant(arm).tools.models
+            place["target_version"] = {"Curbside release": __version__} | of_models(runs, models)
         if impression:
             place["urgency"] = impression.urgency
             place["impression_digest"] = digest([impression.summary, impression.next_step])[:12]

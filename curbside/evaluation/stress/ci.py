@@ -46,6 +46,8 @@ def markdown(summary: dict[str, Any]) -> str:
         outcome += f", with {but}"
     tables = [suite_table(name, target) for name, target in summary["targets"].items()]
     tables += changes_tables(summary["targets"])
-    lines = [line for line in summary["notes"] if line.startswith(("Resumed", "Whether"))]
-    document = Document(f"Stress test: {outcome}", lines, tables=tables, verdicts=verdict(summary))
+    lines = [line for line in summary["notes"] if line.startswith(("Resumed", "Whether", "Since the baseline"))]
+    document = Document(
+        f"Stress test: {outcome}", lines, summary.get("warnings", []), tables, verdicts=verdict(summary)
+    )
     return f"{document.markdown()}\n**Flip:** {TERMS['Flip']} **NFR:** {TERMS['NFR']}\n"
