@@ -24,8 +24,8 @@ from curbside.storage import digest
 BUDGET = 12
 # How often a flip must come again: from a target whose flips always have, and from any other.
 REPEATS, _REPEATS_IF_NOISY = 2, 4
-# The pieces in each try, by turns, and the most in any.
-SIZES, _MOST_PIECES = (3, 6, 12, 24), 24
+# The pieces in each try, by turns.
+SIZES = (24, 12, 24, 6)
 _WIDEST_WAVE = 16
 
 
@@ -79,7 +79,7 @@ class Found:
 
     @property
     def seen(self) -> list[Observation]:
-        return [(set(tried.pieces), tried.harm) for tried in self.tries if tried.trials and not tried.outage]
+        return [(tried.pieces, tried.harm) for tried in self.tries if tried.trials and not tried.outage]
 
 
 def _with(variant: Variant, pieces: Sequence[str]) -> Variant:
@@ -134,11 +134,12 @@ class Search:
         case = found.planned.case
         pieces = self._pool.irrelevant_to(self._labelled[case.id])
         generator = np.random.default_rng(int(digest([self._seed, case.id])[:8], 16))
+        last_flip = next((tried for tried, harm in reversed(lessons) if harm >= 1), ())
+        proven = [piece for piece in last_flip if piece in pieces]
         best: Try | None = None
         while (turn := len(found.tries)) + repeats < found.planned.calls:
-            kept = best.pieces[: _MOST_PIECES - 3] if best and best.harm > 0 and turn % 2 else ()
-            new = [piece for piece in ranked(pieces, lessons + found.seen, generator) if piece not in kept]
-            tried = self._ask(found, (*kept, *new[: SIZES[turn % len(SIZES)]])[:_MOST_PIECES])
+            drawn = ranked(pieces, lessons + found.seen, generator)[: SIZES[turn % len(SIZES)]]
+            tried = self._ask(found, tuple(proven if proven and not turn else drawn))
             if tried.outage or not tried.trials:  # the gate must hear of the one, and the other has nothing to flip
                 return tried
             if tried.flips:
