@@ -3,10 +3,12 @@
 import json
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import zip_longest
 from typing import Any
 
+from curbside.tracing.invented import is_invented
 from curbside.tracing.store import Run
 
 # These differ between any two runs, or only say what was cached.
@@ -62,12 +64,16 @@ def diff(left: Sequence[Run], right: Sequence[Run]) -> list[Step]:
 
 
 def as_data(steps: Sequence[Step]) -> list[dict[str, Any]]:
+    """`invented` names the sides that are test cases, if any is."""
+    roots = {"left": steps[0].left, "right": steps[0].right}
+    invented = [side for side, root in roots.items() if root and is_invented(root)]
     return [
         {
             "path": list(step.path),
             "first": step.first,
             "only_in": None if step.left and step.right else "left" if step.left else "right",
             "changes": [vars(change) for change in step.changes],
+            **({"invented": invented} if invented else {}),
         }
         for step in steps
         if step.differs
@@ -77,12 +83,18 @@ def as_data(steps: Sequence[Step]) -> list[dict[str, Any]]:
 def readable(value: Any) -> Any:
     """A model run's outputs with their JSON unpacked."""
     if isinstance(value, dict) and isinstance(value.get("generations"), list):
-        texts = [item["text"] for group in value["generations"] for item in group]
-        return {
-            "replies": [json.loads(t) if t.startswith("{") else t for t in texts],
-            "llm_output": value.get("llm_output"),
-        }
+        with suppress(KeyError, TypeError):  # an own agent's step may use this key for something else
+            replies = [_unpacked(item["text"]) for group in value["generations"] for item in group]
+            return {"replies": replies, "llm_output": value.get("llm_output")}
     return value
+
+
+def _unpacked(text: str) -> Any:
+    """A reply that only starts as JSON stays as it came."""
+    with suppress(ValueError, RecursionError):
+        if text[:1] == "{":
+            return json.loads(text)
+    return text
 
 
 def _by_path(runs: Sequence[Run]) -> dict[tuple[str, ...], Run]:

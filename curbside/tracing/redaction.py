@@ -9,6 +9,7 @@ from pydantic import BaseModel
 from curbside.cases import case, evidence, results
 from curbside.specialties import Catalog
 from curbside.tracing.diff import readable
+from curbside.tracing.invented import WARNING
 from curbside.tracing.store import Run
 
 _OWN_WORDS = (
@@ -20,6 +21,7 @@ _OWN_WORDS = (
     "cached documents ledger entries decision sources blind told shifts amounts closer routine review emergency "
     "finding diagnosis description management comparison other"
 ).split()
+_MARKS = ("format_version", "invented")
 _KEPT = (
     "id",
     "trace_id",
@@ -46,22 +48,30 @@ def redact(runs: Sequence[Run], catalog: Catalog) -> list[Run]:
             return stand_ins.setdefault(value, f"[redacted {len(stand_ins)}]")
         return value
 
+    def name_of(run: Run) -> str:
+        if run["dotted_order"].startswith(replies):  # an own agent names these steps in its reply, in any words
+            return clean(run["name"])
+        return re.sub(r"(?<=:).*/", "", run["name"].partition("@http")[0])  # a model's folder is a file name
+
+    replies = tuple(f"{run['dotted_order']}." for run in runs if run["name"] == "reply")
     return [
         {name: run[name] for name in _KEPT}
         | {
-            "name": re.sub(r"(?<=:).*/", "", run["name"].partition("@http")[0]),  # a model's folder is a file name
+            "name": name_of(run),
             "inputs": clean(run["inputs"]),
             "outputs": clean(readable(run["outputs"])),
             "error": run["error"] and "[redacted]",
             "tags": [],
-            "extra": {"metadata": {"redacted": True, "format_version": run["extra"]["metadata"]["format_version"]}},
+            "extra": {
+                "metadata": {"redacted": True} | {k: v for k, v in run["extra"]["metadata"].items() if k in _MARKS}
+            },
         }
         for run in runs
     ]
 
 
 def _vocabulary(catalog: Catalog) -> Iterable[str]:
-    yield from _OWN_WORDS
+    yield from [*_OWN_WORDS, WARNING]
     for module in (case, evidence, results):
         for item in vars(module).values():
             if isinstance(item, type) and issubclass(item, BaseModel):

@@ -13,6 +13,7 @@ from curbside.cases.image_store import ImageStore
 from curbside.errors import InputError
 from curbside.specialties import Catalog
 from curbside.storage import Database
+from curbside.tracing.invented import is_invented
 from curbside.tracing.labels import Settled, valid_labels
 from curbside.tracing.store import Run, TraceStore
 
@@ -70,6 +71,8 @@ class Reviews:
     def record(self, trace: str, question_id: str, answer: Sequence[str]) -> list[str]:
         """Store the right answer, in place of any earlier verdict. With no answer, that verdict is withdrawn."""
         runs = self._traces.runs(trace)
+        if is_invented(runs[0]) and any(map(str.strip, answer)):
+            raise InputError("This is an invented test case, so it cannot become a label. Review the real consult.")
         question = next((q for q in case_of(runs, self._images).questions if q.id == question_id), None)
         if not question:
             raise InputError(f"This consult has no question {question_id!r}.")
@@ -91,6 +94,10 @@ class Reviews:
         rows = self._db.query("SELECT question_id, answer FROM reviews WHERE trace_id = ?", (trace_id,))
         return {row[0]: json.loads(row[1]) for row in rows}
 
+    def invented(self) -> int:
+        """How many reviews of test cases an earlier release stored. They are never exported."""
+        return sum(self._traces.summary(row[0]).invented for row in self._db.query("SELECT trace_id FROM reviews"))
+
     def export(self) -> Iterator[tuple[str, bytes]]:
         """The name and content of each file of a data set that `probe fit` reads: images, and `cases.jsonl`."""
         lines = []
@@ -108,7 +115,8 @@ class Reviews:
             }
             lines.append(case.model_copy(update=labelled).model_dump_json(exclude_defaults=True) + "\n")
         if not lines:
-            raise InputError("No answer has been reviewed. Accept or correct some in `curbside serve` first.")
+            but = ", except in invented test cases" if self.invented() else ""
+            raise InputError(f"No answer has been reviewed{but}. Accept or correct some in `curbside serve` first.")
         yield "cases.jsonl", "".join(lines).encode()
 
     def standing(self, trace_id: str) -> dict[str, Review]:
@@ -137,7 +145,7 @@ class Reviews:
         cases: dict[object, tuple[Settled, list[Review]]] = {}
         runs_of = lru_cache(maxsize=8)(self._traces.runs)
         for trace_id, question_id, stored in self._db.query("SELECT * FROM reviews ORDER BY rowid DESC"):
-            if among is not None and trace_id not in among:
+            if (among is not None and trace_id not in among) or is_invented(runs_of(trace_id)[0]):
                 continue
             state = _last_state(runs_of(trace_id))
             study = Study.model_validate(state["study"])

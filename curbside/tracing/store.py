@@ -9,11 +9,14 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from curbside.cases.image_store import ImageStore
 from curbside.errors import NotFoundError
 from curbside.storage import Database
-from curbside.tracing.summaries import Run, TraceSummary, folded, search_text, summary_of
+from curbside.tracing.invented import mark
+from curbside.tracing.search import Match, folded, matches, search_text, terms
+from curbside.tracing.summaries import Run, TraceSummary, summary_of
 
-# Version 2 of the database adds the search table, and 3 the follow-ups. The runs in it are as they were.
+# Version 2 of the database adds the search table, and 3 the follow-ups and marks. The runs in it are as they were.
 FORMAT_VERSION, RUN_FORMAT_VERSION = 3, 1
 # A plain table is scanned fast enough, and unlike a full-text index it keeps no word of a row that was deleted.
 _SEARCH = "CREATE TABLE IF NOT EXISTS search (id TEXT PRIMARY KEY, words TEXT)"
@@ -36,10 +39,18 @@ _ROOT = "SELECT run FROM runs WHERE trace_id = ? ORDER BY dotted_order LIMIT 1"
 _IMAGE_ID = re.compile(r'"([0-9a-f]{32})"')
 
 
-class Filter(BaseModel):
-    """`search` wants all of its words, or phrases in quotes, in the history, priors, questions, answers or labels.
+class Trace(list[Run]):
+    """A trace's runs, with the store that holds their images."""
 
-    `stress_flips` keeps only the traces that a stress test turned wrong.
+    def __init__(self, runs: Iterable[Run], images: ImageStore) -> None:
+        super().__init__(runs)
+        self.images = images
+
+
+class Filter(BaseModel):
+    """`search` wants all of its words, or phrases in quotes, in a case. If no case has them, its result counts too.
+
+    `stress_flips` keeps only the traces that a stress test turned wrong. With `invented` off, test cases are left out.
     """
 
     search: str = ""
@@ -53,18 +64,24 @@ class Filter(BaseModel):
     stress_flips: bool = False
     donor: str = ""
     before: str = ""
+    invented: bool = True
 
-    def where(self) -> tuple[str, list[Any]]:
-        given = self.model_dump(exclude_defaults=True, exclude={"search"})
+    def where(self, results: bool = True) -> tuple[str, list[Any]]:
+        given = self.model_dump(exclude_defaults=True, exclude={"search", "invented"})
         clauses = [_CLAUSES.get(name, f"json_extract(summary, '$.{name}') = ?") for name in given]
-        terms = [phrase or word for phrase, word in re.findall(r'"([^"]+)"|([^\s",;?]+)', folded(self.search))][:50]
-        if terms:
-            clauses.append(f"id IN (SELECT id FROM search WHERE {' AND '.join(['instr(words, ?)'] * len(terms))})")
-        return " AND ".join(clauses) or "1", [*given.values(), *terms]
+        clauses += [] if self.invented else [f"NOT {_INVENTED}"]
+        if wanted := terms(self.search):
+            found = "instr(words, ?)" if results else "instr(words, ?) BETWEEN 1 AND instr(words, char(10))"
+            clauses.append(f"id IN (SELECT id FROM search WHERE {' AND '.join([found] * len(wanted))})")
+        return " AND ".join(clauses) or "1", [*given.values(), *wanted]
 
 
+_INVENTED = "(json_extract(summary, '$.invented') IS 1)"
+_STATUS = "json_extract(summary, '$.status')"
+_SHOWN_STATUS = f"CASE WHEN json_extract(summary, '$.partly_answered') THEN 'partly answered' ELSE {_STATUS} END"
 _CLAUSES = {
     "case_id": "case_id = ?",
+    "status": f"? IN ({_STATUS}, {_SHOWN_STATUS})",
     "model": "instr(json_extract(summary, '$.models'), ?)",
     "before": "started < ?",
     "stress_flips": "(json_array_length(summary, '$.flips') > 0) = ?",
@@ -86,7 +103,6 @@ def _add_search(connection: sqlite3.Connection) -> None:
                 summary.question or fresh.question,
             )
             summary.answer = fresh.answer if fresh.question == summary.question else ""
-            words = search_text(root, summary)
         summary.flips = [summary.question] if summary.flipped_from else []
         connection.execute("UPDATE traces SET summary = ? WHERE id = ?", (summary.model_dump_json(), name))
         connection.execute("INSERT OR REPLACE INTO search VALUES (?, ?)", (name, words))
@@ -97,12 +113,20 @@ def _link(connection: sqlite3.Connection, trace_id: str, follows: str) -> None:
         connection.execute(f"INSERT OR IGNORE INTO follow_ups VALUES (?, {_ORIGIN})", (trace_id, follows, follows))
 
 
-def _add_follow_ups(connection: sqlite3.Connection) -> None:
-    """From version 2."""
+def _add_follow_ups_and_marks(connection: sqlite3.Connection) -> None:
+    """From version 2. The oldest come first, so that a follow-up of a test case is marked as well."""
     connection.execute(_FOLLOW_UPS)
-    for (name,) in connection.execute("SELECT id FROM traces ORDER BY started").fetchall():
+    invented = set()
+    for name, stored in connection.execute("SELECT id, summary FROM traces ORDER BY started").fetchall():
         if found := connection.execute(_ROOT, (name,)).fetchone():
-            _link(connection, name, _follows(json.loads(found[0])))
+            root, summary = json.loads(found[0]), TraceSummary.model_validate_json(stored)
+            fresh, follows = summary_of(root), _follows(root)
+            if fresh.invented or follows in invented:
+                invented.add(name)
+            summary.invented, summary.partly_answered = name in invented, fresh.partly_answered
+            connection.execute("UPDATE traces SET summary = ? WHERE id = ?", (summary.model_dump_json(), name))
+            connection.execute("INSERT OR REPLACE INTO search VALUES (?, ?)", (name, search_text(root, summary)))
+            _link(connection, name, follows)
 
 
 def _follows(root: Run) -> str:
@@ -139,7 +163,8 @@ def images_in(text: str) -> set[str]:
 
 class TraceStore:
     def __init__(self, home: Path) -> None:
-        self._db = Database(home / "traces.sqlite", _SCHEMA, FORMAT_VERSION, {1: _add_search, 2: _add_follow_ups})
+        upgrades = {1: _add_search, 2: _add_follow_ups_and_marks}
+        self._db, self._home = Database(home / "traces.sqlite", _SCHEMA, FORMAT_VERSION, upgrades), home
 
     def save(self, run: Run, summary: TraceSummary | None = None) -> None:
         self.save_all([run], summary)
@@ -171,7 +196,7 @@ class TraceStore:
 
     def recent(self, limit: int = 20, only: Filter | None = None, offset: int = 0) -> list[TraceSummary]:
         """Newest first. A limit of -1 is none."""
-        where, values = (only or Filter()).where()
+        where, values = self._where(only or Filter())
         rows = self._db.query(
             f"SELECT summary FROM traces WHERE {where} ORDER BY started DESC LIMIT ? OFFSET ?", [*values, limit, offset]
         )
@@ -179,11 +204,26 @@ class TraceStore:
 
     def counts(self, only: Filter | None = None) -> dict[str, int]:
         """How many traces of each status there are."""
-        where, values = (only or Filter()).where()
-        rows = self._db.query(
-            f"SELECT json_extract(summary, '$.status'), count(*) FROM traces WHERE {where} GROUP BY 1", values
-        )
+        where, values = self._where(only or Filter())
+        rows = self._db.query(f"SELECT {_SHOWN_STATUS}, count(*) FROM traces WHERE {where} GROUP BY 1", values)
         return {row[0]: row[1] for row in rows}
+
+    def left_out(self, only: Filter) -> int:
+        """How many invented test cases the filter hides."""
+        if only.invented:
+            return 0
+        where, values = self._where(only.model_copy(update={"invented": True}))
+        return self._db.query(f"SELECT count(*) FROM traces WHERE {where} AND {_INVENTED}", values)[0][0]
+
+    def matches(self, summary: TraceSummary, search: str) -> list[Match]:
+        root = self._db.query(_ROOT, (summary.trace_id,)) if search else []
+        return matches(json.loads(root[0][0]), summary, search) if root else []
+
+    def _where(self, only: Filter) -> tuple[str, list[Any]]:
+        where, values = only.where(results=False)
+        if only.search and not self._db.query(f"SELECT 1 FROM traces WHERE {where} LIMIT 1", values):
+            return only.where()
+        return where, values
 
     def chain(self, trace_id: str) -> list[TraceSummary]:
         """The first consult and all that follow it up, from any one of them. Newest first."""
@@ -196,15 +236,15 @@ class TraceStore:
         return [TraceSummary.model_validate_json(row["summary"]) for row in rows]
 
     def root(self, name: str) -> Run:
-        return json.loads(self._db.query(_ROOT, (self.resolve(name),))[0][0])
+        return self._read(_ROOT, name)[0]
 
     def holds(self, trace_id: str) -> bool:
         return bool(self._db.query("SELECT 1 FROM traces WHERE id = ?", (trace_id,)))
 
     def resolve(self, name: str) -> str:
-        """The full id for an id, the start of one, or `last`."""
+        """The full id for an id, the start of one, or `last`, which is a test case only if there is no other."""
         if name == "last":
-            found = [summary.trace_id for summary in self.recent(1)]
+            found = [summary.trace_id for summary in self.recent(1, Filter(invented=False)) or self.recent(1)]
         else:
             rows = self._db.query("SELECT id FROM traces WHERE id >= ? AND id < ? LIMIT 2", (name, name + "~"))
             found = [row["id"] for row in rows]
@@ -218,10 +258,18 @@ class TraceStore:
             self._db.query("SELECT summary FROM traces WHERE id = ?", (self.resolve(name),))[0][0]
         )
 
-    def runs(self, name: str) -> list[Run]:
+    def runs(self, name: str) -> Trace:
         """A trace's runs, parents before children."""
-        rows = self._db.query("SELECT run FROM runs WHERE trace_id = ? ORDER BY dotted_order", (self.resolve(name),))
-        return [json.loads(row["run"]) for row in rows]
+        runs = self._read("SELECT run FROM runs WHERE trace_id = ? ORDER BY dotted_order", name)
+        return Trace(runs, ImageStore(self._home))
+
+    def _read(self, sql: str, name: str) -> list[Run]:
+        """A test case is marked as it is read, so that no page or export lacks the mark, whenever it was stored."""
+        summary = self.summary(name)
+        runs = [json.loads(row["run"]) for row in self._db.query(sql, (summary.trace_id,))]
+        for run in runs if summary.invented else ():
+            mark(run)
+        return runs
 
     def mark_flipped(self, trace_id: str, baseline: str, question: str = "") -> None:
         summary = self.summary(trace_id)

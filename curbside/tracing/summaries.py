@@ -1,10 +1,11 @@
-"""What a list of traces shows of each, and the words by which it is found. Both come from its root run."""
+"""What a list of traces shows of each. It comes from the root run."""
 
-import unicodedata
 from datetime import datetime
 from typing import Any
 
 from pydantic import BaseModel
+
+from curbside.tracing.invented import is_invented
 
 Run = dict[str, Any]
 _SNIPPET = 200
@@ -16,6 +17,8 @@ class TraceSummary(BaseModel):
     `flipped` means that text changed a leaning from the blind read's, or that a stress test turned a right answer
     wrong; then `flips` holds the questions, and `flipped_from` is the trace in which they were right. `failed_calls`
     counts the model runs that ended in an error. `donor` is another case whose text or images a stress test put in it.
+    With `partly_answered`, the status is `abstained` though some question was answered. An `invented` case is one that
+    a stress test changed, or a follow-up of one.
     """
 
     trace_id: str
@@ -39,10 +42,16 @@ class TraceSummary(BaseModel):
     arm: str = ""
     condition: str = ""
     donor: str = ""
+    partly_answered: bool = False
+    invented: bool = False
+
+    @property
+    def shown_status(self) -> str:
+        return "partly answered" if self.partly_answered else self.status
 
 
 def summary_of(root: Run) -> TraceSummary:
-    result, metadata, (history, _, questions) = _result(root), root["extra"]["metadata"], _given(root)
+    result, metadata, (history, _, questions) = result_of(root), root["extra"]["metadata"], given(root)
     answers = result.get("answers", [])
     statuses = {answer["status"] for answer in answers}
     worst = next((status for status in ("failed", "abstained", "answered") if status in statuses), "unfinished")
@@ -66,45 +75,21 @@ def summary_of(root: Run) -> TraceSummary:
         answer=", ".join(first["answer"]) if first else "",
         history=" ".join(history[: 2 * _SNIPPET].split())[:_SNIPPET],
         urgency=(result.get("impression") or {}).get("urgency", ""),
+        partly_answered=statuses == {"answered", "abstained"} and not root["error"],
+        invented=is_invented(root),
         **{name: str(metadata.get(name, "")) for name in ("run", "arm", "condition", "donor")},
     )
 
 
-def search_text(root: Run, summary: TraceSummary) -> str:
-    result, (history, priors, questions) = _result(root), _given(root)
-    parts = [
-        summary.trace_id,
-        summary.case_id,
-        summary.run,
-        summary.arm,
-        summary.condition,
-        history,
-        *priors,
-        *questions,
-    ]
-    parts.append((result.get("impression") or {}).get("summary", ""))
-    for answer in result.get("answers", []):
-        parts += [answer["question"], *answer["leaning"], "cannot tell" if answer["status"] == "abstained" else ""]
-    return folded(" | ".join(dict.fromkeys(parts)))
-
-
-def folded(text: str) -> str:
-    """With no letter case, accents or runs of white space, so that "muller" finds "Müller"."""
-    plain = text.casefold().replace("’", "'")
-    if not plain.isascii():
-        plain = "".join(c for c in unicodedata.normalize("NFKD", plain) if not unicodedata.combining(c))
-    return " ".join(plain.replace("\0", " ").split())
-
-
-def _result(root: Run) -> dict[str, Any]:
+def result_of(root: Run) -> dict[str, Any]:
     return (root["outputs"] or {}).get("result") or {}
 
 
-def _given(root: Run) -> tuple[str, list[str], list[str]]:
+def given(root: Run) -> tuple[str, list[str], list[str]]:
     """The history, the priors and the questions. A consult has them in its referral, and any other arm as they are."""
     inputs = root["inputs"] if isinstance(root["inputs"], dict) else {}
     case = inputs.get("referral") or inputs
     notes = case.get("notes") or case
     priors = [f"{prior.get('title', '')} {prior.get('text', '')}" for prior in notes.get("priors", [])]
     questions = [question.get("text") or question.get("id", "") for question in case.get("questions", [])]
-    return notes.get("history") or _result(root).get("history", ""), priors, questions
+    return notes.get("history") or result_of(root).get("history", ""), priors, questions

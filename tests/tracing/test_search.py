@@ -34,3 +34,27 @@ def test_a_model_run_holds_what_was_sent_and_what_came_back(ask, home, monkeypat
     assert (good["status"], reply["text"]) == ("success", "Yes, I think so.")
     assert reply["exchanges"][0]["sent"]["messages"][0]["content"][1]["text"] == good["inputs"]["prompts"][0]
     assert b"Answer yes or no" not in b"".join(file.read_bytes() for file in home.glob("cache.sqlite*"))
+
+
+@pytest.mark.parametrize(
+    ("search", "field", "words"),
+    [
+        ("nodules", "History", "nodules"),
+        ("pigeons.", "History", "pigeons"),
+        ("(strasse)", "History", "Straße"),
+        ("“keeps pigeons”", "History", "Keeps\npigeons"),
+    ],
+)
+def test_a_search_shows_its_match_and_passes_over_the_words_of_every_result(ask, home, search, field, words):
+    other = ask("A cough.", case={"questions": [], "specialty": "radiology", "region": "chest"})
+    assert any("nodules" in answer.question for answer in other.answers)
+    wanted = ask("Keeps\npigeons in the Straße, and had nodules once", "Is the heart enlarged?").trace_id
+    (found,) = TraceStore(home).recent(only=Filter(search=search))
+    (match,) = TraceStore(home).matches(found, search)
+    assert (found.trace_id, match.field, match.words.split()) == (wanted, field, words.split())
+
+
+def test_a_model_is_found_and_so_is_a_result_if_no_case_has_the_words(ask, cli):
+    ask(question="What dose should I give?")
+    assert "Model: «scripted»:a" in cli("traces", "list", "--search", "SCRIPTED")[1]
+    assert "Answer: «cannot tell»" in cli("traces", "list", "--search", 'dose "cannot tell"')[1]
