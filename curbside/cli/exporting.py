@@ -12,7 +12,7 @@ from urllib.parse import urlsplit
 import typer
 
 from curbside.cli.shared import ConfigOption, RemoteOption, check_writable, out, settings
-from curbside.cli.traces import CaseOption, SearchOption, StatusOption
+from curbside.cli.traces import CaseOption, InventedOption, SearchOption, StatusOption, say_left_out
 from curbside.errors import InputError, needing_extra
 
 if TYPE_CHECKING:
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 TraceIds = Annotated[
     list[str] | None, typer.Argument(metavar="[ID]...", help="Trace ids, their starts, or 'last'. Or use the filters.")
 ]
-AllOption = Annotated[bool, typer.Option("--all", help="Every trace.")]
+AllOption = Annotated[bool, typer.Option("--all", help="Every trace, invented test cases too.")]
 LimitOption = Annotated[int | None, typer.Option(min=1, help="Only the newest so many.")]
 ProjectOption = Annotated[str, typer.Option(help="The project in LangSmith or Phoenix.")]
 RedactOption = Annotated[
@@ -42,6 +42,7 @@ def export(
     status: StatusOption = "",
     limit: LimitOption = None,
     everything: AllOption = False,
+    invented: InventedOption = False,
 ) -> None:
     """Print traces as JSON Lines, one run a line, with LangSmith's run fields."""
     from curbside.storage import writing_atomically
@@ -52,7 +53,7 @@ def export(
     if target:
         check_writable(target)
     chosen = settings(config)
-    names = _names(chosen, trace, everything, limit, case_id=case, search=search, status=status)
+    names = _names(chosen, trace, everything, invented, limit, case_id=case, search=search, status=status)
     with writing_atomically(target) if target else nullcontext() as file:
         for runs in _traces(chosen, names, otlp if redact is None else redact):
             lines = "".join(f"{line}\n" for line in ([as_json(runs, project)] if otlp else map(json.dumps, runs)))
@@ -74,6 +75,7 @@ def upload(
     status: StatusOption = "",
     limit: LimitOption = None,
     everything: AllOption = False,
+    invented: InventedOption = False,
 ) -> None:
     """Send traces over OTLP, or to LangSmith, at LANGSMITH_ENDPOINT if that is set. Nothing else ever uploads one."""
     chosen = settings(config, allow_remote)
@@ -84,7 +86,7 @@ def upload(
         url, send = collector.url, collector.send
     else:
         url, send = _langsmith(chosen)
-    names = _names(chosen, trace, everything, limit, case_id=case, search=search, status=status)
+    names = _names(chosen, trace, everything, invented, limit, case_id=case, search=search, status=status)
     redacted, count = otlp is not None if redact is None else redact, 0
     for runs in _traces(chosen, names, redacted):
         send(runs, project)
@@ -103,7 +105,9 @@ def _langsmith(config: "Config") -> tuple[str, Any]:
     return url, lambda runs, project: upload(runs, url, project)
 
 
-def _names(config: "Config", given: list[str] | None, everything: bool, limit: int | None, **only: Any) -> list[str]:
+def _names(
+    config: "Config", given: list[str] | None, everything: bool, invented: bool, limit: int | None, **only: Any
+) -> list[str]:
     from curbside.tracing import Filter, TraceStore
 
     store, filtered = TraceStore(config.home), everything or bool(limit) or any(only.values())
@@ -111,7 +115,9 @@ def _names(config: "Config", given: list[str] | None, everything: bool, limit: i
         raise InputError("Name the traces by their ids, or else by --case, --search, --status, --limit or --all.")
     if given:
         return list(dict.fromkeys(map(store.resolve, given)))
-    if not (found := store.recent(limit or -1, Filter(**only))):
+    wanted = Filter(**only, invented=invented or everything)
+    say_left_out(store, wanted)
+    if not (found := store.recent(limit or -1, wanted)):
         raise InputError("No trace matches. `curbside traces list` takes the same filters.")
     return [summary.trace_id for summary in reversed(found)]
 

@@ -13,19 +13,25 @@ from curbside.cli.shared import ConfigOption, JsonOption, check_writable, out, p
 from curbside.errors import InputError
 
 if TYPE_CHECKING:
-    from curbside.tracing import TraceStore
+    from curbside.tracing import Filter, TraceStore
 
 app = typer.Typer(help="Inspect the local traces.", no_args_is_help=True)
 TraceId = Annotated[str, typer.Argument(metavar="ID", help="A trace id, the start of one, or 'last'.")]
 CaseOption = Annotated[str, typer.Option(help="Only this case id.")]
-SearchOption = Annotated[str, typer.Option(help="Words in the history, priors, questions, answers or ids.")]
-StatusOption = Annotated[str, typer.Option(help="answered, abstained, failed, error or unfinished.")]
+SearchOption = Annotated[str, typer.Option(help="Words in the history, priors, questions, answers, ids or models.")]
+StatusOption = Annotated[str, typer.Option(help="answered, 'partly answered', abstained, failed, error or unfinished.")]
+InventedOption = Annotated[bool, typer.Option("--invented", help="Include the invented test cases of stress tests.")]
 
 
 def _store(config: Path | None) -> "TraceStore":
     from curbside.tracing import TraceStore
 
     return TraceStore(settings(config).home)
+
+
+def say_left_out(store: "TraceStore", only: "Filter") -> None:
+    if count := store.left_out(only):
+        typer.echo(f"Invented test cases left out: {count}. --invented includes them.", err=True)
 
 
 @app.command("list")
@@ -36,57 +42,65 @@ def list_traces(
     status: StatusOption = "",
     as_json: JsonOption = False,
     config: ConfigOption = None,
+    invented: InventedOption = False,
 ) -> None:
     """List traces, newest first."""
     from curbside.reports.terminal import table
     from curbside.tracing import Filter
 
-    store, only = _store(config), Filter(case_id=case, search=search, status=status)
+    store, only = _store(config), Filter(case_id=case, search=search, status=status, invented=invented)
     traces = store.recent(limit, only)
     if as_json:
         print_json([trace.model_dump() for trace in traces])
     elif not traces:
-        out.print("No traces. Every consult leaves one.")
+        out.print("No trace matches." if case or search or status else "No traces. Every consult leaves one.")
     else:
         rows = [
             (
                 t.trace_id[:8],
                 t.started[:16].replace("T", " "),
-                t.case_id,
-                f"{t.status}, conflict" if t.conflict else t.status,
+                f"{t.case_id} (invented)" if t.invented else t.case_id,
+                f"{t.shown_status}, conflict" if t.conflict else t.shown_status,
                 t.question[:60],
-                t.history[:60],
+                "\n".join(f"{m.field}: {m.before}«{m.words}»{m.after}" for m in store.matches(t, search))
+                or t.history[:60],
             )
             for t in traces
         ]
-        out.print(table(["trace", "started (UTC)", "case", "status", "question", "history"], rows))
+        out.print(
+            table(["trace", "started (UTC)", "case", "status", "question", "match" if search else "history"], rows)
+        )
         out.print(f"{len(traces)} of {sum(store.counts(only).values())}", style="dim")
+    say_left_out(store, only)
 
 
 @app.command()
 def show(trace: TraceId, as_json: JsonOption = False, config: ConfigOption = None) -> None:
-    """Show a trace as a tree."""
-    from curbside.reports.terminal import show_trace
+    """Show a trace's questions, answers and reasons, and then its runs as a tree."""
+    from curbside.reports.outline import outline
+    from curbside.reports.terminal import show_outline, show_trace
 
     runs = _store(config).runs(trace)
     if as_json:
         print_json(runs)
     else:
-        out.print(show_trace(runs))
+        out.print(show_outline(outline(runs)), show_trace(runs))
 
 
 @app.command()
 def diff(first: TraceId, second: TraceId, as_json: JsonOption = False, config: ConfigOption = None) -> None:
     """Show where two traces part."""
-    from curbside.reports.terminal import show_diff
+    from curbside.reports.outline import outline
+    from curbside.reports.terminal import show_diff, show_outline
     from curbside.tracing.diff import as_data, diff
 
     store = _store(config)
-    steps = diff(store.runs(first), store.runs(second))
+    left, right = store.runs(first), store.runs(second)
+    steps = diff(left, right)
     if as_json:
         print_json(as_data(steps))
     else:
-        out.print(show_diff(steps))
+        out.print(show_outline(outline(left), "First"), show_outline(outline(right), "Second"), show_diff(steps))
 
 
 @app.command()
@@ -99,11 +113,15 @@ def replay(
 ) -> None:
     """Run one agent again on its stored input, and show what changes."""
     from curbside.graph import replay
+    from curbside.tracing.invented import WARNING
 
     before, after = replay(trace, agent, prompt, settings(config))
+    invented = _store(config).summary(trace).invented
     if as_json:
-        print_json({"before": before, "after": after})
+        print_json({"before": before, "after": after} | ({"invented": True} if invented else {}))
         return
+    if invented:
+        out.print(WARNING, style="bold red")
     old, new = (json.dumps(side, indent=1, sort_keys=True, ensure_ascii=False).split("\n") for side in (before, after))
     changes = "\n".join(difflib.unified_diff(old, new, "before", "after", lineterm=""))
     out.print(changes or "Nothing changed.", markup=False, highlight=False)
@@ -118,9 +136,12 @@ def labels(
     from curbside.tracing.reviews import Reviews
 
     check_writable(folder / "cases.jsonl")
-    for name, content in Reviews(settings(config).home).export():
+    reviews = Reviews(settings(config).home)
+    for name, content in reviews.export():
         write_atomically(folder / name, content)
     out.print(f"Wrote {folder / 'cases.jsonl'}", markup=False)
+    if count := reviews.invented():
+        out.print(f"Reviews of invented test cases left out: {count}.")
 
 
 @app.command()

@@ -12,7 +12,8 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from curbside.cases.image_store import ImageStore
 from curbside.cases.results import Result
-from curbside.reports import NOTICE, marking, wording
+from curbside.reports import NOTICE, marking, outline, wording
+from curbside.tracing import invented
 
 SORTABLE_SCRIPT = (Path(__file__).with_name("templates") / "sortable.js").read_text(encoding="utf-8")
 # A terminal's escape sequences, other control characters, and halves of a character, which UTF-8 cannot hold.
@@ -25,7 +26,7 @@ environment = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-environment.globals |= {"wording": wording, "marking": marking}
+environment.globals |= {"wording": wording, "marking": marking, "invented": invented, "outline": outline}
 environment.filters["pretty"] = lambda value: json.dumps(value, indent=1, ensure_ascii=False)
 
 

@@ -6,12 +6,16 @@ from datetime import datetime
 from typing import Any
 
 from rich.console import Group, RenderableType
+from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 from rich.tree import Tree
 
 from curbside.cases.results import Result
+from curbside.reports import wording
+from curbside.reports.outline import Outline, computed
 from curbside.tracing.diff import Step
+from curbside.tracing.invented import WARNING
 
 
 def plain(text: object, style: str = "") -> Text:
@@ -30,6 +34,20 @@ def table(columns: Sequence[str], rows: Sequence[Sequence[object]], title: str |
     return grid
 
 
+def show_outline(top: Outline, side: str = "Trace") -> RenderableType:
+    parts: list[RenderableType] = [plain(f"{side} {top.root['id'][:8]}: {top.name}", "bold")]
+    parts += [plain(WARNING, "bold red")] * top.invented + [plain(f"Error: {top.error}", "red")] * bool(top.error)
+    if top.impression:
+        parts.append(plain(f"{wording.banner(top.impression)}. {top.impression.summary}"))
+    for answer in top.answers:
+        verdict = plain(answer.verdict, "bold").append(plain(f" {answer.certainty}", "not bold dim"))
+        parts += ["", plain(answer.question), Padding.indent(Group(verdict, *map(plain, answer.reasons)), 2)]
+    texts = [("History", top.history)] * bool(top.history) + [(f"Prior {n}", p) for n, p in enumerate(top.priors, 1)]
+    for name, text in top.steps + [(name, text[:600] + "…" * (len(text) > 600)) for name, text in texts]:
+        parts += ["", plain(name, "dim"), Padding.indent(plain(text), 2)]
+    return Group(*parts, "")
+
+
 def show_trace(runs: Sequence[dict[str, Any]]) -> Tree:
     branches: dict[str, Tree] = {}
     for run in runs:
@@ -46,8 +64,7 @@ def _details(run: dict[str, Any]) -> str:
     if not run["end_time"]:
         return "unfinished"
     seconds = (datetime.fromisoformat(run["end_time"]) - datetime.fromisoformat(run["start_time"])).total_seconds()
-    counts = (run["outputs"] or {}).get("llm_output") if run["run_type"] == "llm" else None
-    return f"{seconds:.2f} s" + (f", {counts['computed']} computed, {counts['cached']} cached" if counts else "")
+    return f"{seconds:.2f} s{computed(run)}"
 
 
 def show_diff(steps: Sequence[Step]) -> RenderableType:

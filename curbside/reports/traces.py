@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from curbside.reports import html
+from curbside.reports.outline import outline, tokens
 from curbside.tracing.diff import diff
-from curbside.tracing.store import Run
+from curbside.tracing.store import Run, Trace
 
 
 @dataclass(frozen=True)
@@ -30,9 +31,6 @@ def waterfall(runs: Sequence[Run]) -> list[Bar]:
     bars, whole = [], max(end - start, 1e-6)
     for run in runs:
         begun, ended = time(run["start_time"]), time(run["end_time"]) if run["end_time"] else end
-        usage = (
-            ((run["outputs"] or {}).get("llm_output") or {}).get("token_usage", {}) if run["run_type"] == "llm" else {}
-        )
         seconds = ended - begun if run["end_time"] else None
         bars.append(
             Bar(
@@ -41,15 +39,23 @@ def waterfall(runs: Sequence[Run]) -> list[Bar]:
                 seconds,
                 100 * (begun - start) / whole,
                 100 * (ended - begun) / whole,
-                sum(usage.values()),
+                tokens(run),
             )
         )
     return bars
 
 
 def diff_report(left: Sequence[Run], right: Sequence[Run]) -> str:
-    return html.render("diff_report.html", steps=diff(left, right))
+    tops, pictures = [outline(left), outline(right)], _pictures(left) | _pictures(right)
+    return html.render("diff_report.html", steps=diff(left, right), tops=tops, pictures=pictures)
 
 
 def trace_report(runs: Sequence[Run]) -> str:
-    return html.render("trace_report.html", runs=runs)
+    return html.render("trace_report.html", runs=runs, top=outline(runs), pictures=_pictures(runs))
+
+
+def _pictures(runs: Sequence[Run]) -> dict[str, str]:
+    if not isinstance(runs, Trace):
+        return {}
+    stored = [image for image in outline(runs).images if runs.images.path(image).exists()]
+    return {image: html.data_url(runs.images.get(image).jpeg(480), "jpeg") for image in stored}
