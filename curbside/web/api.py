@@ -51,12 +51,14 @@ class Review(BaseModel):
 
 
 class Listing(Filter):
+    invented: bool = Field(default=False, description="Include invented test cases. Those of a `run` always are.")
     limit: int = Field(default=50, ge=1, le=1000)
     offset: int = Field(default=0, ge=0, le=10**9)
 
     @property
     def only(self) -> Filter:
-        return Filter(**self.model_dump(exclude={"limit", "offset"}))
+        invented = self.invented or self.stress_flips or bool(self.run or self.donor)
+        return Filter(**self.model_dump(exclude={"limit", "offset", "invented"}), invented=invented)
 
 
 async def _ended(job: Job, desk: Desk, response: Response) -> Job:
@@ -127,8 +129,9 @@ async def preview(request: Request) -> Response:
 
 @router.get("/traces")
 def list_traces(listing: Annotated[Listing, Query()], response: Response, desk: AtDesk) -> list[TraceSummary]:
-    """Traces, newest first. The header `X-Total-Count` says how many match."""
+    """Traces, newest first. The header `X-Total-Count` says how many match, and `X-Left-Out` how many more would."""
     response.headers["X-Total-Count"] = str(sum(desk.traces.counts(listing.only).values()))
+    response.headers["X-Left-Out"] = str(desk.traces.left_out(listing.only))
     return desk.traces.recent(listing.limit, listing.only, listing.offset)
 
 

@@ -6,6 +6,7 @@ from fastapi.responses import HTMLResponse, RedirectResponse, Response
 from curbside.cases.case import MAX_IMAGES, is_yes_no
 from curbside.reports.html import image_ids
 from curbside.tracing.follow_ups import related
+from curbside.tracing.invented import is_invented
 from curbside.tracing.reviews import case_of
 from curbside.web.desk import AtDesk, Desk
 from curbside.web.middleware import MAX_BODY
@@ -45,6 +46,7 @@ def _result(trace: str, desk: Desk) -> HTMLResponse:
         "result.html",
         result=result,
         pictures={image: f"/api/images/{image}" for image in image_ids(result) if desk.images.path(image).exists()},
+        is_invented=is_invented(runs[0]),
         questions={question.id: question for question in case.questions} if case else {},
         is_yes_no=is_yes_no,
         reviews=desk.reviews.of(result.trace_id),

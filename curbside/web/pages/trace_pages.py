@@ -7,12 +7,13 @@ from fastapi import APIRouter, Query, Request
 from fastapi.responses import HTMLResponse
 
 from curbside.errors import InputError
+from curbside.reports.outline import Outline, outline
 from curbside.reports.traces import waterfall
 from curbside.tracing.diff import diff, readable
 from curbside.tracing.follow_ups import related
 from curbside.tracing.store import images_in
 from curbside.web.api import Listing
-from curbside.web.desk import AtDesk
+from curbside.web.desk import AtDesk, Desk
 from curbside.web.pages import page
 
 router = APIRouter(include_in_schema=False)
@@ -28,6 +29,9 @@ def traces(listing: Annotated[Listing, Query()], request: Request, desk: AtDesk)
         "traces.html",
         traces=found,
         related={summary.trace_id: related(desk.traces, summary.trace_id) for summary in found},
+        matches={summary.trace_id: desk.traces.matches(summary, listing.search) for summary in found},
+        left_out=desk.traces.left_out(listing.only),
+        with_invented="?" + request.url.include_query_params(invented="true", offset=0).query,
         listing=listing,
         counts=counts,
         newer=at(max(0, listing.offset - listing.limit)) if listing.offset else "",
@@ -50,8 +54,11 @@ def trace(trace: str, desk: AtDesk, run: str = "") -> HTMLResponse:
         for step in runs
         if step["parent_run_id"] == runs[0]["id"]
     }
+    top = outline(runs)
     return page(
         "trace.html",
+        top=top,
+        pictures=_pictures(desk, top),
         summary=desk.traces.summary(trace),
         bars=waterfall(runs),
         selected=next((r for r in runs if run and r["id"].startswith(run)), (failed or runs)[0])["id"],
@@ -65,4 +72,10 @@ def trace(trace: str, desk: AtDesk, run: str = "") -> HTMLResponse:
 def two_traces(desk: AtDesk, trace: Annotated[list[str] | None, Query()] = None) -> HTMLResponse:
     if not trace or len(trace) != 2:
         raise InputError("Choose exactly two traces to compare.")
-    return page("two.html", steps=diff(*map(desk.traces.runs, trace)))
+    left, right = map(desk.traces.runs, trace)
+    tops = [outline(left), outline(right)]
+    return page("two.html", steps=diff(left, right), tops=tops, pictures=_pictures(desk, *tops))
+
+
+def _pictures(desk: Desk, *tops: Outline) -> dict[str, str]:
+    return {image: f"/api/images/{image}" for top in tops for image in top.images if desk.images.path(image).exists()}
