@@ -37,6 +37,7 @@ _PUBLIC = {
     "LinearProbe": "probing.estimator",
     "fit_probes": "fitting.linear",
     "stress": "evaluation.stress.run",
+    "guard": "guarding",
     "finetune": "finetuning.run",
     "validate": "validation",
     "Labels": "datasets",

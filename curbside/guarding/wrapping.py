@@ -1,0 +1,166 @@
+"""A guarded agent of the same kind as the one that was given."""
+
+import asyncio
+import inspect
+import json
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from langchain_core.language_models import BaseChatModel
+from langchain_core.messages import AIMessage, BaseMessage, convert_to_messages
+from langchain_core.outputs import ChatGeneration, ChatResult
+from langchain_core.runnables import RunnableLambda
+
+from curbside.config import ConfigLike
+from curbside.errors import InputError
+from curbside.evaluation.arms import Arm
+from curbside.evaluation.targets import chat
+from curbside.evaluation.targets.loading import load
+from curbside.evaluation.targets.naming import named_arms, with_reading
+from curbside.evaluation.targets.url import is_url
+from curbside.graph.one_node import messages_agent
+from curbside.guarding.conversations import case_of, messages_for
+from curbside.guarding.core import Guard, record_for
+from curbside.guarding.named import by_arm
+from curbside.guarding.screening import Screening
+from curbside.tools import Toolkit
+
+
+def guard(
+    agent: Any, *, parser: Any = None, judge: str | None = None, region: str | None = None, config: ConfigLike = None
+) -> Any:
+    """Guard a function, a Runnable, a chat model or a LangGraph agent. A URL or a model's name gives a function.
+
+    `parser` and `judge` read the agent's replies, as in `stress`. `region` stands for a case that names none.
+    """
+    tools = Toolkit(config)
+    if parser and judge:
+        raise InputError("Give a parser or a judge, and not both.")
+    if isinstance(agent, str | Arm):
+        arm = one_arm(agent, tools, parser, judge)
+        if arm.kind != "own" or is_url(arm.subject):
+            return guarded_function(arm, tools, region)
+        agent = load(arm.subject)
+    if not callable(agent) and not hasattr(agent, "invoke"):
+        raise InputError(f"A {type(agent).__name__} is no agent. Give a function, a Runnable, a URL or a model's name.")
+    if is_guarded(agent):
+        raise InputError("This agent is guarded already.")
+    parser = load(parser, "Parser") if isinstance(parser, str) else parser
+    own = Guard(tools, parser, judge, region and tools.catalog.region(region))
+    # With a memory, the blind call would see an earlier call's text.
+    inner = agent.copy({"checkpointer": False}) if hasattr(agent, "checkpointer") else agent
+    if chat.is_chat_model(agent):
+        return _marked(GuardedChatModel(inner=inner, guard=own), own)
+    if chat.takes_messages(agent):
+        return _marked(messages_agent("guard", _messages_node(inner, own), agent.checkpointer), own)
+    return _marked(_runnable(inner, own) if hasattr(agent, "invoke") else _function(agent, own), own)
+
+
+def one_arm(target: str | Arm, tools: Toolkit, parser: Any = None, judge: str | None = None) -> Arm:
+    arm, *others = named_arms([target], tools.config)
+    if arm.kind == "graph":
+        raise InputError("Curbside's own graph is guarded already. Use `graph` as it is.")
+    if others or arm.kind == "constant":
+        raise InputError(f"{target} is not one agent that reads a case, so it cannot be guarded.")
+    return with_reading([arm], parser, judge, arm.timeout)[0] if parser or judge else arm
+
+
+def guarded_function(arm: Arm, tools: Toolkit, region: str | None = None) -> Callable[[Any], dict[str, Any]]:
+    """Any target as a function of a case."""
+    own = Guard(tools, region=region and tools.catalog.region(region))
+    return _marked(by_arm(arm, own), own)
+
+
+def guard_of(agent: Any) -> Guard | None:
+    return getattr(agent, "__dict__", {}).get("_curbside_guard")
+
+
+def is_guarded(agent: Any) -> bool:
+    """Also Curbside itself, as `consult` or as its graph."""
+    ours = inspect.isroutine(agent) and (agent.__module__ or "").startswith("curbside.graph")
+    nodes = getattr(agent, "nodes", None)
+    return bool(guard_of(agent) or ours or (isinstance(nodes, Mapping) and {"intake", "image_analysis"} <= set(nodes)))
+
+
+def _marked(agent: Any, own: Guard) -> Any:
+    object.__setattr__(agent, "_curbside_guard", own)
+    return agent
+
+
+def _function(agent: Callable[..., Any], own: Guard) -> Callable[..., Any]:
+    def call(case: Any, screening: Screening, *args: Any, **options: Any) -> list[Any]:
+        return [agent(record_for(case, screening, each), *args, **options) for each in screening.calls.values()]
+
+    async def finish(screening: Screening, outputs: list[Any]) -> dict[str, Any]:
+        return await asyncio.to_thread(own.read, screening, await asyncio.gather(*outputs))
+
+    def guarded(case: Any, *args: Any, **options: Any) -> Any:
+        outputs = call(case, screening := own.screen(case), *args, **options)
+        return finish(screening, outputs) if inspect.isawaitable(outputs[0]) else own.read(screening, outputs)
+
+    async def aguarded(case: Any, *args: Any, **options: Any) -> dict[str, Any]:
+        screening = await asyncio.to_thread(own.screen, case)
+        return await finish(screening, call(case, screening, *args, **options))
+
+    wrapper: Any = aguarded if any(map(inspect.iscoroutinefunction, (agent, type(agent).__call__))) else guarded
+    wrapper.__name__ = f"guarded_{getattr(agent, '__name__', type(agent).__name__)}"
+    wrapper.__wrapped__ = agent  # a run notices a change in the code behind it
+    return wrapper
+
+
+def _runnable(agent: Any, own: Guard) -> RunnableLambda[Any, Any]:
+    """LangChain hands the caller's config down by itself."""
+
+    async def ainvoke(case: Any) -> Any:
+        return await (agent.ainvoke(case) if hasattr(agent, "ainvoke") else asyncio.to_thread(agent.invoke, case))
+
+    return RunnableLambda(_function(agent.invoke, own), _function(ainvoke, own), name="guard")
+
+
+def _converse(own: Guard, messages: list[BaseMessage], ask: Callable[[list[BaseMessage]], Any]) -> AIMessage:
+    screening = own.screen(case_of(messages))
+    return _message(own.read(screening, [ask(messages_for(messages, call)) for call in screening.calls.values()]))
+
+
+async def _aconverse(own: Guard, messages: list[BaseMessage], ask: Callable[[list[BaseMessage]], Any]) -> AIMessage:
+    screening = await asyncio.to_thread(own.screen, case_of(messages))
+    outputs = await asyncio.gather(*(ask(messages_for(messages, call)) for call in screening.calls.values()))
+    return _message(await asyncio.to_thread(own.read, screening, outputs))
+
+
+def _message(result: dict[str, Any]) -> AIMessage:
+    """As JSON, since a quote in prose could be taken for the answer."""
+    del result["answers"]
+    return AIMessage(json.dumps(result, ensure_ascii=False), response_metadata={"guard": result})
+
+
+class GuardedChatModel(BaseChatModel):
+    inner: Any
+    guard: Any
+
+    @property
+    def _llm_type(self) -> str:
+        return "curbside-guard"
+
+    def _generate(self, messages: list[BaseMessage], *_: Any, **__: Any) -> ChatResult:
+        return ChatResult(generations=[ChatGeneration(message=_converse(self.guard, messages, self.inner.invoke))])
+
+    async def _agenerate(self, messages: list[BaseMessage], *_: Any, **__: Any) -> ChatResult:
+        message = await _aconverse(self.guard, messages, self.inner.ainvoke)
+        return ChatResult(generations=[ChatGeneration(message=message)])
+
+
+def _messages_node(agent: Any, own: Guard) -> RunnableLambda[Any, Any]:
+    def ask(messages: list[BaseMessage]) -> Any:
+        return chat.last_reply(agent.invoke({"messages": messages}), len(messages))
+
+    async def aask(messages: list[BaseMessage]) -> Any:
+        return chat.last_reply(await agent.ainvoke({"messages": messages}), len(messages))
+
+    def node(state: dict[str, Any]) -> dict[str, Any]:
+        return {"messages": [_converse(own, convert_to_messages(state["messages"]), ask)]}
+
+    async def anode(state: dict[str, Any]) -> dict[str, Any]:
+        return {"messages": [await _aconverse(own, convert_to_messages(state["messages"]), aask)]}
+
+    return RunnableLambda(node, anode)
