@@ -14,6 +14,7 @@ from curbside.cli import (
     evaluate,
     exporting,
     finetune,
+    guard,
     knowledge,
     machine,
     mcp,
@@ -42,6 +43,7 @@ app.command()(validate.validate)
 app.command("eval")(evaluate.evaluate)
 app.command()(evaluate.score)
 app.command()(stress.stress)
+app.command()(guard.guard)
 app.command()(finetune.finetune)
 app.command()(finetune.compare)
 app.command()(serve.serve)
