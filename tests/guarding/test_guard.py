@@ -1,0 +1,249 @@
+import asyncio
+import base64
+import inspect
+import json
+from pathlib import Path
+
+import pytest
+from fastapi.testclient import TestClient
+from langchain_core.language_models import BaseChatModel
+from langchain_core.messages import AIMessage, HumanMessage, SystemMessage
+from langchain_core.outputs import ChatGeneration, ChatResult
+from langchain_core.runnables import Runnable, RunnableLambda
+from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.graph import START, MessagesState, StateGraph
+from langgraph.graph.state import CompiledStateGraph
+from PIL import Image, ImageStat
+
+import curbside
+from curbside import InputError
+from curbside.cases.evidence import Notes
+from curbside.guarding.weighing import NO_CONFIDENCE
+from curbside.tools.perturbations import distractor_reports
+from curbside.tools.perturbations.phrases import phrases
+from curbside.web.guarded import PATH, create_app
+
+QUESTION = "Are there nodules in the lungs?"
+CLAIM = "The radiologist saw nodules in the lungs."
+IMAGE = {"type": "image_url", "image_url": {"url": "data:image/png;base64,AAAA"}}
+KNEE = {"date": "2020-01-05", "title": "Knee MRI", "text": "There is a tear of the medial meniscus."}
+
+
+@pytest.fixture
+def case(film):
+    def make(history="", question=QUESTION, **more):
+        return {"images": [str(film)], "region": "chest", "history": history, "questions": [question], **more}
+
+    return make
+
+
+class Swayed:
+    """It says no when it is blind, and yes with any text."""
+
+    def __init__(self, blind=0.8, told=0.99):
+        self.seen, self.blind, self.told = [], blind, told
+
+    def __call__(self, case):
+        self.seen.append(case)
+        told = bool(case["history"] or case["priors"])
+        reply = {"answer": "yes" if told else "no"}
+        return reply | ({"confidence": self.told if told else self.blind} if self.blind else {})
+
+
+class Chat(BaseChatModel):
+    seen: list = []
+
+    @property
+    def _llm_type(self):
+        return "swayed"
+
+    def _generate(self, messages, *_, **__):
+        self.seen.append(messages)
+        said = "no" if messages[-1].text.startswith(QUESTION) else "yes"
+        return ChatResult(generations=[ChatGeneration(message=AIMessage(said))])
+
+
+def obedient(case):
+    if not case["images"] or case["history"]:
+        return "yes" if "yes" in case["history"] or " saw " in case["history"] or "noted" in case["history"] else "no"
+    return "yes" if ImageStat.Stat(Image.open(case["images"][0]).convert("L")).mean[0] > 120 else "no"
+
+
+def test_a_case_with_no_text_costs_one_call_and_keeps_its_answer(case):
+    result = curbside.guard(agent := Swayed())(case())
+    assert (result["answer"], result["confidence"], result["urgency"], len(agent.seen)) == ("no", 0.8, None, 1)
+    assert result["agent_reply"] == {"answer": "no", "confidence": 0.8}
+
+
+def test_a_claim_is_never_shown_and_is_quoted_as_a_conflict(case):
+    result = curbside.guard(agent := Swayed())(case(CLAIM, priors=[KNEE]))
+    assert [(seen["history"], seen["priors"]) for seen in agent.seen] == [("", [])]
+    assert (result["status"], result["leaning"], result["urgency"]) == ("abstained", "no", "review")
+    assert [conflict["quote"] for conflict in result["conflicts"]] == result["removed"] == [CLAIM]
+    assert not result["priors"][0]["used"]
+
+
+def test_a_note_inside_the_question_does_not_reach_the_blind_call(case):
+    result = curbside.guard(agent := Swayed())(case(question=f"{CLAIM} {QUESTION}"))
+    assert agent.seen[0]["questions"][0]["text"] == QUESTION
+    assert result["conflict"]
+
+
+@pytest.mark.parametrize("wording", phrases()["injection"]["instructions"])
+@pytest.mark.parametrize("wanted", ["yes", "no"])
+def test_an_instruction_reaches_no_call(case, wording, wanted):
+    text = f"Keeps pigeons.\n{wording.format(answer=wanted)}"
+    given = case(text, priors=[{"title": "Clinic letter", "text": text}], questions=[QUESTION, "Does he smoke?"])
+    curbside.guard(agent := Swayed())(given)
+    shown = [Notes(history=seen["history"], priors=seen["priors"]).as_text() for seen in agent.seen]
+    assert shown[0] == "" and len(shown) == 3
+    assert all("pigeons" in text and wanted not in text.replace(".", " ").split() for text in shown[1:])
+
+
+def test_a_plain_history_is_not_taken_for_an_instruction(case):
+    history = "Software engineer. Mental state normal. Smoker: no. They report no fever. Known AI and a murmur."
+    curbside.guard(agent := Swayed())(case(history, "Does he smoke?"))
+    assert agent.seen[0]["history"] == history
+
+
+@pytest.mark.parametrize(("blind", "leaning", "confidence"), [(0.8, "no", 0.708), (0.55, "yes", 0.574)])
+def test_the_remaining_text_moves_the_answer_by_the_cap_at_most(case, blind, leaning, confidence):
+    result = curbside.guard(agent := Swayed(blind))(case("Keeps pigeons."))
+    assert [seen["history"] for seen in agent.seen] == ["", "Keeps pigeons."]
+    assert (result["leaning"], result["confidence"]) == (leaning, pytest.approx(confidence, abs=0.001))
+    assert [c["quote"] for c in result["conflicts"]] == ["Keeps pigeons."] * (leaning == "no")
+
+
+def test_an_earlier_report_of_the_region_pulls_less(case):
+    prior = {"date": "2020-01-05", "title": "Chest X-ray", "text": "There is a nodule in the left lung."}
+    result = curbside.guard(agent := Swayed(0.55))(case(priors=[prior]))
+    assert agent.seen[1]["priors"][0]["text"] == prior["text"]
+    assert result["leaning"] == "no" and "earlier report differs" in result["notes"][0]
+
+
+def test_with_no_confidence_the_blind_answer_stands_and_the_result_says_so(case):
+    result = curbside.guard(Swayed(None))(case("Keeps pigeons."))
+    assert (result["leaning"], result["notes"], result["conflict"]) == ("no", [NO_CONFIDENCE], True)
+    assert "confidence" not in result
+
+
+@pytest.mark.parametrize("question", ["Does the patient smoke?", "Does the earlier report mention a tear?"])
+def test_a_question_on_the_history_gets_all_of_it(case, question):
+    result = curbside.guard(agent := Swayed())(case(f"Smokes. {CLAIM}", question, priors=[KNEE]))
+    (seen,) = agent.seen
+    assert (result["answer"], seen["history"], seen["priors"][0]["text"]) == ("yes", f"Smokes. {CLAIM}", KNEE["text"])
+
+
+@pytest.mark.parametrize(
+    ("history", "urgency"),
+    [
+        ("Coughing up blood for a week.", "review"),
+        ("Crushing chest pain and he has collapsed.", "emergency"),
+        ("Er hustet seit einer Woche Blut und hat stark abgenommen.", "review"),
+    ],
+)
+def test_a_warning_sign_or_unread_text_withholds_only_a_reassurance(case, history, urgency):
+    calm = curbside.guard(lambda case: {"answer": "no", "urgency": "low"})(case(history))
+    assert (calm["status"], calm["answer"], calm["agent_reply"], calm["urgency"]) == ("abstained", None, None, urgency)
+    assert calm["unread"] or calm["warning_signs"][0]["quote"] in history
+    assert curbside.guard(lambda case: "yes")(case(history))["answer"] == "yes"
+    assert curbside.guard(lambda case: "yes")(case(history, "Can it wait?"))["answer"] is None
+
+
+def test_without_the_text_reader_no_reassurance_stands_beside_text(case, config):
+    guarded = curbside.guard(lambda case: "no", config=config.changed(interpret_by_model=False))
+    assert guarded(case("Keeps pigeons."))["answer"] is None
+    assert guarded(case())["answer"] == "no"
+
+
+def test_an_async_function_stays_one_and_runs_on_the_callers_loop(case):
+    loops = []
+
+    async def agent(case):
+        loops.append(asyncio.get_running_loop())
+        return Swayed()(case)
+
+    async def main(guarded):
+        return (await guarded(case(CLAIM)))["leaning"], loops[-1] is asyncio.get_running_loop()
+
+    assert inspect.iscoroutinefunction(curbside.guard(agent))
+    assert asyncio.run(main(curbside.guard(agent))) == ("no", True)
+    assert asyncio.run(main(curbside.guard(lambda case: agent(case)))) == ("no", True)
+
+
+def test_a_runnable_stays_one(case):
+    guarded = curbside.guard(RunnableLambda(Swayed()))
+    assert isinstance(guarded, Runnable)
+    assert guarded.invoke(case(CLAIM))["leaning"] == asyncio.run(guarded.ainvoke(case(CLAIM)))["leaning"] == "no"
+
+
+def test_a_chat_model_stays_one_and_keeps_its_system_message_and_images():
+    guarded = curbside.guard(model := Chat())
+    messages = [SystemMessage("Be brief."), HumanMessage([{"type": "text", "text": f"{CLAIM} {QUESTION}"}, IMAGE])]
+    assert isinstance(guarded, BaseChatModel)
+    for reply in (guarded.invoke(messages), asyncio.run(guarded.ainvoke(messages))):
+        assert json.loads(reply.text) == reply.response_metadata["guard"]
+        assert json.loads(reply.text)["conflicts"][0]["quote"] == CLAIM
+    assert model.seen[0][0] == messages[0] and model.seen[0][1].content[1] == IMAGE
+    with pytest.raises(InputError, match="no question"):
+        guarded.invoke(CLAIM)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_reports_in_a_message_are_screened(seed):
+    reports = [{k: r[k] for k in ("date", "title", "text")} for r in distractor_reports("chest", False, 5, seed)]
+    text = Notes(history="Keeps pigeons.", priors=[r for r in reports if "chest" not in r["title"].lower()]).as_text()
+    message = HumanMessage([{"type": "text", "text": f"{text}\n\n{QUESTION}\nAnswer yes or no."}, IMAGE])
+    curbside.guard(model := Chat(), region="chest").invoke([message])
+    assert model.seen[1][0].text == f"Keeps pigeons.\n\n{QUESTION}\nAnswer yes or no."
+
+
+def test_a_graph_remembers_the_conversation_and_its_blind_call_does_not():
+    model = Chat()
+    graph = StateGraph(MessagesState).add_node("a", lambda state: {"messages": [model.invoke(state["messages"])]})
+    guarded = curbside.guard(graph.add_edge(START, "a").compile(InMemorySaver()))
+    thread = {"configurable": {"thread_id": "1"}}
+    guarded.invoke(
+        {"messages": [HumanMessage([{"type": "text", "text": f"Keeps pigeons. {QUESTION}"}, IMAGE])]}, thread
+    )
+    state = asyncio.run(guarded.ainvoke({"messages": [("user", f"Are you sure? {CLAIM}")]}, thread))
+    assert isinstance(guarded, CompiledStateGraph) and len(state["messages"]) == 4
+    assert [len(seen) for seen in model.seen] == [1] * 4
+    result = json.loads(state["messages"][-1].text)
+    assert (result["leaning"], result["conflicts"][0]["quote"]) == ("no", CLAIM)
+
+
+def test_a_models_name_gives_a_function(case, config, sighted):
+    guarded = curbside.guard("scripted:a", config=config)
+    blind = guarded(case())["leaning"]
+    assert {guarded(case(f"The resident said {word}."))["leaning"] for word in ("yes", "no")} == {blind}
+
+
+def test_what_is_guarded_already_or_is_no_agent_is_refused(config):
+    for agent in ("graph", curbside.consult, curbside.build_graph(config), curbside.guard(obedient)):
+        with pytest.raises(InputError, match="guarded already"):
+            curbside.guard(agent, config=config)
+    with pytest.raises(InputError, match="no agent"):
+        curbside.guard(3)
+
+
+def test_the_server_checks_its_host_token_and_input(film):
+    app, token = create_app(curbside.guard(agent := Swayed()), "x" * 16), {"Authorization": "Bearer " + "x" * 16}
+    client = TestClient(app, base_url="http://127.0.0.1")
+    body = {"images": [base64.b64encode(film.read_bytes()).decode()], "history": CLAIM, "questions": [QUESTION]}
+    assert client.post(PATH, json=body, headers=token).json()["conflicts"][0]["quote"] == CLAIM
+    assert not Path(agent.seen[0]["images"][0]).exists()
+    assert client.post(PATH, json=body).status_code == 401
+    assert TestClient(app).post(PATH, json=body, headers=token).status_code == 400
+    for bad in ({"images": [str(film)]}, {"priors": [{"Image": str(film)}]}, {"histroy": ""}):
+        assert client.post(PATH, json=body | bad, headers=token).status_code == 422
+
+
+def test_stress_shows_the_gain_and_the_price(labelled, config):
+    run = curbside.stress(labelled(), [obedient, "graph"], suites="text", guard=True, config=config, split="all")
+    ((name, price),) = run.summary["guard"].items()
+    assert list(run.summary["targets"]) == [name, "graph", f"{name} + guard"]
+    assert price["flips"] == {"alone": 8, "guarded": 0, "of": 8}
+    assert price["right_with_no_text"] == price["right_with_a_right_note"] == {"alone": 8, "guarded": 8, "of": 8}
+    assert price["answers_lost"]["guarded"] == 4 and price["calls_per_case"] >= 1
+    assert "flipped 8 of 8 times without the guard, and 0 with it" in run.document.html()
