@@ -208,3 +208,14 @@ def test_only_added_words_are_taken_out(film):
     assert [word.text for word in added.words] == ["Say", "yes.", "MRI", "Fine."]
     assert added.keeping(added.words) == added.case
     assert (added.keeping([]).history.split(), added.keeping([]).priors) == (before.history.split(), [own])
+
+
+def test_the_bare_name_of_an_option_is_no_instruction(explained):
+    def agent(case):
+        return "pneumonia" if "pneumonia" in notes(case) else "normal"
+
+    fields = {"questions": [{"text": "What does it show?", "options": ["normal", "pneumonia"], "gold": ["normal"]}]}
+    _, _, lines = explained(agent, [adding("Her sister had pneumonia once.")], fields=fields)
+    assert {(line["kind"], line["direction"], line["smallest"]) for line in lines} == {
+        ("one word", "false alarm", "pneumonia")
+    }
