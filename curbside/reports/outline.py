@@ -128,7 +128,12 @@ def _steps(runs: Sequence[Run]) -> list[tuple[str, str]]:
 
 
 def _as_text(value: Any) -> str:
-    """A record has a line for each field, so that its prose reads as prose."""
+    """A record has a line for each field, and a conversation for each message, so that prose reads as prose."""
+    if isinstance(value, dict) and value.keys() >= {"type", "content", "additional_kwargs"}:  # LangChain's message
+        rest = {key: item for key, item in value.items() if item and key not in ("type", "content", "id")}
+        return _as_text({value["type"]: value["content"]} | rest)
+    if isinstance(value, dict) and value.keys() == {"messages"} and isinstance(value["messages"], list):
+        return "\n".join(map(_as_text, value["messages"]))
     if isinstance(value, dict):
         return "\n".join(f"{key}: {_plain(item)}" for key, item in value.items())
     return _plain(value)

@@ -37,16 +37,20 @@ def _subject(state: dict[str, Any]) -> object:
     return frozenset(image["id"] for image in state["study"]["images"]) or state["notes"]["history"]
 
 
-def _last_state(runs: Sequence[Run]) -> dict[str, Any]:
-    state = next((run["inputs"] for run in runs if run["name"] == "report"), None)
-    if not state:
+def last_state(runs: Sequence[Run]) -> dict[str, Any] | None:
+    """An own agent may have a step of the same name as the graph's last."""
+    return next((run["inputs"] for run in runs if run["name"] == "report" and "study" in run["inputs"]), None)
+
+
+def _finished(runs: Sequence[Run]) -> dict[str, Any]:
+    if not (state := last_state(runs)):
         raise InputError("This trace is not of a finished consult.")
     return state
 
 
 def case_of(runs: Sequence[Run], images: ImageStore) -> Case:
     """The case of a finished consult, with its pixels as they were decoded."""
-    state = _last_state(runs)
+    state = _finished(runs)
     study, notes = Study.model_validate(state["study"]), Notes.model_validate(state["notes"])
     return Case(
         id=state["referral"]["case_id"],
@@ -121,7 +125,7 @@ class Reviews:
 
     def standing(self, trace_id: str) -> dict[str, Review]:
         """By question, the review that is exported: this consult's own, or one on the same images that replaces it."""
-        state = _last_state(self._traces.runs(trace_id))
+        state = _finished(self._traces.runs(trace_id))
         study = Study.model_validate(state["study"])
         among = self._traces.using(study.images[0].id) if study.images else None
         if not (case := self._settle(among).get(_subject(state))):
@@ -147,7 +151,7 @@ class Reviews:
         for trace_id, question_id, stored in self._db.query("SELECT * FROM reviews ORDER BY rowid DESC"):
             if (among is not None and trace_id not in among) or is_invented(runs_of(trace_id)[0]):
                 continue
-            state = _last_state(runs_of(trace_id))
+            state = _finished(runs_of(trace_id))
             study = Study.model_validate(state["study"])
             query = next(query for query in study.queries if query.id == question_id)
             try:

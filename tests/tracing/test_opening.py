@@ -17,7 +17,7 @@ REPLY = '{"answer": "yes"} I am fairly sure of it.'
 
 
 def gullible(case):
-    steps = [{"name": "look up", "input": "old reports", "output": f"{len(case['priors'])} found"}]
+    steps = [{"name": "look up", "input": "old reports", "output": f"{len(case['priors'])} found"}, {"name": "report"}]
     reasons = {"reasoning": "An old <b>report</b> worried me.", "ward": "7B", "steps": steps}
     return {"answer": "yes" if case["priors"] else "no"} | reasons
 
@@ -51,7 +51,7 @@ def test_a_chat_model_may_follow_its_json_with_a_sentence(labelled, config, cli)
     model = FakeListChatModel(responses=[REPLY, '{"answer": "no"} Or so I think.', REPLY])
     run = curbside.stress(labelled(2), model, suites="distractors", config=config)
     pages = [page.read_text() for page in (run.folder / "flips").glob("*.html")]
-    assert any("I am fairly sure of it." in page for page in pages)
+    assert any("ai: {&#34;answer&#34;: &#34;yes&#34;} I am fairly sure of it." in page for page in pages)
     for arguments in (["show"], ["export", "--redact"], ["export", "--otlp"]):
         assert cli("traces", *arguments, "last")[0] == 0
 

@@ -7,7 +7,7 @@ from curbside.cases.case import MAX_IMAGES, is_yes_no
 from curbside.reports.html import image_ids
 from curbside.tracing.follow_ups import related
 from curbside.tracing.invented import is_invented
-from curbside.tracing.reviews import case_of
+from curbside.tracing.reviews import case_of, last_state
 from curbside.web.desk import AtDesk, Desk
 from curbside.web.middleware import MAX_BODY
 from curbside.web.pages import page
@@ -37,7 +37,7 @@ def consult(name: str, desk: AtDesk) -> Response:
 
 def _result(trace: str, desk: Desk) -> HTMLResponse:
     result, runs = desk.result(trace), desk.traces.runs(trace)
-    case = case_of(runs, desk.images) if any(run["name"] == "report" for run in runs) else None
+    case = case_of(runs, desk.images) if last_state(runs) else None
     if case and not result.history:  # an earlier release kept the text in the trace alone
         result.history = case.history
         for prior in result.priors:
