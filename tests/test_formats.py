@@ -97,7 +97,7 @@ def test_a_local_record_the_atlas_and_a_worklists_study(config, home):
 def test_version_3_traces_a_worklists_rows_and_an_operating_point(config, home):
     shutil.rmtree(home)
     shutil.copytree(SAMPLES.with_name("format-3") / "home", home)
-    (summary,) = TraceStore(home).recent(only=Filter(search="lump"))
+    (summary,) = TraceStore(home).recent(only=Filter(search="lump scripted"))
     assert Consultant(config).follow_up(summary.trace_id, "Is the heart enlarged?").history == "A lump for a month."
     assert LocalRecords(config).all()[0].sensitivity == 0.9
     name = (home / "worklist-id.txt").read_text()
