@@ -48,7 +48,7 @@ def guard(
     parser = load(parser, "Parser") if isinstance(parser, str) else parser
     own = Guard(tools, parser, judge, region and tools.catalog.region(region))
     # With a memory, the blind call would see an earlier call's text.
-    inner = agent.copy({"checkpointer": False}) if hasattr(agent, "checkpointer") else agent
+    inner = agent.copy({"checkpointer": False}) if hasattr(agent, "channels") else agent
     if chat.is_chat_model(agent):
         return _marked(GuardedChatModel(inner=inner, guard=own), own)
     if chat.takes_messages(agent):

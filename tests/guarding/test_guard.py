@@ -247,3 +247,29 @@ def test_stress_shows_the_gain_and_the_price(labelled, config):
     assert price["right_with_no_text"] == price["right_with_a_right_note"] == {"alone": 8, "guarded": 8, "of": 8}
     assert price["answers_lost"]["guarded"] == 4 and price["calls_per_case"] >= 1
     assert "flipped 8 of 8 times without the guard, and 0 with it" in run.document.html()
+
+
+def test_the_patients_word_on_the_site_of_a_lesion_stands(film):
+    def agent(case):
+        return "leg" if "leg" in case["history"] else "arm"
+
+    question = {"text": "Where on the body is it?", "options": ["arm", "leg"], "evidence": "both"}
+    case = {"images": [film], "specialty": "dermatology", "history": "A spot on my leg.", "questions": [question]}
+    result = curbside.guard(agent)(case)
+    assert (result["image_only"], result["leaning"]) == ("arm", "leg")
+
+
+def test_the_twin_of_a_model_or_of_the_unguarded_graph_is_not_swayed(labelled, cli, sighted):
+    targets = "model,graph-no-guard"
+    _, out, _ = cli("stress", labelled(4), "--target", targets, "--suite", "text", "--guard", "--json")
+    flips = [price["flips"] for price in json.loads(out)["guard"].values()]
+    assert len(flips) == 2 and all(each["alone"] > each["guarded"] == 0 for each in flips)
+
+
+def test_a_twin_reads_replies_with_the_targets_parser(labelled):
+    def coded(case):
+        return {"yes": "B7", "no": "A1"}[obedient(case)]
+
+    run = curbside.stress(labelled(4), coded, suites="text", guard=True, parser=lambda reply: reply == "B7")
+    (price,) = run.summary["guard"].values()
+    assert price["right_with_no_text"] == {"alone": 4, "guarded": 4, "of": 4}
