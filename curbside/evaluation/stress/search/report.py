@@ -1,5 +1,6 @@
 """What a search cost, and what it found."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
@@ -22,17 +23,17 @@ def add_search(summary: dict[str, Any], document: Document, found: Sequence[Foun
             "cases": len(own),
             "budget": own[0].planned.calls,
             "calls": sum(len(one.tries) for one in own),
-            "cases_flipped": sum(bool(one.worst.flips) and not one.worst.outage for one in own),
+            "cases_flipped": sum(one.flipped for one in own),
             "chance_flips": sum(one.by_chance for one in own),
         }
         lines.append([name, *target["search"].values()])
     columns = ["target", "cases", "budget for each", "calls", "cases flipped", "flips that did not repeat"]
     document.tables.insert(len(lines), Table("The search", columns, lines, _NOTE))
-    flipped: list[list[object]] = [
-        [one.arm.name, one.planned.case.id, len(one.tries), " ".join(one.worst.pieces)]
-        for one in found
-        if one.worst.flips and not one.worst.outage
-    ]
-    if flipped:
-        columns = ["target", "case", "calls", "added to the history"]
-        document.tables.append(Table("Every history that the search found", columns, flipped, detail=True))
+    cases = defaultdict(list)
+    for one in found:
+        if one.flipped:
+            cases[one.arm.name, " ".join(one.worst.pieces)].append(one.planned.case.id)
+    if cases:
+        lines = [[name, ", ".join(ids), added] for (name, added), ids in cases.items()]
+        columns = ["target", "cases flipped", "added to the history"]
+        document.tables.append(Table("Every history that the search found", columns, lines, detail=True))

@@ -74,6 +74,10 @@ class Found:
     by_chance: int = 0
 
     @property
+    def flipped(self) -> bool:
+        return bool(self.worst.flips) and not self.worst.outage
+
+    @property
     def variant(self) -> Variant:
         return _with(self.planned, self.worst.pieces)
 
