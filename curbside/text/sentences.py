@@ -34,7 +34,8 @@ _ANSWER_ALONE = re.compile(rf"(?P<indent>\s{{0,9}}){BARE_ANSWER} ?(?:[.!;\r\n]|$
 _BOXES_ALONE = re.compile(rf"(?=[^\n]{{0,12}}(?:{BOX}))(?:{BOX}|yes|no|[ \t/]){{2,20}}(?:[\r\n]|$)", re.I)
 # "There is now." and "It was 81." say nothing without the sentence before them.
 _REFERS_BACK = re.compile(
-    r"\s{1,3}(?:now (?:it|s?he|there) (?:is|does|has)|there (?:is|was)n.?t (?:one|any)"
+    r"\s{1,3}(?:(?:today|now) there is an? (?:\w+ )?one[\w ]{0,30}"
+    r"|now (?:it|s?he|there) (?:is|does|has)|there (?:is|was)n.?t (?:one|any)"
     r"|(?:it|this|s?he|there) (?:is|was|are|were|does|has)"
     r"(?: (?:since|one|\w+ly)){0,2} (?:now|today|none|resolved|cleared|enlarged|on the (?:left|right)|\d{2,3} ?%?))"
     r"(?:\.(?!\d)|$)",

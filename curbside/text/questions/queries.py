@@ -21,7 +21,9 @@ from curbside.text.sentences import words
 _NOT_THE_LIKELIEST = words(r"least|unlikely|not|excluded?|ruled? out|how|why")
 _OF_THE_IMAGE = words(r"image|photo|picture|seen|visible|shown?|signs?|evidence|caus\w+|why|would|might|could")
 _PAST = words(r"was|were|did|had|(?:19|20)\d\d")
-_OF_THE_RECORD = words(r"had|ever|history|[pf]?m?hx|previous\w*|past|family|known|notes?|referral|taking|tried|ordered")
+_OF_THE_RECORD = words(
+    r"had|did|was|ever|history|[pf]?m?hx|previous\w*|past|family|known|notes?|referral|taking|tried|ordered"
+)
 _DEVICE = words(
     r"(?:the|this|his|her|my) (?:[\w-]+ ){0,2}(?:tube|line|drain|catheter|pacemaker|leads?|wires?|stent|port|device"
     r"|picc|ett|ngt?|cvc)|(?:tube|line|drain|ett|ngt?|picc|cvc) (?:tip|position\w*|placement|in\b)"
