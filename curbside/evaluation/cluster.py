@@ -113,7 +113,7 @@ def _run_job(settings: str, run: str, constants: str, job: "Job") -> tuple[list[
         runner = _runner(settings, run, constants)
         traces, images = runner.base.graph.traces, runner.base.tools.images
         records = list(job.run(runner))
-        kept = [(traces.summary(r.trace_id), traces.runs(r.trace_id)) for r in records if r.trace_id]
+        kept = [(traces.summary(r.trace_id), list(traces.runs(r.trace_id))) for r in records if r.trace_id]
         files = [images.path(name) for _, runs in kept for name in images_in(json.dumps(runs))]
         traces.delete([record.trace_id for record in records])
     return records, kept, {file.stem: file.read_bytes() for file in files if file.exists()}
