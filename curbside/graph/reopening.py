@@ -20,7 +20,7 @@ def reopened(tools: Toolkit, traces: TraceStore, trace: str) -> tuple[Referral, 
     """The referral that would repeat a consult, and that consult's last state."""
     runs = traces.runs(trace)
     report = next((run for run in runs if run["name"] == "report" and run["outputs"]), None)
-    if not report:
+    if not report or "referral" not in report["inputs"]:  # a user's own agent may call a step that too
         raise InputError("This trace is not of a finished consult.")
     state = State.model_validate(report["inputs"] | report["outputs"])
     if not all(tools.images.path(image.id).exists() for image in state.referral.images):

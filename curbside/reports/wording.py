@@ -86,7 +86,8 @@ def suggested(result: Result) -> list[str]:
 
 
 def reasons(answer: Answer) -> str:
-    return f"The reasoner (not validated): {answer.reasons}" if answer.reasons else ""
+    whose = "The agent" if answer.confidence_source == "the agent" else "The reasoner (not validated)"
+    return f"{whose}: {answer.reasons}" if answer.reasons else ""
 
 
 def differential(result: Result) -> str:
@@ -195,6 +196,7 @@ def certainty(answer: Answer) -> str:
         answer.status != "answered"
         or (answer.confidence_source == "the impression" and is_prose(answer))
         or answer.safety_net
+        or answer.confidence_source == "the agent"
         or (answer.read and _is_a_differential(answer))
     ):
         return ""
