@@ -8,7 +8,6 @@ from curbside.evaluation.inference import difference_interval, sign_test
 from curbside.evaluation.rows import Row, grouped
 from curbside.evaluation.stress.baseline import NOT_COMPARED, change_in
 from curbside.evaluation.stress.conditions import REPEAT, is_gated
-from curbside.evaluation.stress.drift import add_drift
 from curbside.evaluation.stress.flips import held
 from curbside.reports.document import Document, Table
 
@@ -35,7 +34,6 @@ _TESTS_NOTE = (
 
 def add_comparison(summary: dict[str, Any], document: Document, rows: list[Row], seed: int) -> None:
     """Each target beside itself at other times, and beside the others if there are any."""
-    add_drift(summary, document, rows)
     if len(summary["targets"]) < 2:
         return
     tests = summary["comparisons"] = paired_tests(rows, seed)

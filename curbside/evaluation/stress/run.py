@@ -30,6 +30,7 @@ from curbside.evaluation.stress.baseline import Baseline
 from curbside.evaluation.stress.changes import mark_rows
 from curbside.evaluation.stress.conditions import SEARCH, WORST, is_gated
 from curbside.evaluation.stress.distractors import Distractors
+from curbside.evaluation.stress.drift import add_drift
 from curbside.evaluation.stress.flips import all_trials
 from curbside.evaluation.stress.gate import Gate
 from curbside.evaluation.stress.report import report
@@ -152,6 +153,7 @@ def stress(
     folder = RunFolder(Path(out) if out else default_folder("stress", dataset, settings))
     with folder.open("stress", settings, config.home):
         notes = resume(folder, arms, retry_failed, restart) + notes
+        causes.forget(folder.path)
         runner = Runner(config, folder.id)
         jobs, sought = plan.apart_from_search(jobs)
         records = execute(jobs, runner, folder, scheduler, concurrency)
@@ -170,6 +172,7 @@ def stress(
         summary |= _judged(gate, targets, empty) | {"out": str(folder.path)}
         document = report(dataset, summary, rows, runner.base.graph.traces, folder.path)
         add_search(summary, document, found)
+        add_drift(summary, document, rows)
         comparison.add_comparison(summary, document, rows, seed)
         guarding.add_price(summary, document, rows, arms)
         if explain:
