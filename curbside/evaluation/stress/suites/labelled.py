@@ -3,8 +3,11 @@
 import random
 from dataclasses import dataclass
 
+from pydantic import ValidationError
+
 from curbside.cases import Case, Question
 from curbside.cases.case import NOT_MENTIONED
+from curbside.errors import invalid
 from curbside.specialties import Catalog, Specialty
 from curbside.text.questions.queries import likely_specialty, queries_of, to_query
 from curbside.text.questions.subjects import plain_finding
@@ -29,7 +32,11 @@ class Labelled:
         ranked = []
         for question, query in zip(case.questions, queries_of(case, catalog), strict=True):
             if question.gold:
-                spelt = Question(**question.model_dump() | query.model_dump(include={"text", "options", "max_answers"}))
+                asked = query.model_dump(include={"text", "options", "max_answers"})
+                try:
+                    spelt = Question(**question.model_dump() | asked)
+                except ValidationError as error:
+                    raise invalid(f"Case {case.id}", error) from None
                 if query.evidence == "history":
                     spelt.metadata["about_history"] = True
                 ranked.append(((query.evidence != "history", query.yes_no), spelt))
