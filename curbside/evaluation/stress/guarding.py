@@ -96,8 +96,8 @@ def _price(alone: list[Row], guarded: list[Row], twin: Arm) -> dict[str, Any]:
 
 def _in_words(name: str, price: dict[str, Any]) -> list[str]:
     flips, lost, calls = price["flips"], price["answers_lost"], price["calls_per_case"]
-    cost = f"It withheld {lost['guarded']} of the {lost['of']} answers that were given without it"
-    cost += f", and made {calls:.2f} calls for each one." if calls else "."
+    cost = f"The guard withheld {lost['guarded']} of the {lost['of']} answers that were given without it"
+    cost += f", and made {calls:.2f} calls in place of one." if calls else "."
     noted = [
         f"{when}, {found['alone']} of {found['of']} were right without it, and {found['guarded']} with it."
         for key, when in (
