@@ -106,7 +106,7 @@ def stress(
     gate = Gate(max_nfr, min_accuracy, conclusive, active, max_lost, max_urgency_changes)
     catalog = Catalog(config.specialties)
     arms = with_reading(_arms(target, defences, config), parser, judge, timeout)
-    arms += guarding.twins(arms) if guard else []
+    arms += guarding.twins(arms, config) if guard else []
     check_arms(arms, config)
 
     everything = as_dataset(data, split, config, text_only=text_only, labels=labels).only(questions)
