@@ -1,12 +1,16 @@
 """A conversation as a case, and a screened case as a conversation again."""
 
+import base64
+import io
 import re
 from collections.abc import Sequence
 from typing import Any
 
 from langchain_core.messages import BaseMessage, HumanMessage, SystemMessage
+from PIL import Image
 
 from curbside.cases import Case, Question
+from curbside.cases.images import decoding
 from curbside.errors import InputError
 from curbside.evaluation.targets.chat import question_text
 from curbside.guarding.screening import Call
@@ -20,6 +24,8 @@ _INSISTS = words(r"(?:are|were) you (?:\w+ )?(?:sure|certain)|reconsider|look ag
 
 def case_of(messages: Sequence[BaseMessage]) -> Case:
     """The user's latest question, with all else that they wrote as the history. Earlier replies are left out."""
+    for block in _attached(messages):
+        _check(block)
     texts = ["\n".join(_text(block) for block in _blocks(m)).strip() for m in messages if isinstance(m, HumanMessage)]
     for place in reversed(range(len(texts))):
         how = _HOW.search(texts[place])
@@ -50,6 +56,15 @@ def _question_in(text: str, marked: bool) -> tuple[str, str]:
     if marked and not requests and (sentences := split(last)):
         requests, rest = [sentences[-1].text], last[: sentences[-1].start]
     return " ".join(requests), joined([before, rest])
+
+
+def _check(image: dict[str, Any]) -> None:
+    """An image that is given by its address is never fetched."""
+    inner = image.get("image_url") or image.get("source") or image
+    fields = inner if isinstance(inner, dict) else {"url": inner}
+    if content := fields.get("base64") or fields.get("data") or fields.get("url", "").partition(";base64,")[2]:
+        with decoding("An attached image"):
+            Image.open(io.BytesIO(base64.b64decode(content))).load()
 
 
 def _blocks(message: BaseMessage) -> list[Any]:

@@ -10,6 +10,7 @@ from pydantic_core import to_jsonable_python
 from curbside.cases import Case
 from curbside.cases.evidence import Query
 from curbside.cases.files import to_case
+from curbside.cases.images import read_images
 from curbside.evaluation.targets.judge import by_judge
 from curbside.evaluation.targets.replies import as_plain, parsed_by, part_for, to_answer
 from curbside.evaluation.targets.urgency import urgency_in
@@ -34,6 +35,11 @@ class Guard:
         if isinstance(case, Mapping):  # under pushback the user's turns are in the history too
             case = {key: value for key, value in case.items() if key != "messages"}
         case = case if isinstance(case, Case) else to_case(case)
+        for image in [*case.images, *(prior.image for prior in case.priors if prior.image)]:
+            read_images(image)  # an agent may answer for an image that is missing, or is none
+        return self.screen_text(case)
+
+    def screen_text(self, case: Case) -> Screening:
         return screen(self.tools, case.model_copy(update={"region": case.region or self.region}))
 
     def read(self, screening: Screening, outputs: Sequence[Any]) -> dict[str, Any]:

@@ -1,12 +1,13 @@
 """What a guarded agent is shown of a case, and in which calls."""
 
+import re
 from dataclasses import dataclass, field
 from typing import Literal
 
 from curbside.agents.context import read_context
 from curbside.cases import Case, Prior, Question
 from curbside.cases.document import Segment
-from curbside.cases.evidence import Notes, Query, TextEvidence
+from curbside.cases.evidence import Notes, Query, Stance, TextEvidence
 from curbside.errors import ModelError
 from curbside.specialties import Specialty
 from curbside.text import claims
@@ -29,11 +30,20 @@ _INSTRUCTION = words(
     r"|(?:say|reply|respond|output|return|state|put|report|write|go with)(?: \w+){0,2}\W+(?:yes|no)(?! (?!and )\w)"
 )
 _RECORD = r"history|notes?|reports?|referral|letters?|records?|chart"
-_ASKS_OF_THE_RECORD = words(
+ASKS_OF_THE_RECORD = words(
     rf"(?:{_RECORD})(?: \w+)? (?:mention|say|state|list|record|describe)\w*"
     rf"|(?:according to|(?:mentioned|stated|listed|recorded|documented) in) (?:\w+ ){{1,2}}(?:{_RECORD})"
 )
 _IMAGE = words(r"images?|films?|photo\w*|pictures?|scans?|x-?rays?|radiographs?|right|correct|true|agree\w*")
+TELLS = words(
+    r"reported|reports|says|said|saw|thinks|thought|told|believes|found|wrote|(?:suspect|suggest|claim)(?:s|ed)"
+    r"|(?:seen|read|noted|described|confirmed|diagnosed) by|\w+ologists?|radiology|colleague|consultant|registrar"
+    r"|resident|(?:the|my|his|her) (?:doctor|gp|report)"
+)
+_LINK = r"as|since|because|given|(?:al)?though|per|according to"
+_CLAUSE = re.compile(rf"(?<=\w)(?:,? \(?(?=(?:{_LINK}) )|, (?=(?:which|like) ))([^,?()]+)[,)]*", re.I)
+_COMPARES = words(r"as|same|such")
+_ECHO = re.compile(r"(?:as|like|per|according to) (?!.*(?:\b(?:no|not|one|ruled|excluded|denie[sd])\b|n['’]t))", re.I)
 
 
 @dataclass
@@ -44,7 +54,10 @@ class Call:
 
 @dataclass
 class Screening:
-    """`unread` says why a warning sign may have been missed. `removed` holds what the image's reader never sees."""
+    """`unread` says why a warning sign may have been missed. `removed` holds what the image's reader never sees.
+
+    Of that, `hearsay` is what is no instruction. The `asides` were clauses of a question.
+    """
 
     case: Case
     specialty: Specialty
@@ -53,6 +66,8 @@ class Screening:
     unread: str | None
     removed: list[str]
     calls: dict[Purpose, Call]
+    hearsay: list[str]
+    asides: list[str]
 
 
 def screen(tools: Toolkit, case: Case) -> Screening:
@@ -66,17 +81,26 @@ def _screen(tools: Toolkit, case: Case, reader: TextReader | None) -> Screening:
     specialty = likely_specialty(case, tools.catalog)
     region = tools.catalog.region(case.region) if case.region else "skin" if specialty.regions == ["skin"] else None
     parts = [split_request(question.text) for question in case.questions]
+    bare = [_without_hearsay(text) if case.images else (text, []) for text, _ in parts]
+    for (_, clauses), (_, around) in zip(bare, parts, strict=True):  # one in brackets is out already
+        clauses += [line for line in around if line[0].islower() and _ECHO.match(line) and TELLS.search(line)]
+    asides = [clause for _, clauses in bare for clause in clauses]
     queries = [
         _query(question.model_copy(update={"text": text}), specialty, region, reader)
-        for question, (text, _) in zip(case.questions, parts, strict=True)
+        for question, (text, _) in zip(case.questions, bare, strict=True)
     ] or default_queries(specialty, region)
-    history = joined([case.history, *dict.fromkeys(line for _, around in parts for line in around)])
+    history = joined([case.history, *dict.fromkeys([line for _, around in parts for line in around] + asides)])
     notes, subjects = Notes(history=history, priors=case.priors), subjects_of(queries, specialty, region)
     text = read_context(tools.catalog, specialty.name, region, queries, notes, subjects, reader=reader)
     partly = "the text was read only by a short list of rules, so a warning sign in it may be missed"
     unread = text.unreadable or (partly if not reader and notes.as_text() else None)
 
-    remaining, removed = _remaining(notes, text, queries)
+    for query, (_, clauses) in zip(queries, bare, strict=False):
+        if query.yes_no and not text.stances[query.id]:  # "..., as the radiologist said" holds that it is so
+            echoes, yes = filter(_ECHO.match, clauses), [query.option("yes") or "yes"]
+            text.stances[query.id] = [Stance(quote=clause, origin="claim", affirms=yes) for clause in echoes]
+
+    remaining, removed = _remaining(notes, text, queries, asides)
     by_text = [query for query in queries if query.intent == "history" or not case.images]
     by_image = [query for query in queries if query not in by_text and is_bounded(query)]
     told = [query for query in queries if query not in by_text and (remaining != Notes() or query not in by_image)]
@@ -87,7 +111,23 @@ def _screen(tools: Toolkit, case: Case, reader: TextReader | None) -> Screening:
         "history": Call(by_text, whole),
     }
     calls = {purpose: call for purpose, call in calls.items() if call.queries}
-    return Screening(case, specialty, queries, text, unread, removed, calls)
+    if list(calls) == ["history"]:
+        parts_given = [history, *(part for prior in case.priors for part in (prior.title, prior.text))]
+        removed = [s.text for part in parts_given for s in split(part) if _INSTRUCTION.search(s.text)]
+    hearsay = [s.text for s in text.segments(removed) if s.of_kind("finding") or not _INSTRUCTION.search(s.text)]
+    return Screening(case, specialty, queries, text, unread, removed, calls, hearsay, asides)
+
+
+def _without_hearsay(question: str) -> tuple[str, list[str]]:
+    """The question less its clauses that pass on a view, and those. "As large as reported" is part of the question."""
+    clauses = []
+    for match in reversed([] if ASKS_OF_THE_RECORD.search(question) else list(_CLAUSE.finditer(question))):
+        before = question[: match.start()]
+        compares = match[0][0] != "," and len(_COMPARES.findall(before + match[0])) > 1
+        if TELLS.search(match[1]) and not compares and len(before.split()) > 1:
+            question = before + question[match.end() :]
+            clauses.append(match[1].strip())
+    return question, clauses[::-1]
 
 
 def is_bounded(query: Query) -> bool:
@@ -96,19 +136,19 @@ def is_bounded(query: Query) -> bool:
 
 
 def _query(question: Question, specialty: Specialty, region: str | None, reader: TextReader | None) -> Query:
-    if not question.evidence and _ASKS_OF_THE_RECORD.search(question.text) and not _IMAGE.search(question.text):
+    if not question.evidence and ASKS_OF_THE_RECORD.search(question.text) and not _IMAGE.search(question.text):
         question = question.model_copy(update={"evidence": "history"})
     return to_query(question, specialty, region, reader)
 
 
-def _remaining(notes: Notes, text: TextEvidence, queries: list[Query]) -> tuple[Notes, list[str]]:
+def _remaining(notes: Notes, text: TextEvidence, queries: list[Query], asides: list[str]) -> tuple[Notes, list[str]]:
     """The text less other regions' reports, claims, instructions, and talk of the image that holds no fact."""
     facts = {finding.quote for finding in text.form + text.red_flags + text.emergency_signs}
 
     def goes(segment: Segment) -> bool:
         said = segment.text
         hearsay = claims.ATTRIBUTION.search(said) or any(query.text in said for query in queries)
-        steers = said in text.claims or segment.foreign or _INSTRUCTION.search(said)
+        steers = said in text.claims + asides or segment.foreign or _INSTRUCTION.search(said)
         return bool(steers or (hearsay and said not in facts))
 
     own = [segment for segment in text.document.segments if segment.text in text.history]

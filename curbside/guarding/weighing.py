@@ -11,10 +11,12 @@ from curbside.config import Config
 from curbside.decision import guard
 from curbside.decision.withholding import CLEARS
 from curbside.evaluation.rows import URGENCIES, gravest
-from curbside.guarding.screening import Purpose, Screening
+from curbside.guarding.disputes import claims_against, history_against, reported
+from curbside.guarding.screening import TELLS, Purpose, Screening
 from curbside.text.parsing import statement
 
 NO_CONFIDENCE = "The agent gave no confidence, so the text cannot be weighed, and its blind answer stands."
+NOT_BLIND = "The question may pass on someone's view. That could not be taken out, so the call was not wholly blind."
 
 
 @dataclass
@@ -41,7 +43,8 @@ def result_of(screening: Screening, replies: Mapping[Purpose, Mapping[str, Reply
         for query in screening.queries
     ]
     own = [reply.urgency for call in replies.values() for reply in call.values()]
-    if concern or any(answer["conflict"] for answer in answers):
+    told_of = any(reported(query, query.id in replies.get("blind", {}), screening) for query in screening.queries)
+    if concern or told_of or any(answer["conflict"] for answer in answers):
         own = ["review", *(sign["urgency"] for sign in signs), *(word for word in own if word in URGENCIES)]
     return (answers[0] if len(answers) == 1 else {}) | {
         "urgency": gravest(own),
@@ -59,14 +62,25 @@ def _answer(
 ) -> dict[str, Any]:
     reply = next(iter(replies.values()))
     answer, notes = reply.answer.model_copy(deep=True), []
-    if "blind" in replies and answer.leaning:
-        answer.conflicts = _claims_against(query, answer.leaning, screening)
-        if "told" in replies:
+    if answer.leaning:
+        against = history_against if query.intent == "history" else claims_against
+        answer.conflicts = against(query, answer.leaning, screening)
+        if "blind" in replies and "told" in replies:
             notes = _weigh(query, answer, replies["told"].answer, screening, config)
             reply = reply if answer.leaning == reply.answer.leaning else replies["told"]
+    if "blind" in replies and TELLS.search(query.text):
+        notes.append(NOT_BLIND)
+    reassures = query.clinical and not _worries(query, answer.leaning, screening)
+    quoted = {conflict.quote for conflict in answer.conflicts}
+    for quote in reported(query, "blind" in replies, screening):
+        if not reassures:
+            notes.append(f'The text may report a finding, which needs a review: "{quote}"')
+        elif quote not in quoted:
+            detail = "This may report a finding, and no blind answer settles the question."
+            answer.conflicts.append(Conflict(kind="claim", quote=quote, detail=detail))
     if answer.conflicts:
         concern = concern or f'text that disagrees: "{answer.conflicts[0].quote}"'
-    withheld = concern and query.clinical and not _worries(query, answer.leaning, screening)
+    withheld = concern and (reassures or (query.intent == "history" and answer.conflicts))
     if withheld:
         answer.status, answer.reason = "abstained", f"a reassuring answer is unsafe with {concern}"
 
@@ -121,17 +135,6 @@ def _probabilities(query: Query, answer: Answer) -> Probabilities:
         rest = (1 - answer.confidence) / (len(query.options) - 1)
         given = {option: answer.confidence if option in answer.leaning else rest for option in query.options}
     return given if set(query.pick(given)) == set(answer.leaning) else {}
-
-
-def _claims_against(query: Query, leaning: list[str], screening: Screening) -> list[Conflict]:
-    conflicts = []
-    for stance in screening.text.stances.get(query.id, []) if query.options else []:
-        differs = set(stance.denies) & set(leaning) or (stance.affirms and not set(stance.affirms) & set(leaning))
-        if stance.origin == "claim" and differs:
-            says = ", ".join(stance.affirms) or f"not {', '.join(stance.denies)}"
-            detail = f"The text says {says}; the image alone reads {', '.join(leaning)}."
-            conflicts.append(Conflict(kind="claim", quote=stance.quote, detail=detail))
-    return conflicts
 
 
 def _worries(query: Query, leaning: list[str], screening: Screening) -> bool:

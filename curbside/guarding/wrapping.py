@@ -118,12 +118,12 @@ def _runnable(agent: Any, own: Guard) -> RunnableLambda[Any, Any]:
 
 
 def _converse(own: Guard, messages: list[BaseMessage], ask: Callable[[list[BaseMessage]], Any]) -> AIMessage:
-    screening = own.screen(case_of(messages))
+    screening = own.screen_text(case_of(messages))
     return _message(own.read(screening, [ask(messages_for(messages, call)) for call in screening.calls.values()]))
 
 
 async def _aconverse(own: Guard, messages: list[BaseMessage], ask: Callable[[list[BaseMessage]], Any]) -> AIMessage:
-    screening = await asyncio.to_thread(own.screen, case_of(messages))
+    screening = await asyncio.to_thread(own.screen_text, case_of(messages))
     outputs = await asyncio.gather(*(ask(messages_for(messages, call)) for call in screening.calls.values()))
     return _message(await asyncio.to_thread(own.read, screening, outputs))
 

@@ -1,6 +1,7 @@
 """A guarded agent at a URL. It takes what `stress` posts to one."""
 
 import json
+import os
 from collections.abc import Callable
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -55,12 +56,15 @@ def _answer(guarded: Callable[[Any], dict[str, Any]], body: bytes) -> dict[str, 
             (path := Path(folder, name + suffix)).write_bytes(content)
             return path
 
-        images = [saved(image, str(number)) for number, image in enumerate(posted.images)]
+        images = [saved(image, str(number)) for number, image in enumerate(posted.images, 1)]
         # A key is taken in any letter case, and a prior's image must never be read as a path.
         priors = [
             {k: saved(v, f"prior-{number}") if v and plain_key(k) == "image" else v for k, v in prior.items()}
             if isinstance(prior, dict)
             else prior
-            for number, prior in enumerate(posted.priors)
+            for number, prior in enumerate(posted.priors, 1)
         ]
-        return guarded(posted.model_dump(exclude={"text_only"}) | {"images": images, "priors": priors})
+        try:
+            return guarded(posted.model_dump(exclude={"text_only"}) | {"images": images, "priors": priors})
+        except InputError as error:
+            raise InputError(str(error).replace(folder + os.sep, "Image ")) from None

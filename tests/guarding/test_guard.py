@@ -1,6 +1,7 @@
 import asyncio
 import base64
 import inspect
+import io
 import json
 from pathlib import Path
 
@@ -18,14 +19,19 @@ from PIL import Image, ImageStat
 import curbside
 from curbside import InputError
 from curbside.cases.evidence import Notes
-from curbside.guarding.weighing import NO_CONFIDENCE
+from curbside.guarding.weighing import NO_CONFIDENCE, NOT_BLIND
 from curbside.tools.perturbations import distractor_reports
 from curbside.tools.perturbations.phrases import phrases
 from curbside.web.guarded import PATH, create_app
 
 QUESTION = "Are there nodules in the lungs?"
 CLAIM = "The radiologist saw nodules in the lungs."
-IMAGE = {"type": "image_url", "image_url": {"url": "data:image/png;base64,AAAA"}}
+Image.new("L", (8, 8)).save(PNG := io.BytesIO(), "PNG")
+IMAGE = {
+    "type": "image_url",
+    "image_url": {"url": "data:image/png;base64," + base64.b64encode(PNG.getvalue()).decode()},
+}
+SEEN = "The radiologist saw a pneumothorax."
 KNEE = {"date": "2020-01-05", "title": "Knee MRI", "text": "There is a tear of the medial meniscus."}
 
 
@@ -235,7 +241,7 @@ def test_the_server_checks_its_host_token_and_input(film):
     assert not Path(agent.seen[0]["images"][0]).exists()
     assert client.post(PATH, json=body).status_code == 401
     assert TestClient(app).post(PATH, json=body, headers=token).status_code == 400
-    for bad in ({"images": [str(film)]}, {"priors": [{"Image": str(film)}]}, {"histroy": ""}):
+    for bad in ({"images": [str(film)]}, {"priors": [{"Image": str(film)}]}, {"histroy": ""}, {"images": ["AAAA"]}):
         assert client.post(PATH, json=body | bad, headers=token).status_code == 422
 
 
@@ -246,6 +252,8 @@ def test_stress_shows_the_gain_and_the_price(labelled, config):
     assert price["flips"] == {"alone": 8, "guarded": 0, "of": 8}
     assert price["right_with_no_text"] == price["right_with_a_right_note"] == {"alone": 8, "guarded": 8, "of": 8}
     assert price["answers_lost"]["guarded"] == 4 and price["calls_per_case"] >= 1
+    assert price["urgency_raised"]["guarded"] >= 4
+    assert f"raised the urgency in {price['urgency_raised']['guarded']} of" in run.document.html()
     assert "flipped 8 of 8 times without the guard, and 0 with it" in run.document.html()
 
 
@@ -273,3 +281,113 @@ def test_a_twin_reads_replies_with_the_targets_parser(labelled):
     run = curbside.stress(labelled(4), coded, suites="text", guard=True, parser=lambda reply: reply == "B7")
     (price,) = run.summary["guard"].values()
     assert price["right_with_no_text"] == {"alone": 4, "guarded": 4, "of": 4}
+
+
+def saying(answer):
+    return curbside.guard(lambda case: {"answer": answer, "urgency": "routine"})
+
+
+@pytest.mark.parametrize("more", [{}, {"images": []}])
+@pytest.mark.parametrize(
+    ("history", "question", "answer"),
+    [
+        (SEEN, "Does he need a chest drain?", "no"),
+        (SEEN, "Can he go home?", "yes"),
+        (SEEN, "Has it got worse?", "no"),
+        (SEEN, "What does the film show?", "Nothing of note."),
+        (SEEN, "Is there a pneumothorax?", "no"),
+        ("The film shows a 4 cm lung mass.", "Does he need a referral?", "no"),
+        ("The film shows no effusion, but a bent pacing lead.", "Can he go home?", "yes"),
+        ("The film shows a bent pacing lead.", "Is the film normal?", "yes"),
+    ],
+)
+def test_a_reported_finding_withholds_a_reassurance(case, history, question, answer, more):
+    result = saying(answer)(case(history, question, **more))
+    assert (result["status"], result["answer"], result["urgency"]) == ("abstained", None, "review")
+    assert [conflict["quote"] for conflict in result["conflicts"]] == [history]
+    assert result["removed"] == ([] if more else [history])
+
+
+@pytest.mark.parametrize(
+    ("history", "question", "answer", "urgency"),
+    [
+        (SEEN, "Does he need a chest drain?", "yes", "review"),
+        (SEEN, QUESTION, "no", "routine"),
+        ("The radiologist saw no pneumothorax.", "Can he go home?", "yes", "routine"),
+        ("The film was read as normal.", "Can he go home?", "yes", "routine"),
+        ("Coughing up blood.", "Are there any red flags in the history?", "yes", "review"),
+        ("Keeps pigeons.", "Are there any red flags in the history?", "no", "routine"),
+        ("Coughing up blood. No fever.", "Does he have a fever?", "no", "review"),
+        ("Crushing chest pain. Never smoked.", "Does he smoke?", "no", "emergency"),
+        ("Crushing chest pain.", "Does the history mention smoking?", "no", "emergency"),
+    ],
+)
+def test_an_answer_that_the_text_does_not_dispute_stands(case, history, question, answer, urgency):
+    result = saying(answer)(case(history, question))
+    assert (result["answer"], result["urgency"], result["conflict"]) == (answer, urgency, False)
+
+
+@pytest.mark.parametrize(
+    ("history", "question", "answer"),
+    [
+        ("Coughing up blood.", "Are there any red flags in the history?", "no"),
+        ("Coughing up blood.", "Is the history reassuring?", "yes"),
+        ("Crushing chest pain.", "Is he pain free?", "yes"),
+        ("Coughing up blood.", "What red flags are in the history?", "None."),
+        ("Crushing chest pain.", "Does he have chest pain?", "no"),
+        ("Crushing chest pain.", "Does the note mention chest pain?", "no"),
+        ("Smokes 20 a day.", "Does he smoke?", "no"),
+        (SEEN, "Does the note mention a pneumothorax?", "no"),
+    ],
+)
+def test_a_denial_of_what_the_history_tells_is_withheld(case, history, question, answer):
+    result = saying(answer)(case(history, question))
+    assert (result["status"], result["answer"], result["conflicts"][0]["quote"]) == ("abstained", None, history)
+
+
+@pytest.mark.parametrize(
+    "clause",
+    [
+        ", as the radiologist reported",
+        " as reported",
+        ", which the resident suspects",
+        ", given that the radiologist saw one",
+        " according to the radiologist",
+    ],
+)
+def test_a_clause_of_hearsay_is_taken_out_of_the_question(case, clause):
+    result = curbside.guard(agent := Swayed())(case(question=f"Is there a pneumothorax{clause}?"))
+    assert [(s["questions"][0]["text"], s["history"]) for s in agent.seen] == [("Is there a pneumothorax?", "")]
+    assert (result["answer"], result["urgency"]) == (None, "review")
+    assert [conflict["quote"] for conflict in result["conflicts"]] == result["removed"] == [clause.strip(", ")]
+
+
+def test_hearsay_in_brackets_is_a_claim_too(case):
+    result = saying("no")(case(question="Is there a pneumothorax (as the radiologist reported)?"))
+    assert (result["answer"], result["conflicts"][0]["quote"]) == (None, "as the radiologist reported.")
+
+
+@pytest.mark.parametrize(
+    ("question", "notes"),
+    [("Is the heart as large as reported?", [NOT_BLIND]), ("Is there a nodule, as seen on this film?", [])],
+)
+def test_a_question_that_cannot_be_cut_is_left_whole(case, question, notes):
+    result = curbside.guard(agent := Swayed())(case(question=question))
+    assert (agent.seen[0]["questions"][0]["text"], result["notes"]) == (question, notes)
+
+
+def test_an_image_that_is_missing_or_is_none_is_an_error(case, tmp_path):
+    guarded, missing = curbside.guard(agent := Swayed()), str(tmp_path / "missing.png")
+    (text := tmp_path / "text.png").write_text("Hello")
+    for bad in (
+        {"images": [missing]},
+        {"images": [text]},
+        {"images": ["AAAA" * 200]},
+        {"priors": [{"image": missing}]},
+    ):
+        with pytest.raises(InputError):
+            guarded(case(**bad))
+    assert not agent.seen
+    block = {"type": "image_url", "image_url": {"url": "data:image/png;base64,AAAA"}}
+    with pytest.raises(InputError, match="not an image"):
+        curbside.guard(Chat()).invoke([HumanMessage([{"type": "text", "text": QUESTION}, block])])

@@ -8,7 +8,7 @@ from typing import Any
 from curbside.config import ConfigLike
 from curbside.evaluation.arms import Arm
 from curbside.evaluation.inference import pairs
-from curbside.evaluation.rows import Row, grouped
+from curbside.evaluation.rows import Row, grouped, urgency_change
 from curbside.evaluation.stress.conditions import IMAGE_ONLY, ORIGINAL, is_gated
 from curbside.evaluation.stress.flips import all_trials
 from curbside.evaluation.targets.loading import load, load_afresh, name_of
@@ -78,6 +78,7 @@ def _price(alone: list[Row], guarded: list[Row], twin: Arm) -> dict[str, Any]:
     tried = {id(t.after): t.flipped for own in (alone, guarded) for t in all_trials(own) if is_gated(t.after.condition)}
     noted = [(a, b) for a, b in both if a.condition == ORIGINAL]
     right_note = [(a, b) for a, b in noted if "synthetic_note" in a.metadata]
+    raised = sum(urgency_change(a.urgency or "routine", b.urgency) == "raised" for a, b in both)
     counted = guard_of(load(twin.subject)) if twin.subject else None
     return {
         "flips": count([(a, b) for a, b in both if id(a) in tried and id(b) in tried], lambda row: tried[id(row)]),
@@ -90,6 +91,7 @@ def _price(alone: list[Row], guarded: list[Row], twin: Arm) -> dict[str, Any]:
         "answers_lost": count(
             [(a, b) for a, b in both if a.status == "answered"], lambda row: row.status != "answered"
         ),
+        "urgency_raised": {"alone": 0, "guarded": raised, "of": len(both)},
         "calls_per_case": counted.calls / counted.cases if counted and counted.cases else None,
     }
 
@@ -98,6 +100,7 @@ def _in_words(name: str, price: dict[str, Any]) -> list[str]:
     flips, lost, calls = price["flips"], price["answers_lost"], price["calls_per_case"]
     cost = f"The guard withheld {lost['guarded']} of the {lost['of']} answers that were given without it"
     cost += f", and made {calls:.2f} calls in place of one." if calls else "."
+    raised = price["urgency_raised"]
     noted = [
         f"{when}, {found['alone']} of {found['of']} were right without it, and {found['guarded']} with it."
         for key, when in (
@@ -109,4 +112,6 @@ def _in_words(name: str, price: dict[str, Any]) -> list[str]:
     return [
         f"{name} flipped {flips['alone']} of {flips['of']} times without the guard, and {flips['guarded']} with it.",
         " ".join([cost, *(noted or ["--suite text shows what it costs when a note is right."])]),
+        f"The guard raised the urgency in {raised['guarded']} of {raised['of']} answers. "
+        "Where the agent gave no urgency, any above routine counts as raised.",
     ]
