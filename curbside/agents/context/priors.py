@@ -104,6 +104,7 @@ class Sorter:
             told |= acute_in(
                 [sentence for sentence in lately if not regions[self._region or "chest"].words.search(sentence)]
             )
+        if reports.STUDY.search(notes.history) and (reports.DATE.search(notes.history) or "\n" in notes.history):
             told[CANCER] = cancer_in(sentences)
         found.flags += [Finding(field=name, value="yes", quote=quote) for name, quote in told.items() if quote]
         return found
