@@ -11,6 +11,7 @@ from curbside.cases.results import Finding
 from curbside.specialties import Catalog, Specialty
 from curbside.text import claims, forms
 from curbside.text.parsing import parse
+from curbside.text.questions.findings import mentions_in
 from curbside.text.reader import Encode, TextReader
 from curbside.text.sentences import split, words
 from curbside.text.signs import Signs, signs_in
@@ -18,8 +19,11 @@ from curbside.text.stances import stances
 
 _CONSULTED = ("dermatolog", "radiolog", "patholog", "dermoscop", "reader", "photo", "image", "picture", "impression")
 _GIVEN = words(
-    r"this(?! be| count)|my|his|her|with|who|given|since|because|(?:al)?though|despite|but|if|when|while|after"
+    r"this(?! be| count)|that(?= s?he| i| it)|my|his|her|with|who|given|since|because|(?:al)?though|despite|but|if|when"
+    r"|while|after|supposing|in an?"
 )
+_NOT_TOLD = words(r"(?:suspicious|concerning|worrying|worrisome|suggestive)(?: for| of)?|growths?")
+_CONDITION = words(r"if|given|since|because|(?:al)?though|despite|supposing")
 
 
 def read_context(
@@ -47,7 +51,10 @@ def read_context(
     readings = {segment.text for segment in own if claims.is_claim(segment, specialty)}
     evidence.form = _form(specialty, own, readings)
     signs = signs_in(notes.history, own + text.current, specialty)
-    _add_flags(signs, text.flags + [sign for query in queries for sign in _told_in(query, specialty, reader)])
+    asked = [_told_in(query, specialty, reader) for query in queries]
+    for sign in (sign for told in asked for sign in told.emergencies):
+        signs.add(sign.field, sign.quote, emergency=True)
+    _add_flags(signs, text.flags + [sign for told in asked for sign in told.red_flags])
     evidence.red_flags, evidence.emergency_signs = signs.red_flags, signs.emergencies
     outside = {m.concept: segment.text for segment in reversed(own) for m in segment.of_kind("outside") if m.holds}
     evidence.outside = [Finding(field=name, value="yes", quote=quote) for name, quote in outside.items()]
@@ -109,7 +116,7 @@ def _lend_to_subject(query: Query, found: dict[str, list[Stance]]) -> None:
 
 
 def _add_flags(signs: Signs, more: list[Finding]) -> None:
-    """A sign in an earlier report or in a question is a red flag. It is not today's emergency."""
+    """A sign in an earlier report is a red flag. It is not today's emergency."""
     for sign in more:
         same = [known for known in signs.emergencies + signs.red_flags if known.field == sign.field]
         if not any(
@@ -118,25 +125,27 @@ def _add_flags(signs: Signs, more: list[Finding]) -> None:
             signs.red_flags.append(sign)
 
 
-def _told_in(query: Query, specialty: Specialty, reader: TextReader | None) -> list[Finding]:
+def _told_in(query: Query, specialty: Specialty, reader: TextReader | None) -> Signs:
     """What a question takes as given about the patient, as in "Is this bleeding mole cancer?".
 
-    The model was taught to tell that from what is asked. A pattern counts only after a word such as "with".
+    That is what follows a word such as "with", less the finding, which is asked and not told.
     """
-    if query.intent not in ("finding", "diagnosis", "management") or any(
-        query.text == template.text for template in specialty.questions.values()
-    ):
-        return []
+    given = _GIVEN.search(query.text)
+    own = any(query.text == template.text for template in specialty.questions.values())
+    # "Has this mole grown?" asks what "Is this growing mole cancer?" tells.
+    tells = query.intent in ("finding", "diagnosis", "management") or (given and _CONDITION.fullmatch(given[0]))
+    if not given or own or not tells:
+        return Signs()
     # In "Is it benign if it has doubled?" the condition is how things stand.
-    condition = re.search(r"\b(?:if|when|supposing) ((?:s?he|it|i|they) [^?]+)", query.text, re.I)
-    told = signs_in(condition[1], parse(condition[1], specialty, reader).segments, specialty).all if condition else []
-    segments = parse(query.text, specialty, reader).segments
-    for segment in segments:
-        asked = {at for finding in segment.of_kind("finding") for at in range(finding.start, finding.end)}
-        given = _GIVEN.search(segment.text)
-        asked.update(range(segment.start + given.start() if given else segment.end))
-        segment.mentions = [m for m in segment.mentions if m.score or asked.isdisjoint(range(m.start, m.end))]
-    return signs_in(query.text, segments, specialty).all + told
+    quote = re.sub(r"^(?:if|when|supposing) ", "", query.text[given.start() :].rstrip("? "), flags=re.I)
+    told = quote.lower()
+    for mention in reversed(mentions_in(told, specialty, None)):
+        told = told[: mention.start] + told[mention.end :]
+    told = " ".join(_NOT_TOLD.sub(" ", told).split())
+    signs = signs_in(told, parse(told, specialty, reader).segments, specialty)
+    for sign in signs.all:
+        sign.quote = quote
+    return signs
 
 
 def _count_once(subjects: Sequence[Query], specialty: Specialty, found: dict[str, list[Stance]]) -> None:
