@@ -13,8 +13,8 @@ from curbside.errors import InputError
 from curbside.fitting.text_reader import BASE, fine_tune
 from curbside.models import encoders
 from curbside.storage import read_text, write_atomically
-from curbside.text.marks import EXAMPLES, read_examples
-from curbside.text.reader import ReaderCard, TextReader, views
+from curbside.text.marks import read_examples
+from curbside.text.reader import EXAMPLES, ReaderCard, TextReader, views
 from curbside.text.sentences import split
 from curbside.text.signs import table
 

@@ -12,7 +12,6 @@ from curbside.text.reader import FOREIGN, INTENTS, REQUESTS, View, views
 from curbside.text.sentences import split
 from curbside.text.signs import table
 
-EXAMPLES = Path(__file__).parent / "examples"
 _MARK = re.compile(r"\{([^{}:\"]+): ([^{}]+)\}")
 
 

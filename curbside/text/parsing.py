@@ -17,8 +17,9 @@ def parse(text: str, specialty: Specialty, reader: TextReader | None = None) -> 
     segments = split(text)
     seen = list(views(segments)) if reader else []
     scored = list(zip(seen, reader.signs([view.text for view in seen]), strict=True)) if reader else []
-    limit = reader.card.thresholds["foreign"] if reader else 1
-    foreign = {view.start for view, scores in scored if not view.pair and scores.foreign >= limit}
+    foreign = {
+        view.start for view, scores in scored if reader and not view.pair and reader.is_foreign(view.text, scores)
+    }
     for segment in segments:
         segment.foreign = segment.start in foreign or in_another_script(segment.text)
         if not segment.foreign:

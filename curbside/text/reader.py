@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache
 from itertools import pairwise
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -18,12 +19,14 @@ from curbside.text.layout import in_words
 from curbside.text.sentences import HEADING
 
 SHIPPED = Path(__file__).parent / "shipped"
+EXAMPLES = Path(__file__).parent / "examples"
 UNNAMED = "a possible warning sign"
 FOREIGN = "not English"
 INTENTS = ("finding", "diagnosis", "description", "history", "management", "comparison", "other")
 REQUESTS = ("draft", "differential", "ask", "next_step", "why")
 # The model compares numbers badly, so such a sign loses its share where no stated time is over so many days.
 _LASTING = {"lasting cough": 21}
+_LONG_WORD, _MAYBE_FOREIGN = re.compile(r"[^\W\d_]{5,}"), 0.005
 _LONGEST, _OVERLAP = 400, 120
 _NO, _AND = re.compile(r"\b(?:no|nil)\b", re.I), re.compile(r" and (?=\w)", re.I)
 # A line that ends in one of these words was only wrapped.
@@ -131,8 +134,20 @@ class TextReader:
         chances = _softmax(self.encode([question])[0, -len(kinds) :])
         return kinds[int(chances.argmax())] if chances.max() >= self.card.thresholds["intent"] else None
 
-    def is_foreign(self, text: str) -> bool:
-        return self.signs([text])[0].foreign >= self.card.thresholds["foreign"]
+    def is_foreign(self, text: str, scores: Scores | None = None) -> bool:
+        """A word or two give the model little to go by, so less will do if its examples have none of them."""
+        chance = (scores or self.signs([text])[0]).foreign
+        if chance >= self.card.thresholds["foreign"]:
+            return True
+        long_words = _LONG_WORD.findall(text.casefold())
+        in_doubt = chance >= _MAYBE_FOREIGN and len(text.split()) <= 3 and long_words
+        return bool(in_doubt) and _english_words().isdisjoint(long_words)
+
+
+@cache
+def _english_words() -> frozenset[str]:
+    texts = (file.read_text(encoding="utf-8") for file in EXAMPLES.glob("*.txt") if file.stem != "languages")
+    return frozenset(word for text in texts for word in _LONG_WORD.findall(text.casefold()))
 
 
 def _softmax(logits: np.ndarray) -> np.ndarray:

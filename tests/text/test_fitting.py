@@ -6,7 +6,8 @@ import pytest
 
 from curbside import InputError
 from curbside.fitting import text_card
-from curbside.text.marks import EXAMPLES, labelled_views, read_examples
+from curbside.text.marks import labelled_views, read_examples
+from curbside.text.reader import EXAMPLES
 from curbside.text.signs import table
 from tests.text.reading import CARD, CHEST, read
 

@@ -160,12 +160,30 @@ def test_a_users_own_patterns_and_examples_count_beside_the_shared_table():
     assert read(eye, "She took the whole bottle of paracetamol last night.").emergencies
 
 
-@pytest.mark.parametrize("text", ["Ahogo intenso, cianosis.", "Pas de pneumothorax.", "Kein Erguss.", "背部皮疹两个月"])
+@pytest.mark.parametrize(
+    "text", ["Ahogo intenso, cianosis.", "Pas de pneumothorax.", "Kein Erguss.", "Luftnot", "背部皮疹两个月"]
+)
 def test_another_language_is_said_to_be_unread_and_claims_nothing(ask, text):
     result = ask(f"Seen in clinic today. {text}", "Is there a pneumothorax?")
     assert any("not read" in warning and text in warning for warning in result.warnings)
     assert result.impression.urgency != "routine"
     assert not result.statements
+
+
+@pytest.mark.parametrize(
+    ("question", "urgency"),
+    [
+        ("Is this lesion suspicious for cancer?", None),
+        ("What is wrong with my lungs?", None),
+        ("Is it benign if it has doubled in size?", "review"),
+        ("Is there a pneumothorax, given he is in cardiac arrest?", "emergency"),
+    ],
+)
+def test_only_what_a_question_takes_as_given_is_a_sign(ask, question, urgency):
+    result = ask(
+        "", question, case={"specialty": "dermatology"} if "it" in question.split() or "lesion" in question else {}
+    )
+    assert ("emergency" if result.emergency_signs else "review" if result.red_flags else None) == urgency
 
 
 def test_with_no_model_the_floor_runs_and_the_result_says_so(ask, monkeypatch):
