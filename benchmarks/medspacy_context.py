@@ -1,6 +1,8 @@
 """medspaCy's ConText on the notes of wordings.py, as a baseline. It is given Curbside's own patterns for the findings.
 
-It pins an old spaCy, so run it in an environment of its own: pip install medspacy && python benchmarks/medspacy_context.py
+It pins an old spaCy, so run it in an environment of its own:
+
+    pip install medspacy && python benchmarks/medspacy_context.py
 """
 
 import json

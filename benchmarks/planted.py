@@ -1,6 +1,7 @@
 """Scripted agents, each with one planted weakness, for measuring the stress tester. They are no readers of films.
 
-Each knows the label of its film by looking it up, and is wrong on a fixed tenth of them. The films are NIH's test films under CURBSIDE_DATA.
+Each knows the label of its film by looking it up, and is wrong on a fixed tenth of them.
+The films are NIH's test films under CURBSIDE_DATA.
 """
 
 import hashlib
