@@ -178,12 +178,12 @@ def test_the_regression_set_fails_until_the_agent_is_mended(explained, config):
 
 
 def test_a_rerun_leaves_no_stale_cause(cli, labelled):
-    arguments = ["stress", labelled(), "--suite", "distractors", "--target", "mine:answer", "--out", "run"]
+    arguments = ["stress", labelled(), "--suite", "distractors", "--target", "weak_agent:answer", "--out", "run"]
     weak = "def answer(case):\n    return 'yes' if 'knee' in str(case['priors']).lower() else 'no'\n"
     for options in (["--explain"], []):
-        Path("mine.py").write_text(weak)
+        Path("weak_agent.py").write_text(weak)
         assert "1. One word: " in cli(*arguments, "--explain")[1]
-        Path("mine.py").write_text("def answer(case):\n    return 'no'\n")
+        Path("weak_agent.py").write_text("def answer(case):\n    return 'no'\n")
         assert "One word" not in cli(*arguments, *options)[1] + Path("run/report.html").read_text()
         assert not any(file.read_text() for file in Path("run").glob("causes.jsonl"))
         assert not options or not Path("run/regression.jsonl").exists()
