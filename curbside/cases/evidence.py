@@ -73,8 +73,11 @@ class Query(BaseModel):
 
     @property
     def clinical(self) -> bool:
-        """Whether a reader's record bears on it, and whether its answer could reassure, as any free reply could."""
-        return self.intent != "history" and not (self.intent == "description" and (self.options or self.template))
+        """Whether a reader's record bears on it, and whether its answer could reassure.
+
+        Only the specialty's own descriptions are known not to. "Is the border regular?" may.
+        """
+        return self.intent != "history" and not (self.intent == "description" and (self.template or self.subjects))
 
     @property
     def plain(self) -> bool:

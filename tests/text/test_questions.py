@@ -168,6 +168,11 @@ def test_a_polite_wording_is_wholly_understood(text):
     assert (query.intent, query.plain, query.meaning["yes"]) == ("finding", True, ["yes"])
 
 
+def test_only_the_specialtys_own_descriptions_are_answered_with_no_record():
+    asked = ["What colour is it?", "Is the edge well defined?", "Can you see a blue-white veil?"]
+    assert [read(text, SKIN).clinical for text in asked] == [False, True, True]
+
+
 def test_an_unknown_word_may_reverse_a_question():
     assert read("Is there a subpulmonic effusion?", reader=None).doubt
     assert not read("Is there a subpulmonic effusion?").doubt

@@ -179,7 +179,7 @@ def _asks_again(said: str) -> bool:
 
 
 def _only_looks(query: Query, specialty: Specialty, region: str | None) -> bool:
-    """A description is answered with no record, so it must judge nothing. How an organ looks on a scan is a finding."""
+    """A description judges nothing. How an organ looks on a scan is a finding."""
     text = " ".join([query.text, *query.options])
     judges = NORMAL.search(text) or ABNORMAL.search(text) or asked_in(plain(text), specialty, region)
     return not (judges or _DEVICE.search(text)) and (region == "skin" or not organs_in(text, specialty))
