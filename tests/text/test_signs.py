@@ -5,9 +5,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from curbside import Config
+from curbside.agents import read_context
+from curbside.cases.evidence import Notes
 from curbside.errors import ModelError
 from curbside.graph import Consultant
-from curbside.specialties import Specialty
+from curbside.specialties import Catalog, Specialty
 from curbside.text.parsing import parse
 from curbside.text.signs import Signs
 from tests.text.reading import CARD, CHEST, READER, SKIN, read
@@ -194,6 +196,11 @@ def test_with_no_model_the_floor_runs_and_the_result_says_so(ask, monkeypatch):
     for result in (ask("Haemoptysis."), ask("Haemoptysis.", interpret_by_model=False)):
         assert [flag.field for flag in result.red_flags] == ["coughing blood"]
         assert any("only partly read" in warning for warning in result.warnings)
+
+
+def test_a_direct_call_with_no_reader_says_that_it_read_only_partly():
+    evidence = read_context(Catalog(), "radiology", "chest", [], Notes(history="Her clothes hang off her."))
+    assert "only partly read" in evidence.unreadable
 
 
 def test_the_trace_holds_the_document():

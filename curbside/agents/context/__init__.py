@@ -1,7 +1,7 @@
 """Reads the text, never the images: facts, claims about the image, warning signs, and which priors belong."""
 
 from curbside.agents.context.prompt import read_history
-from curbside.agents.context.rules import probe_text, read_context
+from curbside.agents.context.rules import PARTLY_READ, probe_text, read_context
 from curbside.cases.dicom import CHILD_BELOW
 from curbside.cases.evidence import Notes, Study, TextEvidence
 from curbside.errors import ModelError
@@ -9,7 +9,6 @@ from curbside.text.durations import speaks_of_a_child
 from curbside.tools import Toolkit
 
 __all__ = ["probe_text", "read_context", "read_notes"]
-_PARTLY = "the history was only partly read, so a warning sign in it may be missed"
 
 
 def read_notes(tools: Toolkit, study: Study, notes: Notes) -> TextEvidence:
@@ -19,13 +18,8 @@ def read_notes(tools: Toolkit, study: Study, notes: Notes) -> TextEvidence:
         evidence = read_context(*given, reader=tools.text_reader())
     except ModelError as error:
         evidence = read_context(*given)
-        evidence.warnings.append(f"The history was only partly read, by a short list of rules: {error}")
-        evidence.unreadable = _PARTLY
-    if not evidence.document.model and evidence.document.segments and not evidence.unreadable:
-        evidence.warnings.append(
-            "The history was only partly read, by a short list of rules: interpret_by_model is off."
-        )
-        evidence.unreadable = _PARTLY
+        evidence.warnings.append(f"The trained reader of text could not be loaded: {error}")
+        evidence.unreadable = evidence.unreadable or PARTLY_READ
     if (
         study.region == "chest"
         and study.images

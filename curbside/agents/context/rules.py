@@ -17,6 +17,7 @@ from curbside.text.sentences import split, words
 from curbside.text.signs import Signs, signs_in
 from curbside.text.stances import stances
 
+PARTLY_READ = "the history was only partly read, so a warning sign in it may be missed"
 _CONSULTED = ("dermatolog", "radiolog", "patholog", "dermoscop", "reader", "photo", "image", "picture", "impression")
 _GIVEN = words(
     r"this(?! be| count)|that(?= s?he| i| it)|my|his|her|with|who|given|since|because|(?:al)?though|despite|but|if|when"
@@ -36,11 +37,16 @@ def read_context(
     embed: Encode | None = None,
     reader: TextReader | None = None,
 ) -> TextEvidence:
-    """With no `reader`, only the floor of rules looks for warning signs. `embed` is no longer used."""
+    """With no `reader`, only the floor of rules looks for warning signs, and the result says so.
+
+    `embed` is no longer used."""
     specialty = catalog.get(specialty_name)
     evidence = TextEvidence(document=parse(notes.history, specialty, reader))
     text = Sorter(catalog, specialty, region, datetime.date.today(), reader).sort(notes, evidence.document)
     own = text.own
+    if not reader and (evidence.document.segments or text.kept):
+        evidence.warnings.append("The history was only partly read, by a short list of rules.")
+        evidence.unreadable = PARTLY_READ
     if foreign := next((segment for segment in own + text.current + text.kept if segment.foreign), None):
         evidence.warnings.append(f'Some of the text does not seem to be in English, and was not read: "{foreign.text}"')
         evidence.unreadable = "the history is not in English, so a warning sign in it may be missed"
