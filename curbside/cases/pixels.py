@@ -74,7 +74,7 @@ class Picture(InMemory):
     def derive(self, image: Image.Image) -> "Picture":
         """Other pixels of the same patient."""
         made = Picture.of(image, "crop")
-        kept = self.info.model_dump(include={"modality", "region", "view", "child", "mirrored"})
+        kept = self.info.model_dump(include={"modality", "region", "view", "child", "adult", "mirrored"})
         return Picture(made.image, made.info.model_copy(update=kept | {"derived": True}))
 
 

@@ -22,10 +22,11 @@ Grade = Literal["likely", "possible", "unlikely", "not seen"]
 class ImageInfo(BaseModel):
     """An image by its content hash. No file name or identifying header is kept.
 
-    `child` says only that the header gives an age under 12. `mirrored` says that it shows the patient's right on the
-    right, against the convention. A `derived` image is Curbside's own crop or perturbation of another. If words on
-    the image were hidden from the readers, `original` is the id of the image with them, and `covered` says that they
-    lay over its middle. `burned_in` is the header's warning that the pixels may name the patient.
+    `child` says only that the header gives an age under 12, and `adult` that it or the history gives an adult's.
+    `mirrored` says that it shows the patient's right on the right, against the convention. A `derived` image is
+    Curbside's own crop or perturbation of another. If words on the image were hidden from the readers, `original` is
+    the id of the image with them, and `covered` says that they lay over its middle. `burned_in` is the header's
+    warning that the pixels may name the patient.
     """
 
     id: str
@@ -38,6 +39,7 @@ class ImageInfo(BaseModel):
     notes: list[str] = []
     unusable: str | None = None
     child: bool = False
+    adult: bool = False
     mirrored: bool = False
     derived: bool = False
     original: str | None = None

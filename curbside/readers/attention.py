@@ -76,7 +76,7 @@ class AttentionReader(Reader):
                 reads[query.id].warnings += [_FLAWED] if moved is not None and not picture.info.derived else []
                 chest = attention.population.regions == ["chest"]
                 reads[query.id].regions = regions_of(maps[found[0]], frame, picture.info.mirrored, chest)
-        if not picture.info.derived and (reason := self._why_outside(tokens)):
+        if not picture.info.derived and (reason := self._why_outside(tokens, picture.info)):
             raise Declined(reason, {name: read.probabilities for name, read in reads.items()})
         return reads
 
@@ -118,10 +118,10 @@ class AttentionReader(Reader):
             read.operating_point = operating_point(query, read.floors, risk[-1])
         return read
 
-    def _why_outside(self, tokens: np.ndarray) -> str | None:
+    def _why_outside(self, tokens: np.ndarray, info: ImageInfo) -> str | None:
         if not admits(self.probe.part("gate/image/"), gist_of(tokens)):
             return UNLIKE
-        if looks_like_a_child(self.probe.part("child/"), gist_of(tokens)):
+        if not info.adult and looks_like_a_child(self.probe.part("child/"), gist_of(tokens)):
             return "the film looks like a young child's, and it was fitted on adults"
         return None
 
