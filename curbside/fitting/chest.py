@@ -7,12 +7,12 @@ import numpy as np
 
 from curbside.cases.dicom import CHILD_BELOW
 from curbside.cases.images import read_images
+from curbside.cases.pixels import Picture
 from curbside.datasets import Dataset, load_dataset
-from curbside.fitting.attention import Fitted, fit_attention
+from curbside.fitting.attention import AttentionOptions, Fitted, fit_attention
 from curbside.fitting.extraction import Extractor
 from curbside.fitting.linear import tasks_in
-from curbside.probing.attention import attend
-from curbside.probing.attention_training import Recipe
+from curbside.probing.attention import combine
 from curbside.probing.card import Population
 from curbside.probing.features import ENCODER
 from curbside.probing.flaws import fit_flaws
@@ -21,9 +21,8 @@ from curbside.probing.probe import Probe
 from curbside.readers.records import auroc
 from curbside.tools.perturbations.pixels import Flaw, PixelChange
 
-_RECIPE = Recipe()
-_VIEWS, _REPEATS = 1, 3
-_ADMITTED = 0.995
+_SOURCES = [f"patches:{ENCODER}"]
+_OPTIONS = AttentionOptions(repeats=3, admitted=0.995)
 # At the default risk, this answers the most questions in cross-validation with at most 7% of findings missed.
 _RISK_FACTOR = 1.5
 # The share of abnormal films that a "no" on `abnormal` must leave out.
@@ -35,8 +34,7 @@ _FLAWS: list[Flaw] = ["blur", "compression", "rotation"]
 
 def chest_probe(extractor: Extractor, data: Path) -> Probe:
     films = load_dataset(data / "nih-cxr14", "train")
-    tasks, source = tasks_in(films, extractor), f"patches:{ENCODER}"
-    fitted = fit_attention(extractor, tasks, source, films, "chest", 0, _VIEWS, _RECIPE, _ADMITTED, _REPEATS)
+    fitted = fit_attention(extractor, tasks_in(films, extractor), _SOURCES, films, "chest", _OPTIONS)
     by_id, probe = {case.id: case.metadata for case in films.cases}, fitted.probe
     about = [by_id[case] for case in fitted.cases]
     child = fit_child(fitted.gists, np.array([row["age"] for row in about]), CHILD_BELOW, fitted.groups)
@@ -63,15 +61,18 @@ def chest_probe(extractor: Extractor, data: Path) -> Probe:
 
 
 def _flaws(probe: Probe, extractor: Extractor, films: Dataset) -> dict[str, np.ndarray]:
-    assert probe.card.attention
-    source, attention = probe.card.sources[0].name, probe.card.attention
-    heads, gists, outputs = [probe.part(f"head/{n}/") for n in range(attention.members)], [], []
+    attention, gists, outputs = probe.card.attention, [], []
+    assert attention
+
+    def read(view: Picture) -> tuple[np.ndarray, np.ndarray]:
+        tokens = [extractor.features.patches(s, view, attention.framing, second=n > 0) for n, s in enumerate(_SOURCES)]
+        return gist_of(tokens[0]), np.ravel([combine(probe.heads(n), t, attention.sizes)[0] for n, t in enumerate(tokens)])
+
     for seed, case in enumerate(films.only(["abnormal"]).sample(_FLAWED_FILMS).cases):
         (sound,) = read_images(case.images[0])
-        views = [sound, *(PixelChange(seed, flaw).apply(sound) for flaw in _FLAWS)]
-        tokens = [extractor.features.patches(source, view, attention.framing) for view in views]
-        gists.append([gist_of(each) for each in tokens])
-        outputs.append([np.mean([attend(head, each, attention.sizes)[0] for head in heads], 0) for each in tokens])
+        views = [read(sound), *(read(PixelChange(seed, flaw).apply(sound)) for flaw in _FLAWS)]
+        gists.append([gist for gist, _ in views])
+        outputs.append([output for _, output in views])
     return fit_flaws(np.array(gists), np.array(outputs))
 
 

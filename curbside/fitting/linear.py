@@ -84,11 +84,12 @@ def fit_probes(
         return _plan(document, tasks, sources, dataset, extractor)
     cards, folder = [], Path(out) if out else private_dir(config.home / "probes")
     if patches := [source for source in sources if source.startswith("patches:")]:
-        if len(sources) > 1:
+        if patches != sources:
             raise InputError("`patches` makes an attention probe, which takes no other features. Give it alone.")
-        from curbside.fitting.attention import fit_attention  # it imports torch
+        from curbside.fitting.attention import AttentionOptions, fit_attention  # it imports torch
 
-        probe, tasks = fit_attention(extractor, tasks, patches[0], dataset, slug(name or dataset.name), seed).probe, []
+        fitted = fit_attention(extractor, tasks, patches, dataset, slug(name or dataset.name), AttentionOptions(seed))
+        probe, tasks = fitted.probe, []
         document.notes.append(f"Saved {probe.save(folder)}")
         document.warnings += probe.card.warnings
         cards.append(probe.card)

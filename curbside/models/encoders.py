@@ -24,6 +24,7 @@ _ON_ONNX = {
     ("Vision", "facebook/dinov2-small"): ("vision", "Dino"),
     ("Vision", "facebook/dinov2-base"): ("vision", "Dino"),
     ("Vision", "google/siglip-base-patch16-224"): ("vision", "Siglip"),
+    ("Vision", "google/siglip2-base-patch16-224"): ("vision", "Siglip"),
     ("Embedder", "sentence-transformers/all-MiniLM-L6-v2"): ("text", "Embedder"),
     ("Reranker", "cross-encoder/ms-marco-MiniLM-L6-v2"): ("text", "Reranker"),
 }

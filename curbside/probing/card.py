@@ -4,10 +4,11 @@ from typing import Any, Literal
 
 from pydantic import BaseModel
 
-# Version 2 adds attention probes, and 3 the framing `standard-film`. A probe is written in the oldest that holds it.
+# Version 2 adds attention probes. Version 3 adds their standard framings of films, and their further encoders.
+# A probe is written in the oldest that holds it.
 FORMAT_VERSION = 3
 # No new probe is fitted with `film`, which leaves a film's resolution and compression as they came.
-Framing = Literal["film", "standard-film", "photo"]
+Framing = Literal["film", "standard-film", "stretched-film", "photo"]
 Scope = Literal["question", "yes-no", "choice", "open"]
 
 
@@ -49,7 +50,7 @@ class Population(BaseModel):
 
 
 class Attention(BaseModel):
-    """An attention probe's questions, and how its images are framed."""
+    """An attention probe's questions, how its images are framed, and how many heads read each of its sources."""
 
     targets: list[Target]
     framing: Framing

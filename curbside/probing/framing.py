@@ -13,7 +13,9 @@ from curbside.probing.card import Framing
 # Left, top, right and bottom, as fractions of an image.
 Box = tuple[float, float, float, float]
 
-SIZES = {"film": 448, "standard-film": 448, "photo": 224}
+SIZES = {"film": 448, "standard-film": 448, "stretched-film": 336, "photo": 224}
+# An encoder after the first only adds a second opinion, so it is given a square that costs less.
+SECOND_SIZE = 224
 _SKETCH = 256
 # A line of a border varies by less than this many grey levels, apart from a label that may be printed on it.
 _FLAT = 6
@@ -49,15 +51,17 @@ def frame_of(picture: Picture, framing: Framing) -> Box:
 def framed(picture: Picture, framing: Framing) -> Image.Image:
     """The whole image as a square.
 
-    A film is equalised, which undoes any window or gamma that kept its greys in order.
+    A film is equalised, which undoes any window or gamma that kept its greys in order. A limb's film is mostly air,
+    which would take most of the greys, so the contrast of a `stretched-film` is only stretched.
     """
     image, size, box = picture.image, SIZES[framing], frame_of(picture, framing)
     if framing == "photo":
         return image.convert("RGB").resize((size, size), Image.Resampling.BICUBIC)
-    if framing == "standard-film":
+    if framing != "film":
         image = _standard(image.convert("L"), box, size)
     pixels = (box[0] * image.width, box[1] * image.height, box[2] * image.width, box[3] * image.height)
-    square = ImageOps.equalize(image.convert("L").resize((size, size), Image.Resampling.BICUBIC, pixels))
+    square = image.convert("L").resize((size, size), Image.Resampling.BICUBIC, pixels)
+    square = ImageOps.autocontrast(square, 0.5) if framing == "stretched-film" else ImageOps.equalize(square)
     return ImageOps.mirror(square) if picture.info.mirrored else square
 
 
