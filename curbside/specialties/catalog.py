@@ -59,5 +59,10 @@ class Catalog:
             raise InputError(f"Unknown region {name!r}. Use one of: {', '.join(self.regions)}.")
         return named[0]
 
+    def overlapping(self, region: str) -> set[str]:
+        """A region with its parts and its whole: an image of a limb may be of an arm, but one of a leg is not."""
+        whole = self.regions[region].part_of if region in self.regions else None
+        return {region, whole or region, *(name for name, part in self.regions.items() if part.part_of == region)}
+
     def for_region(self, region: str) -> Specialty | None:
         return next((specialty for specialty in self.specialties.values() if region in specialty.regions), None)

@@ -29,10 +29,11 @@ class Data(BaseModel):
 
 
 class Region(Data):
-    """A part of the body. `shown_as` offers it to the panel as a kind of image."""
+    """A part of the body. `shown_as` offers it to the panel as a kind of image. An arm is `part_of` a limb."""
 
     words: Words
     shown_as: str | None = None
+    part_of: str | None = None
 
 
 class FormField(Data):
@@ -156,6 +157,19 @@ class Prompt(Data):
     regions: list[str] = []
 
 
+class Regional(Data):
+    """What is said otherwise in some regions.
+
+    A `caveat` says what no image of them can exclude. It goes with every reassuring answer, and no case is routine.
+    The `unasked` questions are not asked by default there.
+    """
+
+    regions: list[str]
+    caveat: str = ""
+    unasked: list[str] = []
+    next_steps: NextSteps | None = None
+
+
 class Specialty(Data):
     """`bears_on` lists, for a red flag, the findings that get no "no" beside it. One with no list bears on them all.
 
@@ -189,6 +203,10 @@ class Specialty(Data):
     ask: list[Prompt] = []
     review_areas: dict[str, list[str]] = {}
     new_regions: dict[str, Region] = {}
+    regional: list[Regional] = []
+
+    def in_region(self, region: str | None) -> Regional:
+        return next((each for each in self.regional if region in each.regions), Regional(regions=[]))
 
     @model_validator(mode="after")
     def _references(self) -> Self:
@@ -196,6 +214,7 @@ class Specialty(Data):
         organs = [organ for finding in self.findings.values() for organ in finding.organs]
         questions = [*self.image_form, *(template.part_of for template in self.questions.values())]
         questions += [name for names in [*self.bears_on.values(), *(p.findings for p in self.ask)] for name in names]
+        questions += [name for each in self.regional for name in each.unasked]
         fields += [covered.partition(".")[0] for prompt in self.ask for covered in prompt.covers]
         for names, table in ((questions, "questions"), (fields, "history_form"), (organs, "organs")):
             if unknown := sorted({name for name in names if name and name not in getattr(self, table)}):
