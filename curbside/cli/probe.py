@@ -1,7 +1,7 @@
 """`probe`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -45,6 +45,15 @@ def fit(
     specialty: shared.SpecialtyOption = None,
     uncertain: shared.UncertainOption = "skip",
     blank: shared.BlankOption = None,
+    region: Annotated[str | None, typer.Option(help="What the images show, such as limb.")] = None,
+    group: Annotated[str | None, typer.Option(help="Keep rows that agree in this column in one fold.")] = None,
+    boxes: Annotated[Path | None, typer.Option(help="For patches: a table of boxes around the findings.")] = None,
+    framing: Annotated[
+        Literal["standard-film", "stretched-film", "photo"] | None,
+        typer.Option(help="For patches. Default: standard-film if grey, else photo. Limbs suit stretched-film."),
+    ] = None,
+    views: Annotated[int, typer.Option(min=1, help="For patches: views of each image, all but one distorted.")] = 1,
+    repeats: Annotated[int, typer.Option(min=1, help="For patches: deal the folds this many times.")] = 1,
     scheduler: shared.SchedulerOption = None,
     allow_remote: shared.RemoteOption = False,
     as_json: shared.JsonOption = False,
@@ -66,7 +75,11 @@ def fit(
         text_only=text_only,
         open_ended=open_ended,
         out=folder,
-        labels=shared.labels(label, finding, specialty, uncertain, blank),
+        labels=shared.labels(label, finding, specialty, uncertain, blank, region, group),
+        boxes=boxes,
+        framing=framing,
+        views=views,
+        repeats=repeats,
         dry_run=dry_run,
         scheduler=scheduler,
         config=shared.settings(config, allow_remote),
@@ -149,9 +162,9 @@ def list_probes(as_json: shared.JsonOption = False, config: shared.ConfigOption 
 
 @app.command()
 def rebuild(
-    data: Annotated[Path, typer.Argument(help="A folder that holds pad-ufes-20, vqa-rad and nih-cxr14.")],
+    data: Annotated[Path, typer.Argument(help="A folder that holds pad-ufes-20, vqa-rad, nih-cxr14 and fracatlas.")],
     folder: Annotated[Path, typer.Option("--out", help="Where to write them.")],
-    only: Annotated[str | None, typer.Option(help="Some of lesion, kind and chest.")] = None,
+    only: Annotated[str | None, typer.Option(help="Some of lesion, kind, chest and fracture.")] = None,
     as_json: shared.JsonOption = False,
     config: shared.ConfigOption = None,
 ) -> None:

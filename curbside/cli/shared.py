@@ -82,7 +82,7 @@ LabelOption = Annotated[
     typer.Option(
         "--label",
         metavar="NAME=FINDING",
-        help='What a column or class is: a finding, "no FINDING", a question, or ignore. May be repeated.',
+        help='What a column or class is: a finding, "no FINDING", a question, group or ignore. May be repeated.',
     ),
 ]
 FindingOption = Annotated[str | None, typer.Option("--finding", help="What bare labels, such as 1 and 0, are about.")]
@@ -108,12 +108,23 @@ def comma_list(text: str | None) -> list[str]:
     return [item.strip() for item in (text or "").split(",") if item.strip()]
 
 
-def labels(names: list[str] | None, finding: str | None, specialty: str | None, uncertain: Any, blank: Any) -> "Labels":
+def labels(
+    names: list[str] | None,
+    finding: str | None,
+    specialty: str | None,
+    uncertain: Any,
+    blank: Any,
+    region: str | None = None,
+    group: str | None = None,
+) -> "Labels":
     from curbside.datasets import Labels
 
-    if bad := [name for name in names or [] if "=" not in name]:
+    if not finding and (bad := [name for name in names or [] if "=" not in name]):
         raise InputError(f'--label {bad[0]}: give the name and what it is, as in --label "{bad[0]}=effusion".')
-    return Labels(dict(name.split("=", 1) for name in names or []), finding, specialty, uncertain, blank)
+    given = dict((name if "=" in name else f"{name}={finding}").split("=", 1) for name in names or [])
+    group = next((name for name, meaning in given.items() if meaning == "group"), group)
+    given.pop(group or "", None)
+    return Labels(given, finding, specialty, uncertain, blank, region, group)
 
 
 def check_writable(path: Path, *inputs: Path) -> None:

@@ -9,6 +9,7 @@ import numpy as np
 
 from curbside.config import Config, ConfigLike, load_config
 from curbside.datasets import Dataset, Labels
+from curbside.datasets.boxes import with_boxes
 from curbside.errors import InputError
 from curbside.evaluation import leakage, metrics
 from curbside.evaluation.evaluate import Data, as_dataset, leakage_between_splits
@@ -19,7 +20,7 @@ from curbside.fitting import contamination
 from curbside.fitting.extraction import Extractor
 from curbside.fitting.provenance import note_provenance, too_few
 from curbside.fitting.tasks import FEWEST, Example, Task, examples_of, find_tasks, for_target, slug
-from curbside.probing.card import Card, SourceCard
+from curbside.probing.card import Card, Framing, SourceCard
 from curbside.probing.features import EMBEDDER, ENCODER, Subject, full_name, reads_image
 from curbside.probing.gate import fit_gate
 from curbside.probing.probe import Probe
@@ -59,17 +60,31 @@ def fit_probes(
     config: ConfigLike = None,
     labels: Labels | None = None,
     dry_run: bool = False,
+    boxes: Path | str | None = None,
+    framing: Framing | None = None,
+    views: int = 1,
+    repeats: int = 1,
+    admitted: float = 0.98,
 ) -> Run:
-    """Fit a probe for each of a data set's questions. Without `out`, they join this home's consults."""
+    """Fit a probe for each of a data set's questions. Without `out`, they join this home's consults.
+
+    `boxes` and the arguments after it are for an attention probe, as in `AttentionOptions`.
+    """
     config = load_config(config)
     model = model or config.panel[0].model
     sources = source_names(features, model, text_only)
+    patches = [source for source in sources if source.startswith("patches:")]
+    if patches and patches != sources:
+        raise InputError("`patches` makes an attention probe, which takes no other features. Give it alone.")
+    if not patches and (boxes or framing or views > 1 or repeats > 1):
+        raise InputError("Boxes, a framing, views and repeats are for an attention probe. Add --features patches.")
     options: dict[str, Any] = {
         "text_only": not any(map(reads_image, sources)),
         "open_ended": open_ended,
         "labels": labels,
     }
-    dataset = as_dataset(data, split, config, prefer=("train", "all"), **options).only(questions).sample(limit, seed)
+    dataset = as_dataset(data, split, config, prefer=("train", "all"), **options)
+    dataset = (with_boxes(dataset, Path(boxes)) if boxes else dataset).only(questions).sample(limit, seed)
     extractor = Extractor(config, scheduler)
     tasks = tasks_in(dataset, extractor, options["text_only"])
     others = held_out_split(data, dataset, config, options)
@@ -83,13 +98,14 @@ def fit_probes(
     if dry_run:
         return _plan(document, tasks, sources, dataset, extractor)
     cards, folder = [], Path(out) if out else private_dir(config.home / "probes")
-    if patches := [source for source in sources if source.startswith("patches:")]:
-        if patches != sources:
-            raise InputError("`patches` makes an attention probe, which takes no other features. Give it alone.")
+    if patches:
         from curbside.fitting.attention import AttentionOptions, fit_attention  # it imports torch
 
-        fitted = fit_attention(extractor, tasks, patches, dataset, slug(name or dataset.name), AttentionOptions(seed))
-        probe, tasks = fitted.probe, []
+        how = AttentionOptions(seed, views, repeats, framing, admitted)
+        probe, tasks = fit_attention(extractor, tasks, patches, dataset, slug(name or dataset.name), how).probe, []
+        if probe.card.attention and labels and labels.region:
+            regions = extractor.catalog.overlapping(extractor.catalog.region(labels.region))
+            probe.card.attention.population.regions = sorted(regions)
         document.notes.append(f"Saved {probe.save(folder)}")
         document.warnings += probe.card.warnings
         cards.append(probe.card)

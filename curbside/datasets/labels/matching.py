@@ -23,6 +23,7 @@ class Labels:
 
     `names` settle what a column or class is: a finding, "no FINDING", a yes/no question in words, or "ignore".
     `finding` is what bare labels, such as 1 and 0, are about. `uncertain` and `blank` are for such cells.
+    `region` is the part of the body that the images show. Rows that agree in the column `group` count as one patient.
     """
 
     names: Mapping[str, str] = field(default_factory=dict)
@@ -30,6 +31,8 @@ class Labels:
     specialty: str | None = None
     uncertain: Policy = "skip"
     blank: Policy | None = None
+    region: str | None = None
+    group: str | None = None
 
     def __post_init__(self) -> None:
         if {self.uncertain, self.blank or "skip"} - {"skip", "yes", "no"}:
@@ -78,11 +81,13 @@ def match_names(names: Sequence[str], labels: Labels, catalog: Catalog) -> Match
     ignored = [name for name in names if given.get(words_of(name)) == IGNORE]
     said = {name: given.get(words_of(name), name) for name in names if name not in ignored}
     normal = [name for name, value in said.items() if _NORMAL.fullmatch(words_of(value))]
-    readings = []
+    stated, readings = labels.region and catalog.region(labels.region), []
     for specialty in [catalog.get(labels.specialty)] if labels.specialty else catalog.specialties.values():
-        for region in specialty.regions:
+        for region in (region for region in specialty.regions if not stated or region == stated):
             found = {n: m for n, value in said.items() if n not in normal and (m := _match(value, specialty, region))}
             readings.append((specialty, region, found))
+    if not readings:
+        raise InputError(f"--region {labels.region}: {labels.specialty or 'each specialty'} has no such region.")
     most = max(len(found) for _, _, found in readings)
     best = [reading for reading in readings if len(reading[2]) == most]
     # "Cancer" is the name of dermatology's question, and only another word for a mass on a film.

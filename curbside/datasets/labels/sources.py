@@ -18,11 +18,9 @@ _OF_CASES = {"question", "questions", "question text", "question id"}
 def read_labels(path: Path, labels: Labels, catalog: Catalog) -> Table | None:
     """None if the path holds no labels of these kinds."""
     if path.is_file():
-        rows = _table_rows(path) if path.suffix.lower() in TABLE_SUFFIXES else []
+        rows = table_rows(path) if path.suffix.lower() in TABLE_SUFFIXES else []
         return from_rows(rows, path, path.parent, labels, catalog) if rows else None
-    tables = {
-        f: rows for f in sorted(path.iterdir()) if f.suffix.lower() in TABLE_SUFFIXES and (rows := _table_rows(f))
-    }
+    tables = {f: rows for f in sorted(path.iterdir()) if f.suffix.lower() in TABLE_SUFFIXES and (rows := table_rows(f))}
     if len(tables) == 1:
         return from_rows(next(iter(tables.values())), next(iter(tables)), path, labels, catalog)
     if tables and all(split_name(file.stem) in ("train", "valid", "test") for file in tables):
@@ -51,7 +49,7 @@ def from_rows(rows: Sequence[Row], where: object, folder: Path, labels: Labels, 
     return table
 
 
-def _table_rows(path: Path) -> list[Row]:
+def table_rows(path: Path) -> list[Row]:
     def header_in(rows: Sequence[Sequence[str]]) -> int | None:
         return next((n for n, row in enumerate(rows[:50]) if len(row) > 1 and "image" in map(role_of, row)), None)
 

@@ -52,6 +52,9 @@ def text_of(cell: Any) -> str:
 def read_rows(rows: Sequence[Row], where: object, folder: Path, labels: Labels, catalog: Catalog) -> Table:
     columns = [column for column in rows[0] if column]
     roles = _roles(columns, where)
+    if labels.group and labels.group not in columns:
+        raise InputError(f"{where}: no column {labels.group!r} to group by. The columns are: {', '.join(columns)}.")
+    roles |= {"group": labels.group} if labels.group else {}
     others = [
         column for column in columns if column not in roles.values() or words_of(column) in map(words_of, labels.names)
     ]
@@ -266,7 +269,8 @@ def _case(
             )
     record = {
         "id": cell("id") or f"case-{number}",
-        "patient_id": cell("patient_id") or None,
+        # A probe remembers its patients, and block 5 of one table is not patient 5 of another.
+        "patient_id": f"{roles['group']} {cell('group')}" if cell("group") else cell("patient_id") or None,
         "specialty": matched.specialty.name,
         "region": matched.region,
         "images": [_found(folder, str(image).strip()) if isinstance(image, str | Path) else image],
