@@ -12,6 +12,7 @@ from curbside.errors import InputError
 from curbside.evaluation.planning import Run
 from curbside.fitting.chest import chest_probe
 from curbside.fitting.extraction import Extractor
+from curbside.fitting.fracture import fracture_probe
 from curbside.fitting.linear import cards_table, fit_task, tasks_in
 from curbside.fitting.skin import lesion_probes, on_the_atlas
 from curbside.probing.features import ENCODER
@@ -19,11 +20,11 @@ from curbside.probing.probe import Probe
 from curbside.reports.document import Document
 
 _SKIN_PHOTOS, _FILMS = 100, 60
-_PARTS = ("lesion", "kind", "chest")
+_PARTS = ("lesion", "kind", "chest", "fracture")
 
 
 def rebuild(data: Path, out: Path, config: Config, only: Sequence[str] = ()) -> Run:
-    """`data` holds the folders `pad-ufes-20`, `vqa-rad` and `nih-cxr14`.
+    """`data` holds the folders `pad-ufes-20`, `vqa-rad`, `nih-cxr14` and `fracatlas`.
 
     Features and heads are cached, so it resumes.
     """
@@ -38,6 +39,8 @@ def rebuild(data: Path, out: Path, config: Config, only: Sequence[str] = ()) -> 
         probes.append(kind_probe(extractor, load_dataset(data / "pad-ufes-20", "train"), data))
     if "chest" in wanted:
         probes.append(chest_probe(extractor, data))
+    if "fracture" in wanted:
+        probes.append(fracture_probe(config, data / "fracatlas"))
     notes = [f"Saved {probe.save(out)}" for probe in probes]
     cards = [probe.card for probe in probes]
     return Run(
