@@ -1,4 +1,4 @@
-"""DICOM to 8-bit pixels. Of the header, only known codes are kept, and whether the patient is a child."""
+"""DICOM to 8-bit pixels. Of the header, only known codes are kept, and whether the patient is a child or an adult."""
 
 import copy
 import datetime
@@ -18,7 +18,7 @@ from curbside.cases.pixels import Picture, check_size, to_image, to_srgb
 from curbside.cases.windows import Viewing
 from curbside.storage import digest
 
-CHILD_BELOW = 12
+CHILD_BELOW, ADULT_FROM = 12, 18
 _MODALITIES = {"CR", "DX", "CT", "MR", "US", "MG", "NM", "PT", "XA", "RF", "XC", "DMS", "OP", "PX", "IO", "ES", "SM"}
 _VIEWS = {"AP", "PA", "LL", "RL", "RLD", "LLD", "RLO", "LLO", "LAT", "LATERAL", "CC", "MLO"}
 _REGIONS = {
@@ -28,8 +28,11 @@ _REGIONS = {
     "spine": "[CTLS]?SPINE",
     "neck": "NECK|THYROID",
     "breast": "BREAST",
-    "arm": "ARM|HAND|WRIST|ELBOW|SHOULDER|FOREARM|HUMERUS|FINGER",
-    "leg": "LEG|KNEE|FOOT|ANKLE|HIP|FEMUR|THIGH|TOE",
+    "arm": "(?:UPPER|FORE)?ARM|HAND|WRIST|ELBOW|SHOULDER|HUMERUS|FINGER|THUMB|CLAVICLE|SCAPULA|ACJOINT|SCAPHOID"
+    "|RADIUS|ULNA|RADIUSULNA|UP(?:PER|R|_)(?:EXTREMITY|LIMB|EXM)",
+    "leg": "(?:LOWER)?LEG|KNEE|FOOT|(?:ANKLE|HIP)(?:JOINT)?|FEMUR|THIGH|TOE|CALF|TIBIA|FIBULA|TIBIAFIBULA|PATELLA"
+    "|CALCANEUS|LOW(?:ER|_)(?:EXTREMITY|LIMB|EXM)",
+    "limb": "EXTREMITY|LIMB",
     "skin": "SKIN",
 }
 
@@ -84,6 +87,7 @@ def from_dataset(data: Dataset, viewing: Viewing | None = None) -> Picture:
     taken = _date(data.get("StudyDate") or data.get("AcquisitionDate") or data.get("ContentDate"))
     years, orientation = _age(data, taken), list(data.get("PatientOrientation") or [""])
     picture.info.child = years is not None and years < CHILD_BELOW
+    picture.info.adult = years is not None and years >= ADULT_FROM
     picture.info.mirrored = picture.info.modality in ("CR", "DX") and str(orientation[0]).startswith("R")
     if _is_turned(data, orientation):
         picture.info.notes.append("its header says that it is turned from the usual display, so sides may be wrong")
@@ -117,6 +121,8 @@ def _region(data: Dataset, frame: int, modality: str | None) -> str | None:
     if modality == "DMS" or (modality == "XC" and (part or meaning) and "EYE" not in part + meaning):
         return "skin"
     named = [part.replace(" ", ""), *re.findall(r"[A-Z]+", meaning)]
+    if modality in ("CR", "DX") and "PELVIS" in named and not any("ABDOMEN" in word for word in named):
+        return "leg"  # a film of the pelvis is taken for its bones
     return next((name for word in named for name, codes in _REGIONS.items() if re.fullmatch(codes, word)), None)
 
 

@@ -36,7 +36,7 @@ def advise(query: Query, answer: Answer, opinion: Opinion | None, brief: Impress
         has = f"{urging[0].source} has " if urging[0].kind == "sign" else ""
         because = [f"because {has}{urging[0].reason}", f"next step: {brief.next_step}"]
     elif query.request == "reassure" and _all_agree(query, opinion, case):
-        answer.leaning, answer.safety_net = [query.option("yes") or "yes"], case.specialty.next_steps.safety_net
+        answer.leaning, answer.safety_net = [query.option("yes") or "yes"], case.next_steps.safety_net
         because = [brief.headline, "the history has no warning sign", answer.safety_net]
     elif opinion and (query.request == "why" or (not query.request and _is_cautious(query, opinion, case))):
         answer.leaning, answer.confidence, answer.confidence_source = (

@@ -12,6 +12,7 @@ from curbside.decision.ledger import Ledger
 from curbside.decision.sightings import Graded, graded
 from curbside.decision.weighing import Verdict, weigh
 from curbside.specialties import Specialty
+from curbside.specialties.schema import NextSteps
 
 
 @dataclass(frozen=True)
@@ -55,6 +56,10 @@ class Assessment:
         """The reasoner's differential: that of its synthesis, or else of its blind read."""
         look = self.ledger.look
         return (self.synthesis and self.synthesis.differential) or (look.differential if look and look.trusted else [])
+
+    @property
+    def next_steps(self) -> NextSteps:
+        return self.specialty.in_region(self.ledger.region).next_steps or self.specialty.next_steps
 
     @property
     def urgency(self) -> Urgency:

@@ -12,7 +12,9 @@ from curbside.decision.sightings import Graded
 from curbside.decision.weighing import Verdict
 from curbside.specialties import Specialty
 
-Kind = Literal["sign", "present", "reported", "conflict", "open", "unread", "outside", "unvalidated", "raised", "seen"]
+Kind = Literal[
+    "sign", "present", "reported", "conflict", "open", "unread", "outside", "unvalidated", "raised", "seen", "caveat"
+]
 URGENCIES: list[Urgency] = ["routine", "review", "emergency"]
 
 
@@ -62,6 +64,8 @@ def concerns(
         found.append(Concern("unvalidated", reason))
     elif all(finding.verdict.read.written for finding in findings if finding.verdict.validated):
         found.append(Concern("unvalidated", "only the reasoner has read this image, which cannot make a case routine"))
+    if caveat := specialty.in_region(ledger.region).caveat:
+        found.append(Concern("caveat", caveat))
     return gravest(found)
 
 

@@ -92,6 +92,11 @@ def _choose(query: Query, case: Assessment) -> tuple[Query, Verdict]:
     if not subjects:
         verdict = worded or weigh(Entry(query=query), case.config)
         return query.closed_by(verdict.entry.blind), verdict
+    # A whole that no reader knows is still there if one of its parts is.
+    unread = {verdict.query.template for verdict in subjects if not verdict.probabilities}
+    subjects += [
+        f.verdict for f in case.named if f.template.part_of in unread and f.grade == "likely" and query.meaning
+    ]
     # Of several findings, any one is enough, so the most worrying speaks for them all.
     subject = max(subjects, key=lambda verdict: _gravity(verdict, case))
     if worded and (worded.probabilities or worded.read.error):
@@ -163,6 +168,8 @@ def _answer(asked: Query, query: Query, verdict: Verdict, brief: Impression, cas
             answer.confidence = verdict.read.stated or answer.confidence
     if opinion and query.request not in ("draft", "next_step", "ask"):  # those have the reasoner's words already
         _add_reasons(answer, opinion, bool(asked.options) and not asked.asks_for_a_differential)
+    if answer.answer and query.intent in ("finding", "other") and candidate.may_reassure:
+        answer.safety_net = " ".join(sentence(concern.reason) for concern in case.having("caveat"))
     answer.needs_review |= answer.conflict
     answer.worrying = bool(
         query.clinical and answer.answer and answer.leaning == answer.answer[:1] and candidate.worries

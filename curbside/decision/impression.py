@@ -138,6 +138,8 @@ def _rest(case: Assessment, headline: str) -> list[str]:
         for concern in case.having("unread", "outside")[:2]
         if concern.reason.split(": ")[-1] not in headline
     ]
+    if not case.having("present"):
+        parts += [concern.reason for concern in case.having("caveat")]
     if not case.concerns:
         parts.append("only what its reader knows was checked, and this does not clear the patient")
     return parts
@@ -219,7 +221,7 @@ def _marks(case: Assessment) -> list[Mark]:
 
 def _next_step(case: Assessment) -> str:
     """The gravest comes first, whatever was asked."""
-    steps, questions = case.specialty.next_steps, case.specialty.questions
+    steps, questions = case.next_steps, case.specialty.questions
     if not case.concerns:
         return steps.routine
     if any(sign.urgency == "emergency" for sign in case.having("sign", "raised")):

@@ -64,5 +64,9 @@ class Catalog:
         whole = self.regions[region].part_of if region in self.regions else None
         return {region, whole or region, *(name for name, part in self.regions.items() if part.part_of == region)}
 
+    def may_share_an_image(self, first: str, second: str) -> bool:
+        adjoin = second in self.regions[first].adjoins or first in self.regions[second].adjoins
+        return adjoin or second in self.overlapping(first)
+
     def for_region(self, region: str) -> Specialty | None:
         return next((specialty for specialty in self.specialties.values() if region in specialty.regions), None)

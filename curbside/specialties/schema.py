@@ -29,11 +29,15 @@ class Data(BaseModel):
 
 
 class Region(Data):
-    """A part of the body. `shown_as` offers it to the panel as a kind of image. An arm is `part_of` a limb."""
+    """A part of the body. `shown_as` offers it to the panel as a kind of image.
+
+    An arm is `part_of` a limb. One image may run on into a region that this one `adjoins`.
+    """
 
     words: Words
     shown_as: str | None = None
     part_of: str | None = None
+    adjoins: list[str] = []
 
 
 class FormField(Data):

@@ -20,13 +20,10 @@ def read_notes(tools: Toolkit, study: Study, notes: Notes) -> TextEvidence:
         evidence = read_context(*given)
         evidence.warnings.append(f"The trained reader of text could not be loaded: {error}")
         evidence.unreadable = evidence.unreadable or PARTLY_READ
-    if (
-        study.region == "chest"
-        and study.images
-        and tools.config.probes.shipped
-        and speaks_of_a_child(evidence.history, CHILD_BELOW)
-    ):
-        evidence.unreadable = "the history speaks of a young child, and the chest reader was fitted on adults"
+    populations = {p.card.name: p.card.attention.population for p in tools.probes.probes() if p.card.attention}
+    of_adults = [name for name, known in populations.items() if study.region in known.regions and not known.children]
+    if of_adults and study.images and speaks_of_a_child(evidence.history, CHILD_BELOW):
+        evidence.unreadable = f"the history speaks of a young child, and the {of_adults[0]} reader was fitted on adults"
         evidence.warnings.append("The history speaks of a young child. If the film is the child's, rely on no answer.")
     return read_history(tools, study, _with_probes(tools, study, evidence))
 

@@ -101,9 +101,8 @@ class Sorter:
         lately = [sentence for sentence in sentences if not LONG_AGO.search(sentence)]
         told = {THROMBOSIS: acute_in(lately).get(THROMBOSIS)}
         if reports.STUDY.search(history) and reports.DATE.search(history):
-            told |= acute_in(
-                [sentence for sentence in lately if not regions[self._region or "chest"].words.search(sentence)]
-            )
+            here = [regions[name].words for name in self._catalog.overlapping(self._region or "chest")]
+            told |= acute_in([sentence for sentence in lately if not any(named.search(sentence) for named in here)])
         if reports.STUDY.search(notes.history) and (reports.DATE.search(notes.history) or "\n" in notes.history):
             told[CANCER] = cancer_in(sentences)
         found.flags += [Finding(field=name, value="yes", quote=quote) for name, quote in told.items() if quote]
@@ -142,7 +141,8 @@ class Sorter:
         return {}
 
     def _of_this_region(self, title: str, text: str) -> bool:
-        return self._region in reports.regions_of(title, text, self._catalog.regions)
+        about = reports.regions_of(title, text, self._catalog.regions)
+        return not self._catalog.overlapping(self._region or "").isdisjoint(about)
 
     def _is_background(self, title: str, text: str, date: datetime.date | None) -> bool:
         old = date is not None and self._today - date > _RECENT
@@ -151,7 +151,7 @@ class Sorter:
     def _screen(self, title: str, text: str) -> tuple[bool, str]:
         """Whether a report is relevant history, and why."""
         region, about = self._region, reports.regions_of(title, text, self._catalog.regions)
-        if region in about:
+        if self._of_this_region(title, text):
             return True, f"same body region ({region})"
         if about and (region or not set(about) & set(self._specialty.regions)):
             return False, f"another body region ({', '.join(about)})"

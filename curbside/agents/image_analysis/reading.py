@@ -3,7 +3,8 @@
 from curbside.cases.evidence import ImageEvidence, Query, Read, Study, standing
 from curbside.cases.results import ImageInfo, Reading, Vote
 from curbside.decision.coherence import coherent
-from curbside.readers.base import OUTSIDE
+from curbside.readers.attention import AttentionReader
+from curbside.readers.base import OUTSIDE, Reader
 from curbside.readers.header import HeaderReader
 from curbside.readers.panel import PanelQuestion
 from curbside.specialties import Specialty
@@ -118,8 +119,9 @@ def blind_wording(query: Query, specialty: Specialty, region: str | None) -> Que
 
 def by_specialists(tools: Toolkit, study: Study, images: list[ImageInfo], queries: list[Query]) -> dict[str, Read]:
     headers = [image.model_dump(exclude_defaults=True) for image in images]
-    reads = tools.ask_probes(study.specialty, queries, images=[image.id for image in images], headers=headers)
     specialty, least = tools.catalog.get(study.specialty), tools.config.min_auroc
+    queries = [q for q in queries if any(_is_for(r, study.region) for r in tools.specialists.ranked(q, specialty))]
+    reads = tools.ask_probes(study.specialty, queries, images=[image.id for image in images], headers=headers)
     own = {s.template or "": reads[s.id] for s in study.subjects if s.id in reads and reads[s.id].probabilities}
     validated = {name: read for name, read in own.items() if read.standing(least) == "passed"}
     for name, chances in coherent(validated, specialty).items():
@@ -129,6 +131,13 @@ def by_specialists(tools: Toolkit, study: Study, images: list[ImageInfo], querie
         for region in read.regions:  # an image that was not read still has its place in the result
             region.image = next((n for n, image in enumerate(study.images) if image.id == images[region.image].id), 0)
     return reads
+
+
+def _is_for(reader: Reader, region: str | None) -> bool:
+    """A reader of other regions has nothing to say of this one, not even that it declines."""
+    attention = reader.probe.card.attention if isinstance(reader, AttentionReader) else None
+    regions = attention.population.regions if attention else []
+    return not region or not regions or region in regions
 
 
 def _settles(tools: Toolkit, read: Read | None) -> bool:

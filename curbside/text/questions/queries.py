@@ -38,7 +38,7 @@ def default_queries(specialty: Specialty, region: str | None) -> list[Query]:
     return [
         to_query(Question(id=name), specialty, region)
         for name, template in specialty.questions.items()
-        if template.asked and template.applies_to(region)
+        if template.asked and template.applies_to(region) and name not in specialty.in_region(region).unasked
     ]
 
 
