@@ -22,6 +22,7 @@ from curbside.errors import InputError, ModelError
 from curbside.graph.state import Referral
 from curbside.knowledge_base.atlas import Atlas
 from curbside.models.remote.endpoint import endpoint_of
+from curbside.text.hints import hints_in, owner_of, tells_of_an_adult
 from curbside.text.questions.polarity import beyond_the_image
 from curbside.text.questions.queries import context_in, default_queries, to_query
 from curbside.text.questions.splitting import has_question, is_request, split_questions, split_request, take_requests
@@ -147,7 +148,9 @@ def open_study(tools: Toolkit, referral: Referral) -> tuple[Study, Notes, list[s
             seen.specialty, seen.region, seen.mismatch, {i.id: i.unusable for i in seen.images if i.unusable}
         )
     else:
-        identity = identify(tools, referral.images, referral.specialty, referral.region)
+        named = referral.specialty or (None if referral.region else owner_of(referral.questions, tools.catalog))
+        hints = hints_in(referral.notes.history, referral.questions, tools.catalog)
+        identity = identify(tools, referral.images, named, referral.region, hints)
     specialty, region, warnings = tools.catalog.get(identity.specialty), identity.region, list(referral.warnings)
     try:
         reader = tools.text_reader()
@@ -161,17 +164,25 @@ def open_study(tools: Toolkit, referral: Referral) -> tuple[Study, Notes, list[s
     queries = queries or [
         q for q in default_queries(specialty, region) if referral.describe or q.intent != "description"
     ]
+    told = dict.fromkeys(line for query in queries for line in context_in(query, specialty, region))
+    written = referral.notes.history.splitlines()
+    history = joined([referral.notes.history, *(line for line in told if line not in written and not is_request(line))])
+    adult, images = tells_of_an_adult(history), []
+    for image in referral.images:
+        unusable = identity.set_aside.get(image.id, image.unusable)
+        images.append(
+            image.model_copy(update={"unusable": unusable, "adult": image.adult or (adult and not image.child)})
+        )
+    # A reader takes or declines a film by the patient's age, so a follow-up that changes that is read again.
+    same_age = seen and [image.adult for image in seen.images] == [image.adult for image in images]
     study = Study(
         specialty=specialty.name,
         region=region,
         mismatch=identity.mismatch,
-        images=[i.model_copy(update={"unusable": identity.set_aside.get(i.id, i.unusable)}) for i in referral.images],
+        images=images,
         earlier=referral.earlier,
         queries=queries,
-        known=seen.known if seen else None,
+        known=seen.known if seen and same_age else None,
         subjects=subjects_of(queries, specialty, region),
     )
-    told = dict.fromkeys(line for query in queries for line in context_in(query, specialty, region))
-    written = referral.notes.history.splitlines()
-    history = joined([referral.notes.history, *(line for line in told if line not in written and not is_request(line))])
     return study, referral.notes.model_copy(update={"history": history}), warnings

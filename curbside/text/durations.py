@@ -42,7 +42,7 @@ _PHRASES = {
     r"|start of) this year|since (?:january|february|march|april|may|june|july|august|september|october|november"
     r"|december)"): 120.0,
 }  # fmt: skip
-_AGE = re.compile(
+AGE = re.compile(
     r"\b(?P<a>\d{1,3})[ -]*(?:(?:years?|yrs?)[ -]*(?:old|of age)|y/o|y\.o\b|yo[mf]?\b|(?-i:[MF])\b)"
     r"|\baged?\b(?: is| of)?[ :=]*(?P<b>\d{1,3})\b"
     r"|\b(?:male|female|man|woman|patient|boy|girl), (?P<c>\d{1,3})(?: years?)?(?=\s*(?:[,.;]|$))"
@@ -76,7 +76,7 @@ class Duration:
 
 
 def durations(sentence: str) -> Iterator[Duration]:
-    ages = covered(_AGE, sentence)
+    ages = covered(AGE, sentence)
     for match in _SPAN.finditer(sentence):
         before = sentence[max(0, match.start() - 20) : match.start()]
         if _NOT_A_DURATION_AFTER.match(sentence, match.end()) or _NOT_A_DURATION_BEFORE.search(before):
@@ -103,6 +103,6 @@ def speaks_of_a_child(text: str, below: int) -> bool:
 
 
 def age(sentence: str) -> int | None:
-    match = _AGE.search(sentence)
+    match = AGE.search(sentence)
     years = int(next(group for group in match.groups() if group)) if match else None
     return years if years is not None and years <= 120 else None

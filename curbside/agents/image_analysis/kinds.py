@@ -1,27 +1,25 @@
 """What kind each image is, and so which specialty reads the case."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from curbside.cases.evidence import Query, Read
 from curbside.cases.results import ImageInfo
 from curbside.readers.panel import PanelQuestion
+from curbside.specialties import Catalog
+from curbside.text.hints import Hints
 from curbside.tools import Toolkit
 
 KIND_QUESTION = "Which part of the body does this image show?"
-KINDS = ["abdomen", "chest", "head", "skin"]
+KINDS = ["abdomen", "chest", "head", "limb", "skin"]
 _OTHER = "an arm, leg or spine on a scan"
-_SURE = 0.9
+_SURE, _POSSIBLE = 0.9, 0.05
 # In grey levels between a pixel's channels.
-_COLOUR = 12
+_COLOUR, _TINT = 12, 3
 _PHOTOGRAPHS = (None, "XC", "DMS")
 _SLICED = ("CT", "MR")
 _RADIOLOGY = ("CR", "DX", "CT", "MR", "MG", "US", "NM", "PT", "XA", "RF")
-_ADJACENT = [
-    {"chest", "abdomen"}, {"head", "neck"}, {"neck", "chest"}, {"abdomen", "leg"},
-    *({"spine", other} for other in ("neck", "chest", "abdomen")),
-]  # fmt: skip
 
 
 @dataclass(frozen=True)
@@ -36,24 +34,37 @@ class Identity:
 
 @dataclass(frozen=True)
 class _Kind:
+    """`possible` holds the regions that the pixels leave open."""
+
     region: str | None
     sure: bool
+    possible: frozenset[str] = frozenset()
 
 
-def identify(tools: Toolkit, images: list[ImageInfo], specialty: str | None, region: str | None) -> Identity:
-    """The case's specialty and region: as stated, else from a DICOM header, else from the pixels."""
+def identify(
+    tools: Toolkit, images: list[ImageInfo], specialty: str | None, region: str | None, hints: Hints | None = None
+) -> Identity:
+    """The case's specialty and region: as stated, else from a DICOM header, else from the pixels.
+
+    Where the pixels are unsure, the text's `hints` choose among the regions that they leave open.
+    """
     catalog, usable = tools.catalog, [image for image in images if not image.unusable]
     stated = catalog.region(region) if region else None
     # The panel is slow, and its guess at the kind of a lone image matters only if that is unknown or it may answer.
     placed = stated or (specialty and len(catalog.get(specialty).regions) == 1)
     with_panel = not placed or len(usable) > 1 or tools.panel.may_answer(Query(id="any", text=""))
-    kinds = {image.id: _kind(tools, image, with_panel) for image in usable}
+    kinds = {image.id: _hinted(_kind(tools, image, with_panel), hints or Hints()) for image in usable}
     known = {i.id: named for i in usable if (named := _known_kind(i, kinds[i.id], stated))}
+    if wholes := {catalog.regions[name].part_of for name in known.values()} & set(known.values()):
+        known = {
+            i: whole if (whole := catalog.regions[name].part_of) in wholes and whole else name
+            for i, name in known.items()
+        }
     set_aside = {}
     if len(set(known.values())) > 1:
         wanted = set(known.values())
         if stated:
-            wanted &= {stated}
+            wanted &= catalog.overlapping(stated)
         elif specialty:
             wanted &= set(catalog.get(specialty).regions)
         if len(wanted) != 1:
@@ -78,20 +89,37 @@ def identify(tools: Toolkit, images: list[ImageInfo], specialty: str | None, reg
     chosen = catalog.get(
         specialty or (by_region and by_region.name) or by_header or (by_pixels and by_pixels.name) or "radiology"
     )
+    pelvis = stated == "abdomen" and seen.sure and seen.region in ("limb", "leg")  # "pelvis" names the abdomen too
     if len(chosen.regions) == 1:
         region = chosen.regions[0]
-    elif not region and seen.region in chosen.regions:
+    elif (not region and seen.region in chosen.regions) or pelvis:
         region = seen.region
     # A user's own specialty may be one that the panel was not offered, so only offered kinds can mismatch.
     offered = any(catalog.regions[name].shown_as for name in chosen.regions)
     wrong = offered and seen.sure and by_pixels and seen.region not in chosen.regions and by_header != chosen.name
     looks = f"the image looks like {seen.region}, not {chosen.name}"
-    return Identity(
-        chosen.name, region, _against_header(kept, chosen.name, stated) or (looks if wrong else None), set_aside
-    )
+    mismatch = _against_header(catalog, kept, chosen.name, stated) or (looks if wrong else None)
+    if not mismatch and stated and seen.sure and seen.region:
+        # The pixels know no spine, neck or breast, so they speak only against the kinds that they were shown.
+        both = {catalog.regions[name].part_of or name for name in (stated, seen.region)}
+        if "limb" in both and both <= set(KINDS) and not catalog.may_share_an_image(stated, seen.region):
+            mismatch = f"the image looks like {seen.region}, and the case gives its region as {stated}"
+    return Identity(chosen.name, region, mismatch, set_aside)
 
 
-def _against_header(images: list[ImageInfo], specialty: str, stated: str | None) -> str | None:
+def _hinted(kind: _Kind, hints: Hints) -> _Kind:
+    named = hints.regions & kind.possible
+    if kind.sure or not named:
+        return kind
+    if "skin" in named:
+        return replace(kind, region="skin")
+    # "On the arm" says where a lesion is, unless a film is spoken of.
+    if len(named) > 1 or (kind.region == "skin" and not hints.imaging):
+        return kind
+    return replace(kind, region=min(named))
+
+
+def _against_header(catalog: Catalog, images: list[ImageInfo], specialty: str, stated: str | None) -> str | None:
     """What the case says that a header rules out.
 
     One scan may run on into the next region, and a chest film shows a spine.
@@ -104,8 +132,8 @@ def _against_header(images: list[ImageInfo], specialty: str, stated: str | None)
         if (
             specialty == "radiology"
             and stated
-            and image.region not in (None, stated)
-            and {stated, image.region} not in _ADJACENT
+            and image.region
+            and not catalog.may_share_an_image(stated, image.region)
         ):
             return f"the header gives the region as {image.region}, and the case gives it as {stated}"
     return None
@@ -126,17 +154,30 @@ def _kind(tools: Toolkit, image: ImageInfo, with_panel: bool) -> _Kind:
     if image.region and image.modality not in _PHOTOGRAPHS:
         return _Kind(image.region, True)
     kind = Query(id="kind", text=KIND_QUESTION, options=KINDS, intent="description")
-    if probed := tools.ask_probes("radiology", [kind], images=[image.id]).get("kind", Read()).probabilities:
-        return _Kind(kind.pick(probed)[0], kind.confidence(probed) >= _SURE)
+    read = tools.ask_probes("radiology", [kind], images=[image.id]).get("kind", Read())
+    leaning = read.probabilities or read.declined_leaning
     # No radiograph is in colour, and the CPU panel takes a photo of a face for a scan of the head.
-    spread = np.ptp(np.asarray(tools.picture(image).within(64).convert("RGB")), axis=2)
+    spread = np.median(np.ptp(np.asarray(tools.picture(image).within(64).convert("RGB")), axis=2))
+    possible = frozenset(name for name, chance in leaning.items() if chance >= _POSSIBLE)
+    possible |= {"skin"} if image.modality in _PHOTOGRAPHS and spread > _TINT else set()
+    if read.probabilities:
+        return _Kind(kind.pick(leaning)[0], kind.confidence(leaning) >= _SURE, possible)
     trusted = tools.panel.may_answer(Query(id="any", text="")) or _has_own_kinds(tools)
     to_the_panel = tools.config.uses_panel and trusted
-    if image.modality in _PHOTOGRAPHS and np.median(spread) > _COLOUR and not to_the_panel:
-        return _Kind("skin", False)
+    if image.modality in _PHOTOGRAPHS and spread > _COLOUR and not to_the_panel:
+        return _Kind("skin", False, possible)
     if not with_panel:
-        return _Kind(None, False)
+        return _Kind(None, False, possible)
     regions = {region.shown_as: name for name, region in tools.catalog.regions.items() if region.shown_as}
     question = PanelQuestion(id="kind", text=KIND_QUESTION, options=[*regions, _OTHER], intent="description")
     probabilities = tools.ask_panel([image.id], [question], lead_only=True)["kind"].probabilities
-    return _Kind(regions.get(next(iter(question.pick(probabilities)), "")), question.confidence(probabilities) >= _SURE)
+    regions |= {_OTHER: "limb"} if leaning.get("limb", 0) >= _SURE else {}
+    seen = regions.get(next(iter(question.pick(probabilities)), ""))
+    # The panel is not sure of what the probe leans away from, nor of an option that names several regions.
+    sure = question.confidence(probabilities) >= _SURE and seen not in (None, "limb") and "limb" not in possible
+    open_to_it = {
+        name for option, chance in probabilities.items() if chance >= _POSSIBLE and (name := regions.get(option))
+    }
+    if not leaning and probabilities.get(_OTHER, 1) >= _POSSIBLE:
+        open_to_it.add("limb")
+    return _Kind(seen, sure, possible | open_to_it)
