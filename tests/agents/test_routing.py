@@ -90,3 +90,8 @@ def test_a_limb_film_is_told_from_its_pixels(data):
     result = curbside.consult({"images": [data / "fracatlas/images/IMG0000019.jpg"]}, CPU)
     assert (result.region, [answer.question_id for answer in result.answers]) == ("limb", ["fracture"])
     assert "chest" not in result.draft
+
+
+def test_a_sure_chest_that_is_called_a_wrist_is_refused(ask):
+    (answer,) = ask(question="Is it broken?", case={"region": "wrist"}).answers
+    assert (answer.answer, answer.reason_code) == ([], "wrong_kind_of_image")

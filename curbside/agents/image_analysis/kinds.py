@@ -97,14 +97,20 @@ def identify(
     # A user's own specialty may be one that the panel was not offered, so only offered kinds can mismatch.
     offered = any(catalog.regions[name].shown_as for name in chosen.regions)
     wrong = offered and seen.sure and by_pixels and seen.region not in chosen.regions and by_header != chosen.name
-    looks = f"the image looks like {seen.region}, not {chosen.name}"
-    mismatch = _against_header(catalog, kept, chosen.name, stated) or (looks if wrong else None)
-    if not mismatch and stated and seen.sure and seen.region:
-        # The pixels know no spine, neck or breast, so they speak only against the kinds that they were shown.
-        both = {catalog.regions[name].part_of or name for name in (stated, seen.region)}
-        if "limb" in both and both <= set(KINDS) and not catalog.may_share_an_image(stated, seen.region):
-            mismatch = f"the image looks like {seen.region}, and the case gives its region as {stated}"
-    return Identity(chosen.name, region, mismatch, set_aside)
+    looks = (
+        f"the image looks like {seen.region}, not {chosen.name}" if wrong else _against_pixels(catalog, seen, stated)
+    )
+    return Identity(chosen.name, region, _against_header(catalog, kept, chosen.name, stated) or looks, set_aside)
+
+
+def _against_pixels(catalog: Catalog, seen: _Kind, stated: str | None) -> str | None:
+    """A limb that is called a trunk or a head, or the reverse. The pixels know no spine, neck or breast."""
+    if not (stated and seen.sure and seen.region) or catalog.may_share_an_image(stated, seen.region):
+        return None
+    both = {catalog.regions[name].part_of or name for name in (stated, seen.region)}
+    if "limb" in both and len(both & set(KINDS)) == 2:
+        return f"the image looks like {seen.region}, and the case gives its region as {stated}"
+    return None
 
 
 def _hinted(kind: _Kind, hints: Hints) -> _Kind:
