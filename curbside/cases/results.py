@@ -26,7 +26,8 @@ class ImageInfo(BaseModel):
     `mirrored` says that it shows the patient's right on the right, against the convention. A `derived` image is
     Curbside's own crop or perturbation of another. If words on the image were hidden from the readers, `original` is
     the id of the image with them, and `covered` says that they lay over its middle. `burned_in` is the header's
-    warning that the pixels may name the patient.
+    warning that the pixels may name the patient. `repairs` and `faults` hold the codes of `cases/faults.py`, and
+    `given` is the id of the image before any repair.
     """
 
     id: str
@@ -46,6 +47,9 @@ class ImageInfo(BaseModel):
     covered: bool = False
     window: str | None = None
     burned_in: bool = False
+    repairs: list[str] = []
+    faults: list[str] = []
+    given: str | None = None
 
 
 class Vote(BaseModel):

@@ -164,7 +164,7 @@ def list_probes(as_json: shared.JsonOption = False, config: shared.ConfigOption 
 def rebuild(
     data: Annotated[Path, typer.Argument(help="A folder that holds pad-ufes-20, vqa-rad, nih-cxr14 and fracatlas.")],
     folder: Annotated[Path, typer.Option("--out", help="Where to write them.")],
-    only: Annotated[str | None, typer.Option(help="Some of lesion, kind, chest and fracture.")] = None,
+    only: Annotated[str | None, typer.Option(help="Some of lesion, kind, chest, fracture and check.")] = None,
     as_json: shared.JsonOption = False,
     config: shared.ConfigOption = None,
 ) -> None:

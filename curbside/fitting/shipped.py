@@ -9,11 +9,13 @@ from PIL import Image, ImageEnhance, ImageFilter
 from curbside.agents.image_analysis import KIND_QUESTION, KINDS
 from curbside.cases import Case, Question
 from curbside.cases.images import read_images
+from curbside.checking.model import SHIPPED
 from curbside.config import Config
 from curbside.datasets import Dataset, load_dataset
 from curbside.datasets.dataset import stratified
 from curbside.errors import InputError
 from curbside.evaluation.planning import Run
+from curbside.fitting.check import rebuild_check
 from curbside.fitting.chest import chest_probe
 from curbside.fitting.extraction import Extractor
 from curbside.fitting.fracture import CREDIT, LABELS, fracture_probe
@@ -21,11 +23,12 @@ from curbside.fitting.linear import cards_table, fit_task, tasks_in
 from curbside.fitting.skin import lesion_probes, on_the_atlas
 from curbside.probing.features import ENCODER
 from curbside.probing.probe import Probe
+from curbside.probing.store import SHIPPED as PROBES
 from curbside.reports.document import Document
 
 _SKIN_PHOTOS, _FILMS, _CHILDREN, _LIMBS = 100, 60, 30, 140
 _JOINTS = ("hand", "leg", "hip", "shoulder")
-_PARTS = ("lesion", "kind", "chest", "fracture")
+_PARTS = ("lesion", "kind", "chest", "fracture", "check")
 
 
 def rebuild(data: Path, out: Path, config: Config, only: Sequence[str] = ()) -> Run:
@@ -47,6 +50,9 @@ def rebuild(data: Path, out: Path, config: Config, only: Sequence[str] = ()) -> 
     if "fracture" in wanted:
         probes.append(fracture_probe(config, data / "fracatlas"))
     notes = [f"Saved {probe.save(out)}" for probe in probes]
+    if "check" in wanted:  # it is no probe, and every file of its kind beside them would be taken for one
+        folder = SHIPPED.parent if out.resolve() == PROBES.resolve() else out / "check"
+        notes.append(f"Saved {rebuild_check(data, folder, config)}")
     cards = [probe.card for probe in probes]
     return Run(
         {"probes": [card.model_dump() for card in cards]},
