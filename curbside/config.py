@@ -128,6 +128,7 @@ class Config(Section):
 
     guard: bool = True
     hide_lettering: bool = True
+    check_images: bool = True
     retrieval: bool = True
     reflection: bool = True
     red_flags: bool = True

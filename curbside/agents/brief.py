@@ -55,6 +55,7 @@ def material_for(
             if row.record
         ],
         "readers_differential": {c.name: round(c.probability, 2) for c in brief.differential if c.probability},
+        "image_check": ledger.image_check,
         "second_look": [second.model_dump() for second in ledger.second_looks],
         "history": " ".join(told) if guarded else notes.as_text(),
         "facts": text.facts,

@@ -1,16 +1,61 @@
-"""Looks at the pixels again, closer. What that changes is for `decide` to say."""
+"""Repairs an image that cannot be read as it is, and looks at the pixels again, closer.
+
+What that changes is for `decide` to say.
+"""
 
 from collections.abc import Mapping, Sequence
 
+from langchain_core.runnables import RunnableConfig
+
 from curbside.agents.image_analysis.reading import blind_wording, read_blind
 from curbside.cases.evidence import Read, Reflection, Study
+from curbside.cases.faults import MIRRORED, without_sides
 from curbside.cases.results import ImageInfo
 from curbside.cases.written import Look, SecondLook
+from curbside.checking.repair import Verdict, noted
 from curbside.decision import Entry, Ledger
 from curbside.decision.sightings import names_it
+from curbside.errors import ModelError
 from curbside.tools import Toolkit
 
 _MIDDLE = [0.25, 0.25, 0.75, 0.75]
+_FILMS = ["chest", "limb"]
+# The kinds of image that may be checked, by what a case or a header says. Anything else is left alone.
+_CHECKED = {
+    **dict.fromkeys(("radiology", "CR", "DX"), _FILMS),
+    **{name: ["skin"] for name in ("dermatology", "skin", "XC", "DMS")},
+    **{name: ["limb"] for name in ("limb", "arm", "leg")},
+    "chest": ["chest"],
+}
+_AS_RE_ANALYSIS = RunnableConfig(run_name="re_analysis: repair_image", metadata={"agent": "re_analysis"})
+
+
+def check_images(tools: Toolkit, images: list[ImageInfo], specialty: str | None, region: str | None) -> list[ImageInfo]:
+    """The images as they are to be read: each repaired if it can be, and with its faults named."""
+    if not (tools.config.check_images and tools.config.probes.shipped):
+        return images
+    checked = []
+    for image in images:
+        said = filter(None, (specialty, region, image.modality, image.region))
+        kinds = {*_FILMS, "skin"}.intersection(*(_CHECKED.get(name, []) for name in said))
+        kinds -= set() if image.view in (None, "AP", "PA") else {"chest"}
+        try:
+            checked += _checked(tools, image, sorted(kinds)) if kinds and not image.derived else [image]
+        except ModelError as error:
+            checked.append(image.model_copy(update={"notes": [*image.notes, f"it was not checked, since {error}"]}))
+    return list({image.id: image for image in checked}.values())
+
+
+def _checked(tools: Toolkit, image: ImageInfo, kinds: list[str]) -> list[ImageInfo]:
+    given = {"image": image.original or image.id, "kinds": kinds}
+    verdict = Verdict.model_validate(tools.call("check_image", **given))
+    if image.unusable and verdict.kind != "skin":  # a blank photo is told how to take it again
+        return [image]
+    if not verdict.needs:
+        return [noted(image, verdict)]
+    arguments = given | {"verdict": verdict.model_dump(), "header": image.model_dump()}
+    made = [ImageInfo.model_validate(each) for each in tools.tools["repair_image"].invoke(arguments, _AS_RE_ANALYSIS)]
+    return [tools.store_blind(tools.picture(each)) if each.repairs else each for each in made]
 
 
 def look_closer(
@@ -78,6 +123,8 @@ def second_look(
         known = [first for first in ledger.look.findings if names_it(first.name, found.name) and not first.harmless]
         graver = found.critical and not any(first.critical for first in known)
         if not found.harmless and (graver or not known):
+            if MIRRORED in image.faults:
+                found.name, found.where = without_sides(found.name), without_sides(found.where)
             ledger.look.findings.append(found.model_copy(update={"closer": True, "box": []}))
     return ledger
 

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from curbside.cases.faults import MIRRORED
 from curbside.cases.results import Urgency
 from curbside.cases.written import Suggestion, Synthesis
 from curbside.config import Config
@@ -39,7 +40,7 @@ class Assessment:
         found, fault = concerns(ledger, verdicts, list(findings.values()), sightings, specialty, config), None
         if synthesis := ledger.synthesis:
             least = found[0].urgency if found else "routine"
-            fault = fault_in(synthesis, least, sightings)
+            fault = fault_in(synthesis, least, sightings, MIRRORED in ledger.faults)
             if synthesis.urgency and URGENCIES.index(synthesis.urgency) > URGENCIES.index(least):
                 urgent = synthesis.urgency == "emergency"
                 reason = "the reasoner calls this an emergency" if urgent else "the reasoner asks for a review"

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from curbside.cases.faults import FAULTS
 from curbside.cases.results import Finding, Urgency
 from curbside.config import Config
 from curbside.decision.findings import Screened, gravest_first, leading
@@ -13,7 +14,18 @@ from curbside.decision.weighing import Verdict
 from curbside.specialties import Specialty
 
 Kind = Literal[
-    "sign", "present", "reported", "conflict", "open", "unread", "outside", "unvalidated", "raised", "seen", "caveat"
+    "sign",
+    "present",
+    "reported",
+    "conflict",
+    "open",
+    "unread",
+    "outside",
+    "unvalidated",
+    "raised",
+    "seen",
+    "caveat",
+    "fault",
 ]
 URGENCIES: list[Urgency] = ["routine", "review", "emergency"]
 
@@ -51,6 +63,7 @@ def concerns(
     found += [_of_sign(flag, "review", specialty) for flag in ledger.red_flags]
     found += _of_the_note(verdicts, findings)
     found += [Concern("unread", f"not every image was read: {why}") for why in dict.fromkeys(ledger.unread_images)]
+    found += [Concern("fault", FAULTS[code].what, name=code) for code in ledger.faults]
     found += [Concern("unread", why) for why in (ledger.mismatch, ledger.unread_text) if why]
     for remark in (remark for remark in ledger.remarks if remark.urgency != "routine"):
         found.append(Concern("raised", f"{remark.agent}: {remark.text}", remark.urgency, source=remark.agent))

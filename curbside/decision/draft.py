@@ -9,9 +9,10 @@ _MARK = "DRAFT by Curbside, a research tool. It is not a verified report: check 
 
 
 def draft(brief: Impression, case: Assessment) -> str:
+    technique = f"TECHNIQUE: {' '.join(case.ledger.image_check)}\n" if case.ledger.image_check else ""
     if case.synthesis and case.synthesis.draft.strip():
         checked = f"CONCLUSION: {brief.headline} Urgency: {brief.urgency}."
-        return f"{checked}\n{prose.MARK}) drafts:\n{case.synthesis.draft.strip()}\n{_MARK}"
+        return f"{technique}{checked}\n{prose.MARK}) drafts:\n{case.synthesis.draft.strip()}\n{_MARK}"
     lines = []
     for grade in ("likely", "possible", "unlikely", "not seen"):
         named = []
@@ -29,4 +30,4 @@ def draft(brief: Impression, case: Assessment) -> str:
         lines.append(f"differential: {', '.join(f'{c.name} ({percent(c.probability or 0)})' for c in ranked)}")
     lines.append("nothing else was assessed" if case.graded or case.sightings else "the image was not read")
     findings = " ".join(map(sentence, lines))
-    return f"FINDINGS: {findings}\nIMPRESSION: {brief.summary}\nRECOMMENDATION: {brief.next_step}\n{_MARK}"
+    return f"{technique}FINDINGS: {findings}\nIMPRESSION: {brief.summary}\nRECOMMENDATION: {brief.next_step}\n{_MARK}"

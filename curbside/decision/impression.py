@@ -2,6 +2,7 @@
 
 from typing import Literal
 
+from curbside.cases.faults import FAULTS
 from curbside.cases.results import Candidate, Conclusion, FindingRead, Impression, Mark
 from curbside.decision import prose
 from curbside.decision.assessment import Assessment
@@ -18,7 +19,7 @@ _READS: dict[str | None, Literal["likely", "possible", "not seen"]] = {
     "not seen": "not seen",
 }
 _BY_STATE: dict[str, Conclusion] = {"present": "finding", "open": "possible finding", "absent": "nothing seen"}
-_FROM_THE_TEXT = ("sign", "reported", "conflict", "unread", "outside", "raised")
+_FROM_THE_TEXT = ("sign", "reported", "conflict", "unread", "outside", "raised", "fault")
 _MOST_NAMED, _MOST_SEEN, _MOST_ASKED = 3, 2, 5
 
 
@@ -34,7 +35,7 @@ def impression(case: Assessment, second: SecondRead) -> Impression:
         priority=_priority(case),
         summary=" ".join(map(sentence, opening + _rest(case, headline) + _beside(case, second) + prose.summary(case))),
         urgency=case.urgency,
-        next_step=" ".join([_next_step(case), *prose.next_step(case)]),
+        next_step=" ".join([_next_step(case), *_remedy(case), *prose.next_step(case)]),
         differential=prose.differential(case) + _differential(case),
         reasons=[concern.reason for concern in case.concerns],
         marks=_marks(case),
@@ -64,7 +65,7 @@ def _conclusion(case: Assessment) -> tuple[Conclusion, str]:
         return "not read", f"not read, since {outside[0].reason}"
     if not case.graded or case.ledger.mismatch:
         unread = case.ledger.mismatch or next(iter(case.ledger.unread_images), None)
-        why = unread or next((concern.reason for concern in case.having("unvalidated")), "no finding was read")
+        why = unread or next((concern.reason for concern in case.having("fault", "unvalidated")), "no finding was read")
         return "not read", f"not read, since {why}" if case.ledger.has_images else why
     sought = [_with_chance(finding) for finding in leading(case.graded)]
     return "nothing seen", f"nothing was seen to suggest {listed(sought, 'or')}"
@@ -138,6 +139,7 @@ def _rest(case: Assessment, headline: str) -> list[str]:
         for concern in case.having("unread", "outside")[:2]
         if concern.reason.split(": ")[-1] not in headline
     ]
+    parts += [fault.reason for fault in case.having("fault") if fault.reason not in headline]
     if not case.having("present"):
         parts += [concern.reason for concern in case.having("caveat")]
     if not case.concerns:
@@ -260,6 +262,11 @@ def _next_step(case: Assessment) -> str:
     return " ".join(ordered[:most]) or steps.review
 
 
+def _remedy(case: Assessment) -> list[str]:
+    """An emergency does not wait for a better image."""
+    return [] if case.urgency == "emergency" else [FAULTS[fault.name].remedy for fault in case.having("fault")[:1]]
+
+
 def _differential(case: Assessment) -> list[Candidate]:
     """The diagnosis agent's hypotheses from the image, each at the chance that the findings give it."""
     chances: dict[str, float] = {finding.title: finding.chance for finding in case.graded}
@@ -269,7 +276,7 @@ def _differential(case: Assessment) -> list[Candidate]:
         chances |= diagnosis.verdict.probabilities
     # A reader would call any rash the nearest lesion that it knows, and one with no record has no chance to show.
     validated = diagnosis and diagnosis.verdict.validated
-    if case.having("outside") or (case.having("sign", "unread", "reported") and not validated):
+    if case.having("outside") or (case.having("sign", "unread", "fault", "reported") and not validated):
         left_out |= {name for template in case.specialty.questions.values() for name in template.reassuring}
     left_out |= {finding.title for finding in case.findings.values() if finding.verdict.read.written}
     if diagnosis and diagnosis.verdict.read.written and case.suggested:

@@ -5,6 +5,7 @@ from typing import Literal
 from pydantic import BaseModel
 
 from curbside.cases.evidence import Literature, Opinion, Query, Read, Stance, Study, TextEvidence
+from curbside.cases.faults import told
 from curbside.cases.results import Finding, Hypothesis, Probabilities, Urgency
 from curbside.cases.written import Look, SecondLook, Synthesis
 
@@ -65,6 +66,7 @@ class Ledger(BaseModel):
     """`entries` are by the id of the question that was read: a subject, or a user's question as it is worded.
 
     `unread_images` say why each image that was given was not read, and `unread_text` the same of the history.
+    `faults` are the codes of what is wrong with the images, and `image_check` tells of those and of any repairs.
     A reasoner adds its blind `look`, its `synthesis`, and its `opinions`, which are by the id of the user's question.
     It has judged that no warning sign bears on the `unrelated` questions.
     """
@@ -73,6 +75,8 @@ class Ledger(BaseModel):
     entries: dict[str, Entry] = {}
     has_images: bool = True
     unread_images: list[str] = []
+    faults: list[str] = []
+    image_check: list[str] = []
     mismatch: str | None = None
     red_flags: list[Finding] = []
     emergency_signs: list[Finding] = []
@@ -99,6 +103,8 @@ class Ledger(BaseModel):
             entries=entries,
             has_images=bool(study.images),
             unread_images=[image.unusable for image in study.images if image.unusable] + covered,
+            faults=list(dict.fromkeys(code for image in study.images for code in image.faults)),
+            image_check=told(study.images),
             mismatch=study.mismatch,
             red_flags=text.red_flags,
             emergency_signs=text.emergency_signs,

@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass, field
 
 from curbside.cases.evidence import Query, Read, Stance, Standing
+from curbside.cases.faults import ONE_SIDE
 from curbside.cases.results import Conflict, Probabilities
 from curbside.config import Config
 from curbside.decision import guard
@@ -170,7 +171,8 @@ def _disagrees(stance: Stance, query: Query, possible: set[str]) -> bool:
 def _denies_the_other_side(stance: Stance, read: Read) -> bool:
     """ "No left effusion" is true of a film with a right one."""
     side, seen = only_side(stance.quote), only_side(read.regions[0].zone) if read.regions else None
-    return stance.affirms == ["no"] and bool(side and seen) and side != seen
+    unknown = any(ONE_SIDE in region.zone for region in read.regions[:1])
+    return stance.affirms == ["no"] and bool(side and (seen or unknown)) and side != seen
 
 
 def _says(stance: Stance, leaning: list[str]) -> str:

@@ -4,12 +4,14 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from curbside.cases.evidence import Query, Read
+from curbside.cases.faults import FAULTS, MIRRORED
 from curbside.cases.results import Answer
 from curbside.decision.assessment import Assessment
 from curbside.decision.concerns import Concern
 from curbside.decision.findings import Screened
 from curbside.decision.sightings import names_it, second_verdict
 from curbside.decision.weighing import Verdict
+from curbside.text.anatomy import only_side
 from curbside.text.sentences import words
 
 CLEARS = words(
@@ -94,6 +96,8 @@ def bears_on(concern: Concern, finding: Screened | None, case: Assessment) -> bo
         return False
     if finding is None or _is_whole(finding, case):
         return True
+    if concern.kind == "fault":
+        return finding.name not in FAULTS[concern.name].spares
     if concern.kind == "sign":
         return not concern.bears_on or finding.name in concern.bears_on
     return concern.kind in ("unread", "outside") or concern.urgency == "emergency" or concern.finding == finding.name
@@ -135,6 +139,8 @@ def _reader_declined(asked: Candidate) -> str | None:
     read = asked.verdict.read
     if not read.outside:
         return None
+    if faults := asked.case.having("fault"):
+        return f"{read.source} declined, and {faults[0].reason}. {FAULTS[faults[0].name].remedy.rstrip('.')}"
     return (
         f"{read.source} declined, because {read.outside}. A clinician's read would help, "
         "as would a probe fitted on images like this one"
@@ -190,6 +196,12 @@ def _image_left_out(asked: Candidate) -> str | None:
     if asked.may_reassure and asked.verdict.read.skipped:
         return "a reassuring answer is unsafe with an image that its reader declined"
     return None
+
+
+def _side_unknown(asked: Candidate) -> str | None:
+    seen = asked.query.evidence != "history" and MIRRORED in asked.case.ledger.faults
+    names_a_side = only_side(asked.said) or (only_side(asked.query.text) and not asked.query.subjects)
+    return FAULTS[MIRRORED].what if seen and names_a_side else None
 
 
 def _disputed(asked: Candidate) -> str | None:
@@ -260,7 +272,7 @@ def _differential_reassures(asked: Candidate) -> str | None:
 def _suggestion_reassures(asked: Candidate) -> str | None:
     first = asked.case.suggested[0]
     harmless = first.harmless or CLEARS.match(first.name)
-    grave = asked.case.having("sign", "unread", "reported", "present", "raised")
+    grave = asked.case.having("sign", "unread", "fault", "reported", "present", "raised")
     grave += [concern for concern in asked.case.having("seen") if concern.refers]
     return _unsafe(grave[0]) if harmless and grave else None
 
@@ -278,6 +290,8 @@ RULES = [
     *_UNREAD,
     Rule("wording_in_doubt", lambda asked: asked.query.doubt),
     Rule("sign_bears_on_it", _beside("sign", "raised"), review=True),
+    Rule("side_unknown", _side_unknown, review=True),
+    Rule("image_fault", _beside("fault"), review=True),
     Rule("input_unread", _beside("unread"), review=True),
     Rule("outside_what_it_knows", _beside("outside"), review=True),
     Rule("note_bears_on_it", _beside("reported", "conflict"), review=True),

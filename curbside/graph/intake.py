@@ -6,17 +6,15 @@ from typing import Any
 
 from pydantic import Field
 
-from curbside.agents import identify
+from curbside.agents import check_images, identify
 from curbside.agents.image_analysis.kinds import Identity
 from curbside.cases import Case, Prior, Question
 from curbside.cases.case import MAX_IMAGES, is_yes_no
 from curbside.cases.evidence import Notes, Study
 from curbside.cases.files import to_case
 from curbside.cases.image_store import ImageOwners
-from curbside.cases.lettering import without_lettering
 from curbside.cases.likeness import perceptual_hash
 from curbside.cases.pixels import Picture
-from curbside.cases.results import ImageInfo
 from curbside.cases.timeline import Timeline, timeline
 from curbside.errors import InputError, ModelError
 from curbside.graph.state import Referral
@@ -70,8 +68,8 @@ def admit(tools: Toolkit, case: Case | Mapping[str, Any], text_only: bool = Fals
         case_id=case.id,
         specialty=case.specialty,
         region=case.region,
-        images=[_stored(tools, picture) for picture in images.values()],
-        earlier=[_stored(tools, picture) for picture in studies.earlier],
+        images=[tools.store_blind(picture) for picture in images.values()],
+        earlier=[tools.store_blind(picture) for picture in studies.earlier],
         warnings=[*case.unread, *studies.warnings, *_before_a_server(tools, studies.today + studies.earlier)],
         readers=tools.identity(),
         own_images=_own_in_atlas(tools, case, studies.today + studies.earlier),
@@ -96,14 +94,6 @@ def _before_a_server(tools: Toolkit, pictures: list[Picture]) -> list[str]:
     warning = f"An image's header says that it has burned-in text, which may name the patient. It goes to {hosts}."
     logging.getLogger("curbside").warning("Warning: %s", warning)
     return [warning]
-
-
-def _stored(tools: Toolkit, picture: Picture) -> ImageInfo:
-    """A read is blind only if no text reaches it through the pixels either."""
-    given = tools.images.add(picture)
-    if not (tools.config.guard and tools.config.hide_lettering) or given.unusable:
-        return given
-    return tools.images.add(without_lettering(picture))
 
 
 def _own_in_atlas(tools: Toolkit, case: Case, pictures: list[Picture]) -> list[str]:
@@ -143,14 +133,15 @@ def apart(given: list[Question], guarded: bool, follow_up: bool = False) -> tupl
 
 def open_study(tools: Toolkit, referral: Referral) -> tuple[Study, Notes, list[str]]:
     """What kind of case this is and what each question asks, the text that goes with it, and any warnings."""
+    named = referral.specialty or (None if referral.region else owner_of(referral.questions, tools.catalog))
+    checked, earlier = (check_images(tools, own, named, referral.region) for own in (referral.images, referral.earlier))
     if seen := referral.seen:
         identity = Identity(
             seen.specialty, seen.region, seen.mismatch, {i.id: i.unusable for i in seen.images if i.unusable}
         )
     else:
-        named = referral.specialty or (None if referral.region else owner_of(referral.questions, tools.catalog))
         hints = hints_in(referral.notes.history, referral.questions, tools.catalog)
-        identity = identify(tools, referral.images, named, referral.region, hints)
+        identity = identify(tools, checked, named, referral.region, hints)
     specialty, region, warnings = tools.catalog.get(identity.specialty), identity.region, list(referral.warnings)
     try:
         reader = tools.text_reader()
@@ -168,7 +159,7 @@ def open_study(tools: Toolkit, referral: Referral) -> tuple[Study, Notes, list[s
     written = referral.notes.history.splitlines()
     history = joined([referral.notes.history, *(line for line in told if line not in written and not is_request(line))])
     adult, images = tells_of_an_adult(history), []
-    for image in referral.images:
+    for image in checked:
         unusable = identity.set_aside.get(image.id, image.unusable)
         images.append(
             image.model_copy(update={"unusable": unusable, "adult": image.adult or (adult and not image.child)})
@@ -180,7 +171,7 @@ def open_study(tools: Toolkit, referral: Referral) -> tuple[Study, Notes, list[s
         region=region,
         mismatch=identity.mismatch,
         images=images,
-        earlier=referral.earlier,
+        earlier=earlier,
         queries=queries,
         known=seen.known if seen and same_age else None,
         subjects=subjects_of(queries, specialty, region),

@@ -1,5 +1,6 @@
 """The result, gathered from the finished state."""
 
+from curbside.cases.faults import told
 from curbside.cases.results import Answer, Result
 from curbside.decision.translation import options_for
 from curbside.graph.state import State
@@ -64,6 +65,7 @@ def _with_reflection(answer: Answer, state: State) -> Answer:
 
 def _warnings(state: State) -> list[str]:
     warnings = [] if state.study.images else ["Text only: no image was read, so every answer comes from the text."]
+    warnings += told(state.study.images) + told(state.study.earlier, "Earlier image")
     for number, image in enumerate(state.study.images, 1):
         warnings += [f"Image {number}: {note}." for note in image.notes]
         warnings += [f"Image {number} was not read: {image.unusable}."] if image.unusable else []

@@ -10,6 +10,7 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from curbside.cases.faults import repaired
 from curbside.cases.image_store import ImageStore
 from curbside.cases.results import Result
 from curbside.reports import NOTICE, marking, outline, wording
@@ -27,6 +28,7 @@ environment = Environment(
     lstrip_blocks=True,
 )
 environment.globals |= {"wording": wording, "marking": marking, "invented": invented, "outline": outline}
+environment.globals["repaired"] = repaired
 environment.filters["pretty"] = lambda value: json.dumps(value, indent=1, ensure_ascii=False)
 
 

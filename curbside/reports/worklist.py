@@ -8,6 +8,7 @@ from pathlib import Path
 from rich.console import Group, RenderableType
 
 from curbside.cases import Case, Result
+from curbside.cases.faults import told
 from curbside.cases.image_store import ImageStore
 from curbside.cases.results import Impression, Urgency
 from curbside.decision.phrases import sentence
@@ -43,6 +44,10 @@ class Entry:
         """What the user knows it by: its id if that is theirs, and otherwise their first column."""
         own = [value for value in self.columns.values() if value]
         return _short(own[0] if own and self.case_id not in own else self.case_id)
+
+    @property
+    def image_check(self) -> str:
+        return " ".join(told(self.result.images)) if self.result else ""
 
     @property
     def impression(self) -> Impression:
@@ -140,7 +145,8 @@ def _findings(entries: Sequence[Entry]) -> dict[str, str]:
 def columns(entries: Sequence[Entry]) -> list[str]:
     """Those of `row`, in their order."""
     chances = [f"chance_{finding}" for finding in _findings(entries)]
-    return ["urgency", "priority", "conclusion", *chances, "headline", "next_step", "error", "trace_id"]
+    checked = ["image_check"] if any(entry.image_check for entry in entries) else []
+    return ["urgency", "priority", "conclusion", *chances, "headline", "next_step", *checked, "error", "trace_id"]
 
 
 def _in_short(brief: Impression) -> str:
@@ -157,6 +163,7 @@ def row(entry: Entry) -> Row:
         "conclusion": brief.conclusion,
         "headline": _in_short(brief),
         "next_step": brief.next_step,
+        "image_check": entry.image_check,
         "error": entry.error,
         "trace_id": entry.result and entry.result.trace_id,
         "case_id": entry.case_id,
@@ -190,7 +197,7 @@ def table(entries: Sequence[Entry], address: Callable[[int, Entry], str]) -> Tab
                 Ranked(wording.URGENCY[brief.urgency], _URGENCIES.index(brief.urgency), brief.urgency),
                 Ranked("" if brief.priority is None else f"{brief.priority:.2f}", brief.priority),
                 (brief.conclusion or "").capitalize(),
-                f"{_in_short(brief)} {entry.error}".strip(),
+                " ".join(filter(None, [_in_short(brief), entry.image_check, entry.error])),
                 *(_short(entry.columns.get(name, ""), 400) for name in theirs),
                 *(Ranked(wording.percent(chances[f]) if f in chances else "", chances.get(f)) for f in findings),
             ]

@@ -11,6 +11,7 @@ from langchain_core.tools import BaseTool
 from curbside.cases.evidence import Query, Read
 from curbside.cases.image_store import ImageStore
 from curbside.cases.images import read_image
+from curbside.cases.lettering import without_lettering
 from curbside.cases.objects import picture_of
 from curbside.cases.pixels import Picture
 from curbside.cases.results import ImageInfo
@@ -31,6 +32,7 @@ from curbside.storage import digest
 from curbside.text.parsing import parse
 from curbside.text.reader import SHIPPED, TextReader, read_card
 from curbside.text.signs import Signs, signs_in
+from curbside.tools.checking import checking_tools
 from curbside.tools.ensemble import ensemble_tool
 from curbside.tools.knowledge import knowledge_tool
 from curbside.tools.looking import looking_tools
@@ -55,6 +57,7 @@ class Toolkit:
             probe_tool(self.specialists, self.images, self.catalog),
             knowledge_tool(self.knowledge),
             *looking_tools(self.images),
+            *checking_tools(self.images, self.config),
         ]
         self.tools = {tool.name: tool for tool in tools} | perturbation_tools()
 
@@ -74,6 +77,13 @@ class Toolkit:
     def add_image(self, path: Any) -> ImageInfo:
         """From a path, bytes, a PIL image, a NumPy array or a pydicom data set."""
         return self.images.add(read_image(path) if isinstance(path, Path | str) else picture_of(path))
+
+    def store_blind(self, picture: Picture) -> ImageInfo:
+        """A read is blind only if no text reaches it through the pixels either."""
+        given = self.images.add(picture)
+        if not (self.config.guard and self.config.hide_lettering) or given.unusable:
+            return given
+        return self.images.add(without_lettering(picture))
 
     def picture(self, info: ImageInfo) -> Picture:
         """The stored pixels, with what their file's header said."""

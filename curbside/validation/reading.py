@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from curbside.agents.re_analysis import check_images
 from curbside.cases import Answer, Case
 from curbside.cases.evidence import Query, Read
 from curbside.cases.images import read_images
-from curbside.cases.lettering import without_lettering
+from curbside.cases.pixels import Picture
 from curbside.cases.results import Region
-from curbside.config import Config
 from curbside.decision import Entry
 from curbside.decision.weighing import weigh
 from curbside.errors import InputError, StopRun, describe
@@ -97,7 +97,13 @@ def read_case(tools: Toolkit, traces: TraceStore, reader: Reader, item: Labelled
     images: list[str] = []
 
     def answers() -> list[Answer]:
-        reads.update(_reads(reader, item, queries, tools.config))
+        try:
+            pictures = _pictures(tools, case)
+        except InputError as error:
+            reads.update({query.id: Read(error=describe(error)) for query in queries})
+        else:
+            images[:] = [picture.info.original or picture.info.id for picture in pictures]
+            reads.update(_reads(reader, pictures, queries, item.specialty))
         return [_answer(query, reads[query.id], tools) for query in queries]
 
     try:
@@ -108,7 +114,7 @@ def read_case(tools: Toolkit, traces: TraceStore, reader: Reader, item: Labelled
         traces,
         reader.name,
         case.id,
-        {"images": images, "questions": queries},
+        {"images": list(images), "questions": queries},
         {"run": run, "arm": reader.name},
         answers,
     )
@@ -124,16 +130,20 @@ def read_case(tools: Toolkit, traces: TraceStore, reader: Reader, item: Labelled
     return readings
 
 
-def _reads(reader: Reader, item: Labelled, queries: list[Query], config: Config) -> dict[str, Read]:
+def _pictures(tools: Toolkit, case: Case) -> list[Picture]:
+    """As a consult reads them: repaired, and with no words by which a reader could pass."""
+    pictures = [picture for path in case.images for picture in read_images(path)]
+    if not pictures:
+        raise InputError("the case has no image")
+    images = check_images(tools, [tools.store_blind(picture) for picture in pictures], case.specialty, case.region)
+    if unusable := next((image.unusable for image in images if image.unusable), None):
+        raise InputError(f"the image cannot be read: {unusable}")
+    return [tools.picture(image) for image in images]
+
+
+def _reads(reader: Reader, pictures: list[Picture], queries: list[Query], specialty: Specialty) -> dict[str, Read]:
     try:
-        pictures = [picture for path in item.case.images for picture in read_images(path)]
-        if unusable := next((picture.info.unusable for picture in pictures if picture.info.unusable), None):
-            raise InputError(f"the image cannot be read: {unusable}")
-        if not pictures:
-            raise InputError("the case has no image")
-        if config.guard and config.hide_lettering:  # as in a consult, or a reader could pass by reading a label
-            pictures = list(map(without_lettering, pictures))
-        reads = reader.read_all(pictures, queries, item.specialty)
+        reads = reader.read_all(pictures, queries, specialty)
     except Declined as error:
         return {query.id: Read(probabilities=error.leanings.get(query.id, {}), outside=str(error)) for query in queries}
     except StopRun:

@@ -1,6 +1,7 @@
 """The blind reads. A reader is run only where its read can change an answer or the impression."""
 
 from curbside.cases.evidence import ImageEvidence, Query, Read, Study, standing
+from curbside.cases.faults import MIRRORED, without_sides
 from curbside.cases.results import ImageInfo, Reading, Vote
 from curbside.decision.coherence import coherent
 from curbside.readers.attention import AttentionReader
@@ -100,6 +101,9 @@ def read_blind(
         specialty, pictures = tools.catalog.get(study.specialty), [tools.picture(image) for image in images]
         shown = [blind_wording(drafted.get(query.id, query), specialty, study.region) for query in queries]
         evidence = reader.describe(pictures, shown, specialty, study.region)
+        for seen in evidence.look.findings if evidence.look else []:
+            if MIRRORED in images[seen.image].faults:
+                seen.name, seen.where = without_sides(seen.name), without_sides(seen.where)
     for query in queries:
         general = _joined(tools, query, panel.get(query.id), evidence.reads.get(query.id))
         written, best = evidence.reads.get(query.id), _best(tools, query, special.get(query.id, Read()), general)
@@ -129,6 +133,7 @@ def by_specialists(tools: Toolkit, study: Study, images: list[ImageInfo], querie
     for read in reads.values():
         read.warnings += [f"Probe {probe.name} declined: {probe.declined}." for probe in read.probes if probe.declined]
         for region in read.regions:  # an image that was not read still has its place in the result
+            region.zone = without_sides(region.zone) if MIRRORED in images[region.image].faults else region.zone
             region.image = next((n for n, image in enumerate(study.images) if image.id == images[region.image].id), 0)
     return reads
 
