@@ -104,6 +104,7 @@ def noted(info: ImageInfo, verdict: Verdict) -> ImageInfo:
     faults, notes, dicom = set(info.faults + verdict.faults), list(info.notes), info.format == "DICOM"
     if dicom:
         faults -= {MIRRORED, "photographed"}
+        verdict = verdict.model_copy(update={"needs": [need for need in verdict.needs if need != "inverted"]})
     if left := [need for need in verdict.needs if need not in info.repairs and (need != "cut_out" or verdict.framed)]:
         faults -= {*CUT_OFF, MIRRORED}  # they are told only of one upright film
         why = "a DICOM image is shown as its header says" if dicom else "that could not be put right"

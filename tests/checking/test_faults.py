@@ -9,6 +9,8 @@ from curbside.cases.faults import FAULTS
 from curbside.graph import Consultant
 from curbside.reports import html, worklist
 from curbside.specialties import Catalog
+from tests.agents.test_written import Reasoner
+from tests.servers import mock
 
 QUESTIONS = [{"id": "pneumothorax"}, {"id": "cardiomegaly"}, "Is this chest X-ray normal?"]
 
@@ -51,6 +53,20 @@ def test_a_film_that_may_be_mirrored_answers_for_no_side(consult, model):
     side = [{"text": "Which lung is larger?", "options": ["left", "right"]}]
     assert consult(side).answers[0].answer == ["left"]
     assert consult(side, faults=["maybe_mirrored"]).answers[0].reason_code == "side_unknown"
+
+
+def test_a_reasoner_sees_a_poor_image_and_names_no_side_of_a_mirrored_one(film, small_encoders):
+    effusion = {"name": "pleural effusion", "where": "left base", "probability": 0.9}
+    reasoner = Reasoner({"findings": [effusion]}, synthesis={"summary": "A left pleural effusion."})
+    with mock(reasoner) as server:
+        settings = {"reasoner": f"openai:r@{server.url}", "retrieval": False, "probes": {"shipped": False}}
+        consultant = Consultant(settings | {"profile": "cpu"})
+        referral = consultant.admit({"images": [film], "region": "chest"})
+        referral.images[0].faults = ["maybe_mirrored", "blurred"]
+        result = consultant.consult(referral)
+    assert "pleural effusion (base of one side" in result.impression.headline
+    assert "left" not in result.impression.summary + result.draft
+    assert "the image is blurred" in reasoner.calls[-1][1]["image_check"][-1]
 
 
 def test_repairs_and_remedies_are_shown_everywhere(consult, config):

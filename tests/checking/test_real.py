@@ -109,6 +109,7 @@ def test_limbs_scans_and_headers_are_left_alone(data, chest):
         (image,) = checked(given)
         assert (image.repairs, image.faults) == ([], [])
     assert "may not be upright" in image.notes[-1]
+    assert not checked(dicom(np.asarray(ImageOps.invert(chest()))))[0].notes
     assert checked(ImageOps.invert(limb))[0].repairs == ["inverted"]
     assert not checked(chest().rotate(90), "abdomen")[0].repairs
 
