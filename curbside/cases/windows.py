@@ -23,7 +23,7 @@ HEADER = "header"
 _NAMED = {window.name: window for window in (LUNG, SOFT_TISSUE, BRAIN, BONE)}
 _NAMED |= {"lungs": LUNG, "mediastinum": SOFT_TISSUE, "abdomen": SOFT_TISSUE, "soft": SOFT_TISSUE}
 _BY_REGION = {"chest": LUNG, "head": BRAIN, "abdomen": SOFT_TISSUE, "neck": SOFT_TISSUE, "breast": SOFT_TISSUE}
-_BY_REGION |= dict.fromkeys(["spine", "arm", "leg"], BONE)
+_BY_REGION |= dict.fromkeys(["spine", "limb", "arm", "leg"], BONE)
 # The first that a question's words match is the one that it needs.
 _BY_WORDS = [
     (BONE, r"fractur|bon[ey]|rib\b|ribs\b|vertebr|skull|lytic|sclerotic"),
