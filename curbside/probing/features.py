@@ -90,7 +90,7 @@ class Features:
         if kind == "vision":
             return self.models.get(name).vision(picture)[None]
         encode = encoders.pooled_image if kind == "pooled" else encoders.encode_image
-        return self._cached(source, picture.info.id, "", lambda: encode(name, device, picture.image))
+        return self._cached(source, picture.info.id, kind, lambda: encode(name, device, picture.image))
 
     def patches(
         self, source: str, picture: Picture, framing: Framing, view: int = 0, second: bool = False
