@@ -21,7 +21,7 @@ from curbside.probing.probe import Probe
 from curbside.readers.records import measure
 from curbside.storage import read_text
 
-_SIGLIP, _DINO = "google/siglip-base-patch16-224", "encoder:facebook/dinov2-base"
+_SIGLIP, _DINO = "google/siglip2-base-patch16-224", "encoder:facebook/dinov2-base"
 _LAYERS, _MOST_FLIPS, _CAUTION = 3, 0.06, 3.0
 # The photos hold no rash and no dark skin, so SigLIP's own sense of these model-written phrases is added to what they
 # teach.
@@ -30,8 +30,10 @@ _BENIGN = [
     "a benign mole", "seborrheic keratosis", "actinic keratosis", "eczema", "psoriasis", "acne", "a skin rash",
     "dermatitis", "a skin infection", "hives",
 ]  # fmt: skip
-# In log-odds for each standard deviation among the photos. It was chosen on their folds and on half of an atlas.
-_PHRASE_WEIGHT = 0.7
+# They hold few melanomas too, and a missed one costs most, so melanoma gets phrases of its own.
+_MELANOMAS, _MOLES = ["melanoma", "malignant melanoma"], ["a benign mole", "a normal mole", "a benign nevus"]
+# In log-odds for each standard deviation among the photos. They were chosen on their folds and on half of an atlas.
+_PHRASE_WEIGHT, _MELANOMA_WEIGHT = 0.7, 0.5
 # A photo is declined as a rash if it leans further from the lesions toward the rashes than 99% of the photos do.
 _RASHES = ["eczema", "psoriasis", "acne", "a skin rash", "dermatitis", "hives", "a widespread rash", "folliculitis"]
 _LESIONS = [
@@ -49,9 +51,11 @@ def lesion_probes(extractor: Extractor, photos: Dataset) -> list[Probe]:
         for task in tasks
     ]
     cancers = [DIAGNOSES[code] for code in CANCERS]
+    features = extractor.extract(tasks[0].examples, [pooled])[pooled]
+    melanoma = _MELANOMA_WEIGHT * _direction(_MELANOMAS, _MOLES, features)
+    add_direction(diagnosis, pooled, melanoma, features, [DIAGNOSES["MEL"]])
     lean_on(cancer, diagnosis, [int(label in cancers) for label in diagnosis.card.target.labels])
-    features, direction = extractor.extract(tasks[0].examples, [pooled])[pooled], _mean(_MALIGNANT) - _mean(_BENIGN)
-    direction *= _PHRASE_WEIGHT / (features[:, 0] @ direction).std()
+    direction = _PHRASE_WEIGHT * _direction(_MALIGNANT, _BENIGN, features)
     add_direction(cancer, pooled, direction, features, ["yes"])
     add_direction(diagnosis, pooled, direction, features, cancers)
     limit_history(cancer, Config().cap, _MOST_FLIPS)
@@ -100,6 +104,12 @@ def on_the_atlas(extractor: Extractor, probe: Probe, folder: Path) -> dict[str, 
         )
         found[skin] = record.model_dump(exclude_none=True)
     return found
+
+
+def _direction(towards: list[str], away: list[str], features: np.ndarray) -> np.ndarray:
+    """Scaled so that the photos have a standard deviation of 1 along it."""
+    direction = _mean(towards) - _mean(away)
+    return direction / (features[:, 0] @ direction).std()
 
 
 def _mean(conditions: list[str]) -> np.ndarray:
