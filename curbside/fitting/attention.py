@@ -46,11 +46,11 @@ class Fitted:
 
 @dataclass(frozen=True)
 class AttentionOptions:
-    """`views` counts the first source's views of each image, of which all but one are distorted.
+    """Of the `views` of each image, all but one are distorted. With no `framing`, grey images are taken for chests.
 
     Each of the `repeats` deals the patients into new folds. An image is then held out from several heads, whose mean
     behaves more like the mean of all the heads, which a consult uses, than one head does. The gate lets through the
-    share `admitted` of held-out images. With no `framing`, grey images are framed as chest films.
+    share `admitted` of held-out images.
     """
 
     seed: int = 0
@@ -58,96 +58,72 @@ class AttentionOptions:
     repeats: int = 1
     framing: Framing | None = None
     admitted: float = 0.98
-    recipe: Recipe = Recipe()
 
 
 def fit_attention(
-    extractor: Extractor,
-    tasks: Sequence[Task],
-    sources: Sequence[str],
-    dataset: Dataset,
-    name: str,
-    options: AttentionOptions,
+    extractor: Extractor, tasks: Sequence[Task], source: str, dataset: Dataset, name: str, options: AttentionOptions
 ) -> Fitted:
-    """The first source gives the maps and the gate. Tokens and heads are cached, so an interrupted fit resumes."""
+    """Tokens and finished heads are cached, so an interrupted fit resumes."""
+    seed, views, recipe = options.seed, options.views, Recipe()
     if unfit := [task.name for task in tasks if task.target.scope != "question" or task.target.multi]:
         raise InputError(
             f"An attention probe takes fixed questions with one answer each. Leave out: {', '.join(unfit)}."
         )
     examples = {example.case_id: example for task in tasks for example in task.examples}
-    cases, groups = list(examples), np.array([example.group for example in examples.values()])
-    grey = all(_is_grey(_only_picture(extractor, case, examples)) for case in cases[:20])
-    framing: Framing = options.framing or ("standard-film" if grey else "photo")
-    labels, boxes = _labels(tasks, cases, dataset)
+    pictures = {case: _only_picture(extractor, case, examples) for case in list(examples)[:20]}
+    framing: Framing = options.framing or ("standard-film" if all(map(_is_grey, pictures.values())) else "photo")
+    labels, boxes = _labels(tasks, list(examples), dataset)
+    cases = list(examples)
+
+    def features(row: int) -> tuple[str, list[Sample]]:
+        picture, own = _only_picture(extractor, cases[row], examples), (labels[row], boxes[row])
+        return picture.info.id, [_sample(extractor, source, picture, framing, view, *own) for view in range(views)]
+
+    drawn = list(
+        progress(in_batches(features, range(len(cases)), batch_size(extractor.config)), len(cases), "Features")
+    )
+    ids, images = [image for image, _ in drawn], [samples for _, samples in drawn]
+
     sizes = [len(task.target.labels) for task in tasks]
-    deals = [folds(labels[:, 0] + 1, groups, _FOLDS, options.seed + repeat) for repeat in range(options.repeats)]
+    groups, identity = np.array([e.group for e in examples.values()]), extractor.features.identity(source)
+    deals = [folds(labels[:, 0] + 1, groups, _FOLDS, seed + repeat) for repeat in range(options.repeats)]
+    members = [(fold, number) for fold in deals for number in range(fold.max() + 1)]
+    data = digest([identity, framing, ids, labels.tolist(), boxes, views])
+    arrays: dict[str, np.ndarray] = {}
+    outputs: list[list[np.ndarray]] = [[] for _ in images]
+    for member, (fold, number) in enumerate(progress(members, len(members), "Heads")):
+        seen = [image for image, own in zip(images, fold, strict=True) if own != number]
+        key = digest([data, fold.tolist(), asdict(recipe), seed, member])
+        head = _cached(extractor, key, partial(train_head, seen, sizes, recipe, seed + member))
+        arrays |= {f"head/{member}/{part}": array for part, array in head.items()}
+        for row in np.flatnonzero(fold == number).tolist():
+            outputs[row].append(attend(head, images[row][0].tokens, sizes)[0])
 
-    def features(source: str, row: int) -> tuple[str, list[Sample]]:
-        picture, second = _only_picture(extractor, cases[row], examples), source != sources[0]
-        samples = []
-        for view in range(1 if second else options.views):
-            tokens = extractor.features.patches(source, picture, framing, view, second)
-            samples.append(Sample(tokens, labels[row], _masks(boxes[row], picture, framing, view, len(tokens))))
-        return picture.info.id, samples
-
-    heads, outputs, cards = [], [], []
-    for source in sources:
-        drawn = in_batches(partial(features, source), range(len(cases)), batch_size(extractor.config))
-        ids, images = zip(*progress(drawn, len(cases), "Features"), strict=True)
-        cards.append(SourceCard(name=source, identity=extractor.features.identity(source)))
-        data = digest([cards[-1].identity, framing, ids, labels.tolist(), boxes, len(images[0]), source != sources[0]])
-        own, unseen = _cross_fitted(extractor, data, images, sizes, deals, options)
-        heads += own
-        outputs.append(unseen)
-        if source == sources[0]:
-            gists = np.array([gist_of(image[0].tokens) for image in images])
-
-    arrays = {f"head/{number}/{part}": array for number, head in enumerate(heads) for part, array in head.items()}
     held_out, scores = [], {}
-    for index, raw in enumerate(per_question(np.array(outputs, float), sizes)):
+    for index, raw in enumerate(per_question(np.mean(outputs, axis=1), sizes)):
         known = labels[:, index] >= 0
-        weight, bias = blend(raw[:, known], labels[known, index])
-        held_out.append(np.tensordot(weight, raw, 1) + bias)
+        weight, bias = blend(raw[None, known].astype(float), labels[known, index])
+        held_out.append(raw * weight + bias)
         arrays |= {f"calibration/{index}/weight": weight, f"calibration/{index}/bias": bias}
         arrays |= {f"held_out/{index}/logits": held_out[-1][known], f"held_out/{index}/labels": labels[known, index]}
         scores[tasks[index].name] = _scores(held_out[-1][known], labels[known, index])
+    gists = np.array([gist_of(image[0].tokens) for image in images])
     arrays |= {f"gate/image/{part}": array for part, array in fit_gate(gists, groups, options.admitted).items()}
     card = Card(
-        format_version=2 if framing == "photo" and len(sources) == 1 else 3,
+        format_version=2 if framing == "photo" else 3,
         name=name,
         target=tasks[0].target,
-        attention=Attention(targets=[t.target for t in tasks], framing=framing, members=len(heads) // len(sources)),
-        sources=cards,
+        attention=Attention(targets=[task.target for task in tasks], framing=framing, members=len(members)),
+        sources=[SourceCard(name=source, identity=identity)],
         data=f"{dataset.name}, split {dataset.split}",
         credit=dataset.credit,
         examples=dict(Counter(f"{task.name}: {example.labels[0]}" for task in tasks for example in task.examples)),
         metrics={"cross_validated": scores},
-        limits=f"Fitted on {len(cases)} images from {dataset.name}, and untested on any other population.",
+        limits=f"Fitted on {len(images)} images from {dataset.name}, and untested on any other population.",
     )
     probe = Probe(card, arrays)
     note_provenance(probe, tasks, dataset)
-    return Fitted(probe, cases, groups, gists, labels, held_out)
-
-
-def _cross_fitted(
-    extractor: Extractor,
-    data: str,
-    images: Sequence[list[Sample]],
-    sizes: list[int],
-    deals: list[np.ndarray],
-    options: AttentionOptions,
-) -> tuple[list[dict[str, np.ndarray]], np.ndarray]:
-    """A head for each fold of each deal, and each image's mean outputs from the heads that did not see it."""
-    members = [(fold, number) for fold in deals for number in range(fold.max() + 1)]
-    heads = []
-    outputs: list[list[np.ndarray]] = [[] for _ in images]
-    for member, (fold, number) in enumerate(progress(members, len(members), "Heads")):
-        seen = [image for image, own in zip(images, fold, strict=True) if own != number]
-        key = digest([data, fold.tolist(), asdict(options.recipe), options.seed, member])
-        heads.append(_cached(extractor, key, partial(train_head, seen, sizes, options.recipe, options.seed + member)))
-        for row in np.flatnonzero(fold == number).tolist():
-            outputs[row].append(attend(heads[-1], images[row][0].tokens, sizes)[0])
-    return heads, np.mean(outputs, axis=1)
+    return Fitted(probe, list(examples), groups, gists, labels, held_out)
 
 
 def _only_picture(extractor: Extractor, case: str, examples: dict[str, Example]) -> Picture:
@@ -185,14 +161,22 @@ def _box(given: object, case: str) -> Box:
     raise InputError(f"Case {case}: give each box as [left, top, right, bottom], in fractions of the image.")
 
 
-def _masks(
-    boxes: dict[int, list[Box]], picture: Picture, framing: Framing, view: int, tokens: int
-) -> dict[int, np.ndarray]:
+def _sample(
+    extractor: Extractor,
+    source: str,
+    picture: Picture,
+    framing: Framing,
+    view: int,
+    labels: np.ndarray,
+    boxes: dict[int, list[Box]],
+) -> Sample:
+    tokens = extractor.features.patches(source, picture, framing, view)
+    side, seed = round((len(tokens) - 1) ** 0.5), f"{picture.info.id}/{view}" if view else None
     # A mirrored film is turned back before it is read, and is too rare to be worth turning its boxes too.
-    if picture.info.mirrored:
-        return {}
-    side, seed = round((tokens - 1) ** 0.5), f"{picture.info.id}/{view}" if view else None
-    return {index: patches_in(own, frame_of(picture, framing), side, seed) for index, own in boxes.items()}
+    drawn = {} if picture.info.mirrored else boxes
+    return Sample(
+        tokens, labels, {n: patches_in(own, frame_of(picture, framing), side, seed) for n, own in drawn.items()}
+    )
 
 
 def _cached(extractor: Extractor, key: str, train: Callable[[], dict[str, np.ndarray]]) -> dict[str, np.ndarray]:

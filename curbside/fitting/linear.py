@@ -74,7 +74,7 @@ def fit_probes(
     model = model or config.panel[0].model
     sources = source_names(features, model, text_only)
     patches = [source for source in sources if source.startswith("patches:")]
-    if patches and patches != sources:
+    if patches and len(sources) > 1:
         raise InputError("`patches` makes an attention probe, which takes no other features. Give it alone.")
     if not patches and (boxes or framing or views > 1 or repeats > 1):
         raise InputError("Boxes, a framing, views and repeats are for an attention probe. Add --features patches.")
@@ -102,7 +102,7 @@ def fit_probes(
         from curbside.fitting.attention import AttentionOptions, fit_attention  # it imports torch
 
         how = AttentionOptions(seed, views, repeats, framing, admitted)
-        probe, tasks = fit_attention(extractor, tasks, patches, dataset, slug(name or dataset.name), how).probe, []
+        probe, tasks = fit_attention(extractor, tasks, patches[0], dataset, slug(name or dataset.name), how).probe, []
         if probe.card.attention and labels and labels.region:
             regions = extractor.catalog.overlapping(extractor.catalog.region(labels.region))
             probe.card.attention.population.regions = sorted(regions)

@@ -14,13 +14,6 @@ Arrays = Mapping[str, np.ndarray]
 POSITIONS = 8
 
 
-def combine(heads: Sequence[Arrays], tokens: np.ndarray, sizes: Sequence[int]) -> tuple[np.ndarray, np.ndarray]:
-    """The mean of several heads' outputs, and of their maps."""
-    tokens = np.asarray(tokens, np.float32)
-    outputs, maps = zip(*(attend(head, tokens, sizes) for head in heads), strict=True)
-    return np.mean(outputs, axis=0), np.mean(maps, axis=0)
-
-
 def owners(sizes: Sequence[int]) -> np.ndarray:
     """The question that each output belongs to. A question with two labels has one output."""
     return np.repeat(np.arange(len(sizes)), [1 if size == 2 else size for size in sizes])

@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel
 
-# Version 2 adds attention probes. Version 3 adds their standard framings of films, and their further encoders.
+# Version 2 adds attention probes. Version 3 adds the framings `standard-film` and `stretched-film`.
 # A probe is written in the oldest that holds it.
 FORMAT_VERSION = 3
 # No new probe is fitted with `film`, which leaves a film's resolution and compression as they came.
@@ -50,7 +50,7 @@ class Population(BaseModel):
 
 
 class Attention(BaseModel):
-    """An attention probe's questions, how its images are framed, and how many heads read each of its sources."""
+    """An attention probe's questions, and how its images are framed."""
 
     targets: list[Target]
     framing: Framing

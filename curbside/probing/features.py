@@ -7,7 +7,6 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from PIL import Image
 
 from curbside.cases.pixels import Picture
 from curbside.errors import InputError
@@ -15,7 +14,7 @@ from curbside.models import Ask, Models, encoders
 from curbside.models.hub import locate
 from curbside.probing import history
 from curbside.probing.card import Framing
-from curbside.probing.framing import SECOND_SIZE, framed, jitter
+from curbside.probing.framing import framed, jitter
 from curbside.specialties import Catalog, Specialty
 from curbside.storage import digest
 
@@ -92,20 +91,15 @@ class Features:
         encode = encoders.pooled_image if kind == "pooled" else encoders.encode_image
         return self._cached(source, picture.info.id, kind, lambda: encode(name, device, picture.image))
 
-    def patches(
-        self, source: str, picture: Picture, framing: Framing, view: int = 0, second: bool = False
-    ) -> np.ndarray:
+    def patches(self, source: str, picture: Picture, framing: Framing, view: int = 0) -> np.ndarray:
         """An attention probe's tokens. A `view` other than 0 is a seeded distortion, for training."""
 
         def compute() -> np.ndarray:
             square = framed(picture, framing)
             square = jitter(square, f"{picture.info.id}/{view}") if view else square
-            if second:
-                square = square.resize((SECOND_SIZE, SECOND_SIZE), Image.Resampling.BICUBIC)
             return encoders.patch_tokens(source.partition(":")[2], self.models.config.device, square)
 
-        key = f"{framing}/{view}/{picture.info.mirrored}" + ("/second" if second else "")
-        return self._cached(source, picture.info.id, key, compute)
+        return self._cached(source, picture.info.id, f"{framing}/{view}/{picture.info.mirrored}", compute)
 
     def evidence(self, source: str, picture: Picture, layers: list[int], weights: np.ndarray) -> np.ndarray:
         """Each patch's product with `weights`, summed over the layers, of shape (side, side)."""

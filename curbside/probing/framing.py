@@ -14,8 +14,6 @@ from curbside.probing.card import Framing
 Box = tuple[float, float, float, float]
 
 SIZES = {"film": 448, "standard-film": 448, "stretched-film": 336, "photo": 224}
-# An encoder after the first only adds a second opinion, so it is given a square that costs less.
-SECOND_SIZE = 224
 _SKETCH = 256
 # A line of a border varies by less than this many grey levels, apart from a label that may be printed on it.
 _FLAT = 6

@@ -89,12 +89,6 @@ class Probe:
     def part(self, prefix: str) -> dict[str, np.ndarray]:
         return {name.removeprefix(prefix): array for name, array in self.arrays.items() if name.startswith(prefix)}
 
-    def heads(self, source: int) -> list[dict[str, np.ndarray]]:
-        """An attention probe's heads on one of its sources."""
-        assert self.card.attention
-        count = self.card.attention.members
-        return [self.part(f"head/{number}/") for number in range(source * count, (source + 1) * count)]
-
     def save(self, folder: Path) -> Path:
         """The JSON beside the file is a copy of the card, for people."""
         path = folder / f"{self.card.name}{SUFFIX}"

@@ -7,7 +7,7 @@ import numpy as np
 from curbside.cases.evidence import Query, Read
 from curbside.cases.pixels import Picture
 from curbside.cases.results import ImageInfo, Record
-from curbside.probing.attention import combine, per_question
+from curbside.probing.attention import attend, per_question
 from curbside.probing.card import Population
 from curbside.probing.conformal import floors
 from curbside.probing.features import Features
@@ -57,13 +57,18 @@ class AttentionReader(Reader):
 
     def read(self, picture: Picture, queries: Sequence[Query], specialty: Specialty) -> dict[str, Read]:
         card, attention = self.probe.card, self._attention
+        source = card.sources[0]
         _check_header(picture.info, attention.population)
-        tokens = [self._tokens(picture, number) for number in range(len(card.sources))]
-        each = [combine(self.probe.heads(number), own, attention.sizes) for number, own in enumerate(tokens)]
-        outputs, maps, gist = np.array([outputs for outputs, _ in each]), each[0][1], gist_of(tokens[0])
-        moved = moved_by_a_flaw(self.probe.part("flaws/"), gist)
-        logits = per_question(outputs if moved is None else outputs - moved.reshape(outputs.shape), attention.sizes)
-        frame = frame_of(picture, attention.framing)
+        if changed := [
+            key for key, value in source.identity.items() if self._features.identity(source.name)[key] != value
+        ]:
+            raise Declined(f"it was fitted with another {changed[0]} of {source.name}; fit it again")
+        tokens = self._features.patches(source.name, picture, attention.framing).astype(np.float32)
+        heads = [attend(self.probe.part(f"head/{n}/"), tokens, attention.sizes) for n in range(attention.members)]
+        outputs = np.mean([outputs for outputs, _ in heads], axis=0)
+        moved = moved_by_a_flaw(self.probe.part("flaws/"), gist_of(tokens))
+        logits = per_question(outputs if moved is None else outputs - moved, attention.sizes)
+        maps, frame = np.mean([maps for _, maps in heads], axis=0), frame_of(picture, attention.framing)
         reads = {}
         for query in queries:
             if found := self._target(query, specialty):
@@ -71,16 +76,9 @@ class AttentionReader(Reader):
                 reads[query.id].warnings += [_FLAWED] if moved is not None and not picture.info.derived else []
                 chest = attention.population.regions == ["chest"]
                 reads[query.id].regions = regions_of(maps[found[0]], frame, picture.info.mirrored, chest)
-        if not picture.info.derived and (reason := self._why_outside(gist, picture.info)):
+        if not picture.info.derived and (reason := self._why_outside(tokens, picture.info)):
             raise Declined(reason, {name: read.probabilities for name, read in reads.items()})
         return reads
-
-    def _tokens(self, picture: Picture, number: int) -> np.ndarray:
-        source = self.probe.card.sources[number]
-        now = self._features.identity(source.name)
-        if changed := [key for key, value in source.identity.items() if now[key] != value]:
-            raise Declined(f"it was fitted with another {changed[0]} of {source.name}; fit it again")
-        return self._features.patches(source.name, picture, self._attention.framing, second=number > 0)
 
     def _target(self, query: Query, specialty: Specialty) -> tuple[int, dict[str, str]] | None:
         """The index of the question that this is, and the probe's label for each option."""
@@ -96,7 +94,7 @@ class AttentionReader(Reader):
     def _read(self, query: Query, index: int, labels: dict[str, str], raw: np.ndarray) -> Read:
         card, target, arrays = self.probe.card, self._attention.targets[index], self.probe.arrays
         held, truth = self._held_out(index)
-        logits = arrays[f"calibration/{index}/weight"] @ raw + arrays[f"calibration/{index}/bias"]
+        logits = raw * arrays[f"calibration/{index}/weight"] + arrays[f"calibration/{index}/bias"]
         # Another prevalence moves every logit alike, the held-out ones too, so the answer sets stay as they are.
         prevalence = self._config.prevalence.get(query.template or "")
         if prevalence and target.labels == ["no", "yes"]:
@@ -120,10 +118,10 @@ class AttentionReader(Reader):
             read.operating_point = operating_point(query, read.floors, risk[-1])
         return read
 
-    def _why_outside(self, gist: np.ndarray, info: ImageInfo) -> str | None:
-        if not admits(self.probe.part("gate/image/"), gist):
+    def _why_outside(self, tokens: np.ndarray, info: ImageInfo) -> str | None:
+        if not admits(self.probe.part("gate/image/"), gist_of(tokens)):
             return UNLIKE
-        if not info.adult and looks_like_a_child(self.probe.part("child/"), gist):
+        if not info.adult and looks_like_a_child(self.probe.part("child/"), gist_of(tokens)):
             return "the film looks like a young child's, and it was fitted on adults"
         return None
 
