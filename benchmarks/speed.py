@@ -1,7 +1,7 @@
 """Speed and memory, each beside a baseline in the same run, with the default settings and a fresh home.
 
-Usage: CURBSIDE_DATA=... python benchmarks/speed.py [cold] [warm] [panel] [passes]
-`cold` and `panel` need the git history, for the first release's code. The models must have been downloaded.
+Usage: CURBSIDE_DATA=... python benchmarks/speed.py [chest] [cold] [warm] [panel] [passes]
+`chest`, `cold` and `panel` need the git history, for the last release's code. The models must have been downloaded.
 """
 
 import json
@@ -16,6 +16,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from curbside import Case, Config, Question, evaluate
 from curbside.cases.images import read_image
 from curbside.graph import Consultant
@@ -23,7 +25,7 @@ from curbside.models import Models, Request, encoders
 from curbside.probing.features import ENCODER
 from curbside.probing.framing import framed
 
-RELEASE = "47e2d5f"
+RELEASE = "9f512d4"
 ROOT, DATA = Path(__file__).resolve().parents[1], Path(os.environ["CURBSIDE_DATA"])
 FILMS = sorted((DATA / "nih-cxr14" / "images").iterdir())[::40]
 PHOTOS = sorted((DATA / "pad-ufes-20" / "images").glob("*.png"))
@@ -35,8 +37,8 @@ from curbside import Config
 from curbside.cases.images import read_image
 from curbside.models import Models
 from curbside.specialties import Catalog
-from curbside.specialties.questions import from_template
-from curbside.tools.panel import PanelQuestion, ask_panel
+from curbside.interpretation.subjects import from_template
+from curbside.readers.panel import PanelQuestion, ask_panel
 
 config, (first, *pictures) = Config(cache=False), map(read_image, sys.argv[2:])
 questions = [PanelQuestion.of(from_template(Catalog().get("dermatology"), name)) for name in sys.argv[1].split()]
@@ -44,6 +46,18 @@ ask_panel(Models(config), config.panel, [first], questions[:1])
 start = time.perf_counter()
 ask_panel(Models(config), config.panel, pictures, questions)
 print(time.perf_counter() - start)
+"""
+# The median seconds of a consult, on films that the process has not seen, once its models are loaded.
+WARM_CONSULT = """
+import statistics, sys, time
+from curbside.graph import Consultant
+
+consultant, times = Consultant(), []
+for film in sys.argv[3:]:
+    start = time.perf_counter()
+    consultant.consult({"images": [film], "history": sys.argv[1], "questions": [sys.argv[2]]})
+    times.append(time.perf_counter() - start)
+print(statistics.median(times[1:]), statistics.mean(times[1:]))
 """
 NINE = "extent site size onset morphology itch colour count texture".split()
 
@@ -64,6 +78,25 @@ def command(code: Path, *arguments: str | Path) -> float:
 def unpack_release(folder: Path) -> None:
     archive = subprocess.run(["git", "-C", ROOT, "archive", RELEASE, "curbside"], check=True, capture_output=True)
     subprocess.run(["tar", "-x", "-C", folder], input=archive.stdout, check=True)
+
+
+def chest(scratch: Path) -> None:
+    """A chest consult beside the release's. The two take turns, and each turn has a fresh home."""
+    unpack_release(scratch)
+
+    def warm_seconds(code: Path) -> list[float]:
+        with tempfile.TemporaryDirectory() as home:
+            environment = os.environ | {"CURBSIDE_HOME": home, "PYTHONPATH": str(code)}
+            words = [sys.executable, "-c", WARM_CONSULT, HISTORY, EFFUSION, *FILMS[:13]]
+            return list(map(float, subprocess.check_output(words, env=environment, cwd=home).split()))
+
+    turns = [[warm_seconds(code) for code in (scratch, ROOT)] for _ in range(2)]
+    asked = ["--history", HISTORY, "--question", EFFUSION]
+    colds = [[command(code, film, *asked) for code in (scratch, ROOT)] for film in FILMS[:5]]
+    medians, means = np.mean(turns, axis=0).T
+    print(f"| A chest consult | Seconds at {RELEASE} | Seconds | Ratio |\n|---|---|---|---|")
+    for name, (before, now) in {"Warm, median": medians, "Warm, mean": means, "Cold": np.median(colds, 0)}.items():
+        print(f"| {name} | {before:.2f} | {now:.2f} | {now / before:.2f} |")
 
 
 def cold(scratch: Path) -> None:
@@ -139,7 +172,7 @@ def passes(scratch: Path) -> None:
     print(f"Images in each pass of the vision tower: {counted['tower']}. Of the decoder: {counted['decoder']}.")
 
 
-PARTS = {"cold": cold, "warm": warm, "panel": panel, "passes": passes}
+PARTS = {"chest": chest, "cold": cold, "warm": warm, "panel": panel, "passes": passes}
 
 if __name__ == "__main__":
     if len(sys.argv) == 2:
