@@ -56,8 +56,8 @@ def chest_probe(extractor: Extractor, data: Path) -> Probe:
     }
     probe.card.limits = (
         f"This reader was fitted on {len(about):,} frontal films from one hospital, with labels mostly mined from "
-        "reports, and cannot rule a finding out. It is not for young children, and cannot always tell one from the pixels. "
-        "About half of its films were abnormal, so its probabilities run high among people who are well."
+        "reports, and cannot rule a finding out. It is not for young children, and cannot always tell one from the "
+        "pixels. About half of its films were abnormal, so its probabilities run high among people who are well."
     )
     return probe
 

@@ -8,7 +8,7 @@ from PIL import Image, ImageOps
 
 import curbside
 from curbside.cases.pixels import Picture
-from curbside.probing.features import Features
+from curbside.probing.features import Features, Subject
 from curbside.probing.framing import framed
 from curbside.probing.probe import Probe
 from tests.probing.test_attention import EFFUSION, NODULES, draw, tokens
@@ -57,6 +57,21 @@ def test_each_framing_has_its_own_cached_features(config, small_encoders, monkey
     features, picture = Features(curbside.models.Models(config)), Picture.of(grainy(600), "PNG")
     for framing in ("film", "standard-film"):
         assert (features.patches("patches:encoder", picture, framing) == square(picture.image, framing)).all()
+
+
+def test_an_encoders_summary_is_not_taken_from_the_cache_for_its_tokens(config, small_encoders, monkeypatch):
+    monkeypatch.setattr("curbside.models.encoders.encode_image", lambda *_: np.zeros((6, 8)))
+    monkeypatch.setattr("curbside.models.encoders.pooled_image", lambda *_: np.ones((1, 4)))
+    features, subject = Features(curbside.models.Models(config)), Subject(Picture.of(grainy(64), "PNG"))
+    assert [features.of(f"{kind}:one", subject).shape for kind in ("encoder", "pooled")] == [(6, 8), (1, 4)]
+
+
+def test_a_limb_keeps_its_greys_beside_much_air():
+    film = np.random.default_rng(0).integers(0, 12, (400, 400), dtype=np.uint8)
+    film[:, 170:230] = np.linspace(60, 200, 400)[:, None]
+    bone = {name: square(Image.fromarray(film), name) for name in ("standard-film", "stretched-film")}
+    spread = {name: np.ptp(pixels[20:-20, len(pixels) // 2]) for name, pixels in bone.items()}
+    assert spread["stretched-film"] > 2 * spread["standard-film"]
 
 
 @pytest.mark.parametrize(("version", "framing"), [(2, "film"), (3, "standard-film")])
