@@ -20,7 +20,6 @@ def fracture_probe(config: Config, folder: Path) -> Probe:
             boxes=folder / "boxes.csv",
             features=["patches"],
             framing="stretched-film",
-            views=2,
             name="fracture",
             out=out,
             config=config,
