@@ -26,7 +26,7 @@ _OPTIONS = AttentionOptions(repeats=2, admitted=0.995)
 # At the default risk, this answers the most questions in cross-validation with at most 7% of findings missed.
 _RISK_FACTOR = 1.5
 # The share of abnormal films that a "no" on `abnormal` must leave out.
-_SENSITIVITY = 0.945
+_SENSITIVITY = 0.94
 _FEWEST = 10
 _FLAWED_FILMS = 130
 _FLAWS: list[Flaw] = ["blur", "compression", "rotation"]

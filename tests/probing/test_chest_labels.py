@@ -8,7 +8,8 @@ from curbside.fitting.chest import _follow_radiologists
 def test_radiologists_outrank_the_mined_labels(tmp_path):
     def film(name, *present):
         findings = ("abnormal", "effusion", "consolidation")
-        return Case(id=name, questions=[Question(id=f, gold=["yes" if f in present else "no"]) for f in findings])
+        questions = [Question(id=f, gold=["yes" if f in present else "no"]) for f in findings]
+        return Case(id=name, images=[], questions=questions)
 
     table = tmp_path / "rsna.csv"
     table.write_text("Image Index,class\na.png,Normal\nb.png,Lung Opacity\nc.png,No Lung Opacity / Not Normal\n")
