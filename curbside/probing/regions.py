@@ -22,7 +22,7 @@ def regions_of(weights: np.ndarray, frame: Box, mirrored: bool = False, chest: b
     found = []
     for number, (rows, columns) in enumerate(ndimage.find_objects(labels), 1):
         own = np.where(labels == number, smooth, 0)
-        y, x = ((index + 0.5) / side for index in np.unravel_index(own.argmax(), own.shape))
+        y, x = ((place + 0.5) / side for place in _peak(np.maximum(weights, 0), own))
         xs, ys = (
             np.array([columns.start / side, columns.stop / side, x]),
             np.array([rows.start / side, rows.stop / side, y]),
@@ -33,6 +33,12 @@ def regions_of(weights: np.ndarray, frame: Box, mirrored: bool = False, chest: b
         found.append((own.max(), Region(box=box, peak=peak, zone=zone_of(x, y) if chest else "")))
     found.sort(key=lambda entry: -entry[0])
     return [region for strength, region in found[:_MOST] if strength >= _LISTED * smooth.max()]
+
+
+def _peak(weights: np.ndarray, smooth: np.ndarray) -> tuple[float, float]:
+    """The centre of the weight around the highest patch, since a fracture may be no larger than a patch."""
+    around = ndimage.maximum_filter(smooth == smooth.max(), 3)
+    return ndimage.center_of_mass((weights + 1e-12) * around)
 
 
 def zone_of(x: float, y: float) -> str:
