@@ -56,7 +56,7 @@ def case_of(runs: Sequence[Run], images: ImageStore) -> Case:
         id=state["referral"]["case_id"],
         specialty=study.specialty,
         region=study.region,
-        images=[images.path(image.original or image.id) for image in study.images],
+        images=[images.path(name) for name in dict.fromkeys(i.given or i.original or i.id for i in study.images)],
         history=notes.history,
         priors=notes.priors,
         questions=[
