@@ -13,10 +13,7 @@ from sklearn.metrics import roc_auc_score
 
 from curbside import Config, load_dataset
 from curbside.cases import Answer
-from curbside.cases.evidence import Query
-from curbside.cases.images import read_image
 from curbside.graph import Consultant
-from curbside.readers import Declined
 from curbside.readers.records import interval
 
 DATA = Path(os.environ["CURBSIDE_DATA"])
@@ -41,14 +38,9 @@ def share(name: str, values: list[bool]) -> None:
 
 
 def declines(consultant: Consultant, image: Path) -> bool:
-    """The reader itself is asked, as if the image had been sent to it by mistake."""
-    reader = next(reader for reader in consultant.tools.specialists.all() if reader.name == "fracture")
-    query = Query(id="fracture", text="", template="fracture", options=["yes", "no"])
-    try:
-        reader.read(read_image(image), [query], consultant.tools.catalog.get("radiology"))
-    except Declined:
-        return True
-    return False
+    """The image is sent as a limb's by mistake."""
+    answer = consultant.consult({"images": [image], "region": "limb", "questions": ["Is there a fracture?"]}).answers[0]
+    return not (answer.answer or answer.validated)
 
 
 def main() -> None:
@@ -87,7 +79,7 @@ def main() -> None:
         "Scans of the head or abdomen": list({case.images[0]: case for case in scans}.values())[:30],
     }
     for name, cases in others.items():
-        share(f"{name} declined", [declines(consultant, case.images[0]) for case in cases])
+        share(f"{name} declined, when sent as a limb's", [declines(consultant, case.images[0]) for case in cases])
 
 
 if __name__ == "__main__":
