@@ -93,5 +93,7 @@ def test_a_limb_film_is_told_from_its_pixels(data):
 
 
 def test_a_sure_chest_that_is_called_a_wrist_is_refused(ask):
-    (answer,) = ask(question="Is it broken?", case={"region": "wrist"}).answers
-    assert (answer.answer, answer.reason_code) == ([], "wrong_kind_of_image")
+    result = ask(question="Is it broken?", case={"region": "wrist"})
+    (answer,) = result.answers
+    assert (answer.answer, answer.probabilities, result.impression.conclusion) == ([], {}, "not read")
+    assert "looks like chest" in answer.reason

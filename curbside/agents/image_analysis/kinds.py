@@ -97,9 +97,9 @@ def identify(
     # A user's own specialty may be one that the panel was not offered, so only offered kinds can mismatch.
     offered = any(catalog.regions[name].shown_as for name in chosen.regions)
     wrong = offered and seen.sure and by_pixels and seen.region not in chosen.regions and by_header != chosen.name
-    looks = (
-        f"the image looks like {seen.region}, not {chosen.name}" if wrong else _against_pixels(catalog, seen, stated)
-    )
+    looks = f"the image looks like {seen.region}, not {chosen.name}" if wrong else None
+    if not wrong and (looks := _against_pixels(catalog, seen, stated)):
+        set_aside |= dict.fromkeys(kinds, looks)  # the fracture reader would take a chest for a shoulder
     return Identity(chosen.name, region, _against_header(catalog, kept, chosen.name, stated) or looks, set_aside)
 
 
