@@ -276,7 +276,8 @@ def _differential(case: Assessment) -> list[Candidate]:
         chances |= diagnosis.verdict.probabilities
     # A reader would call any rash the nearest lesion that it knows, and one with no record has no chance to show.
     validated = diagnosis and diagnosis.verdict.validated
-    if case.having("outside") or (case.having("sign", "unread", "fault", "reported") and not validated):
+    # A dark or blurred cancer looks benign to it too.
+    if case.having("outside", "fault") or (case.having("sign", "unread", "reported") and not validated):
         left_out |= {name for template in case.specialty.questions.values() for name in template.reassuring}
     left_out |= {finding.title for finding in case.findings.values() if finding.verdict.read.written}
     if diagnosis and diagnosis.verdict.read.written and case.suggested:

@@ -90,6 +90,13 @@ def test_a_photo_is_repaired_or_its_fault_is_named(photo, change, found):
     assert found in image.faults + image.repairs
 
 
+def test_a_dark_photo_of_a_cancer_lists_no_harmless_diagnosis(photo):
+    result = Consultant(CPU).consult({"images": [ImageEnhance.Brightness(photo).enhance(0.25)]})
+    named = {line.name for line in result.impression.differential}
+    assert result.images[0].faults == ["dark"]
+    assert "basal cell carcinoma" in named and not named & {"nevus", "seborrheic keratosis"}
+
+
 def test_dark_skin_and_rashes_are_no_fault(data):
     folder = data / "fitzpatrick17k-sample"
     rows = [line.split(",") for line in (folder / "labels.csv").read_text().splitlines()[1:]]
