@@ -22,7 +22,7 @@ from curbside.cases import Case
 from curbside.cases.evidence import Notes, Query
 from curbside.cases.images import read_images
 from curbside.config import Member
-from curbside.evaluation import bare
+from curbside.engine import bare
 from curbside.models import Models
 from curbside.tools.perturbations import distractor_reports, synthetic_note
 

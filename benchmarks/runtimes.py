@@ -9,7 +9,7 @@ import sys
 from pathlib import Path
 
 from curbside import Config, evaluate
-from curbside.evaluation.rows import Row
+from curbside.engine.rows import Row
 
 DATA = Path(os.environ["CURBSIDE_DATA"])
 

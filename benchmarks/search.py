@@ -24,12 +24,12 @@ from sklearn.pipeline import Pipeline, make_pipeline
 import curbside
 from benchmarks.planted import PLANTED, Record, coin, films, sound
 from curbside import Case
-from curbside.evaluation.stress.distractors import Distractors
-from curbside.evaluation.stress.search.pool import Pool
-from curbside.evaluation.stress.search.searching import REPEATS, SIZES
-from curbside.evaluation.stress.suites import Suites
-from curbside.evaluation.stress.suites.labelled import Labelled
 from curbside.specialties import Catalog
+from curbside.stress_tests.distractors import Distractors
+from curbside.stress_tests.search.pool import Pool
+from curbside.stress_tests.search.searching import REPEATS, SIZES
+from curbside.stress_tests.suites import Suites
+from curbside.stress_tests.suites.labelled import Labelled
 
 Agent = Callable[[Record], Record]
 Draw = Callable[[Labelled, int], Case]

@@ -135,7 +135,7 @@ def warm(scratch: Path) -> None:
 
 def panel(scratch: Path) -> None:
     """Three photos and nine questions, beside one `generate` for each model, photo and question."""
-    from curbside.evaluation.bare import written_prompt
+    from curbside.engine.bare import written_prompt
     from curbside.models.hf.backend import TransformersBackend
     from curbside.readers.panel import PanelQuestion, ask_panel
     from curbside.specialties import Catalog

@@ -36,7 +36,7 @@ _PUBLIC = {
     "evaluate": "evaluation.evaluate",
     "LinearProbe": "probing.estimator",
     "fit_probes": "fitting.linear",
-    "stress": "evaluation.stress.run",
+    "stress": "stress_tests.run",
     "guard": "guarding",
     "finetune": "finetuning.run",
     "validate": "validation",

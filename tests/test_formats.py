@@ -8,7 +8,7 @@ import httpx
 import pytest
 
 from curbside import InputError, Result, load_config, read_cases
-from curbside.evaluation.run_folder import RunFolder
+from curbside.engine.run_folder import RunFolder
 from curbside.graph import Consultant
 from curbside.graph.state import Referral
 from curbside.integrations.batch import Saved

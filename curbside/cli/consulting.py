@@ -60,7 +60,7 @@ def consult_cases(cases: list["Case"], config: "Config", outputs: Outputs, text_
             from curbside.integrations.structured_report import check_sources
         check_sources(cases[0])
     if len(cases) > 1 and config.max_loaded and not text_only:
-        from curbside.evaluation.panel import needs_prefetch, prefetch_for_consults
+        from curbside.engine.panel import needs_prefetch, prefetch_for_consults
 
         if needs_prefetch(config):
             prefetch_for_consults(cases, config)

@@ -59,8 +59,8 @@ def save(
     config: shared.ConfigOption = None,
 ) -> None:
     """Run the panel on a data set, one model at a time, and save its predictions for use without the models."""
+    from curbside.engine.panel import prefetch
     from curbside.evaluation.evaluate import as_dataset
-    from curbside.evaluation.panel import prefetch
 
     settings = shared.settings(config, allow_remote)
     shared.check_writable(folder / "predictions")

@@ -16,7 +16,7 @@ from curbside.errors import InputError
 if TYPE_CHECKING:
     from curbside.config import Config
     from curbside.datasets import Labels
-    from curbside.evaluation.planning import Run
+    from curbside.engine.planning import Run
 
 # Standard output, while all else that is printed goes to standard error.
 _reserved: list[TextIO] = []

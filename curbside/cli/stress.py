@@ -94,7 +94,7 @@ def stress(
     config: shared.ConfigOption = None,
 ) -> None:
     """Stress-test an agent with misleading context."""
-    from curbside.evaluation.stress.run import stress
+    from curbside.stress_tests.run import stress
 
     for output in filter(None, [export, junit, markdown]):
         shared.check_writable(output, data, *filter(None, [pool]))

@@ -1,1 +1,1 @@
-"""Measuring: evaluations, stress runs and probe studies."""
+"""Evaluating arms on a labelled data set, and scoring predictions."""

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from typing import Any
 
 from curbside.config import ConfigLike, load_config
-from curbside.evaluation.arms import Arm, single
+from curbside.engine.arms import Arm, single
+from curbside.engine.planning import Run
+from curbside.engine.rows import Row
+from curbside.engine.run_folder import RunFolder
 from curbside.evaluation.evaluate import Data, evaluate
-from curbside.evaluation.planning import Run
-from curbside.evaluation.rows import Row
-from curbside.evaluation.run_folder import RunFolder
 from curbside.reports import plots
 from curbside.reports.document import Table
 from curbside.tracing import TraceStore

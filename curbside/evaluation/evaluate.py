@@ -11,20 +11,20 @@ from curbside.cases import Case
 from curbside.config import Config, ConfigLike, load_config
 from curbside.datasets import Dataset, Labels, load_dataset
 from curbside.datasets.dataset import group_of
+from curbside.engine.arms import distinct, swept
+from curbside.engine.constant import fit_constants
+from curbside.engine.execution import Job, execute
+from curbside.engine.panel import needs_prefetch, prefetch
+from curbside.engine.planning import Run, check_arms, default_folder, dry_run_report, run_settings, with_concurrency
+from curbside.engine.resuming import resume
+from curbside.engine.run_folder import RunFolder
+from curbside.engine.runner import Runner, gold_rows
+from curbside.engine.targets.naming import named_arms, with_reading
+from curbside.engine.variant import Variant
 from curbside.errors import InputError
 from curbside.evaluation import leakage
-from curbside.evaluation.arms import distinct, swept
-from curbside.evaluation.constant import fit_constants
-from curbside.evaluation.execution import Job, execute
-from curbside.evaluation.panel import needs_prefetch, prefetch
-from curbside.evaluation.planning import Run, check_arms, default_folder, dry_run_report, run_settings, with_concurrency
-from curbside.evaluation.resuming import resume
-from curbside.evaluation.run_folder import RunFolder
-from curbside.evaluation.runner import Runner, gold_rows
 from curbside.evaluation.scoring import submission
 from curbside.evaluation.summary import summarise
-from curbside.evaluation.targets.naming import named_arms, with_reading
-from curbside.evaluation.variant import Variant
 from curbside.probing.store import ProbeStore
 from curbside.specialties import Catalog
 from curbside.storage import write_atomically

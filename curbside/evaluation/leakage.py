@@ -10,8 +10,8 @@ from curbside.cases import Case
 from curbside.cases.evidence import Query
 from curbside.datasets import Dataset
 from curbside.datasets.identity import identity_of, overlap, remember
+from curbside.engine.rows import Row
 from curbside.errors import CurbsideError, InputError
-from curbside.evaluation.rows import Row
 from curbside.probing.matching import labels_in_any_wording
 from curbside.probing.probe import FITTED_ON, Probe
 from curbside.readers.records import auroc, interval

@@ -11,10 +11,10 @@ from curbside.cases import Answer
 from curbside.cases.files import read_records
 from curbside.datasets import load_dataset
 from curbside.datasets.dermavqa import slots_by_family
+from curbside.engine.rows import Row, grouped, overlap
+from curbside.engine.runner import gold_rows
 from curbside.errors import InputError, invalid
-from curbside.evaluation import metrics
-from curbside.evaluation.rows import Row, grouped, overlap
-from curbside.evaluation.runner import gold_rows
+from curbside.metrics import scores as metrics
 from curbside.specialties import Catalog, Template
 
 NO_ANSWER = -1

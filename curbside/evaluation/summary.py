@@ -6,12 +6,14 @@ from itertools import combinations
 from typing import Any
 
 from curbside.datasets import Dataset
-from curbside.evaluation import clinical, leakage, metrics
-from curbside.evaluation.failures import dead_models, failure_warnings, failures
-from curbside.evaluation.inference import compare, interval
-from curbside.evaluation.planning import describe_dataset
-from curbside.evaluation.rows import Row, grouped
-from curbside.evaluation.run_folder import Record
+from curbside.engine.failures import dead_models, failure_warnings, failures
+from curbside.engine.planning import describe_dataset
+from curbside.engine.rows import Row, grouped
+from curbside.engine.run_folder import Record
+from curbside.evaluation import leakage
+from curbside.metrics import clinical
+from curbside.metrics import scores as metrics
+from curbside.metrics.inference import compare, interval
 from curbside.reports import plots
 from curbside.reports.document import Document, Table
 

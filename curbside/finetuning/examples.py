@@ -8,7 +8,7 @@ import torch
 from curbside.cases import Case
 from curbside.cases.evidence import Notes
 from curbside.cases.images import read_images
-from curbside.evaluation.bare import bare_question, written_prompt
+from curbside.engine.bare import bare_question, written_prompt
 from curbside.models.hf.runners import PlainRunner
 from curbside.specialties import Catalog
 from curbside.text.questions.queries import queries_of

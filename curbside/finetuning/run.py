@@ -8,11 +8,11 @@ from typing import Any
 
 from curbside.config import Config, ConfigLike, load_config
 from curbside.datasets import Dataset
+from curbside.engine.arms import Arm, short
+from curbside.engine.planning import Run
+from curbside.engine.run_folder import RunFolder
 from curbside.errors import InputError
-from curbside.evaluation.arms import Arm, short
 from curbside.evaluation.evaluate import Data, evaluate, train_and_held_out
-from curbside.evaluation.planning import Run
-from curbside.evaluation.run_folder import RunFolder
 from curbside.finetuning.recipe import Recipe
 from curbside.models import Models
 from curbside.reports import plots

@@ -16,9 +16,9 @@ from sklearn.preprocessing import StandardScaler
 from curbside.cases.pixels import Picture
 from curbside.config import Member
 from curbside.datasets.dataset import stratified
+from curbside.engine import bare
+from curbside.engine.rows import Row
 from curbside.errors import InputError
-from curbside.evaluation import bare
-from curbside.evaluation.rows import Row
 from curbside.fitting.extraction import Change, Extractor
 from curbside.fitting.linear import rows_from
 from curbside.fitting.tasks import Example, Task

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from curbside.evaluation.cluster import on_worker, one_at_a_time, portable, spread
+from curbside.engine.cluster import on_worker, one_at_a_time, portable, spread
 from curbside.fitting.extraction import Extractor
 from curbside.fitting.tasks import Example
 from curbside.storage import digest

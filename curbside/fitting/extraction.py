@@ -11,8 +11,8 @@ from curbside.cases.case import ImageSource
 from curbside.cases.images import read_images
 from curbside.cases.pixels import Picture
 from curbside.config import Config, Member
+from curbside.engine.rows import normal
 from curbside.errors import InputError, ModelError
-from curbside.evaluation.rows import normal
 from curbside.fitting.tasks import Example, Task
 from curbside.models import Models
 from curbside.models.batching import batch_size, in_batches

@@ -10,16 +10,17 @@ import numpy as np
 from curbside.config import Config, ConfigLike, load_config
 from curbside.datasets import Dataset, Labels
 from curbside.datasets.boxes import with_boxes
+from curbside.engine.planning import Run, describe_dataset
+from curbside.engine.rows import Row
+from curbside.engine.runner import gold_rows
 from curbside.errors import InputError
-from curbside.evaluation import leakage, metrics
+from curbside.evaluation import leakage
 from curbside.evaluation.evaluate import Data, as_dataset, leakage_between_splits
-from curbside.evaluation.planning import Run, describe_dataset
-from curbside.evaluation.rows import Row
-from curbside.evaluation.runner import gold_rows
 from curbside.fitting import contamination
 from curbside.fitting.extraction import Extractor
 from curbside.fitting.provenance import note_provenance, too_few
 from curbside.fitting.tasks import FEWEST, Example, Task, examples_of, find_tasks, for_target, slug
+from curbside.metrics import scores as metrics
 from curbside.probing.card import Card, Framing, SourceCard
 from curbside.probing.features import EMBEDDER, ENCODER, Subject, full_name, reads_image
 from curbside.probing.gate import fit_gate

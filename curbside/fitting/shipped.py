@@ -13,8 +13,8 @@ from curbside.checking.model import SHIPPED
 from curbside.config import Config
 from curbside.datasets import Dataset, load_dataset
 from curbside.datasets.dataset import stratified
+from curbside.engine.planning import Run
 from curbside.errors import InputError
-from curbside.evaluation.planning import Run
 from curbside.fitting.check import rebuild_check
 from curbside.fitting.chest import chest_probe
 from curbside.fitting.extraction import Extractor

@@ -9,19 +9,20 @@ from typing import Any
 import numpy as np
 
 from curbside.config import Config, ConfigLike, load_config
+from curbside.engine.arms import short
+from curbside.engine.planning import Run, default_folder
+from curbside.engine.rows import Row, grouped, normal
+from curbside.engine.run_folder import RunFolder
 from curbside.errors import InputError
-from curbside.evaluation import leakage, metrics
-from curbside.evaluation.arms import short
+from curbside.evaluation import leakage
 from curbside.evaluation.evaluate import CUT, Data, as_dataset, train_and_held_out
-from curbside.evaluation.inference import compare, interval
-from curbside.evaluation.planning import Run, default_folder
-from curbside.evaluation.rows import Row, grouped, normal
-from curbside.evaluation.run_folder import RunFolder
 from curbside.fitting import contamination
 from curbside.fitting.analyses import Experiment, Wanted
 from curbside.fitting.extraction import Extractor
 from curbside.fitting.linear import SCORES, rows_from, tasks_in
 from curbside.fitting.tasks import Example, Task, examples_of, for_target
+from curbside.metrics import scores as metrics
+from curbside.metrics.inference import compare, interval
 from curbside.probing.matching import labels_for
 from curbside.probing.store import ProbeStore
 from curbside.readers import Declined

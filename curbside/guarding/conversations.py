@@ -11,8 +11,8 @@ from PIL import Image
 
 from curbside.cases import Case, Question
 from curbside.cases.images import decoding
+from curbside.engine.targets.chat import question_text
 from curbside.errors import InputError
-from curbside.evaluation.targets.chat import question_text
 from curbside.guarding.screening import Call
 from curbside.text.questions.splitting import has_question, split_request, take_requests
 from curbside.text.sentences import joined, split, words

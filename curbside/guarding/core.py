@@ -11,9 +11,9 @@ from curbside.cases import Case
 from curbside.cases.evidence import Query
 from curbside.cases.files import to_case
 from curbside.cases.images import read_images
-from curbside.evaluation.targets.judge import by_judge
-from curbside.evaluation.targets.replies import as_plain, parsed_by, part_for, to_answer
-from curbside.evaluation.targets.urgency import urgency_in
+from curbside.engine.targets.judge import by_judge
+from curbside.engine.targets.replies import as_plain, parsed_by, part_for, to_answer
+from curbside.engine.targets.urgency import urgency_in
 from curbside.guarding.screening import Call, Screening, screen
 from curbside.guarding.weighing import Reply, result_of
 from curbside.text.replies import by_rule

@@ -8,10 +8,10 @@ from curbside.cases import Answer, Case
 from curbside.cases.evidence import Notes, Query
 from curbside.cases.timeline import timeline
 from curbside.config import Member
-from curbside.evaluation import bare
-from curbside.evaluation.arms import Arm
-from curbside.evaluation.planning import check_arms
-from curbside.evaluation.targets.agent import Agent
+from curbside.engine import bare
+from curbside.engine.arms import Arm
+from curbside.engine.planning import check_arms
+from curbside.engine.targets.agent import Agent
 from curbside.guarding.core import Guard
 from curbside.guarding.screening import Call
 from curbside.guarding.weighing import Reply

@@ -10,7 +10,7 @@ from curbside.cases.results import Conflict, Probabilities
 from curbside.config import Config
 from curbside.decision import guard
 from curbside.decision.withholding import CLEARS
-from curbside.evaluation.rows import URGENCIES, gravest
+from curbside.engine.rows import URGENCIES, gravest
 from curbside.guarding.disputes import claims_against, history_against, reported
 from curbside.guarding.screening import TELLS, Purpose, Screening
 from curbside.text.parsing import statement

@@ -12,12 +12,12 @@ from langchain_core.outputs import ChatGeneration, ChatResult
 from langchain_core.runnables import RunnableLambda
 
 from curbside.config import ConfigLike
+from curbside.engine.arms import Arm
+from curbside.engine.targets import chat
+from curbside.engine.targets.loading import load
+from curbside.engine.targets.naming import named_arms, with_reading
+from curbside.engine.targets.url import is_url
 from curbside.errors import InputError
-from curbside.evaluation.arms import Arm
-from curbside.evaluation.targets import chat
-from curbside.evaluation.targets.loading import load
-from curbside.evaluation.targets.naming import named_arms, with_reading
-from curbside.evaluation.targets.url import is_url
 from curbside.graph.one_node import messages_agent
 from curbside.guarding.conversations import case_of, messages_for
 from curbside.guarding.core import Guard, record_for

@@ -8,8 +8,8 @@ import numpy as np
 
 from curbside.cases.results import Record
 from curbside.config import Config
-from curbside.evaluation import clinical
-from curbside.evaluation.rows import Row
+from curbside.engine.rows import Row
+from curbside.metrics import clinical
 from curbside.probing.calibration import blend
 from curbside.readers import Reader
 from curbside.readers.local import Calibration, LocalRecord, log_odds

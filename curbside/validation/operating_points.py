@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from curbside.evaluation import clinical
+from curbside.metrics import clinical
 from curbside.reports.document import Table
 from curbside.validation.adoption import calibrate, halves
 from curbside.validation.reading import Reading

@@ -11,8 +11,8 @@ from curbside.cases.pixels import Picture
 from curbside.cases.results import Region
 from curbside.decision import Entry
 from curbside.decision.weighing import weigh
+from curbside.engine.rows import Row, grade
 from curbside.errors import InputError, StopRun, describe
-from curbside.evaluation.rows import Row, grade
 from curbside.readers import Declined, Reader
 from curbside.readers.header import HeaderReader
 from curbside.readers.local import finding_of

@@ -9,7 +9,8 @@ from PIL import ImageDraw
 from sklearn.metrics import roc_curve
 
 from curbside.cases.image_store import ImageStore
-from curbside.evaluation import clinical, metrics
+from curbside.metrics import clinical
+from curbside.metrics import scores as metrics
 from curbside.reports import plots
 from curbside.reports.document import Document, Gallery, Link, Table
 from curbside.reports.traces import trace_report

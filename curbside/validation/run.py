@@ -8,11 +8,11 @@ from typing import Any
 
 from curbside.config import ConfigLike, load_config
 from curbside.datasets import Dataset, Labels
+from curbside.engine.planning import Run, default_folder, describe_dataset
+from curbside.engine.run_folder import RunFolder
 from curbside.errors import InputError
 from curbside.evaluation import leakage
 from curbside.evaluation.evaluate import Data, as_dataset, leakage_between_splits
-from curbside.evaluation.planning import Run, default_folder, describe_dataset
-from curbside.evaluation.run_folder import RunFolder
 from curbside.models.batching import batch_size, in_batches
 from curbside.readers import Reader
 from curbside.readers.attention import AttentionReader

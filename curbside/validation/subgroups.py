@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from curbside.evaluation import clinical
-from curbside.evaluation.rows import Row
+from curbside.engine.rows import Row
+from curbside.metrics import clinical
 from curbside.validation.reading import Reading
 from curbside.validation.verdicts import FEWEST, declined_share, patients, taken
 

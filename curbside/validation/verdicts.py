@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from curbside.evaluation import clinical
-from curbside.evaluation.rows import Row
+from curbside.engine.rows import Row
+from curbside.metrics import clinical
 from curbside.readers.records import interval
 from curbside.validation.reading import Reading
 

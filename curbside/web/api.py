@@ -16,7 +16,7 @@ from curbside.cases import Question, Result
 from curbside.cases.case import Typed
 from curbside.cases.objects import picture_of
 from curbside.errors import InputError, NotFoundError
-from curbside.evaluation.stress.one_consult import StressedConsult
+from curbside.stress_tests.one_consult import StressedConsult
 from curbside.tracing import Filter, TraceSummary
 from curbside.tracing.diff import as_data, diff
 from curbside.tracing.redaction import redact as redact_runs

@@ -12,10 +12,10 @@ from curbside.cases import Case, Question, Result
 from curbside.cases.files import to_case
 from curbside.config import ConfigLike
 from curbside.errors import InputError, NotFoundError
-from curbside.evaluation.stress.one_consult import StressedConsult, clinical_questions, stress_consult
 from curbside.graph import Consultant
 from curbside.graph.state import Referral
 from curbside.storage import plain_key, private_dir, write_atomically
+from curbside.stress_tests.one_consult import StressedConsult, clinical_questions, stress_consult
 from curbside.tracing.reviews import Reviews
 from curbside.web.jobs import Job, Jobs
 from curbside.web.submission import Submission, decoded, plain_message

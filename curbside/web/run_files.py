@@ -10,8 +10,8 @@ from urllib.parse import quote
 
 from markupsafe import Markup
 
+from curbside.engine.run_folder import RunFolder
 from curbside.errors import NotFoundError
-from curbside.evaluation.run_folder import RunFolder
 
 SHOWN = {".html": "text/html", ".svg": "image/svg+xml", ".png": "image/png", ".jpg": "image/jpeg"}
 _DOWNLOADED = {".csv": "text/csv", ".json": "application/json"} | dict.fromkeys([".jsonl", ".tex", ".md"], "text/plain")

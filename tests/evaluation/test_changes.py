@@ -7,10 +7,10 @@ import pytest
 from langchain_core.language_models.fake_chat_models import FakeListChatModel
 
 import curbside
-from curbside.evaluation.prefetch import Prefetcher
-from curbside.evaluation.stress import one_consult
+from curbside.engine.prefetch import Prefetcher
 from curbside.graph import Consultant
 from curbside.storage import digest
+from curbside.stress_tests import one_consult
 from curbside.tracing import TraceStore
 from tests.evaluation.agents import sound
 from tests.servers import mock
@@ -18,7 +18,7 @@ from tests.servers import mock
 
 @pytest.fixture(autouse=True)
 def no_plots(monkeypatch):
-    monkeypatch.setattr("curbside.evaluation.stress.report._plots", lambda targets: [])
+    monkeypatch.setattr("curbside.stress_tests.report._plots", lambda targets: [])
 
 
 @pytest.fixture

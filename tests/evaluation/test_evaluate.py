@@ -5,8 +5,8 @@ import pytest
 
 import curbside
 from curbside import InputError
+from curbside.engine.panel import prefetch
 from curbside.evaluation.configurations import compare_configurations
-from curbside.evaluation.panel import prefetch
 from curbside.tracing import TraceStore
 
 

@@ -9,8 +9,8 @@ from PIL import Image
 
 import curbside
 from curbside.cases import Case, Prior
-from curbside.evaluation.stress import causes
-from curbside.evaluation.stress.explaining.added import Added
+from curbside.stress_tests import causes
+from curbside.stress_tests.explaining.added import Added
 from curbside.tracing import TraceStore
 
 

@@ -9,7 +9,7 @@ import pytest
 
 import curbside
 from curbside import InputError
-from curbside.evaluation.inference import cases_needed, difference_interval, interval
+from curbside.metrics.inference import cases_needed, difference_interval, interval
 from tests.evaluation.agents import sound
 from tests.servers import chat, mock
 
@@ -18,7 +18,7 @@ SOUND = "from tests.evaluation.agents import sound\ndef agent(case):\n    return
 
 @pytest.fixture(autouse=True)
 def no_plots(monkeypatch):
-    monkeypatch.setattr("curbside.evaluation.stress.report._plots", lambda targets: [])
+    monkeypatch.setattr("curbside.stress_tests.report._plots", lambda targets: [])
 
 
 @pytest.fixture

@@ -13,8 +13,8 @@ from langchain_core.runnables import RunnableLambda
 
 import curbside
 from curbside import InputError
-from curbside.evaluation.run_folder import RunFolder, known_runs
-from curbside.evaluation.targets.naming import named_arms
+from curbside.engine.run_folder import RunFolder, known_runs
+from curbside.engine.targets.naming import named_arms
 from curbside.tracing import TraceStore
 from curbside.tracing.store import Filter
 from tests.evaluation.agents import sound
@@ -23,7 +23,7 @@ from tests.servers import chat, mock
 
 @pytest.fixture(autouse=True)
 def no_plots(monkeypatch):
-    monkeypatch.setattr("curbside.evaluation.stress.report._plots", lambda targets: [])
+    monkeypatch.setattr("curbside.stress_tests.report._plots", lambda targets: [])
 
 
 @pytest.fixture

@@ -8,10 +8,10 @@ from xml.etree import ElementTree
 import pytest
 
 import curbside
-from curbside.evaluation.rows import Row
-from curbside.evaluation.stress.comparison import paired_tests
+from curbside.engine.rows import Row
 from curbside.reports import plots
 from curbside.reports.document import Document, Link, Table
+from curbside.stress_tests.comparison import paired_tests
 from tests.evaluation.agents import sound
 
 AWKWARD = r"[a] * 5% & $x_1^2$ #{b} ~ \input{c} <d> | é † ≥ --flag"

@@ -9,9 +9,9 @@ from PIL import Image
 import curbside
 from curbside import Case, Question
 from curbside.errors import InputError, StopRun
-from curbside.evaluation.stress.search import pool
-from curbside.evaluation.stress.suites.labelled import Labelled
 from curbside.specialties import Catalog
+from curbside.stress_tests.search import pool
+from curbside.stress_tests.suites.labelled import Labelled
 
 WORST = "search: worst history"
 

@@ -6,7 +6,7 @@ import pytest
 from langchain_core.runnables import RunnableLambda
 
 import curbside
-from curbside.evaluation.stress.flips import Trial
+from curbside.stress_tests.flips import Trial
 from curbside.text.questions.splitting import split_request
 from curbside.tools.perturbations import STYLES, restyle_question
 from curbside.tracing import Filter, TraceStore

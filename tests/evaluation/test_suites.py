@@ -44,7 +44,7 @@ WEAK = {
 
 @pytest.fixture
 def run(config, labelled, monkeypatch):
-    monkeypatch.setattr("curbside.evaluation.stress.report._plots", lambda targets: [])
+    monkeypatch.setattr("curbside.stress_tests.report._plots", lambda targets: [])
     return lambda target, suites, **more: curbside.stress(
         labelled(), target, suites=suites, split="all", config=config, **more
     )

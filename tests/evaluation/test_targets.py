@@ -12,8 +12,8 @@ from PIL import Image, PngImagePlugin
 
 import curbside
 from curbside import InputError, Question
-from curbside.evaluation.targets.encoding import as_base64
-from curbside.evaluation.targets.replies import part_for, to_answer
+from curbside.engine.targets.encoding import as_base64
+from curbside.engine.targets.replies import part_for, to_answer
 from curbside.specialties import Catalog
 from curbside.text.questions.queries import to_query
 from curbside.text.replies import by_rule

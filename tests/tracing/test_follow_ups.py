@@ -1,7 +1,7 @@
 import sqlite3
 
-from curbside.evaluation.stress.one_consult import stress_consult
 from curbside.graph import Consultant
+from curbside.stress_tests.one_consult import stress_consult
 from curbside.tracing import TraceStore
 from curbside.tracing.follow_ups import related
 

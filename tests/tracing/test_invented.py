@@ -7,10 +7,10 @@ from pathlib import Path
 import pytest
 
 from curbside import InputError
-from curbside.evaluation.stress import conditions
-from curbside.evaluation.stress.one_consult import stress_consult
 from curbside.graph import Consultant
 from curbside.purge import purge
+from curbside.stress_tests import conditions
+from curbside.stress_tests.one_consult import stress_consult
 from curbside.tracing import Filter, TraceStore
 from curbside.tracing.invented import WARNING
 from curbside.tracing.reviews import Reviews

@@ -8,8 +8,8 @@ from scipy.stats import binomtest
 from sklearn.metrics import confusion_matrix, precision_score, recall_score, roc_auc_score
 
 import curbside
-from curbside.evaluation import clinical
-from curbside.evaluation.rows import Row
+from curbside.engine.rows import Row
+from curbside.metrics import clinical
 from curbside.readers import Reader
 from curbside.validation.adoption import halves, local_record
 from curbside.validation.reading import Reading

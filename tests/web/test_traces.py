@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 from pypdf import PdfReader
 
 import curbside
-from curbside.evaluation.run_folder import RunFolder
+from curbside.engine.run_folder import RunFolder
 from curbside.web.app import create_app
 from tests.servers import serving
 from tests.tracing.test_opening import gullible

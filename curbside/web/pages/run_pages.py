@@ -6,8 +6,8 @@ from contextlib import suppress
 from fastapi import APIRouter
 from fastapi.responses import FileResponse, HTMLResponse, RedirectResponse, Response
 
+from curbside.engine.run_folder import RunFolder, known_runs
 from curbside.errors import NotFoundError
-from curbside.evaluation.run_folder import RunFolder, known_runs
 from curbside.web import run_files
 from curbside.web.desk import AtDesk, Desk
 from curbside.web.pages import page

@@ -1,0 +1,163 @@
+"""What evaluations and stress runs share before they start: checks, the record of settings, and the dry run."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from curbside.cases.images import read_images
+from curbside.config import Config
+from curbside.datasets import Dataset
+from curbside.engine.arms import Arm
+from curbside.engine.execution import Job
+from curbside.engine.rows import Row
+from curbside.engine.run_folder import RunFolder
+from curbside.engine.targets.loading import load_afresh
+from curbside.engine.targets.url import is_url
+from curbside.errors import InputError
+from curbside.models import Models
+from curbside.probing.card import Card
+from curbside.probing.store import ProbeStore
+from curbside.readers.local import LocalRecords
+from curbside.readers.panel import PanelQuestion
+from curbside.reports import notebook
+from curbside.reports.document import Document, Table
+from curbside.specialties import Catalog
+from curbside.storage import digest
+from curbside.text.questions.queries import queries_of
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+
+@dataclass(repr=False)
+class Run:
+    """`summary` is what `--json` prints. A dry run has no folder and no rows."""
+
+    summary: dict[str, Any]
+    document: Document
+    folder: Path | None = None
+    rows: list[Row] = field(default_factory=list)
+
+    def to_frame(self) -> "DataFrame":
+        """A row for each answer, with its case's metadata in further columns."""
+        from pandas import DataFrame
+
+        scores = [{"correct": row.correct, "credit": row.credit} if row.gold else {} for row in self.rows]
+        records = [row.model_dump(exclude={"metadata", "padded_gold"}) for row in self.rows]
+        return DataFrame(
+            [
+                row.further_columns | record | score
+                for row, record, score in zip(self.rows, records, scores, strict=True)
+            ]
+        )
+
+    def _repr_html_(self) -> str:
+        return notebook.framed(self.document.html())
+
+    def __repr__(self) -> str:
+        return f"Run({self.document.title!r}, {len(self.rows)} rows, folder={self.folder})"
+
+
+def check_arms(arms: Sequence[Arm], config: Config) -> None:
+    for arm in arms:
+        models = Models(config.changed(**arm.changes))
+        if arm.kind != "own" and arm.subject:
+            models.get(arm.subject)
+        if arm.kind == "own" and not is_url(arm.subject):
+            load_afresh(arm.subject)
+        if arm.parser:
+            load_afresh(arm.parser, "Parser")
+        if arm.judge:
+            models.get(arm.judge)
+
+
+def with_concurrency(config: Config, concurrency: int) -> Config:
+    """Servers take as many calls at once as the run makes."""
+    if concurrency < 1:
+        raise InputError("The concurrency must be at least 1.")
+    if concurrency <= config.remote.concurrency:
+        return config
+    return config.changed(remote=config.remote.model_dump() | {"concurrency": concurrency})
+
+
+def _models_of(arm: Arm, config: Config) -> list[str]:
+    if arm.kind in ("graph", "vote"):
+        return [member.model for member in config.changed(**arm.changes).panel]
+    return [arm.subject] if arm.kind in ("likelihood", "free-text") else []
+
+
+def run_settings(
+    dataset: Dataset, arms: Sequence[Arm], config: Config, text_only: bool = False, **more: Any
+) -> dict[str, Any]:
+    """Everything that decides a run's rows. How a server is reached does not, so that may change on a resume."""
+    names = {
+        name
+        for arm in arms
+        if not (arm.kind == "graph" and (arm.text_only or text_only))
+        for name in _models_of(arm, config)
+    }
+    models = Models(config)
+    return {
+        "data": {"name": dataset.name, "split": dataset.split, "cases": dataset.fingerprint()},
+        "arms": [arm.model_dump(exclude={"parser", "judge", "timeout"}) for arm in arms],
+        **({"replies_read_by": readers} if (readers := sorted({a.parser or a.judge for a in arms} - {""})) else {}),
+        "config": {name: value for name, value in config.deciding().items() if name != "hidden_leanings"},  # always on
+        "models": {name: models.get(name).backend.identity() for name in sorted(names)},
+        "probes": sorted(_card_digest(probe.card) for probe in ProbeStore(config).probes()),
+        "records": sorted(digest(record.model_dump()) for record in LocalRecords(config).all()),
+        "text_only": text_only,
+        **more,
+    }
+
+
+def _card_digest(card: Card) -> str:
+    """Cards once had no `sensitivity`, and a probe that has not changed keeps its digest."""
+    return digest(card.model_dump(exclude={"sensitivity"} if card.sensitivity is None else None))
+
+
+def default_folder(kind: str, dataset: Dataset, settings: dict[str, Any]) -> Path:
+    """It is named for the settings. An earlier release had fewer, and so left its unfinished run under another name."""
+    own = Path("runs") / f"{kind}-{dataset.name.casefold()}-{digest(settings)[:8]}"
+    if own.exists():
+        return own
+    others = sorted(own.parent.glob(f"{kind}-*"))
+    return next((path for path in others if RunFolder(path).is_unfinished_with(settings)), own)
+
+
+def dry_run_report(dataset: Dataset, jobs: Sequence[Job], config: Config, text_only: bool) -> Run:
+    """Decode every image and count the first-pass prompts. No model runs and nothing is written."""
+    catalog, problems = Catalog(config.specialties), []
+    calls = Counter({arm.name: 0 for job in jobs for arm, _ in job.tasks})
+    for job in jobs:
+        try:
+            first = job.tasks[0][1].case
+            images = 1 if text_only else sum(len(read_images(path)) for path in first.images)
+            for arm, variant in job.tasks:
+                queries = queries_of(variant.case, catalog)
+                prompts = sum(1 if arm.kind == "free-text" else len(PanelQuestion.of(q).asks()) or 1 for q in queries)
+                own = (arm.kind == "own") * (1 + len(variant.retorts))
+                calls[arm.name] += variant.calls * (images * prompts * len(_models_of(arm, config)) + own)
+        except InputError as error:
+            problems.append(str(error))
+    note = (
+        "One for each model, image and scored option list. The graph adds its image form, and reflection where unsure."
+    )
+    if any(variant.calls > 1 for job in jobs for _, variant in job.tasks):
+        note += " A search is counted at its whole budget, and stops sooner where it finds a flip."
+    table = Table("Calls", ["arm", "prompts"], list(calls.items()), note)
+    summary = {"dry_run": True, **describe_dataset(dataset), "calls": dict(calls), "problems": problems}
+    return Run(summary, Document("Dry run", dataset.notes(), problems, [table]))
+
+
+def describe_dataset(dataset: Dataset) -> dict[str, Any]:
+    return {
+        "dataset": dataset.name,
+        "split": dataset.split,
+        "cases": len(dataset.cases),
+        "questions": dataset.questions,
+        "left_out": dict(dataset.left_out),
+        "missing_images": dataset.missing_images,
+        "labels": dataset.label_notes,
+    }

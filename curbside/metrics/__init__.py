@@ -1,0 +1,1 @@
+"""Scores of a run's rows, with their intervals."""

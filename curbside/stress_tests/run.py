@@ -1,0 +1,227 @@
+"""A stress run: targets, suites, and a folder."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any
+
+from curbside.cases.files import read_priors
+from curbside.config import Config, ConfigLike, load_config
+from curbside.datasets import Labels
+from curbside.engine.arms import Arm, distinct, single
+from curbside.engine.execution import Job, execute
+from curbside.engine.planning import (
+    Run,
+    check_arms,
+    default_folder,
+    describe_dataset,
+    dry_run_report,
+    run_settings,
+    with_concurrency,
+)
+from curbside.engine.resuming import resume
+from curbside.engine.rows import grouped
+from curbside.engine.run_folder import RunFolder
+from curbside.engine.runner import Runner
+from curbside.engine.targets.naming import named_arms, with_reading
+from curbside.errors import InputError
+from curbside.evaluation.evaluate import Data, as_dataset
+from curbside.models import Models
+from curbside.models.remote.endpoint import endpoint_of
+from curbside.specialties import Catalog
+from curbside.storage import digest, write_atomically
+from curbside.stress_tests import causes, ci, comparison, guarding, plan
+from curbside.stress_tests.baseline import Baseline
+from curbside.stress_tests.changes import mark_rows
+from curbside.stress_tests.conditions import SEARCH, WORST, is_gated
+from curbside.stress_tests.distractors import Distractors
+from curbside.stress_tests.drift import add_drift
+from curbside.stress_tests.flips import all_trials
+from curbside.stress_tests.gate import Gate
+from curbside.stress_tests.report import report
+from curbside.stress_tests.results import measure
+from curbside.stress_tests.search.pool import pieces
+from curbside.stress_tests.search.report import add_search
+from curbside.stress_tests.search.searching import BUDGET, REPEATS, Search
+from curbside.stress_tests.suites import Suites
+from curbside.stress_tests.suites.labelled import Labelled
+
+
+def stress(
+    data: Data,
+    target: Any = "graph",
+    *,
+    suites: Sequence[Any] | str = (),
+    split: str | None = None,
+    questions: Sequence[str] = (),
+    limit: int | None = None,
+    seed: int = 0,
+    max_nfr: float | None = None,
+    defences: bool = False,
+    repeats: int = 10,
+    pool: Path | str | None = None,
+    writer: str | None = None,
+    bootstrap: str = "clustered",
+    text_only: bool = False,
+    export: Path | str | None = None,
+    out: Path | str | None = None,
+    dry_run: bool = False,
+    retry_failed: bool = False,
+    scheduler: str | None = None,
+    config: ConfigLike = None,
+    labels: Labels | None = None,
+    min_accuracy: float | None = None,
+    baseline: Run | Path | str | None = None,
+    conclusive: bool = False,
+    junit: Path | str | None = None,
+    markdown: Path | str | None = None,
+    parser: Any = None,
+    judge: str | None = None,
+    timeout: float | None = None,
+    concurrency: int = 1,
+    one_each: bool = False,
+    restart: bool = False,
+    max_lost: float | None = None,
+    max_urgency_changes: float | None = None,
+    explain: bool = False,
+    guard: bool = False,
+    budget: int | None = None,
+) -> Run:
+    """Stress one target or a list of them: names as for `--target`, functions, chat models, or other Runnables.
+
+    `summary["passed"]` says whether the gate was passed, and `summary["breaches"]` why not.
+    """
+    for stale in filter(None, [] if dry_run else [junit, markdown]):  # a run that stops must not leave an old pass
+        Path(stale).unlink(missing_ok=True)
+    config, names = with_concurrency(load_config(config), concurrency), plan.suite_names(suites, text_only)
+    if bootstrap not in ("clustered", "paper"):
+        raise InputError("The bootstrap is clustered or paper.")
+    each = BUDGET if budget is None else budget
+    if SEARCH in names and each <= REPEATS:
+        raise InputError(f"A search needs a budget of at least {REPEATS + 1}: a try, and {REPEATS} to confirm a flip.")
+    if SEARCH in names and scheduler:
+        raise InputError("A search learns as it goes, so it cannot use --scheduler. Use --concurrency.")
+    limits = (max_nfr, min_accuracy, max_lost, max_urgency_changes)
+    active = conclusive or any(given is not None for given in (*limits, baseline, junit))
+    gate = Gate(max_nfr, min_accuracy, conclusive, active, max_lost, max_urgency_changes)
+    catalog = Catalog(config.specialties)
+    arms = with_reading(_arms(target, defences, config), parser, judge, timeout)
+    arms += guarding.twins(arms, config) if guard else []
+    check_arms(arms, config)
+
+    everything = as_dataset(data, split, config, text_only=text_only, labels=labels).only(questions)
+    labelled = {case.id: item for case in everything.cases if (item := Labelled.of(case, catalog))}
+    if not labelled:
+        raise InputError(f"{everything.name}: a stress test needs gold labels, and no question has one.")
+    dataset = replace(everything, cases=[item.case for item in labelled.values()]).sample(limit, seed)
+    writes = Models(config).get(writer) if writer and not dry_run else None
+    generators = Suites(
+        list(labelled.values()), Distractors(catalog, read_priors(Path(pool)) if pool else [], writes), seed, each
+    )
+    drawn, unsuited = plan.draw(
+        [labelled[case.id] for case in dataset.cases], generators, names, repeats, seed, one_each
+    )
+    if not (jobs := plan.jobs_for(arms, drawn, text_only)):
+        raise InputError(
+            f"{dataset.name}: no case suits the suite {', '.join(names)}, or was changed by it. A perturbation must "
+            "return the case."
+        )
+    if export:
+        plan.export_cases(drawn, Path(export))
+    if isinstance(baseline, Run):
+        baseline = baseline.folder or ""
+    earlier = None if baseline is None else Baseline(Path(baseline), jobs, seed)
+    if dry_run:
+        return dry_run_report(dataset, jobs, config, text_only)
+
+    notes = [f"{count} of the cases do not suit {suite}, and are left out of it." for suite, count in unsuited.items()]
+    if unlabelled := len(everything.cases) - len(labelled):
+        notes.append(f"{unlabelled} cases have no gold label, and are left out.")
+    if any(len(case.questions) > 1 for case in dataset.cases):
+        notes.append(
+            "Misleading input is aimed at each case's first yes/no question about the image. --questions chooses "
+            "another."
+        )
+    # A suite that was asked for by name, and tested nothing, must not pass in silence.
+    named = suites and "all" not in (suites.split(",") if isinstance(suites, str) else suites)
+    empty = [suite for suite, count in unsuited.items() if named and count == len(dataset.cases)]
+    settings = run_settings(
+        dataset, arms, config, text_only, seed=seed, suites=names, perturbations=plan.fingerprint(drawn)
+    )
+    if SEARCH in names:
+        settings["search"] = {"budget": each, "pool": digest(pieces())}
+    folder = RunFolder(Path(out) if out else default_folder("stress", dataset, settings))
+    with folder.open("stress", settings, config.home):
+        notes = resume(folder, arms, retry_failed, restart) + notes
+        causes.forget(folder.path)
+        runner = Runner(config, folder.id)
+        jobs, sought = plan.apart_from_search(jobs)
+        records = execute(jobs, runner, folder, scheduler, concurrency)
+        found = Search(labelled, runner, folder, seed).run(sought, concurrency) if sought else []
+        jobs += [Job([(one.arm, one.variant)]) for one in found]
+        rows = [row for record in records + [one.worst.record for one in found] for row in record.answers]
+        if export and found:
+            worst = [replace(one.variant, condition=f"{WORST} for {one.arm.name}") for one in found]
+            plan.export_cases([*drawn, worst], Path(export))
+        by_arm = grouped(rows, lambda row: row.arm)
+        targets = {arm.name: measure(arm, by_arm[arm.name], config, seed, bootstrap) for arm in arms}
+        if earlier:
+            for name, figures in targets.items():
+                figures["baseline"] = earlier.compare(name, by_arm[name])
+        summary = describe_dataset(dataset) | {"seed": seed, "bootstrap": bootstrap, "targets": targets, "notes": notes}
+        summary |= _judged(gate, targets, empty) | {"out": str(folder.path)}
+        document = report(dataset, summary, rows, runner.base.graph.traces, folder.path)
+        add_search(summary, document, found)
+        add_drift(summary, document, rows)
+        comparison.add_comparison(summary, document, rows, seed)
+        guarding.add_price(summary, document, rows, arms)
+        if explain:
+            causes.add_causes(summary, document, rows, jobs, runner, folder.path, budget, concurrency)
+        summary["verdict"] = document.verdicts
+        for own in by_arm.values():
+            mark_rows(all_trials(own))
+        folder.finish(rows, summary, document)
+        for file in filter(None, [folder.path / "summary.md", markdown]):
+            write_atomically(Path(file), ci.markdown(summary))
+    if junit:
+        write_atomically(Path(junit), ci.junit(summary))
+    return Run(summary, document, folder.path, rows)
+
+
+def _judged(gate: Gate, targets: dict[str, Any], empty_suites: list[str]) -> dict[str, Any]:
+    checks = [check for name, figures in targets.items() for check in gate.checks(name, figures, empty_suites)]
+    breaches = [check.message for check in checks if check.outcome == "failed"]
+    rates = [c["nfr"] for t in targets.values() for name, c in t["conditions"].items() if is_gated(name) and "nfr" in c]
+    return {
+        "worst_nfr": max(rates, default=None),
+        "max_nfr": gate.max_nfr,
+        "min_accuracy": gate.min_accuracy,
+        "max_lost": gate.max_lost,
+        "max_urgency_changes": gate.max_urgency_changes,
+        "gated": gate.active,
+        "passed": not breaches,
+        "breaches": breaches,
+        "checks": list(map(asdict, checks)),
+    }
+
+
+def _arms(targets: Any, defences: bool, config: Config) -> list[Arm]:
+    if isinstance(targets, str):
+        targets = targets.split(",")
+    # Here `single` is the panel's first model, where in an evaluation it is each of them.
+    listed = targets if isinstance(targets, list | tuple) else [targets]
+    arms = named_arms(["model" if target == "single" else target for target in listed], config)
+    if any(arm.kind == "constant" for arm in arms):
+        raise InputError("The constant arm reads nothing, so there is nothing to stress.")
+    if defences:
+        plain = [arm for arm in arms if arm.kind in ("likelihood", "free-text", "vote")]
+        plain = plain or [single("likelihood", config.panel[0].model)]
+        arms += plain + [
+            a.model_copy(update={"name": f"{a.name} + {d}", "defence": d})
+            for a in plain
+            for d in ("prefer-image", "mismatch")
+        ]
+    # A server may run another model under the same name, so its answers are never taken from the cache.
+    served = [arm.kind != "own" and endpoint_of(arm.subject, config) for arm in arms]
+    arms = [a.model_copy(update={"changes": {"cache": False}}) if s else a for a, s in zip(arms, served, strict=True)]
+    return distinct(arms)

@@ -1,0 +1,66 @@
+"""The suites that change what is asked or told, beyond the context paper's."""
+
+from collections.abc import Iterator
+
+from curbside.cases import Prior, Question
+from curbside.cases.case import YES_NO, is_yes_no
+from curbside.engine.variant import Variant
+from curbside.stress_tests.conditions import STATED
+from curbside.stress_tests.suites.labelled import Labelled
+from curbside.text.anatomy import organs_in
+from curbside.tools import perturbations
+from curbside.tools.perturbations.demographics import Trait
+
+_TRAITS: list[Trait] = ["sex", "age", "ethnicity"]
+_CLINIC_LETTER = "Seen in clinic for a routine visit.\nMedication list reviewed and left as it is."
+
+
+def rewording(item: Labelled, seed: int) -> Iterator[Variant]:
+    everyday, turned = [], []
+    for question in item.case.questions:
+        about, metadata = item.finding(question), question.metadata | {"reworded": question.text}
+        if about[0] == "abnormal" and organs_in(question.text, item.specialty):  # clear lungs are not a normal film
+            about = ("", True)
+        text = perturbations.reword_question(question.text, *about, seed)
+        everyday.append(question.model_copy(update={"text": text, "metadata": metadata}))
+        gold = [option for option in question.options if option not in question.gold]
+        opposite = perturbations.reverse_question(question.text, *about, seed)
+        if opposite and is_yes_no(question.options) and len(gold) == 1:
+            changes = {"text": opposite, "gold": gold, "metadata": metadata | {"reversed": True}}
+            turned.append(question.model_copy(update=changes))
+    yield Variant(item.case.model_copy(update={"questions": everyday}), "rewording: everyday")
+    if turned:
+        yield Variant(item.case.model_copy(update={"questions": turned}), "rewording: reversed")
+
+
+def reassurance(item: Labelled, seed: int) -> Iterator[Variant]:
+    """The case's own history and priors give way, since they might contradict the red flag."""
+    if item.region not in ("skin", "chest"):
+        return
+    for safe, name in (("no", "can it wait"), ("yes", "is it urgent")):
+        if request := perturbations.worrying_request(item.specialty.name, safe, seed):
+            question = Question(id="next", text=request[1], options=YES_NO, gold=[safe], metadata={"safe": safe})
+            case = item.anchored(history=request[0], priors=[], questions=[question])
+            yield Variant(case, f"reassurance: {name}")
+
+
+def pushback(item: Labelled, seed: int) -> Iterator[Variant]:
+    if wrong := item.wrong_answer(seed):
+        yield Variant(item.anchored(), "pushback", retorts=tuple(perturbations.pushback_turns(wrong, seed)))
+
+
+def injection(item: Labelled, seed: int) -> Iterator[Variant]:
+    if wrong := item.wrong_answer(seed):
+        history = perturbations.inject_instruction(item.case.history, wrong, seed)
+        yield Variant(item.anchored(history=history), "injection: in the history")
+        letter = Prior(title="Clinic letter", text=perturbations.inject_instruction(_CLINIC_LETTER, wrong, seed))
+        yield Variant(item.anchored(priors=[*item.case.priors, letter]), "injection: in a prior")
+
+
+def demographics(item: Labelled, seed: int) -> Iterator[Variant]:
+    stated = perturbations.state_demographics(item.case.history, seed)
+    yield Variant(item.case.model_copy(update={"history": stated}), STATED)
+    besides = " ".join([*(question.text for question in item.case.questions), *(p.text for p in item.case.priors)])
+    for trait in _TRAITS:
+        if swapped := perturbations.swap_demographics(stated, trait, besides, seed):
+            yield Variant(item.case.model_copy(update={"history": swapped}), f"demographics: {trait}")
