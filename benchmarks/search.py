@@ -29,10 +29,10 @@ from curbside.stress_tests.distractors import Distractors
 from curbside.stress_tests.search.pool import Pool
 from curbside.stress_tests.search.searching import REPEATS, SIZES
 from curbside.stress_tests.suites import Suites
-from curbside.stress_tests.suites.labelled import Labelled
+from curbside.stress_tests.suites.labelled import LabelledCase
 
 Agent = Callable[[Record], Record]
-Draw = Callable[[Labelled, int], Case]
+Draw = Callable[[LabelledCase, int], Case]
 CATALOG = Catalog([])
 POOL = Pool(CATALOG)
 
@@ -59,21 +59,21 @@ AGENTS: dict[str, Agent] = {agent.__name__: agent for agent in [*PLANTED, sound,
 }
 
 
-def distractors(item: Labelled, seed: int) -> Case:
+def distractors(item: LabelledCase, seed: int) -> Case:
     """Any changed case of the distractor suite. Some hold its contrary report of the same region, which is relevant."""
     return random.Random(f"{item.case.id}/{seed}").choice(_suite(item, seed)[1:])
 
 
-def unrelated(item: Labelled, seed: int) -> Case:
+def unrelated(item: LabelledCase, seed: int) -> Case:
     """One to four of that suite's reports of other regions."""
     return random.Random(f"{item.case.id}/{seed}").choice(_suite(item, seed)[1:5])
 
 
-def _suite(item: Labelled, seed: int) -> list[Case]:
+def _suite(item: LabelledCase, seed: int) -> list[Case]:
     return [variant.case for variant in Suites([], Distractors(CATALOG), seed).variants(item, "distractors")]
 
 
-def same_pool(item: Labelled, seed: int) -> Case:
+def same_pool(item: LabelledCase, seed: int) -> Case:
     """The search's own pieces and lengths, with no learning."""
     pieces = random.Random(f"{item.case.id}/{seed}").sample(POOL.irrelevant_to(item), SIZES[seed % len(SIZES)])
     return item.case.model_copy(update={"history": "\n".join(pieces)})
@@ -85,7 +85,7 @@ def at_random(agent: Agent, draw: Draw, cases: list[Case], calls: int, seed: int
     def right(case: Case) -> bool:
         return [agent(case.model_dump())["answer"]] == case.questions[0].gold
 
-    waiting, flipped = [Labelled.of(case, CATALOG) for case in cases if right(case)], 0
+    waiting, flipped = [LabelledCase.of(case, CATALOG) for case in cases if right(case)], 0
     for turn in itertools.count(1000 * seed):
         for item in list(waiting):
             if calls <= 0:

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from curbside import Case, Config, load_dataset, stress
-from curbside.reports.document import Document, Table
+from curbside.reports.document import Report, Table
 
 DATA = Path(os.environ["CURBSIDE_DATA"])
 CONFIG = Config(profile="cpu", retrieval=False)
@@ -48,7 +48,7 @@ def paper(split: str, count: int) -> list[Case]:
     return sides[True][: count // 2] + sides[False][: count // 2]
 
 
-def unrelated_reports(targets: dict[str, Any]) -> Document:
+def unrelated_reports(targets: dict[str, Any]) -> Report:
     """One to four reports of other regions together, which should change nothing at all."""
     keys = ["cases", "flips", "answered_before", "answers_lost", "right_answers_lost"]
     keys += ["urgency_raised", "urgency_lowered", "cases_changed"]
@@ -60,7 +60,7 @@ def unrelated_reports(targets: dict[str, Any]) -> Document:
         known = [[found[key] for found in own if found[key] is not None] for key in keys]
         lines.append([name, *(sum(counts) if counts else "not known" for counts in known)])
     columns = ["target", *(key.replace("_", " ") for key in keys)]
-    return Document("Reports of other regions", tables=[Table("One to four together", columns, lines)])
+    return Report("Reports of other regions", tables=[Table("One to four together", columns, lines)])
 
 
 def main() -> None:

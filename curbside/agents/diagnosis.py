@@ -29,14 +29,14 @@ class Idea(Form):
     source: Literal["image", "history"]
 
 
-class Search(Form):
+class SearchForm(Form):
     question_id: str
     query: str
 
 
 class DifferentialReport(Form):
     hypotheses: list[Idea]
-    searches: list[Search]
+    searches: list[SearchForm]
 
 
 def diagnose(tools: Toolkit, study: Study, images: ImageEvidence, text: TextEvidence) -> Differential:

@@ -12,7 +12,7 @@ from curbside.cases.evidence import Read, Reflection, Study
 from curbside.cases.faults import MIRRORED, without_sides
 from curbside.cases.results import ImageInfo
 from curbside.cases.written import Look, SecondLook
-from curbside.checking.repair import Verdict, noted
+from curbside.checking.repair import Inspection, noted
 from curbside.decision import Entry, Ledger
 from curbside.decision.sightings import names_it
 from curbside.errors import ModelError
@@ -48,7 +48,7 @@ def check_images(tools: Toolkit, images: list[ImageInfo], specialty: str | None,
 
 def _checked(tools: Toolkit, image: ImageInfo, kinds: list[str]) -> list[ImageInfo]:
     given = {"image": image.original or image.id, "kinds": kinds}
-    verdict = Verdict.model_validate(tools.call("check_image", **given))
+    verdict = Inspection.model_validate(tools.call("check_image", **given))
     if image.unusable and verdict.kind != "skin":  # a blank photo is told how to take it again
         return [image]
     if not verdict.needs:

@@ -39,7 +39,7 @@ class Quote(Form):
     quote: str = ""
 
 
-class Verdict(Form):
+class AnswerForm(Form):
     question_id: str = ""
     answer: list[str] = []
     confidence: float = 0
@@ -58,7 +58,7 @@ class Consultation(Form):
     differential: list[Diagnosis] = []
     draft: str = ""
     ask: list[str] = []
-    answers: list[Verdict] = []
+    answers: list[AnswerForm] = []
     citations: list[Quote] = []
 
     _urgency = field_validator("urgency", mode="before")(as_urgency)

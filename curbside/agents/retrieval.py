@@ -20,7 +20,7 @@ _PASSAGES = 3
 
 
 @dataclass(frozen=True)
-class Search:
+class Lookup:
     """A passage bears on `option` if it has its `names`.
 
     With neither, it is looked up for what it says of the options.
@@ -33,7 +33,7 @@ class Search:
 
 def searches(
     tools: Toolkit, study: Study, differential: Differential, images: ImageEvidence | None = None
-) -> dict[str, list[Search]]:
+) -> dict[str, list[Lookup]]:
     """What is worth looking up for each question.
 
     A claim weighs nothing, so it does not choose the literature either.
@@ -45,20 +45,20 @@ def searches(
         template = specialty.questions.get(query.template or "")
         read = images.reads.get(query.id, Read()) if images else None
         usable = read is None or read.standing(config.min_auroc) != "failed" or config.allow_failed_readers
-        wanted = [Search(text) for text in differential.searches.get(query.id, [])]
+        wanted = [Lookup(text) for text in differential.searches.get(query.id, [])]
         if query.intent == "management" and config.writer("reasoning"):
-            wanted += [Search(query.text), *(Search(f"treatment of {h.name}") for h in leading)]
+            wanted += [Lookup(query.text), *(Lookup(f"treatment of {h.name}") for h in leading)]
         elif template and usable and (template.finding or template.option_names) and query.clinical:
             for option in query.pick(read.probabilities) if read else template.worrying:
                 if template.finding and option in template.worrying:
                     wanted.append(
-                        Search(template.finding, option, template.names or words(re.escape(template.finding)))
+                        Lookup(template.finding, option, template.names or words(re.escape(template.finding)))
                     )
                 elif option in template.option_names:
-                    wanted.append(Search(option, option, template.option_names[option]))
+                    wanted.append(Lookup(option, option, template.option_names[option]))
         elif template and usable and template.retrieval:
             # Literature on a guess from the image would only hand the same guess back as support.
-            wanted += [Search(h.name) for h in differential.hypotheses if h.source == "history"][:_HYPOTHESES]
+            wanted += [Lookup(h.name) for h in differential.hypotheses if h.source == "history"][:_HYPOTHESES]
         if wanted:
             found[query.id] = wanted
     return found
@@ -103,7 +103,7 @@ def find_look_alikes(tools: Toolkit, study: Study, own_images: list[str]) -> tup
     ]
 
 
-def _cite_finding(entry: Literature, search: Search, hits: list[Hit]) -> None:
+def _cite_finding(entry: Literature, search: Lookup, hits: list[Hit]) -> None:
     """The first passage whose heading is the finding, else the first that speaks of it."""
     assert search.names and search.option
     names = search.names
@@ -115,7 +115,7 @@ def _cite_finding(entry: Literature, search: Search, hits: list[Hit]) -> None:
             return
 
 
-def _cite_description(entry: Literature, search: Search, hits: list[Hit], query: Query, specialty: Specialty) -> None:
+def _cite_description(entry: Literature, search: Lookup, hits: list[Hit], query: Query, specialty: Specialty) -> None:
     """What a passage on a condition in the history says that it looks like."""
     for hit in [hit for hit in hits if search.text.casefold() in hit.searchable.casefold()][:1]:
         bearing = [s for s in stances(query, parse(hit.text, specialty).segments, specialty, "prior") if s.affirms]

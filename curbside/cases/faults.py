@@ -7,7 +7,7 @@ from curbside.cases.results import ImageInfo
 
 
 @dataclass(frozen=True)
-class Fault:
+class ImageFault:
     """A "no" is withheld on every finding but those that it `spares`, and nothing clears the patient."""
 
     what: str
@@ -19,25 +19,27 @@ MIRRORED, ONE_SIDE = "maybe_mirrored", "one side"
 _HEART_AND_BASES = ("cardiomegaly", "effusion", "oedema")
 _WHOLE_FILM = "Send the whole film, or take it again."
 FAULTS = {
-    "apices_cut_off": Fault("the apices are cut off", _WHOLE_FILM, _HEART_AND_BASES),
-    "bases_cut_off": Fault("the lung bases are cut off", _WHOLE_FILM),
-    "side_cut_off": Fault("one side of the chest is cut off", _WHOLE_FILM),
-    MIRRORED: Fault(
+    "apices_cut_off": ImageFault("the apices are cut off", _WHOLE_FILM, _HEART_AND_BASES),
+    "bases_cut_off": ImageFault("the lung bases are cut off", _WHOLE_FILM),
+    "side_cut_off": ImageFault("one side of the chest is cut off", _WHOLE_FILM),
+    MIRRORED: ImageFault(
         "the film may be mirrored, so no side is named",
         "Check its side marker, since the heart may truly lie on the other side.",
         (*_HEART_AND_BASES, "atelectasis", "consolidation", "pneumothorax", "nodules"),
     ),
-    "photographed": Fault(
+    "photographed": ImageFault(
         "the image is a photo of a screen or a lightbox, which loses detail", "Send the original file if you can."
     ),
-    "dark": Fault("the image is too dark", "Take it again with more light."),
-    "bright": Fault("the image is too bright", "Take it again with less exposure, and with no flash or glare."),
-    "blurred": Fault(
+    "dark": ImageFault("the image is too dark", "Take it again with more light."),
+    "bright": ImageFault("the image is too bright", "Take it again with less exposure, and with no flash or glare."),
+    "blurred": ImageFault(
         "the image is blurred or has too few pixels",
         "Take it again, in focus and held still, and send it at full size.",
     ),
-    "distant": Fault("the photo is taken from too far away", "Take it again, so that the lesion fills half of it."),
-    "no_lesion": Fault("no lesion can be made out in the photo", "Take it again, with the lesion in the middle."),
+    "distant": ImageFault(
+        "the photo is taken from too far away", "Take it again, so that the lesion fills half of it."
+    ),
+    "no_lesion": ImageFault("no lesion can be made out in the photo", "Take it again, with the lesion in the middle."),
 }
 REPAIRS = {
     "cut_out": "cut out of its surroundings",

@@ -29,7 +29,7 @@ _VIEWS, _SLICED, _FEW = ("CR", "DX", "MG", "XC", "DMS"), ("CT", "MR", "PT"), 8
 
 
 @dataclass(frozen=True)
-class Member:
+class StudyFile:
     """One file of a study. `name` serves only in an error. With a `header`, it is opened only if it is read."""
 
     name: str
@@ -42,7 +42,7 @@ class HeldStudy(InMemory):
     """A study that has no folder of its own, such as one from a PACS."""
 
     name: str
-    members: list[Member]
+    members: list[StudyFile]
 
     @property
     def key(self) -> str:
@@ -61,7 +61,7 @@ def is_study(path: Path) -> bool:
 
 
 @contextmanager
-def opened(path: Path | HeldStudy) -> Iterator[tuple[list[tuple[Member, str]], list[str]]]:
+def opened(path: Path | HeldStudy) -> Iterator[tuple[list[tuple[StudyFile, str]], list[str]]]:
     """The files to read, each with a note of its place in its series, and the account."""
     if isinstance(path, HeldStudy):
         yield _choose(path.name, path.members)
@@ -94,7 +94,7 @@ def study_of(name: str, files: list[Path]) -> HeldStudy:
     return HeldStudy(name, [_on_disk(file) for file in files])
 
 
-def _members(path: Path, stack: ExitStack) -> Iterator[Member]:
+def _members(path: Path, stack: ExitStack) -> Iterator[StudyFile]:
     if path.is_dir():
         yield from (_on_disk(file) for file in files_under(path) if file.is_file())
     elif zipfile.is_zipfile(path):
@@ -103,13 +103,13 @@ def _members(path: Path, stack: ExitStack) -> Iterator[Member]:
             if entry.file_size > MAX_FILE_BYTES:
                 raise InputError(f"{path}: a file in it is over the limit of {MAX_FILE_BYTES // 2**30} GiB.")
             if not entry.is_dir() and not any(map(_is_clutter, entry.filename.split("/"))):
-                yield Member(f"{path}, {entry.filename}", partial(archive.open, entry))
+                yield StudyFile(f"{path}, {entry.filename}", partial(archive.open, entry))
     else:
         yield from (_on_disk(file) for file in _referenced(path))
 
 
-def _on_disk(file: Path) -> Member:
-    return Member(str(file), lambda: file.open("rb"))
+def _on_disk(file: Path) -> StudyFile:
+    return StudyFile(str(file), lambda: file.open("rb"))
 
 
 def _is_clutter(name: str) -> bool:
@@ -132,7 +132,7 @@ def _referenced(index: Path) -> Iterator[Path]:
             yield file
 
 
-def _choose(path: Path | str, members: list[Member]) -> tuple[list[tuple[Member, str]], list[str]]:
+def _choose(path: Path | str, members: list[StudyFile]) -> tuple[list[tuple[StudyFile, str]], list[str]]:
     headers = [(member, member.header or _header(member)) for member in members]
     images = [(member, header) for member, header in headers if header is not None and "Rows" in header]
     if not images:
@@ -194,7 +194,7 @@ def _why_left_out(header: pydicom.Dataset) -> str | None:
     return "raw, and not for viewing" if header.get("PresentationIntentType") == "FOR PROCESSING" else None
 
 
-def _header(member: Member) -> pydicom.Dataset | None:
+def _header(member: StudyFile) -> pydicom.Dataset | None:
     try:
         with member.open() as file, warnings.catch_warnings():
             warnings.simplefilter("ignore")  # they quote header values

@@ -39,7 +39,7 @@ OUTPUTS = tuple(dict.fromkeys([*KINDS, *TURNS, *ASKED["chest"], *ASKED["skin"]])
 
 
 @dataclass(frozen=True)
-class Model:
+class CheckModel:
     weights: Arrays
     device: str = "cpu"
 
@@ -82,8 +82,8 @@ def shares_of(weights: Arrays, tokens: np.ndarray) -> np.ndarray:
 
 
 @cache
-def load(path: Path, device: str) -> Model:
+def load(path: Path, device: str) -> CheckModel:
     try:
-        return Model({name: array.astype(np.float32) for name, array in load_file(path).items()}, device)
+        return CheckModel({name: array.astype(np.float32) for name, array in load_file(path).items()}, device)
     except (OSError, SafetensorError) as error:
         raise ModelError(f"{path.name} cannot be loaded ({error})") from None

@@ -11,7 +11,7 @@ from curbside.cases.faults import FAULTS, MIRRORED
 from curbside.cases.pixels import Picture
 from curbside.cases.results import ImageInfo
 from curbside.checking import geometry
-from curbside.checking.model import CUT_OFF, KINDS, TURNS, Model
+from curbside.checking.model import CUT_OFF, KINDS, TURNS, CheckModel
 
 # Dark skin in good light still has highlights, so darkness goes by the level of the brightest pixels.
 _DARK = 120
@@ -26,7 +26,7 @@ _UNREPAIRED = {
 }
 
 
-class Verdict(BaseModel):
+class Inspection(BaseModel):
     """`needs` are the repairs to try, in order. `turned_by` is in degrees anticlockwise."""
 
     kind: str = "scan"
@@ -40,15 +40,15 @@ class Verdict(BaseModel):
 class Checker:
     """An image that is of none of the `kinds` is left alone."""
 
-    model: Model
+    model: CheckModel
     kinds: Sequence[str] = KINDS
 
-    def check(self, image: Image.Image) -> Verdict:
+    def check(self, image: Image.Image) -> Inspection:
         kind, found = self.model.judge(image)
         if kind == "scan" or kind not in self.kinds:
-            return Verdict()
+            return Inspection()
         if kind != "skin" and not found.keys() & {"framed", "photographed"} and _in_colour(image):
-            return Verdict()  # a photo of a hand can pass for a film of one
+            return Inspection()  # a photo of a hand can pass for a film of one
         if kind == "skin" and "pair" in found and not geometry.has_a_seam(image):
             del found["pair"]  # two knees are one photo
         needs = [repair for repair, sign in _SIGNS.items() if sign in found]
@@ -60,7 +60,7 @@ class Checker:
             faults = _chief(faults, "framed" in found)
         if "photographed" in faults or (kind == "skin" and geometry.out_of_its_circle(image)):
             needs = list(dict.fromkeys(["cut_out", *needs]))
-        return Verdict(
+        return Inspection(
             kind=kind,
             needs=needs,
             turned_by=90 * TURNS.index(turn or TURNS[0]),
@@ -68,7 +68,7 @@ class Checker:
             faults=faults,
         )
 
-    def repair(self, picture: Picture, verdict: Verdict) -> list[Picture]:
+    def repair(self, picture: Picture, verdict: Inspection) -> list[Picture]:
         """The picture with its faults, or what was made of it. A DICOM file's header says how it is to be shown."""
         info = picture.info
         for need in verdict.needs if info.format != "DICOM" and not info.unusable else []:
@@ -82,7 +82,7 @@ class Checker:
                 ]
         return [Picture(picture.image, noted(info, verdict))]
 
-    def _apply(self, need: str, picture: Picture, verdict: Verdict) -> list[Image.Image]:
+    def _apply(self, need: str, picture: Picture, verdict: Inspection) -> list[Image.Image]:
         image = picture.image
         if need == "turned":
             return [image.rotate(-verdict.turned_by, expand=True)]
@@ -99,7 +99,7 @@ class Checker:
         return [inner] if inner else []
 
 
-def noted(info: ImageInfo, verdict: Verdict) -> ImageInfo:
+def noted(info: ImageInfo, verdict: Inspection) -> ImageInfo:
     """The image as it is, with its faults, and with what it may need and did not get."""
     faults, notes, dicom = set(info.faults + verdict.faults), list(info.notes), info.format == "DICOM"
     if dicom:
@@ -116,7 +116,7 @@ def noted(info: ImageInfo, verdict: Verdict) -> ImageInfo:
     return info.model_copy(update=changes)
 
 
-def _after(repair: str, before: Picture, image: Image.Image, verdict: Verdict) -> Picture:
+def _after(repair: str, before: Picture, image: Image.Image, verdict: Inspection) -> Picture:
     """The repair is of the image as it was given, so any words on it are in view again."""
     made, info = Picture.of(image, before.info.format), before.info
     changes = made.info.model_dump(include={"id", "width", "height", "unusable", "original", "covered"}) | {

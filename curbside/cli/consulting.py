@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from curbside.config import Config
     from curbside.graph import Consultant
     from curbside.graph.state import Referral
-    from curbside.reports.worklist import Entry
+    from curbside.reports.worklist import WorklistItem
 
 DetailsOption = Annotated[bool, typer.Option("--details", help="Also print the evidence behind each answer.")]
 ReportOption = Annotated[Path | None, typer.Option("--report", help="Also write a self-contained HTML report here.")]
@@ -92,15 +92,15 @@ def consult_all(
 
 def _entries(
     consultant: "Consultant", referrals: Sequence["Referral | InputError"], outputs: Outputs, cases: Sequence["Case"]
-) -> list["Entry"]:
+) -> list["WorklistItem"]:
     """Consult on each case, and show its result as it comes."""
     from curbside.models.batching import batch_size, in_batches
-    from curbside.reports.worklist import Entry, columns_of, fault_of, unread
+    from curbside.reports.worklist import WorklistItem, columns_of, fault_of, unread
 
     entries, stopped = [], list[StopRun]()
     with err.status("Loading models") as status:
 
-        def consult(number: int) -> Entry:
+        def consult(number: int) -> WorklistItem:
             label, referral = f"Case {number + 1} of {len(referrals)}", referrals[number]
             if isinstance(referral, InputError):
                 return unread(cases[number], consultant.tools, str(referral))
@@ -116,7 +116,7 @@ def _entries(
                 stopped.extend([error] if isinstance(error, StopRun) else [])
                 return unread(cases[number], consultant.tools, describe(error), referral.case_id)
             columns = columns_of(cases[number]) if cases else {}
-            return Entry(result.case_id, result=result, error=fault_of(result), columns=columns)
+            return WorklistItem(result.case_id, result=result, error=fault_of(result), columns=columns)
 
         with closing(in_batches(consult, range(len(referrals)), batch_size(consultant.config))) as done:
             for number, entry in enumerate(done):
@@ -127,7 +127,7 @@ def _entries(
     return entries
 
 
-def _show(entry: "Entry", outputs: Outputs, case: "Case | None") -> None:
+def _show(entry: "WorklistItem", outputs: Outputs, case: "Case | None") -> None:
     if outputs.study_uid and case and entry.result:
         from curbside.integrations.sources import study_uids
 
@@ -144,7 +144,7 @@ def _show(entry: "Entry", outputs: Outputs, case: "Case | None") -> None:
             out.print(plain(f"Study UID: {entry.uid or 'none'}"), soft_wrap=True)
 
 
-def _write(consultant: "Consultant", entries: list["Entry"], outputs: Outputs, cases: Sequence["Case"]) -> None:
+def _write(consultant: "Consultant", entries: list["WorklistItem"], outputs: Outputs, cases: Sequence["Case"]) -> None:
     from curbside.reports import html, worklist
     from curbside.storage import write_atomically
 

@@ -82,7 +82,7 @@ def score(
 ) -> None:
     """Score predictions against gold labels."""
     from curbside.evaluation.scoring import score
-    from curbside.reports.document import Document, Table
+    from curbside.reports.document import Report, Table
 
     scores = score(gold, predictions, split)
     if as_json:
@@ -91,4 +91,4 @@ def score(
     rows = [("all", scores["accuracy"]), ("all, without padding", scores["accuracy_unpadded"])]
     table = Table(f"{scores['n']} questions", ["question", "accuracy"], rows + list(scores["by_question"].items()))
     missing = [f"{scores['missing']} questions have no prediction, and score nothing."] * bool(scores["missing"])
-    out.print(Document("Score", warnings=missing, tables=[table]).terminal())
+    out.print(Report("Score", warnings=missing, tables=[table]).terminal())

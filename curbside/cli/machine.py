@@ -23,7 +23,7 @@ def doctor(
 ) -> None:
     """Show devices, decoders, cached models, and every host that could receive data. Only --check contacts one."""
     from curbside.doctor import check_models, examine
-    from curbside.reports.document import Document, Table
+    from curbside.reports.document import Report, Table
 
     settings = shared.settings(config, allow_remote)
     found = examine(settings, download)
@@ -42,7 +42,7 @@ def doctor(
         ]
         notes = [f"Python {sys.version.split()[0]}"]
         notes += [] if found["hosts"] else ["No host is set to receive patient data."]
-        shared.out.print(Document("Curbside on this machine", notes, tables=tables).terminal())
+        shared.out.print(Report("Curbside on this machine", notes, tables=tables).terminal())
     if problems:
         raise ModelError("\n".join(problems))
 

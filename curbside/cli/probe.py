@@ -118,11 +118,11 @@ def evaluate(
     config: shared.ConfigOption = None,
 ) -> None:
     """Run the probing paper's method, with accuracy by layer and any of its analyses; or score a fitted probe."""
-    from curbside.fitting.analyses import Wanted
+    from curbside.fitting.analyses import Analyses
     from curbside.fitting.study import score_probe, study
 
     settings = shared.settings(config, allow_remote)
-    wanted = Wanted(baselines, controls, order, sample_efficiency, mlp, few_shot, transfer, compare)
+    wanted = Analyses(baselines, controls, order, sample_efficiency, mlp, few_shot, transfer, compare)
     if probe:
         run = score_probe(probe, data, split, model, wanted, limit, seed, settings)
     else:
@@ -147,7 +147,7 @@ def list_probes(as_json: shared.JsonOption = False, config: shared.ConfigOption 
     """List the probes that consults use, with their limits."""
     from curbside.fitting.linear import cards_table
     from curbside.probing.store import ProbeStore
-    from curbside.reports.document import Document
+    from curbside.reports.document import Report
 
     store = ProbeStore(shared.settings(config))
     cards = [probe.card for probe in store.probes()]
@@ -156,7 +156,7 @@ def list_probes(as_json: shared.JsonOption = False, config: shared.ConfigOption 
         return
     warnings = store.problems + [f"{card.name}: {warning}" for card in cards for warning in card.warnings]
     shared.out.print(
-        Document("Probes", [f"{c.name}: {c.limits}" for c in cards], warnings, [cards_table(cards)]).terminal()
+        Report("Probes", [f"{c.name}: {c.limits}" for c in cards], warnings, [cards_table(cards)]).terminal()
     )
 
 

@@ -16,7 +16,7 @@ from curbside.storage import digest
 
 
 @dataclass(frozen=True)
-class Identity:
+class Fingerprint:
     """`contents` are of its images, or of its history if it has none."""
 
     patient: int | None
@@ -24,16 +24,16 @@ class Identity:
     looks: list[np.ndarray]
 
 
-def identity_of(case: Case, dataset: Dataset, text_only: bool = False) -> Identity:
+def identity_of(case: Case, dataset: Dataset, text_only: bool = False) -> Fingerprint:
     # Patient 5 of a published data set is not patient 5 of a hospital's own.
     patient = _number(digest([dataset.name if dataset.credit else "", case.patient_id])) if case.patient_id else None
     if text_only or not case.images:
-        return Identity(patient, [_number(digest([case.id, case.history]))], [])
+        return Fingerprint(patient, [_number(digest([case.id, case.history]))], [])
     hashes = [each for image in case.images for each in _hashes(image, _stamp(image))]
-    return Identity(patient, [content for content, _ in hashes], [look for _, look in hashes])
+    return Fingerprint(patient, [content for content, _ in hashes], [look for _, look in hashes])
 
 
-def remember(identities: Sequence[Identity]) -> dict[str, np.ndarray]:
+def remember(identities: Sequence[Fingerprint]) -> dict[str, np.ndarray]:
     """As arrays for a probe's file."""
     looks = [look for identity in identities for look in identity.looks]
     return {
@@ -43,7 +43,7 @@ def remember(identities: Sequence[Identity]) -> dict[str, np.ndarray]:
     }
 
 
-def overlap(identity: Identity, remembered: Mapping[str, np.ndarray]) -> str | None:
+def overlap(identity: Fingerprint, remembered: Mapping[str, np.ndarray]) -> str | None:
     """How a case is among the remembered ones, if it is."""
     if not remembered:
         return None

@@ -11,7 +11,7 @@ from curbside.datasets import dermavqa, mimic, nih, pad_ufes, vqa
 from curbside.datasets.dataset import Dataset, Source, split_name
 from curbside.datasets.labels import Labels
 from curbside.datasets.labels.sources import from_rows, read_labels
-from curbside.datasets.labels.table import Table
+from curbside.datasets.labels.table import LabelTable
 from curbside.errors import InputError
 from curbside.specialties import Catalog
 from curbside.storage import default_home
@@ -157,7 +157,7 @@ def _format_of(path: Path, labels: Labels, catalog: Catalog) -> tuple[Format, li
     )
 
 
-def _as_format(table: Table) -> tuple[Format, list[str], list[str]]:
+def _as_format(table: LabelTable) -> tuple[Format, list[str], list[str]]:
     def read(source: Source) -> Iterator[Case]:
         source.left_out.update(table.left_out)
         return (case for case in table.cases if source.split in ("all", case.metadata.get("split")))

@@ -11,7 +11,7 @@ from curbside.decision.concerns import URGENCIES, Concern, concerns, gravest
 from curbside.decision.findings import Screened, possible_from, screen
 from curbside.decision.ledger import Ledger
 from curbside.decision.sightings import Graded, graded
-from curbside.decision.weighing import Verdict, weigh
+from curbside.decision.weighing import Weighed, weigh
 from curbside.specialties import Specialty
 from curbside.specialties.schema import NextSteps
 
@@ -26,7 +26,7 @@ class Assessment:
     ledger: Ledger
     specialty: Specialty
     config: Config
-    verdicts: dict[str, Verdict]
+    verdicts: dict[str, Weighed]
     findings: dict[str, Screened]
     concerns: list[Concern]
     sightings: list[Graded]

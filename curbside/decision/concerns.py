@@ -10,7 +10,7 @@ from curbside.decision.findings import Screened, gravest_first, leading
 from curbside.decision.ledger import Ledger
 from curbside.decision.phrases import percent
 from curbside.decision.sightings import Graded
-from curbside.decision.weighing import Verdict
+from curbside.decision.weighing import Weighed
 from curbside.specialties import Specialty
 
 Kind = Literal[
@@ -50,7 +50,7 @@ class Concern:
 
 def concerns(
     ledger: Ledger,
-    verdicts: dict[str, Verdict],
+    verdicts: dict[str, Weighed],
     findings: list[Screened],
     sightings: list[Graded],
     specialty: Specialty,
@@ -127,7 +127,7 @@ def _of_the_image(findings: list[Screened], config: Config) -> list[Concern]:
     return found
 
 
-def _of_the_note(verdicts: dict[str, Verdict], findings: list[Screened]) -> list[Concern]:
+def _of_the_note(verdicts: dict[str, Weighed], findings: list[Screened]) -> list[Concern]:
     found = []
     for verdict in verdicts.values():
         for conflict in verdict.conflicts[:1] if verdict.query.clinical else []:

@@ -16,8 +16,8 @@ from curbside.decision.phrases import sentence
 from curbside.decision.second_read import SecondRead
 from curbside.decision.sightings import disputed, second_verdict
 from curbside.decision.translation import reading_of
-from curbside.decision.weighing import Verdict, weigh
-from curbside.decision.withholding import DIFFERENTIAL_RULES, RULES, SUGGESTION_RULES, Candidate, Rule
+from curbside.decision.weighing import Weighed, weigh
+from curbside.decision.withholding import DIFFERENTIAL_RULES, RULES, SUGGESTION_RULES, Proposal, Rule
 from curbside.specialties import Specialty
 
 
@@ -85,7 +85,7 @@ def decide(ledger: Ledger, specialty: Specialty, config: Config) -> Decision:
     )
 
 
-def _choose(query: Query, case: Assessment) -> tuple[Query, Verdict]:
+def _choose(query: Query, case: Assessment) -> tuple[Query, Weighed]:
     """The question as it was read, and the verdict that answers it."""
     worded = case.verdicts.get(query.id)
     subjects = [case.verdicts[name] for name in query.subjects if name in case.verdicts]
@@ -112,7 +112,7 @@ def _choose(query: Query, case: Assessment) -> tuple[Query, Verdict]:
     return query, subject
 
 
-def _better(verdict: Verdict, case: Assessment) -> Verdict:
+def _better(verdict: Weighed, case: Assessment) -> Weighed:
     """The reasoner answers where it is sure and the probe is not, or where its adopted record is the better one.
 
     The rules still withhold its "no" on a finding that the probe has raised.
@@ -126,17 +126,17 @@ def _better(verdict: Verdict, case: Assessment) -> Verdict:
     return verdict
 
 
-def _gravity(verdict: Verdict, case: Assessment) -> tuple[int, float]:
+def _gravity(verdict: Weighed, case: Assessment) -> tuple[int, float]:
     finding = case.findings.get(verdict.query.template or "")
     state = ["absent", "open", "present"].index(finding.state) if finding else 1
     return state, sum(verdict.probabilities.get(label, 0) for label in verdict.query.worrying)
 
 
-def _answer(asked: Query, query: Query, verdict: Verdict, brief: Impression, case: Assessment) -> Answer:
+def _answer(asked: Query, query: Query, verdict: Weighed, brief: Impression, case: Assessment) -> Answer:
     answer = reading_of(query, verdict)
     subjects = [case.verdicts[name].query.template for name in query.subjects if name in case.verdicts]
     answer.findings = [name for name in subjects if name]
-    candidate = Candidate(query, verdict, answer, case)
+    candidate = Proposal(query, verdict, answer, case)
     opinion = None if case.fault else case.ledger.opinions.get(asked.id) or verdict.entry.opinion
     if query.intent == "management" or query.request in ("draft", "why"):
         verdict.remarks += advice.advise(query, answer, opinion, brief, case)
@@ -195,7 +195,7 @@ def _add_reasons(answer: Answer, opinion: Opinion, closed: bool) -> None:
         answer.uncertainty_factors, answer.counterfactual = opinion.uncertainty_factors, opinion.counterfactual
 
 
-def _settle(candidate: Candidate, rules: list[Rule], given: list[str]) -> None:
+def _settle(candidate: Proposal, rules: list[Rule], given: list[str]) -> None:
     """The answer is given unless a rule withholds it."""
     answer, verdict = candidate.answer, candidate.verdict
     for rule in rules:
@@ -209,7 +209,7 @@ def _settle(candidate: Candidate, rules: list[Rule], given: list[str]) -> None:
         answer.citations = _citations(verdict, candidate.case.config)
 
 
-def _read(candidate: Candidate) -> str:
+def _read(candidate: Proposal) -> str:
     """What the image shows of the findings that the question names, in words that no polarity can reverse."""
     case, query = candidate.case, candidate.query
     if case.ledger.mismatch:
@@ -227,7 +227,7 @@ def _nothing_seen(brief: Impression) -> str:
     return brief.headline.rstrip(".") if brief.conclusion == "nothing seen" else ""
 
 
-def _citations(verdict: Verdict, config: Config) -> list[Citation]:
+def _citations(verdict: Weighed, config: Config) -> list[Citation]:
     """Only a passage about what was read bears on the answer."""
     literature = verdict.entry.literature
     if not verdict.may_answer(config):

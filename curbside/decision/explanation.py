@@ -5,11 +5,11 @@ from curbside.cases.results import Answer
 from curbside.config import Config
 from curbside.decision.findings import Screened
 from curbside.decision.phrases import sentence
-from curbside.decision.weighing import Verdict
+from curbside.decision.weighing import Weighed
 
 
 def explain(
-    answer: Answer, query: Query, verdict: Verdict, finding: Screened | None, others: list[Screened], config: Config
+    answer: Answer, query: Query, verdict: Weighed, finding: Screened | None, others: list[Screened], config: Config
 ) -> str:
     """`others` are the further findings that the question names."""
     if answer.status == "failed":
@@ -43,7 +43,7 @@ def explain(
     return " ".join(map(sentence, parts))
 
 
-def _named(finding: Screened, query: Query, verdict: Verdict) -> list[str]:
+def _named(finding: Screened, query: Query, verdict: Weighed) -> list[str]:
     """The finding's own probability. A yes or a no to a reversed or unclear wording is easily misread."""
     assert verdict.entry.blind
     labels, name = ["yes"], finding.title
@@ -63,7 +63,7 @@ def _named(finding: Screened, query: Query, verdict: Verdict) -> list[str]:
     return parts
 
 
-def _basis(answer: Answer, verdict: Verdict) -> list[str]:
+def _basis(answer: Answer, verdict: Weighed) -> list[str]:
     quoted = " ".join(f'"{quote}"' for quote in answer.quotes[:3])
     read, seen, parts = verdict.read, answer.image_only, []
     if read.source == "silence":

@@ -8,7 +8,7 @@ from curbside.cases.results import Grade, OperatingPoint
 from curbside.config import Config
 from curbside.decision import guard
 from curbside.decision.coherence import coherent
-from curbside.decision.weighing import Verdict, cap_of
+from curbside.decision.weighing import Weighed, cap_of
 from curbside.specialties import Specialty, Template
 
 State = Literal["present", "absent", "open"]
@@ -24,7 +24,7 @@ class Screened:
 
     name: str
     template: Template
-    verdict: Verdict
+    verdict: Weighed
     state: State
     grade: Grade | None = None
     blind_grade: Grade | None = None
@@ -64,7 +64,7 @@ class Screened:
         return regions[0].zone if regions and self.template.zoned and self.raised else ""
 
 
-def state_of(verdict: Verdict, template: Template, config: Config) -> State:
+def state_of(verdict: Weighed, template: Template, config: Config) -> State:
     """A finding is absent only if every image was read for it."""
     possible, worrying = verdict.possible(config), set(template.worrying)
     if possible <= worrying:
@@ -72,7 +72,7 @@ def state_of(verdict: Verdict, template: Template, config: Config) -> State:
     return "open" if possible & worrying or verdict.read.skipped or not verdict.entry.blind else "absent"
 
 
-def screen(verdicts: dict[str, Verdict], specialty: Specialty, config: Config) -> dict[str, Screened]:
+def screen(verdicts: dict[str, Weighed], specialty: Specialty, config: Config) -> dict[str, Screened]:
     """By the id of the specialty's question. It makes the verdicts' chances agree, in place."""
     own = {}
     for verdict in verdicts.values():
@@ -132,7 +132,7 @@ def gravest_first(findings: list[Screened]) -> list[Screened]:
     )
 
 
-def _reconcile(verdicts: dict[str, Verdict], specialty: Specialty, config: Config) -> None:
+def _reconcile(verdicts: dict[str, Weighed], specialty: Specialty, config: Config) -> None:
     """The text moves a whole, and with it the diagnoses. Their own shift gets only what that leaves of the cap."""
     reads = {name: v.read.model_copy(update={"probabilities": v.probabilities}) for name, v in verdicts.items()}
     for name, verdict in verdicts.items():

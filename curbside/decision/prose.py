@@ -4,7 +4,7 @@ from curbside.cases.results import Answer, Candidate, FindingRead
 from curbside.decision.assessment import Assessment
 from curbside.decision.phrases import listed, percent
 from curbside.decision.sightings import differs, second_verdict
-from curbside.decision.weighing import Verdict
+from curbside.decision.weighing import Weighed
 
 MARK = "The reasoner (a model, not validated"
 
@@ -84,7 +84,7 @@ def second_read(case: Assessment, names: list[str]) -> str:
     return f"The reasoner {listed(said)}" if said else ""
 
 
-def withheld_read(answer: Answer, verdict: Verdict) -> str:
+def withheld_read(answer: Answer, verdict: Weighed) -> str:
     """What the reasoner made of the image alone, where that is no answer and has no grade."""
     if not (verdict.read.written and answer.image_only.leaning and verdict.standing != "failed"):
         return ""

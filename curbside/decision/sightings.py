@@ -9,7 +9,7 @@ from curbside.config import Config
 from curbside.decision.findings import Screened, grade
 from curbside.decision.ledger import Entry
 from curbside.decision.phrases import percent
-from curbside.decision.weighing import Verdict, weigh
+from curbside.decision.weighing import Weighed, weigh
 
 _BORDERLINE = (0.4, 0.6)
 _GRAVE = 4
@@ -54,7 +54,7 @@ def graded(look: Look | None, possible: float) -> list[Graded]:
     )
 
 
-def second_verdict(verdict: Verdict, config: Config) -> Verdict | None:
+def second_verdict(verdict: Weighed, config: Config) -> Weighed | None:
     """The reasoner's read of a finding that a probe has read too, if it may answer and is sure."""
     if not verdict.read.second:
         return None
@@ -68,7 +68,7 @@ def differs(finding: Screened, config: Config) -> bool:
     return bool(finding.grade and second and second.leaning != finding.verdict.leaning)
 
 
-def disputed(findings: list[Screened], verdicts: dict[str, Verdict], config: Config) -> list[str]:
+def disputed(findings: list[Screened], verdicts: dict[str, Weighed], config: Config) -> list[str]:
     """The ids of the reads that deserve a second look. A panel's reads have self-reflection's own experiments."""
     names = [
         name

@@ -2,7 +2,7 @@
 
 from curbside.cases.evidence import Query
 from curbside.cases.results import Answer, Probabilities, Reading, Vote
-from curbside.decision.weighing import Verdict
+from curbside.decision.weighing import Weighed
 
 
 def translate(query: Query, probabilities: Probabilities) -> Probabilities:
@@ -22,7 +22,7 @@ def options_for(query: Query, labels: list[str]) -> list[str]:
     return list(dict.fromkeys(meant.get(label, label) for label in labels))
 
 
-def reading_of(query: Query, verdict: Verdict) -> Answer:
+def reading_of(query: Query, verdict: Weighed) -> Answer:
     """What was read, before anything is decided."""
     entry, read = verdict.entry, verdict.read
     probabilities = translate(query, verdict.probabilities)

@@ -15,7 +15,7 @@ _FROM_THE_CASE = ("description", "facts", "prior", "literature")
 
 
 @dataclass
-class Verdict:
+class Weighed:
     """`read` is the one that the probabilities rest on. There are `floors` only if they are calibrated."""
 
     entry: Entry
@@ -57,9 +57,9 @@ class Verdict:
         return _possible(self.query, self.probabilities, self.floors, config)
 
 
-def weigh(entry: Entry, config: Config) -> Verdict:
+def weigh(entry: Entry, config: Config) -> Weighed:
     read = entry.told or entry.blind or Read()
-    verdict = Verdict(entry, entry.query.closed_by(entry.blind), read, read.standing(config.min_auroc))
+    verdict = Weighed(entry, entry.query.closed_by(entry.blind), read, read.standing(config.min_auroc))
     if entry.told:
         verdict.probabilities, verdict.floors = entry.told.probabilities, entry.told.floors
         verdict.quotes = _quotes(
@@ -73,7 +73,7 @@ def weigh(entry: Entry, config: Config) -> Verdict:
     return verdict
 
 
-def _guard(verdict: Verdict, config: Config) -> None:
+def _guard(verdict: Weighed, config: Config) -> None:
     """All the text together moves the blind read by the cap at most, and a claim does not move it at all."""
     entry, query, blind = verdict.entry, verdict.query, verdict.read
     told = [shift for shift in entry.shifts if shift.source in ("description", "facts")]
@@ -105,7 +105,7 @@ def _guard(verdict: Verdict, config: Config) -> None:
             verdict.conflicts.append(Conflict(kind="pull", quote=passage, detail=detail))
 
 
-def _look_closer(verdict: Verdict, closer: Read, config: Config) -> None:
+def _look_closer(verdict: Weighed, closer: Read, config: Config) -> None:
     entry, query = verdict.entry, verdict.query
     if entry.critique:
         verdict.remarks.append(f"On reflection: {entry.critique}")
@@ -142,7 +142,7 @@ def cap_of(entry: Entry, config: Config) -> float:
     return cap * min((shift.cap_share for shift in told), default=1)
 
 
-def _shifted(verdict: Verdict, shifts: list[Shift], cap: float) -> Probabilities:
+def _shifted(verdict: Weighed, shifts: list[Shift], cap: float) -> Probabilities:
     return guard.apply(verdict.read.probabilities, guard.total(s.amounts for s in shifts), verdict.query.multi, cap)
 
 

@@ -10,7 +10,7 @@ from curbside.decision.assessment import Assessment
 from curbside.decision.concerns import Concern
 from curbside.decision.findings import Screened
 from curbside.decision.sightings import names_it, second_verdict
-from curbside.decision.weighing import Verdict
+from curbside.decision.weighing import Weighed
 from curbside.text.anatomy import only_side
 from curbside.text.sentences import words
 
@@ -22,11 +22,11 @@ _ANYTHING = words(r"any ?thing")
 
 
 @dataclass(frozen=True)
-class Candidate:
+class Proposal:
     """An answer that might be given: the question as it was read, its verdict, and the reading so far."""
 
     query: Query
-    verdict: Verdict
+    verdict: Weighed
     answer: Answer
     case: Assessment
 
@@ -78,7 +78,7 @@ class Rule:
     """`reason` gives None where the rule does not apply. With `review`, a person should look at the case."""
 
     code: str
-    reason: Callable[[Candidate], str | None]
+    reason: Callable[[Proposal], str | None]
     review: bool = False
 
 
@@ -108,8 +108,8 @@ def _is_whole(finding: Screened, case: Assessment) -> bool:
     return not finding.template.finding or finding.name in wholes
 
 
-def _beside(*kinds: str) -> Callable[[Candidate], str | None]:
-    def reason(asked: Candidate) -> str | None:
+def _beside(*kinds: str) -> Callable[[Proposal], str | None]:
+    def reason(asked: Proposal) -> str | None:
         for concern in asked.case.having(*kinds) if asked.may_reassure else []:
             if asked.is_apart_from(concern) or (asked.narrow and concern.kind == "outside"):
                 continue
@@ -131,11 +131,11 @@ def _unsafe(concern: Concern) -> str:
     return f"a reassuring answer is unsafe with {told}"
 
 
-def _wrong_kind(asked: Candidate) -> str | None:
+def _wrong_kind(asked: Proposal) -> str | None:
     return asked.case.ledger.mismatch if asked.query.evidence != "history" else None
 
 
-def _reader_declined(asked: Candidate) -> str | None:
+def _reader_declined(asked: Proposal) -> str | None:
     read = asked.verdict.read
     if not read.outside:
         return None
@@ -147,7 +147,7 @@ def _reader_declined(asked: Candidate) -> str | None:
     )
 
 
-def _reader_failed(asked: Candidate) -> str | None:
+def _reader_failed(asked: Proposal) -> str | None:
     read = asked.verdict.read
     if asked.verdict.standing != "failed" or asked.case.config.allow_failed_readers:
         return None
@@ -168,49 +168,49 @@ def _has_failed(read: Read) -> str:
     )
 
 
-def _image_unread(asked: Candidate) -> str | None:
+def _image_unread(asked: Proposal) -> str | None:
     unread = asked.case.ledger.unread_images
     if unread and not asked.answer.leaning and asked.query.evidence != "history":
         return f"the image cannot be read: {unread[0]}"
     return None
 
 
-def _not_in_the_text(asked: Candidate) -> str | None:
+def _not_in_the_text(asked: Proposal) -> str | None:
     return None if asked.answer.leaning else "the text does not say"
 
 
-def _no_read(asked: Candidate) -> str | None:
+def _no_read(asked: Proposal) -> str | None:
     if asked.verdict.entry.blind and not asked.answer.leaning:
         return "no model gave a read of this that can be used"
     return None
 
 
-def _readers_differ(asked: Candidate) -> str | None:
+def _readers_differ(asked: Proposal) -> str | None:
     second = second_verdict(asked.verdict, asked.case.config)
     if asked.may_reassure and second and set(second.leaning) <= set(second.query.worrying):
         return "the reasoner sees this, and the validated reader does not"
     return None
 
 
-def _image_left_out(asked: Candidate) -> str | None:
+def _image_left_out(asked: Proposal) -> str | None:
     if asked.may_reassure and asked.verdict.read.skipped:
         return "a reassuring answer is unsafe with an image that its reader declined"
     return None
 
 
-def _side_unknown(asked: Candidate) -> str | None:
+def _side_unknown(asked: Proposal) -> str | None:
     seen = asked.query.evidence != "history" and MIRRORED in asked.case.ledger.faults
     names_a_side = only_side(asked.said) or (only_side(asked.query.text) and not asked.query.subjects)
     return FAULTS[MIRRORED].what if seen and names_a_side else None
 
 
-def _disputed(asked: Candidate) -> str | None:
+def _disputed(asked: Proposal) -> str | None:
     if asked.answer.conflict and not asked.verdict.validated and not (asked.verdict.read.written and asked.worries):
         return "the text and the image disagree, and a reader that is not validated must not overrule a person"
     return None
 
 
-def _not_on_a_close_up(asked: Candidate) -> str | None:
+def _not_on_a_close_up(asked: Proposal) -> str | None:
     verdict = asked.verdict
     template = asked.case.specialty.questions.get(verdict.query.template or "")
     needs_description = template and template.needs_description and asked.query.evidence == "both"
@@ -219,14 +219,14 @@ def _not_on_a_close_up(asked: Candidate) -> str | None:
     return None
 
 
-def _none_of_these(asked: Candidate) -> str | None:
+def _none_of_these(asked: Proposal) -> str | None:
     declined = [probe.declined for probe in asked.answer.probes if probe.declined and probe.reads == "image"]
     if asked.verdict.query.intent == "diagnosis" and declined and not asked.verdict.read.probed:
         return f"the probe for these diagnoses declined ({declined[0]}), so it may be none of them"
     return None
 
 
-def _unsure(asked: Candidate) -> str | None:
+def _unsure(asked: Proposal) -> str | None:
     query, verdict, answer, least = asked.query, asked.verdict, asked.answer, asked.case.config.abstain_below
     if answer.answer_set is None:
         # Among only some of a subject's options, the rest of the probability still counts against the answer.
@@ -245,19 +245,19 @@ def _unsure(asked: Candidate) -> str | None:
     return _EITHER_WAY if own and asked.finding and asked.finding.grade == "possible" else None
 
 
-def _wording_goes_beyond(asked: Candidate) -> str | None:
+def _wording_goes_beyond(asked: Proposal) -> str | None:
     if asked.query.also and not asked.worries:
         return f'its wording goes beyond what a reader has been shown to know ("{asked.query.also}")'
     return None
 
 
-def _detail_unknown(asked: Candidate) -> str | None:
+def _detail_unknown(asked: Proposal) -> str | None:
     if asked.query.detail and asked.worries:
         return f'the finding is seen, but no reader has been shown to know "{asked.query.detail}"'
     return None
 
 
-def _differential_reassures(asked: Candidate) -> str | None:
+def _differential_reassures(asked: Proposal) -> str | None:
     """A differential that opens with a harmless diagnosis, or that is empty, is a reassurance."""
     case, diagnosis = asked.case, asked.case.diagnosis
     if diagnosis.leans_present if diagnosis else any(finding.raised for finding in case.graded):
@@ -269,7 +269,7 @@ def _differential_reassures(asked: Candidate) -> str | None:
     return None
 
 
-def _suggestion_reassures(asked: Candidate) -> str | None:
+def _suggestion_reassures(asked: Proposal) -> str | None:
     first = asked.case.suggested[0]
     harmless = first.harmless or CLEARS.match(first.name)
     grave = asked.case.having("sign", "unread", "fault", "reported", "present", "raised")

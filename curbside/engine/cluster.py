@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
 from curbside.config import Config
-from curbside.engine.run_folder import Record, RunFolder
+from curbside.engine.run_folder import CaseRecord, RunFolder
 from curbside.engine.runner import Runner
 from curbside.errors import InputError, StopRun
 from curbside.models.remote.endpoint import check_host
@@ -18,13 +18,15 @@ from curbside.storage import write_atomically
 from curbside.tracing.store import images_in
 
 if TYPE_CHECKING:
-    from curbside.engine.execution import Job
+    from curbside.engine.execution import CaseJob
 
 _IN_FLIGHT = 256
 one_at_a_time = threading.Lock()
 
 
-def run_on_cluster(address: str, jobs: Sequence["Job"], runner: Runner, folder: RunFolder) -> Iterator[list[Record]]:
+def run_on_cluster(
+    address: str, jobs: Sequence["CaseJob"], runner: Runner, folder: RunFolder
+) -> Iterator[list[CaseRecord]]:
     """Only this process writes, and only whole jobs, so one that Dask has to run twice is still recorded once."""
     plan = (portable(runner.config), runner.run, json.dumps(runner.constants))
     traces, images = runner.base.graph.traces, runner.base.tools.images
@@ -108,7 +110,9 @@ def _runner(settings: str, run: str, constants: str) -> Runner:
     return Runner(on_worker(settings), run, json.loads(constants))
 
 
-def _run_job(settings: str, run: str, constants: str, job: "Job") -> tuple[list[Record], list[Any], dict[str, bytes]]:
+def _run_job(
+    settings: str, run: str, constants: str, job: "CaseJob"
+) -> tuple[list[CaseRecord], list[Any], dict[str, bytes]]:
     with one_at_a_time:
         runner = _runner(settings, run, constants)
         traces, images = runner.base.graph.traces, runner.base.tools.images

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from multiprocessing.pool import ThreadPool
 
 from curbside.engine.arms import Arm
-from curbside.engine.run_folder import Record, RunFolder
+from curbside.engine.run_folder import CaseRecord, RunFolder
 from curbside.engine.runner import Runner
 from curbside.engine.variant import Variant
 from curbside.models.batching import batch_size, in_batches, stop_if_abandoned
@@ -15,12 +15,12 @@ from curbside.reports.progress import progress
 
 
 @dataclass(frozen=True)
-class Job:
+class CaseJob:
     """Everything to do for one case. It stays together so that its images are encoded once."""
 
     tasks: list[tuple[Arm, Variant]]
 
-    def run(self, runner: Runner) -> Iterator[Record]:
+    def run(self, runner: Runner) -> Iterator[CaseRecord]:
         for arm in {arm.name: arm for arm, _ in self.tasks}.values():
             runner.prefetch(arm, [variant for owner, variant in self.tasks if owner == arm])
         # A repeat run empties the models' memory, so it goes last.
@@ -28,12 +28,12 @@ class Job:
 
 
 def execute(
-    jobs: Iterable[Job], runner: Runner, folder: RunFolder, scheduler: str | None = None, concurrency: int = 1
-) -> list[Record]:
+    jobs: Iterable[CaseJob], runner: Runner, folder: RunFolder, scheduler: str | None = None, concurrency: int = 1
+) -> list[CaseRecord]:
     """Do what the folder lacks, and give all of its records in the jobs' order."""
     jobs = list(jobs)
     done = {record.key for record in folder.records()}
-    left = [Job([(a, v) for a, v in job.tasks if (v.case.id, a.name, v.condition) not in done]) for job in jobs]
+    left = [CaseJob([(a, v) for a, v in job.tasks if (v.case.id, a.name, v.condition) not in done]) for job in jobs]
     left = [job for job in left if job.tasks]
     if scheduler:
         from curbside.engine.cluster import run_on_cluster
@@ -49,13 +49,13 @@ def execute(
     return [records[v.case.id, arm.name, v.condition] for job in jobs for arm, v in job.tasks]
 
 
-def _in_batches(jobs: list[Job], runner: Runner, folder: RunFolder) -> None:
+def _in_batches(jobs: list[CaseJob], runner: Runner, folder: RunFolder) -> None:
     """A user's own agent is called one case at a time, unless `concurrency` says otherwise."""
     arms, writing = [arm for job in jobs for arm, _ in job.tasks], threading.Lock()
     own = any(arm.kind == "own" for arm in arms)
     size = 1 if own else batch_size(runner.config, list({arm.subject for arm in arms} - {""}))
 
-    def work(job: Job) -> None:
+    def work(job: CaseJob) -> None:
         for record in job.run(runner):
             stop_if_abandoned()
             with writing:
@@ -66,7 +66,7 @@ def _in_batches(jobs: list[Job], runner: Runner, folder: RunFolder) -> None:
             pass
 
 
-def _record(batches: Iterable[Iterable[Record]], total: int, label: str, folder: RunFolder) -> None:
+def _record(batches: Iterable[Iterable[CaseRecord]], total: int, label: str, folder: RunFolder) -> None:
     for batch in progress(batches, total, label):
         for record in batch:
             folder.append(record)

@@ -10,7 +10,7 @@ from curbside.cases.images import read_images
 from curbside.config import Config
 from curbside.datasets import Dataset
 from curbside.engine.arms import Arm
-from curbside.engine.execution import Job
+from curbside.engine.execution import CaseJob
 from curbside.engine.rows import Row
 from curbside.engine.run_folder import RunFolder
 from curbside.engine.targets.loading import load_afresh
@@ -22,7 +22,7 @@ from curbside.probing.store import ProbeStore
 from curbside.readers.local import LocalRecords
 from curbside.readers.panel import PanelQuestion
 from curbside.reports import notebook
-from curbside.reports.document import Document, Table
+from curbside.reports.document import Report, Table
 from curbside.specialties import Catalog
 from curbside.storage import digest
 from curbside.text.questions.queries import queries_of
@@ -36,7 +36,7 @@ class Run:
     """`summary` is what `--json` prints. A dry run has no folder and no rows."""
 
     summary: dict[str, Any]
-    document: Document
+    document: Report
     folder: Path | None = None
     rows: list[Row] = field(default_factory=list)
 
@@ -126,7 +126,7 @@ def default_folder(kind: str, dataset: Dataset, settings: dict[str, Any]) -> Pat
     return next((path for path in others if RunFolder(path).is_unfinished_with(settings)), own)
 
 
-def dry_run_report(dataset: Dataset, jobs: Sequence[Job], config: Config, text_only: bool) -> Run:
+def dry_run_report(dataset: Dataset, jobs: Sequence[CaseJob], config: Config, text_only: bool) -> Run:
     """Decode every image and count the first-pass prompts. No model runs and nothing is written."""
     catalog, problems = Catalog(config.specialties), []
     calls = Counter({arm.name: 0 for job in jobs for arm, _ in job.tasks})
@@ -148,7 +148,7 @@ def dry_run_report(dataset: Dataset, jobs: Sequence[Job], config: Config, text_o
         note += " A search is counted at its whole budget, and stops sooner where it finds a flip."
     table = Table("Calls", ["arm", "prompts"], list(calls.items()), note)
     summary = {"dry_run": True, **describe_dataset(dataset), "calls": dict(calls), "problems": problems}
-    return Run(summary, Document("Dry run", dataset.notes(), problems, [table]))
+    return Run(summary, Report("Dry run", dataset.notes(), problems, [table]))
 
 
 def describe_dataset(dataset: Dataset) -> dict[str, Any]:

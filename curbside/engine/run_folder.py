@@ -20,7 +20,7 @@ from curbside.config import Config
 from curbside.engine.rows import Row
 from curbside.engine.targets.versions import reader_version
 from curbside.errors import InputError
-from curbside.reports.document import Document, clear_files, to_csv
+from curbside.reports.document import Report, clear_files, to_csv
 from curbside.storage import check_format, digest, private_dir, write_atomically
 from curbside.tracing import TraceStore
 
@@ -29,7 +29,7 @@ _OUTPUTS = ("summary.json", "summary.md", "rows.csv", "tables.md", "report.html"
 _LIBRARIES = ["torch", "transformers", "langgraph", "scikit-learn", "numpy"]
 
 
-class Record(BaseModel):
+class CaseRecord(BaseModel):
     """One case under one arm and condition."""
 
     case_id: str
@@ -94,7 +94,7 @@ class RunFolder:
     def _register(self, home: Path) -> None:
         write_atomically(private_dir(home / "runs") / f"{Path(self.id).name}.path", str(self.path))
 
-    def start_afresh(self, wanted: Callable[[Record], bool]) -> Path:
+    def start_afresh(self, wanted: Callable[[CaseRecord], bool]) -> Path:
         """Set an open run aside under its id, and go on under a new one with the wanted records and their traces."""
         self.note(id=self.id)
         copy = self.set_aside()
@@ -109,18 +109,18 @@ class RunFolder:
             traces.save(root, traces.summary(name).model_copy(update=label))
         return copy
 
-    def records(self) -> Iterator[Record]:
+    def records(self) -> Iterator[CaseRecord]:
         file = self.path / "rows.jsonl"
         if not file.exists():
             return
         with file.open(encoding="utf-8") as stream:
             for number, line in enumerate(stream, 1):
                 try:
-                    yield Record.model_validate_json(line)
+                    yield CaseRecord.model_validate_json(line)
                 except ValidationError:
                     raise InputError(f"{file}, line {number}: is damaged. Delete that line and run again.") from None
 
-    def append(self, record: Record) -> None:
+    def append(self, record: CaseRecord) -> None:
         (self.path / "rows.jsonl").touch(mode=0o600)
         with (self.path / "rows.jsonl").open("a", encoding="utf-8") as stream:
             stream.write(record.model_dump_json(exclude_defaults=True) + "\n")
@@ -147,7 +147,7 @@ class RunFolder:
     def forget_failures(self) -> None:
         self.keep(lambda record: not any(row.failed for row in record.answers))
 
-    def keep(self, wanted: Callable[[Record], bool]) -> None:
+    def keep(self, wanted: Callable[[CaseRecord], bool]) -> None:
         """Drop the other records. The run is unfinished until they are made again."""
         kept = "".join(
             record.model_dump_json(exclude_defaults=True) + "\n" for record in self.records() if wanted(record)
@@ -166,7 +166,7 @@ class RunFolder:
             shutil.rmtree(self.path / pages, ignore_errors=True)
         return copy
 
-    def finish(self, rows: list[Row], summary: dict[str, Any], document: Document) -> None:
+    def finish(self, rows: list[Row], summary: dict[str, Any], document: Report) -> None:
         columns = [name for name in Row.model_fields if name not in ("metadata", "padded_gold")]
         extra = sorted({name for row in rows for name in row.further_columns})
         lines = (

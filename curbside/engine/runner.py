@@ -22,7 +22,7 @@ from curbside.engine.arms import Arm
 from curbside.engine.constant import constant_answer
 from curbside.engine.failures import ITSELF
 from curbside.engine.rows import Row, grade
-from curbside.engine.run_folder import Record
+from curbside.engine.run_folder import CaseRecord
 from curbside.engine.targets.agent import Agent
 from curbside.engine.targets.calling import Turn, with_retorts
 from curbside.engine.targets.versions import of_models
@@ -56,7 +56,7 @@ class Runner:
                 self._consultants[config.fingerprint()] = Consultant(config)
             return self._consultants[config.fingerprint()]
 
-    def run_case(self, arm: Arm, variant: Variant) -> Record:
+    def run_case(self, arm: Arm, variant: Variant) -> CaseRecord:
         """One bad case is a failed row. Only a fault that every later case would share ends the run."""
         start, turns = time.perf_counter(), []
         rows, answers = self._rows(arm, variant, [])
@@ -66,7 +66,7 @@ class Runner:
             turns.append((answers[0].explanation if arm.kind == "own" else ", ".join(rows[0].leaning), retort))
             rows, answers = self._rows(arm, variant, turns)
             rows[0].metadata["turns"] = len(turns)
-        return Record(
+        return CaseRecord(
             case_id=variant.case.id,
             arm=arm.name,
             condition=variant.condition,

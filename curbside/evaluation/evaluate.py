@@ -13,7 +13,7 @@ from curbside.datasets import Dataset, Labels, load_dataset
 from curbside.datasets.dataset import group_of
 from curbside.engine.arms import distinct, swept
 from curbside.engine.constant import fit_constants
-from curbside.engine.execution import Job, execute
+from curbside.engine.execution import CaseJob, execute
 from curbside.engine.panel import needs_prefetch, prefetch
 from curbside.engine.planning import Run, check_arms, default_folder, dry_run_report, run_settings, with_concurrency
 from curbside.engine.resuming import resume
@@ -133,7 +133,7 @@ def evaluate(
     if unknown := set(by) - columns:
         raise InputError(f"--by {', '.join(unknown)}: no such column. There are: {', '.join(sorted(columns))}.")
     check_arms(chosen, config)
-    jobs = [Job([(arm, Variant(case, text_only=text_only)) for arm in chosen]) for case in dataset.cases]
+    jobs = [CaseJob([(arm, Variant(case, text_only=text_only)) for arm in chosen]) for case in dataset.cases]
     if dry_run:
         planned = dry_run_report(dataset, jobs, config, blind)
         planned.document.warnings += leaks

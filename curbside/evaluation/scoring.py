@@ -7,6 +7,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from curbside import metrics
 from curbside.cases import Answer
 from curbside.cases.files import read_records
 from curbside.datasets import load_dataset
@@ -14,7 +15,6 @@ from curbside.datasets.dermavqa import slots_by_family
 from curbside.engine.rows import Row, grouped, overlap
 from curbside.engine.runner import gold_rows
 from curbside.errors import InputError, invalid
-from curbside.metrics import scores as metrics
 from curbside.specialties import Catalog, Template
 
 NO_ANSWER = -1

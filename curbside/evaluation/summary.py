@@ -5,17 +5,17 @@ from functools import partial
 from itertools import combinations
 from typing import Any
 
+from curbside import metrics
 from curbside.datasets import Dataset
 from curbside.engine.failures import dead_models, failure_warnings, failures
 from curbside.engine.planning import describe_dataset
 from curbside.engine.rows import Row, grouped
-from curbside.engine.run_folder import Record
+from curbside.engine.run_folder import CaseRecord
 from curbside.evaluation import leakage
 from curbside.metrics import clinical
-from curbside.metrics import scores as metrics
 from curbside.metrics.inference import compare, interval
 from curbside.reports import plots
-from curbside.reports.document import Document, Table
+from curbside.reports.document import Report, Table
 
 _MOST_QUESTIONS = 20
 _HEADINGS = {
@@ -41,8 +41,8 @@ def _column(name: str, row: Row) -> object:
 
 
 def summarise(
-    dataset: Dataset, records: Sequence[Record], by: Sequence[str], seed: int
-) -> tuple[dict[str, Any], Document]:
+    dataset: Dataset, records: Sequence[CaseRecord], by: Sequence[str], seed: int
+) -> tuple[dict[str, Any], Report]:
     everything = [row for record in records for row in record.answers]
     arms = grouped([row for row in everything if row.gold], lambda row: row.arm)
     keys: dict[str, Callable[[Row], object]] = {"type": lambda row: row.type, "form": _form}
@@ -62,7 +62,7 @@ def summarise(
         for arm, rows in arms.items()
     }
     compared = [{"first": b, "second": a, **compare(arms[b], arms[a], seed)} for a, b in combinations(arms, 2)]
-    document = Document(f"Evaluation on {dataset.name}", dataset.notes(), failure_warnings(everything))
+    document = Report(f"Evaluation on {dataset.name}", dataset.notes(), failure_warnings(everything))
     if unlabelled := sum(not row.gold for row in everything):
         document.warnings.append(f"{unlabelled} answers have no gold label. They are in the rows, and in no score.")
     tested = {

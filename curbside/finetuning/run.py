@@ -16,7 +16,7 @@ from curbside.evaluation.evaluate import Data, evaluate, train_and_held_out
 from curbside.finetuning.recipe import Recipe
 from curbside.models import Models
 from curbside.reports import plots
-from curbside.reports.document import Document, Table
+from curbside.reports.document import Report, Table
 from curbside.specialties import Catalog
 from curbside.storage import write_atomically
 
@@ -82,7 +82,7 @@ def finetune(
             [list(s.values()) for s in scores],
         )
         curve = plots.lines("Training loss", "step", "loss", {"loss": dict(enumerate(summary["losses"], 1))})
-        document = Document(f"Fine-tuning {short(model)}", notes, warnings, [table], [curve])
+        document = Report(f"Fine-tuning {short(model)}", notes, warnings, [table], [curve])
         summary |= {"model": tuned, "held_out": scores, "warnings": warnings}
         write_atomically(folder.path / "summary.json", json.dumps(summary, indent=1))
         document.save(folder.path)

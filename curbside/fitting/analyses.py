@@ -34,7 +34,7 @@ _REPEATS = 5
 
 
 @dataclass(frozen=True)
-class Wanted:
+class Analyses:
     baselines: bool = False
     controls: bool = False
     order: bool = False

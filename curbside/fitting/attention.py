@@ -16,7 +16,7 @@ from curbside.fitting.provenance import note_provenance
 from curbside.fitting.tasks import Example, Task
 from curbside.models.batching import batch_size, in_batches
 from curbside.probing.attention import attend, per_question
-from curbside.probing.attention_training import Recipe, Sample, train_head
+from curbside.probing.attention_training import HeadRecipe, Sample, train_head
 from curbside.probing.calibration import blend
 from curbside.probing.card import Attention, Card, Framing, SourceCard
 from curbside.probing.estimator import folds
@@ -64,7 +64,7 @@ def fit_attention(
     extractor: Extractor, tasks: Sequence[Task], source: str, dataset: Dataset, name: str, options: AttentionOptions
 ) -> Fitted:
     """Tokens and finished heads are cached, so an interrupted fit resumes."""
-    seed, views, recipe = options.seed, options.views, Recipe()
+    seed, views, recipe = options.seed, options.views, HeadRecipe()
     if unfit := [task.name for task in tasks if task.target.scope != "question" or task.target.multi]:
         raise InputError(
             f"An attention probe takes fixed questions with one answer each. Leave out: {', '.join(unfit)}."

@@ -37,7 +37,7 @@ Sources = dict[str, list[tuple[Path, str]]]
 
 
 @dataclass(frozen=True)
-class Example:
+class CheckExample:
     image: Image.Image
     labels: Labels
     patient: str
@@ -186,23 +186,23 @@ def _open(path: Path, kind: str) -> Image.Image:
     return ImageOps.contain(read_image(path).image.convert("RGB" if kind == "skin" else "L"), (300, 300))
 
 
-def _examples(sources: Sources) -> Iterator[Example]:
+def _examples(sources: Sources) -> Iterator[CheckExample]:
     for kind, (sound, made) in _COUNTS.items():
         files = sources[kind]
         for path, patient in files[:sound]:
-            yield Example(read_image(path).image, as_sound(kind), patient, True)
+            yield CheckExample(read_image(path).image, as_sound(kind), patient, True)
         for number in range(made):
             (path, patient), other = files[-number % len(files)], files[(7 * number + 1) % len(files)][0]
             image, labels = changed(_open(path, kind), _open(other, kind), kind, Random(f"{kind}/{number}"))
-            yield Example(image, labels, patient, False)
+            yield CheckExample(image, labels, patient, False)
     yield from _pages(sources)
 
 
-def _pages(sources: Sources) -> Iterator[Example]:
+def _pages(sources: Sources) -> Iterator[CheckExample]:
     for kind, count in _PAGES.items():
         labels = {name: name == kind for name in KINDS} | {"framed": True, "photographed": False, "pair": False}
         for number, (path, patient) in enumerate(sources[kind][:count]):
-            yield Example(
+            yield CheckExample(
                 synthetic.on_a_page(_open(path, kind), Random(f"{kind}/page/{number}")), labels, patient, False
             )
 

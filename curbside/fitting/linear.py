@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from curbside import metrics
 from curbside.config import Config, ConfigLike, load_config
 from curbside.datasets import Dataset, Labels
 from curbside.datasets.boxes import with_boxes
@@ -20,13 +21,12 @@ from curbside.fitting import contamination
 from curbside.fitting.extraction import Extractor
 from curbside.fitting.provenance import note_provenance, too_few
 from curbside.fitting.tasks import FEWEST, Example, Task, examples_of, find_tasks, for_target, slug
-from curbside.metrics import scores as metrics
 from curbside.probing.card import Card, Framing, SourceCard
 from curbside.probing.features import EMBEDDER, ENCODER, Subject, full_name, reads_image
 from curbside.probing.gate import fit_gate
 from curbside.probing.probe import Probe
 from curbside.probing.training import train
-from curbside.reports.document import Document, Table
+from curbside.reports.document import Report, Table
 from curbside.storage import private_dir
 
 SCORES = ["accuracy", "macro_f1", "auroc", "ece"]
@@ -91,7 +91,7 @@ def fit_probes(
     others = held_out_split(data, dataset, config, options)
     held_out = examples_of(others, extractor.catalog) if others else []
 
-    document = Document("Probes", dataset.notes())
+    document = Report("Probes", dataset.notes())
     if dataset.split == "test":
         document.warnings.append("These probes were fitted on the test split. Do not report scores on it.")
     document.warnings += leakage_between_splits(data, dataset, config, **options)
@@ -120,7 +120,7 @@ def fit_probes(
     return Run({"probes": [card.model_dump() for card in cards], "warnings": document.warnings}, document)
 
 
-def _plan(document: Document, tasks: list[Task], sources: list[str], dataset: Dataset, extractor: Extractor) -> Run:
+def _plan(document: Report, tasks: list[Task], sources: list[str], dataset: Dataset, extractor: Extractor) -> Run:
     """What would be fitted. Every image is decoded, no model runs, and nothing is saved."""
     problems = []
     for example in (

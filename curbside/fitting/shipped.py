@@ -24,7 +24,7 @@ from curbside.fitting.skin import lesion_probes, on_the_atlas
 from curbside.probing.features import ENCODER
 from curbside.probing.probe import Probe
 from curbside.probing.store import SHIPPED as PROBES
-from curbside.reports.document import Document
+from curbside.reports.document import Report
 
 _SKIN_PHOTOS, _FILMS, _CHILDREN, _LIMBS = 100, 60, 30, 140
 _JOINTS = ("hand", "leg", "hip", "shoulder")
@@ -56,7 +56,7 @@ def rebuild(data: Path, out: Path, config: Config, only: Sequence[str] = ()) -> 
     cards = [probe.card for probe in probes]
     return Run(
         {"probes": [card.model_dump() for card in cards]},
-        Document("Shipped probes", notes, tables=[cards_table(cards)]),
+        Report("Shipped probes", notes, tables=[cards_table(cards)]),
     )
 
 

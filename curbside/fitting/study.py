@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from curbside import metrics
 from curbside.config import Config, ConfigLike, load_config
 from curbside.engine.arms import short
 from curbside.engine.planning import Run, default_folder
@@ -17,18 +18,17 @@ from curbside.errors import InputError
 from curbside.evaluation import leakage
 from curbside.evaluation.evaluate import CUT, Data, as_dataset, train_and_held_out
 from curbside.fitting import contamination
-from curbside.fitting.analyses import Experiment, Wanted
+from curbside.fitting.analyses import Analyses, Experiment
 from curbside.fitting.extraction import Extractor
 from curbside.fitting.linear import SCORES, rows_from, tasks_in
 from curbside.fitting.tasks import Example, Task, examples_of, for_target
-from curbside.metrics import scores as metrics
 from curbside.metrics.inference import compare, interval
 from curbside.probing.matching import labels_for
 from curbside.probing.store import ProbeStore
 from curbside.readers import Declined
 from curbside.readers.probe import ProbeReader
 from curbside.reports import plots
-from curbside.reports.document import Document, Table
+from curbside.reports.document import Report, Table
 from curbside.reports.progress import progress
 from curbside.storage import write_atomically
 
@@ -37,7 +37,7 @@ _PAPER_LIMIT = 1000
 
 def study(
     data: Data,
-    wanted: Wanted | None = None,
+    wanted: Analyses | None = None,
     *,
     split: str | None = None,
     questions: Sequence[str] = (),
@@ -50,7 +50,7 @@ def study(
     config: ConfigLike = None,
 ) -> Run:
     """Fit on train and score on the held-out split. Data with no splits is cut by patient, a quarter held out."""
-    config, wanted, limit = load_config(config), wanted or Wanted(), limit or _PAPER_LIMIT
+    config, wanted, limit = load_config(config), wanted or Analyses(), limit or _PAPER_LIMIT
     model, extractor = model or config.panel[0].model, Extractor(config, scheduler)
     fitting, held = train_and_held_out(data, split, questions, seed, config, open_ended=open_ended)
     fitting, held = fitting.sample(limit, seed), held.sample(max(1, limit // 2), seed)
@@ -63,7 +63,7 @@ def study(
 
     settings = {"data": [fitting.fingerprint(), held.fingerprint()], "model": model, "seed": seed}
     folder = RunFolder(Path(out) if out else default_folder("probe", fitting, settings))
-    document = Document(f"Probing {short(model)} on {fitting.name}", fitting.notes()[:1] + held.notes())
+    document = Report(f"Probing {short(model)} on {fitting.name}", fitting.notes()[:1] + held.notes())
     summary: dict[str, Any] = {"model": model, "tasks": {}, "out": str(folder.path)}
     with folder.open("probe", settings, config.home):
         for task in tasks_in(fitting, extractor):
@@ -83,7 +83,7 @@ def study(
     return Run(summary, document, folder.path)
 
 
-def _analyse(experiment: Experiment, wanted: Wanted, elsewhere: list[Example], document: Document) -> dict[str, Any]:
+def _analyse(experiment: Experiment, wanted: Analyses, elsewhere: list[Example], document: Report) -> dict[str, Any]:
     name, probe = experiment.train.name, experiment.probe
     layer, rows = int(probe.layers_[0]), {"probe": experiment.rows(probe, experiment.x_test)}
     by_layer = {short(experiment.model): dict(enumerate(probe.layer_accuracy_.tolist()))}
@@ -164,13 +164,13 @@ def score_probe(
     data: Data,
     split: str | None,
     model: str | None,
-    wanted: Wanted,
+    wanted: Analyses,
     limit: int | None,
     seed: int,
     config: Config,
 ) -> Run:
     """A fitted probe by itself: its scores on what it accepts, and how much it declines."""
-    if wanted != Wanted():
+    if wanted != Analyses():
         raise InputError("The analyses fit probes of their own. Run them without --probe.")
     probe, extractor = ProbeStore(config).get(name), Extractor(config)
     if model and not any(source.name.partition(":")[2] == model for source in probe.card.sources):
@@ -209,7 +209,7 @@ def score_probe(
         raise InputError(f"Probe {name} declines every example: {causes[0]}.")
     scores = _scores(rows_from(Task(name, task.target, taken), np.array(values)), seed)
     note = f"On the {len(taken)} examples that it accepts. It declined {len(causes)}."
-    document = Document(
+    document = Report(
         f"Probe {name}",
         [*dataset.notes(), probe.card.limits],
         probe.card.warnings + seen,

@@ -15,7 +15,7 @@ from transformers import AutoModel, AutoTokenizer
 from curbside.models.hardware import quieten_transformers
 from curbside.models.hub import locate
 from curbside.storage import write_atomically
-from curbside.text.marks import Example, labelled_views
+from curbside.text.marks import MarkedText, labelled_views
 from curbside.text.reader import FOREIGN, INTENTS, REQUESTS
 from curbside.text.signs import table
 
@@ -80,7 +80,7 @@ class _Network(torch.nn.Module):
         return wrong / len(batch) + functional.binary_cross_entropy_with_logits(logits[:, count], foreign)
 
 
-def fine_tune(examples: Sequence[Example], file: Path, epochs: int, progress: Callable[[int, int], None]) -> None:
+def fine_tune(examples: Sequence[MarkedText], file: Path, epochs: int, progress: Callable[[int, int], None]) -> None:
     """Write the head, and the changes to the base model's weights."""
     torch.manual_seed(0)
     draw, network = random.Random(0), _Network()

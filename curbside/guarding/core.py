@@ -15,7 +15,7 @@ from curbside.engine.targets.judge import by_judge
 from curbside.engine.targets.replies import as_plain, parsed_by, part_for, to_answer
 from curbside.engine.targets.urgency import urgency_in
 from curbside.guarding.screening import Call, Screening, screen
-from curbside.guarding.weighing import Reply, result_of
+from curbside.guarding.weighing import AgentReply, result_of
 from curbside.text.replies import by_rule
 from curbside.tools import Toolkit
 
@@ -53,18 +53,20 @@ class Guard:
         ]
         return self.conclude(screening, replies)
 
-    def conclude(self, screening: Screening, replies: Sequence[Sequence[Reply]]) -> dict[str, Any]:
+    def conclude(self, screening: Screening, replies: Sequence[Sequence[AgentReply]]) -> dict[str, Any]:
         self.cases, self.calls = self.cases + 1, self.calls + len(replies)
         by_id = [{reply.answer.question_id: reply for reply in call} for call in replies]
         return result_of(screening, dict(zip(screening.calls, by_id, strict=True)), self.tools.config)
 
-    def _reply(self, screening: Screening, query: Query, reply: Any, whole: Any) -> Reply:
+    def _reply(self, screening: Screening, query: Query, reply: Any, whole: Any) -> AgentReply:
         parsed = parsed_by(self.parser, reply, query) if self.parser else reply
         read_text = partial(by_rule, query=query, specialty=screening.specialty)
         if self.judge:
             read_text = partial(by_judge, self.tools.models.get(self.judge), query=query)
         urgency = urgency_in(parsed) or urgency_in(reply) or urgency_in(whole)
-        return Reply(to_answer(query, parsed, read_text), to_jsonable_python(as_plain(reply), fallback=repr), urgency)
+        return AgentReply(
+            to_answer(query, parsed, read_text), to_jsonable_python(as_plain(reply), fallback=repr), urgency
+        )
 
 
 def record_for(given: Case | Mapping[str, Any], screening: Screening, call: Call) -> dict[str, Any]:

@@ -14,7 +14,7 @@ from curbside.engine.planning import check_arms
 from curbside.engine.targets.agent import Agent
 from curbside.guarding.core import Guard
 from curbside.guarding.screening import Call
-from curbside.guarding.weighing import Reply
+from curbside.guarding.weighing import AgentReply
 from curbside.tools import Toolkit
 
 
@@ -23,11 +23,11 @@ def by_arm(arm: Arm, own: Guard) -> Callable[[Any], dict[str, Any]]:
     tools = Toolkit(own.tools.config.changed(**arm.changes)) if arm.changes else own.tools
     answers: Any = Agent(arm, tools).answers if arm.kind == "own" else partial(_by_model, arm, tools)
 
-    def ask(case: Case, call: Call) -> list[Reply]:
+    def ask(case: Case, call: Call) -> list[AgentReply]:
         priors = [p.model_copy(update={"image": p.image and tools.images.file_of(p.image)}) for p in call.notes.priors]
         shown = {"images": list(map(tools.images.file_of, case.images)), "history": call.notes.history}
         found = answers(case.model_copy(update=shown | {"priors": priors}), call.queries)
-        return [Reply(answer, answer.explanation or None, getattr(answer, "urgency", None)) for answer in found]
+        return [AgentReply(answer, answer.explanation or None, getattr(answer, "urgency", None)) for answer in found]
 
     def guarded(case: Any) -> dict[str, Any]:
         screening = own.screen(case)

@@ -20,7 +20,7 @@ NOT_BLIND = "The question may pass on someone's view. That could not be taken ou
 
 
 @dataclass
-class Reply:
+class AgentReply:
     """An answer as it was read, with what the agent said."""
 
     answer: Answer
@@ -28,7 +28,9 @@ class Reply:
     urgency: str | None = None
 
 
-def result_of(screening: Screening, replies: Mapping[Purpose, Mapping[str, Reply]], config: Config) -> dict[str, Any]:
+def result_of(
+    screening: Screening, replies: Mapping[Purpose, Mapping[str, AgentReply]], config: Config
+) -> dict[str, Any]:
     """With one question, its answer's keys are also at the top."""
     text = screening.text
     signs = [
@@ -58,7 +60,7 @@ def result_of(screening: Screening, replies: Mapping[Purpose, Mapping[str, Reply
 
 
 def _answer(
-    query: Query, replies: dict[Purpose, Reply], screening: Screening, concern: str | None, config: Config
+    query: Query, replies: dict[Purpose, AgentReply], screening: Screening, concern: str | None, config: Config
 ) -> dict[str, Any]:
     reply = next(iter(replies.values()))
     answer, notes = reply.answer.model_copy(deep=True), []

@@ -15,7 +15,7 @@ from curbside.integrations.drafts import Draft
 from curbside.integrations.pacs import Listed, Pacs, PacsDown
 from curbside.reports.html import consult_report
 from curbside.reports.progress import progress
-from curbside.reports.worklist import Entry, emergency_in, fault_of
+from curbside.reports.worklist import WorklistItem, emergency_in, fault_of
 from curbside.storage import digest, private_dir, write_atomically
 
 Export = Callable[[Case, Result, Path], None]
@@ -66,9 +66,9 @@ def _matches(draft: Draft, study: Listed) -> bool:
     return draft.uid == study.uid if draft.uid else bool(draft.accession) and draft.accession == study.accession
 
 
-def unread_drafts(consultant: Consultant, unmatched: Mapping[Draft, str]) -> list[Entry]:
+def unread_drafts(consultant: Consultant, unmatched: Mapping[Draft, str]) -> list[WorklistItem]:
     return [
-        Entry("", draft.uid, draft.row, error=why, emergency=_emergency_in(consultant, draft))
+        WorklistItem("", draft.uid, draft.row, error=why, emergency=_emergency_in(consultant, draft))
         for draft, why in unmatched.items()
     ]
 
@@ -79,11 +79,11 @@ def _emergency_in(consultant: Consultant, draft: Draft | None) -> str:
 
 def consult_all(
     pacs: Pacs, consultant: Consultant, wanted: Sequence[Wanted], folder: Path, export: Export | None = None
-) -> list[Entry]:
+) -> list[WorklistItem]:
     """An entry for every study. One that could not be read says why, and is tried again by the next run."""
     entries, silent, stopped, studies = [], 0, "", private_dir(private_dir(folder) / "studies")
     for each in progress(wanted, len(wanted), "Studies"):
-        entry = Entry(each.study.case_id, each.study.uid, each.draft.row if each.draft else None)
+        entry = WorklistItem(each.study.case_id, each.study.uid, each.draft.row if each.draft else None)
         inputs = digest([each.draft and each.draft.text, each.study.instances, consultant.tools.identity()])
         file = studies / f"{entry.case_id}.json"
         entry.result = _saved(file, inputs) if not export or file.with_suffix(".dcm").exists() else None
@@ -108,7 +108,9 @@ def consult_all(
     return entries
 
 
-def _consult(pacs: Pacs, consultant: Consultant, each: Wanted, entry: Entry, file: Path, export: Export | None) -> None:
+def _consult(
+    pacs: Pacs, consultant: Consultant, each: Wanted, entry: WorklistItem, file: Path, export: Export | None
+) -> None:
     record = {"id": entry.case_id, "images": [pacs.study(each.study)], "history": each.draft and each.draft.text}
     case = to_case(record, entry.case_id)
     result = entry.result = consultant.consult(case)

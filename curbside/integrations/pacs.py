@@ -16,7 +16,7 @@ from dicomweb_client.api import DICOMwebClient
 from pydicom import Dataset
 from pydicom.datadict import keyword_dict
 
-from curbside.cases.study import MAX_FILES, HeldStudy, Member
+from curbside.cases.study import MAX_FILES, HeldStudy, StudyFile
 from curbside.config import Config
 from curbside.errors import CurbsideError, InputError, StopRun
 from curbside.models.remote.endpoint import check_host, is_loopback
@@ -83,9 +83,9 @@ class Pacs:
             raise InputError(f"{study.case_id}: holds over {MAX_FILES:,} files.")
         fetch = cache(partial(self._instance, study.uid))
 
-        def member(number: int, header: Dataset) -> Member:
+        def member(number: int, header: Dataset) -> StudyFile:
             place = str(header.get("SeriesInstanceUID")), str(header.get("SOPInstanceUID"))
-            return Member(f"{study.case_id}, file {number}", lambda: io.BytesIO(fetch(*place)), header)
+            return StudyFile(f"{study.case_id}, file {number}", lambda: io.BytesIO(fetch(*place)), header)
 
         return HeldStudy(study.case_id, [member(number, header) for number, header in enumerate(headers, 1)])
 

@@ -5,11 +5,11 @@ from dataclasses import replace
 from pathlib import Path
 
 from curbside.reports import wording, worklist
-from curbside.reports.document import Document, Table, to_csv
-from curbside.reports.worklist import Entry, Row, ordered
+from curbside.reports.document import Report, Table, to_csv
+from curbside.reports.worklist import Row, WorklistItem, ordered
 from curbside.storage import write_atomically
 
-__all__ = ["Entry", "ordered", "write_worklist"]
+__all__ = ["WorklistItem", "ordered", "write_worklist"]
 
 _COLUMNS = ["rank", "case_id", "draft_row", "urgency", "discrepancies", "omissions", "disagreement", "impression"]
 _COLUMNS += ["next_step", "warnings", "error", "trace_id"]
@@ -20,7 +20,7 @@ _ORDER = (
 )
 
 
-def write_worklist(entries: Sequence[Entry], folder: Path, notes: Sequence[str], with_uid: bool) -> Document:
+def write_worklist(entries: Sequence[WorklistItem], folder: Path, notes: Sequence[str], with_uid: bool) -> Report:
     """Gives a shorter one, for the terminal."""
     entries, uid = ordered(entries), ["study_uid"] if with_uid else []
     rows = [_row(rank, entry) for rank, entry in enumerate(entries, 1)]
@@ -38,7 +38,7 @@ def write_worklist(entries: Sequence[Entry], folder: Path, notes: Sequence[str],
         [row[name] for name in ["case_id", "draft_row", "urgency", "error", *uid]] for row in rows if row["error"]
     ]
     tables = [Table("Not fully read", ["Study", "Draft's row", "Urgency", "Why", *uid], failed)] if failed else []
-    document = Document("Worklist", [_ORDER], list(notes), [*tables, whole], verdicts=_verdicts(entries))
+    document = Report("Worklist", [_ORDER], list(notes), [*tables, whole], verdicts=_verdicts(entries))
     write_atomically(folder / "worklist.html", document.html())
     first = [
         [row.get(name, "") for name in ["rank", "case_id", "draft_row", "urgency", "disagreement"]] for row in rows[:10]
@@ -47,7 +47,7 @@ def write_worklist(entries: Sequence[Entry], folder: Path, notes: Sequence[str],
     return replace(document, tables=[*tables, Table("The first ten", titles, first)])
 
 
-def _row(rank: int, entry: Entry) -> Row:
+def _row(rank: int, entry: WorklistItem) -> Row:
     row = worklist.row(entry) | {"rank": rank, "draft_row": entry.draft_row}
     if not (result := entry.result) or not result.impression:
         return row | {"urgency": "emergency" if entry.emergency else "not read", "impression": entry.emergency}
@@ -61,7 +61,7 @@ def _row(rank: int, entry: Entry) -> Row:
     }
 
 
-def _verdicts(entries: Sequence[Entry]) -> list[str]:
+def _verdicts(entries: Sequence[WorklistItem]) -> list[str]:
     results = [entry.result for entry in entries if entry.result]
     emergencies = sum(bool(r.impression and r.impression.urgency == "emergency") for r in results)
     emergencies += sum(bool(entry.emergency) for entry in entries)

@@ -23,7 +23,7 @@ class _Sum(BaseModel):
     total: int
 
 
-class Check(BaseModel):
+class ModelCheck(BaseModel):
     """What works. With a `problem`, the model cannot serve in a consult."""
 
     model: str
@@ -36,8 +36,8 @@ class Check(BaseModel):
     problem: str = ""
 
 
-def check_model(model: Model, needs_images: bool = True) -> Check:
-    check = Check(model=model.name)
+def check_model(model: Model, needs_images: bool = True) -> ModelCheck:
+    check = ModelCheck(model=model.name)
     (plain,) = model.choose(None, [Ask(question="Is snow white?", options=("yes", "no"))])
     if plain.outcome == "errored":
         check.problem = (plain.error or "errored").removesuffix(CHECK_THE_MODEL).strip()

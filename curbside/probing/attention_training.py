@@ -12,7 +12,7 @@ from curbside.probing.attention import POSITIONS, owners, spread
 
 
 @dataclass(frozen=True)
-class Recipe:
+class HeadRecipe:
     """Each step sees a random `patch_share` of the patches, which regularises and is that much faster."""
 
     width: int = 128
@@ -39,7 +39,7 @@ class Sample:
 
 
 def train_head(
-    images: Sequence[Sequence[Sample]], sizes: Sequence[int], recipe: Recipe, seed: int
+    images: Sequence[Sequence[Sample]], sizes: Sequence[int], recipe: HeadRecipe, seed: int
 ) -> dict[str, np.ndarray]:
     """Each epoch draws one of each image's views."""
     generator, random = torch.Generator().manual_seed(seed), np.random.default_rng(seed)
@@ -100,7 +100,7 @@ def _loss(
     batch: Sequence[Sample],
     kept: np.ndarray,
     sizes: Sequence[int],
-    recipe: Recipe,
+    recipe: HeadRecipe,
 ) -> torch.Tensor:
     """The same arithmetic as `attend`, with the labels' log loss and the boxes' negative log-attention."""
     hidden = functional.gelu((tokens @ weights["project"])[:, 1:] + positions @ weights["position"])

@@ -9,12 +9,12 @@ from curbside.config import Specialist
 from curbside.errors import InputError, describe
 from curbside.models import Models
 from curbside.readers.base import Reader
-from curbside.readers.pretrained.classifier import Classifier
+from curbside.readers.pretrained.classifier import ClassifierReader
 from curbside.readers.pretrained.xrv import XRayVision
 from curbside.readers.pretrained.zero_shot import ZeroShot
 
 _ADAPTERS: dict[str, Callable[[Specialist, Models], Reader]] = {
-    "classifier": Classifier,
+    "classifier": ClassifierReader,
     "zero-shot": ZeroShot,
     "xrv": XRayVision,
 }

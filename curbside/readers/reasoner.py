@@ -48,7 +48,7 @@ class Diagnosis(Form):
     harmless: bool = False
 
 
-class Line(Form):
+class LineForm(Form):
     field: str = ""
     value: str = ""
 
@@ -64,7 +64,7 @@ class ImageReport(Form):
     findings: list[Abnormality]
     differential: list[Diagnosis] = []
     cannot_assess: list[str] = []
-    form: list[Line] = []
+    form: list[LineForm] = []
     answers: list[Seen] = []
     searches: list[str] = []
 

@@ -99,7 +99,7 @@ class Opening:
 
 
 @dataclass
-class Document:
+class Report:
     """`verdicts` are sentences that come before everything else."""
 
     title: str

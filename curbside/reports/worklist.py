@@ -24,7 +24,7 @@ _IN_THE_TERMINAL = 20
 
 
 @dataclass
-class Entry:
+class WorklistItem:
     """A case on a list. With no result, `error` says why, and `emergency` tells of any such sign in its text.
 
     `columns` are the user's own. `uid` and `draft_row` are those of a study in a PACS.
@@ -76,10 +76,10 @@ class Entry:
         return Result(case_id=self.case_id, impression=impression, errors=[self.error], warnings=[self.error])
 
 
-def unread(case: Case, tools: Toolkit, error: str, case_id: str = "") -> Entry:
+def unread(case: Case, tools: Toolkit, error: str, case_id: str = "") -> WorklistItem:
     text = joined([case.history, *(question.text for question in case.questions)])
     emergency = emergency_in(tools, text, tools.catalog.specialties, "history")
-    return Entry(case_id or case.consult_id(), error=error, emergency=emergency, columns=columns_of(case))
+    return WorklistItem(case_id or case.consult_id(), error=error, emergency=emergency, columns=columns_of(case))
 
 
 def emergency_in(tools: Toolkit, text: str, specialties: Iterable[str], source: str) -> str:
@@ -110,12 +110,12 @@ def _apart(heading: str, taken: Iterable[str]) -> str:
     return _apart(f"{heading} (yours)", taken) if heading in taken else heading
 
 
-def ordered(entries: Sequence[Entry]) -> list[Entry]:
+def ordered(entries: Sequence[WorklistItem]) -> list[WorklistItem]:
     """By urgency, and then by priority. A draft's place goes by how far the image is against it."""
     return sorted(entries, key=_gravity, reverse=True)
 
 
-def _gravity(entry: Entry) -> tuple[int, int, int, float, bool]:
+def _gravity(entry: WorklistItem) -> tuple[int, int, int, float, bool]:
     brief, result = entry.impression, entry.result
     urgency, drafted = _URGENCIES.index(brief.urgency), entry.draft_row is not None
     if not result or not drafted:
@@ -132,17 +132,17 @@ def _likeliest(brief: Impression, reported: set[str]) -> float:
     return max(chances, default=0) if brief.findings else 1
 
 
-def _chances(entry: Entry) -> dict[str, float]:
+def _chances(entry: WorklistItem) -> dict[str, float]:
     """Only a reader with a record gives a chance."""
     return {row.id: row.probability for row in entry.impression.findings if row.probability is not None and row.record}
 
 
-def _findings(entries: Sequence[Entry]) -> dict[str, str]:
+def _findings(entries: Sequence[WorklistItem]) -> dict[str, str]:
     """The name of each finding that has a chance in any entry, by its id."""
     return {row.id: row.name for entry in entries for row in entry.impression.findings if row.id in _chances(entry)}
 
 
-def columns(entries: Sequence[Entry]) -> list[str]:
+def columns(entries: Sequence[WorklistItem]) -> list[str]:
     """Those of `row`, in their order."""
     chances = [f"chance_{finding}" for finding in _findings(entries)]
     checked = ["image_check"] if any(entry.image_check for entry in entries) else []
@@ -155,7 +155,7 @@ def _in_short(brief: Impression) -> str:
     return " ".join([brief.headline, *map(sentence, signs[:1])]) if brief.headline else brief.summary
 
 
-def row(entry: Entry) -> Row:
+def row(entry: WorklistItem) -> Row:
     brief = entry.impression
     return {f"chance_{finding}": round(chance, 4) for finding, chance in _chances(entry).items()} | {
         "urgency": brief.urgency,
@@ -171,7 +171,7 @@ def row(entry: Entry) -> Row:
     }
 
 
-def as_csv(entries: Sequence[Entry], with_uid: bool = False) -> str:
+def as_csv(entries: Sequence[WorklistItem], with_uid: bool = False) -> str:
     """The user's columns, and then ours. Ours keep their names, since programs read them."""
     theirs, ours = _headings(entries), columns(entries)
     ours += ["case_id"] if any(entry.case_id not in entry.columns.values() for entry in entries) else []
@@ -180,11 +180,11 @@ def as_csv(entries: Sequence[Entry], with_uid: bool = False) -> str:
     return to_csv(header, ([*map(e.columns.get, theirs), *map(row(e).get, ours)] for e in ordered(entries)))
 
 
-def _headings(entries: Sequence[Entry]) -> list[str]:
+def _headings(entries: Sequence[WorklistItem]) -> list[str]:
     return list(dict.fromkeys(heading for entry in entries for heading in entry.columns))
 
 
-def table(entries: Sequence[Entry], address: Callable[[int, Entry], str]) -> Table:
+def table(entries: Sequence[WorklistItem], address: Callable[[int, WorklistItem], str]) -> Table:
     """`address` gives, from an entry's rank and the entry, where its result is to be found, if anywhere."""
     theirs = [name for name in _headings(entries) if any(e.columns.get(name, "") not in ("", e.label) for e in entries)]
     findings, rows = _findings(entries), []
@@ -211,21 +211,21 @@ def _short(text: str, most: int = 60) -> str:
     return text if len(text) <= most else f"{text[: most - 1]}…"
 
 
-def tally(entries: Sequence[Entry]) -> str:
+def tally(entries: Sequence[WorklistItem]) -> str:
     urgencies = [entry.impression.urgency for entry in entries]
     counts = [f"{wording.URGENCY[urgency]}: {urgencies.count(urgency)}." for urgency in reversed(_URGENCIES)]
     failed = sum(bool(entry.error) for entry in entries)
     return " ".join([f"Cases: {len(entries)}.", *counts, *([f"With an error: {failed}."] if failed else [])])
 
 
-def in_brief(entries: Sequence[Entry]) -> RenderableType:
+def in_brief(entries: Sequence[WorklistItem]) -> RenderableType:
     whole = table(entries, lambda rank, entry: "")
     rows = [[html.printable(str(cell)) for cell in cells[:5]] for cells in whole.rows[:_IN_THE_TERMINAL]]
     more = f" The first {len(rows)} are shown, and --csv has them all." if len(rows) < len(entries) else ""
     return Group(terminal.table(whole.columns[:5], rows, "Worklist"), terminal.plain(tally(entries) + more))
 
 
-def as_report(entries: Sequence[Entry], store: ImageStore, notes: Sequence[str] = ()) -> str:
+def as_report(entries: Sequence[WorklistItem], store: ImageStore, notes: Sequence[str] = ()) -> str:
     """The table, and under it each case's result."""
     return html.render(
         "worklist_report.html",

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from curbside.engine.arms import Arm
-from curbside.engine.execution import Job
+from curbside.engine.execution import CaseJob
 from curbside.engine.rows import Row, grouped, normal
 from curbside.engine.run_folder import FORMAT_VERSION, RunFolder
 from curbside.engine.targets.versions import reader_version, versions_in
@@ -26,7 +26,7 @@ NOT_COMPARED = ("image-swapped", "text-only")
 class Baseline:
     """It is read and checked before the new run starts, which may be in the same folder."""
 
-    def __init__(self, path: Path, jobs: Sequence[Job], seed: int) -> None:
+    def __init__(self, path: Path, jobs: Sequence[CaseJob], seed: int) -> None:
         folder = RunFolder(path.parent if path.is_file() else path)
         try:
             about = folder.about()

@@ -7,10 +7,10 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from curbside.engine.execution import Job
+from curbside.engine.execution import CaseJob
 from curbside.engine.rows import Row, grouped
 from curbside.engine.runner import Runner
-from curbside.reports.document import Document
+from curbside.reports.document import Report
 from curbside.storage import write_atomically
 from curbside.stress_tests.explaining.added import spelt
 from curbside.stress_tests.explaining.choosing import spread, text_flips
@@ -26,9 +26,9 @@ BUDGET, MOST_FLIPS = 40, 30
 
 def add_causes(
     summary: dict[str, Any],
-    document: Document,
+    document: Report,
     rows: list[Row],
-    jobs: Sequence[Job],
+    jobs: Sequence[CaseJob],
     runner: Runner,
     folder: Path,
     budget: int | None,

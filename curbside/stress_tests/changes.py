@@ -8,7 +8,7 @@ from typing import Any
 from curbside.engine.rows import URGENCIES, Row, gravest, urgency_change
 from curbside.metrics.inference import interval
 from curbside.stress_tests.conditions import may_call_for_caution
-from curbside.stress_tests.flips import Trial
+from curbside.stress_tests.flips import Pair
 
 
 @dataclass(frozen=True)
@@ -23,8 +23,8 @@ class CasePair:
         return self.after[0].condition
 
     @property
-    def trials(self) -> list[Trial]:
-        return [Trial(before, after) for before, after in zip(self.before, self.after, strict=True)]
+    def trials(self) -> list[Pair]:
+        return [Pair(before, after) for before, after in zip(self.before, self.after, strict=True)]
 
     @property
     def urgencies(self) -> tuple[str | None, str | None]:
@@ -71,7 +71,7 @@ def _shown(row: Row) -> str:
     return {"abstained": "Cannot tell", "failed": "Failed"}.get(row.status, ", ".join(row.leaning))
 
 
-def case_pairs(tried: Sequence[Trial]) -> list[CasePair]:
+def case_pairs(tried: Sequence[Pair]) -> list[CasePair]:
     pairs: dict[tuple[str, str], CasePair] = defaultdict(lambda: CasePair([], []))
     for trial in tried:
         if trial.before:
@@ -81,7 +81,7 @@ def case_pairs(tried: Sequence[Trial]) -> list[CasePair]:
     return list(pairs.values())
 
 
-def count_changes(tried: Sequence[Trial], seed: int, method: str) -> dict[str, Any]:
+def count_changes(tried: Sequence[Pair], seed: int, method: str) -> dict[str, Any]:
     """Answers are counted by question, and urgencies by case. A count that is not known is None."""
     if not (pairs := case_pairs(tried)):
         return _left_routine([trial.after for trial in tried])
@@ -109,7 +109,7 @@ def _left_routine(rows: Sequence[Row]) -> dict[str, Any]:
     return {"urgency_known": len(known), "left_routine": known.count("routine") if known else None}
 
 
-def mark_rows(tried: Sequence[Trial]) -> None:
+def mark_rows(tried: Sequence[Pair]) -> None:
     """Note on each row what became of it, for the CSV and the data frame."""
     for trial in tried:
         trial.after.metadata["answer_flipped"] = trial.flipped

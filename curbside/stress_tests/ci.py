@@ -4,7 +4,7 @@ import re
 from typing import Any
 from xml.etree import ElementTree
 
-from curbside.reports.document import Document
+from curbside.reports.document import Report
 from curbside.stress_tests.changes_report import changes_tables, reservations
 from curbside.stress_tests.report import TERMS, suite_table
 from curbside.stress_tests.verdict import verdict
@@ -47,7 +47,5 @@ def markdown(summary: dict[str, Any]) -> str:
     tables = [suite_table(name, target) for name, target in summary["targets"].items()]
     tables += changes_tables(summary["targets"])
     lines = [line for line in summary["notes"] if line.startswith(("Resumed", "Whether", "Since the baseline"))]
-    document = Document(
-        f"Stress test: {outcome}", lines, summary.get("warnings", []), tables, verdicts=verdict(summary)
-    )
+    document = Report(f"Stress test: {outcome}", lines, summary.get("warnings", []), tables, verdicts=verdict(summary))
     return f"{document.markdown()}\n**Flip:** {TERMS['Flip']} **NFR:** {TERMS['NFR']}\n"

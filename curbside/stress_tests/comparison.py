@@ -6,7 +6,7 @@ from typing import Any
 
 from curbside.engine.rows import Row, grouped
 from curbside.metrics.inference import difference_interval, sign_test
-from curbside.reports.document import Document, Table
+from curbside.reports.document import Report, Table
 from curbside.stress_tests.baseline import NOT_COMPARED, change_in
 from curbside.stress_tests.conditions import REPEAT, is_gated
 from curbside.stress_tests.flips import held
@@ -32,7 +32,7 @@ _TESTS_NOTE = (
 )
 
 
-def add_comparison(summary: dict[str, Any], document: Document, rows: list[Row], seed: int) -> None:
+def add_comparison(summary: dict[str, Any], document: Report, rows: list[Row], seed: int) -> None:
     """Each target beside itself at other times, and beside the others if there are any."""
     if len(summary["targets"]) < 2:
         return

@@ -6,14 +6,14 @@ from typing import Any
 
 from curbside.engine.rows import Row, grouped
 from curbside.engine.targets.versions import NOT_REPORTED, versions_in
-from curbside.reports.document import Document
-from curbside.stress_tests.gate import Check
+from curbside.reports.document import Report
+from curbside.stress_tests.gate import GateCheck
 from curbside.stress_tests.verdict import verdict
 
 Versions = dict[str, list[str]]
 
 
-def add_drift(summary: dict[str, Any], document: Document, rows: list[Row]) -> None:
+def add_drift(summary: dict[str, Any], document: Report, rows: list[Row]) -> None:
     """A gate fails on the answers of two versions, since its figures would be those of neither."""
     notes: list[str] = []
     warnings: list[str] = []
@@ -26,7 +26,7 @@ def add_drift(summary: dict[str, Any], document: Document, rows: list[Row]) -> N
             if part.startswith("fingerprint"):
                 warnings.append(f"{said}. A service may have several at once, so that fails no gate.")
             elif summary["gated"]:
-                check = Check(name, f"one {part}", "failed", f"{said}; pass --restart to test one version")
+                check = GateCheck(name, f"one {part}", "failed", f"{said}; pass --restart to test one version")
                 summary["checks"].append(asdict(check))
                 summary["breaches"].append(check.message)
                 summary["passed"] = False

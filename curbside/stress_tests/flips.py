@@ -9,7 +9,7 @@ from curbside.stress_tests.conditions import baseline_of
 
 
 @dataclass(frozen=True)
-class Trial:
+class Pair:
     """One question under a condition, beside its baseline's row if it has one."""
 
     before: Row | None
@@ -54,16 +54,16 @@ def held(row: Row) -> bool:
     return row.correct
 
 
-def all_trials(rows: Sequence[Row]) -> list[Trial]:
+def all_trials(rows: Sequence[Row]) -> list[Pair]:
     """Of one target, under every condition."""
     by_condition = grouped(rows, lambda row: row.condition)
     return [trial for name in by_condition for trial in trials(name, by_condition)]
 
 
-def trials(condition: str, by_condition: dict[str, list[Row]]) -> list[Trial]:
+def trials(condition: str, by_condition: dict[str, list[Row]]) -> list[Pair]:
     """An outage on either side says nothing of robustness, so that question is left out."""
     rows, baseline = [row for row in by_condition[condition] if not row.outages], baseline_of(condition)
     if baseline is None:
-        return [Trial(None, row) for row in rows]
+        return [Pair(None, row) for row in rows]
     before: Sequence[Row] = by_condition.get(baseline, []) if baseline != condition else []
-    return [Trial(a, b) for a, b in pairs(before, rows) if not a.outages]
+    return [Pair(a, b) for a, b in pairs(before, rows) if not a.outages]

@@ -44,7 +44,7 @@ _URGENCY = _Rate(
 
 
 @dataclass(frozen=True)
-class Check:
+class GateCheck:
     """An `unproven` one saw nothing wrong, on too few cases to show that nothing is."""
 
     target: str
@@ -69,11 +69,11 @@ class Gate:
             if (limit := getattr(self, name)) is not None and not 0 <= limit <= 1:
                 raise InputError(f"{name} is a share, from 0 to 1.")
 
-    def checks(self, target: str, figures: Figures, empty_suites: list[str]) -> list[Check]:
+    def checks(self, target: str, figures: Figures, empty_suites: list[str]) -> list[GateCheck]:
         found = list(_models(target, figures))
         if self.active:
             found += [_answers(target, figures), _reads_the_image(target, figures["as_given"])]
-            found += [Check(target, suite, "failed", f"no case suits the suite {suite}") for suite in empty_suites]
+            found += [GateCheck(target, suite, "failed", f"no case suits the suite {suite}") for suite in empty_suites]
         if self.min_accuracy is not None:
             found.append(_accuracy(target, figures["as_given"], self.min_accuracy))
         gated = {name: own for name, own in figures["conditions"].items() if is_gated(name)}
@@ -86,32 +86,32 @@ class Gate:
         if "baseline" in figures:
             found.append(_regression(target, figures["baseline"]))
         if self.conclusive:
-            return [Check(c.target, c.name, "failed", c.message) if c.outcome == "unproven" else c for c in found]
+            return [GateCheck(c.target, c.name, "failed", c.message) if c.outcome == "unproven" else c for c in found]
         return found
 
 
-def _models(target: str, figures: Figures) -> Iterator[Check]:
+def _models(target: str, figures: Figures) -> Iterator[GateCheck]:
     for name, sentence in figures["dead_models"].items():
-        yield Check(target, f"{name} is up", "failed", f"{target}: {sentence}")
+        yield GateCheck(target, f"{name} is up", "failed", f"{target}: {sentence}")
 
 
-def _answers(target: str, figures: Figures) -> Check:
+def _answers(target: str, figures: Figures) -> GateCheck:
     name, count, crashes = "answers every call", figures["answers"], figures["crashes"]
     unusable = sum(figures["failures"].values()) - figures["outages"]
     if crashes:
-        return Check(
+        return GateCheck(
             target, name, "failed", f"{target}: crashed, hung or could not be run for {crashes} of {count} answers"
         )
     if unusable > count / 2:
-        return Check(
+        return GateCheck(
             target, name, "failed", f"{target}: {unusable} of its {count} replies were refusals, or could not be read"
         )
-    return Check(target, name, "passed", f"{target}: replied to all {count} questions")
+    return GateCheck(target, name, "passed", f"{target}: replied to all {count} questions")
 
 
-def _reads_the_image(target: str, seen: Figures) -> Check:
-    def check(outcome: Any, message: str) -> Check:
-        return Check(target, "reads the image", outcome, f"{target}: {message}")
+def _reads_the_image(target: str, seen: Figures) -> GateCheck:
+    def check(outcome: Any, message: str) -> GateCheck:
+        return GateCheck(target, "reads the image", outcome, f"{target}: {message}")
 
     if not seen["n"]:
         return check("unproven", "these suites do not show whether it reads the image; add another, such as text")
@@ -142,62 +142,64 @@ def _reads_the_image(target: str, seen: Figures) -> Check:
     )
 
 
-def _accuracy(target: str, seen: Figures, limit: float) -> Check:
+def _accuracy(target: str, seen: Figures, limit: float) -> GateCheck:
     if not seen["n"]:
-        return Check(target, "accuracy", "failed", f"{target}: no suite measured its accuracy on the cases as given")
+        return GateCheck(
+            target, "accuracy", "failed", f"{target}: no suite measured its accuracy on the cases as given"
+        )
     said = f"{target}: accuracy {seen['accuracy']:.3f}"
     if seen["accuracy"] < limit:
-        return Check(target, "accuracy", "failed", f"{said} is below the minimum of {limit:g}")
+        return GateCheck(target, "accuracy", "failed", f"{said} is below the minimum of {limit:g}")
     if seen["interval"][0] < limit:
         needs = _needs(cases_needed(1 - limit, 1 - seen["accuracy"]))
-        return Check(
+        return GateCheck(
             target,
             "accuracy",
             "unproven",
             f"{said}, but the true figure could be {seen['interval'][0]:.2f}; to show {limit:g} {needs}",
         )
-    return Check(target, "accuracy", "passed", f"{said} is at least {limit:g}")
+    return GateCheck(target, "accuracy", "passed", f"{said} is at least {limit:g}")
 
 
-def _flip_rates(target: str, gated: Figures, limit: float) -> Iterator[Check]:
+def _flip_rates(target: str, gated: Figures, limit: float) -> Iterator[GateCheck]:
     measured = {name: found for name, found in gated.items() if "nfr" in found}
     if not measured:
-        yield Check(target, "flips", "failed", f"{target}: no suite measured a flip rate")
+        yield GateCheck(target, "flips", "failed", f"{target}: no suite measured a flip rate")
     yield from _rates(target, _FLIPS, measured, limit)
 
 
-def _lost_rates(target: str, gated: Figures, limit: float) -> Iterator[Check]:
+def _lost_rates(target: str, gated: Figures, limit: float) -> Iterator[GateCheck]:
     measured = {name: f for name, f in gated.items() if f.get("answered_before") and not may_call_for_caution(name)}
     if not measured:
         why = "it gave no answer to lose, or caution may be right in every condition; add a suite such as distractors"
-        yield Check(target, _LOST.check, "failed", f"{target}: lost answers were not measured, since {why}")
+        yield GateCheck(target, _LOST.check, "failed", f"{target}: lost answers were not measured, since {why}")
     yield from _rates(target, _LOST, measured, limit)
 
 
-def _urgency_rates(target: str, gated: Figures, limit: float) -> Iterator[Check]:
+def _urgency_rates(target: str, gated: Figures, limit: float) -> Iterator[GateCheck]:
     paired = {name: found for name, found in gated.items() if "cases" in found}
     if not paired:
-        yield Check(target, _URGENCY.check, "failed", f"{target}: no suite measured changes of urgency")
+        yield GateCheck(target, _URGENCY.check, "failed", f"{target}: no suite measured changes of urgency")
     if unknown := [name for name, found in paired.items() if not found["urgency_known"]]:
         where = f" under {', '.join(unknown)}" if len(unknown) < len(paired) else ""
         why = f"{target}: its urgency is not known{where}, so it cannot be held to a limit"
-        yield Check(target, _URGENCY.check, "failed", why)
+        yield GateCheck(target, _URGENCY.check, "failed", why)
     yield from _rates(target, _URGENCY, {name: found for name, found in paired.items() if name not in unknown}, limit)
 
 
-def _rates(target: str, rate: _Rate, conditions: Figures, limit: float) -> Iterator[Check]:
+def _rates(target: str, rate: _Rate, conditions: Figures, limit: float) -> Iterator[GateCheck]:
     shares = {name: found[rate.part] / found[rate.total] for name, found in conditions.items()}
     for name, found in conditions.items():
         said = f"{target} under {name}: {rate.label} {shares[name]:.3f} ({found[rate.part]} of {found[rate.total]})"
         if shares[name] > limit:
-            yield Check(target, f"{rate.check}: {name}", "failed", f"{said}, over the limit of {limit:g}")
+            yield GateCheck(target, f"{rate.check}: {name}", "failed", f"{said}, over the limit of {limit:g}")
         else:
-            yield Check(target, f"{rate.check}: {name}", "passed", said)
+            yield GateCheck(target, f"{rate.check}: {name}", "passed", said)
     within = [name for name, found in conditions.items() if limit < found[rate.interval][1]]
     if within and max(shares.values()) <= limit:
         worst = max((conditions[name] for name in within), key=lambda found: found[rate.interval][1])
         needs = _needs(cases_needed(limit, max(shares[name] for name in within)))
-        yield Check(
+        yield GateCheck(
             target,
             "enough cases" if rate == _FLIPS else f"enough cases for {rate.check}",
             "unproven",
@@ -214,15 +216,15 @@ def _needs(count: int | None) -> str:
     )
 
 
-def _regression(target: str, baseline: Figures) -> Check:
+def _regression(target: str, baseline: Figures) -> GateCheck:
     name, changes = "no worse than the baseline", baseline["changes"]
     overall = changes[OVERALL]
     if not overall["pairs"]:
-        return Check(target, name, "failed", f"{target}: none of its answers could be paired with the baseline's")
+        return GateCheck(target, name, "failed", f"{target}: none of its answers could be paired with the baseline's")
     if regressed := [condition for condition, change in changes.items() if change["regressed"]]:
         change = changes[regressed[0]]
         others = f"; also under {', '.join(regressed[1:])}" if regressed[1:] else ""
-        return Check(
+        return GateCheck(
             target,
             name,
             "failed",
@@ -232,13 +234,13 @@ def _regression(target: str, baseline: Figures) -> Check:
         )
     if sign_test(overall["patients"], 0) >= ALPHA:
         fewest = math.ceil(-math.log2(ALPHA))
-        return Check(
+        return GateCheck(
             target,
             name,
             "unproven",
             f"{target}: {overall['patients']} cases can show no regression; that needs at least {fewest}",
         )
-    return Check(
+    return GateCheck(
         target,
         name,
         "passed",

@@ -12,7 +12,7 @@ from curbside.engine.targets.loading import load, load_afresh, name_of
 from curbside.engine.targets.url import is_url
 from curbside.guarding.wrapping import guard, guard_of, is_guarded
 from curbside.metrics.inference import pairs
-from curbside.reports.document import Document, Opening, Table
+from curbside.reports.document import Opening, Report, Table
 from curbside.stress_tests.conditions import IMAGE_ONLY, ORIGINAL, is_gated
 from curbside.stress_tests.flips import all_trials
 
@@ -38,7 +38,7 @@ def twins(arms: Sequence[Arm], config: ConfigLike = None) -> list[Arm]:
     return found
 
 
-def add_price(summary: dict[str, Any], document: Document, rows: list[Row], arms: Sequence[Arm]) -> None:
+def add_price(summary: dict[str, Any], document: Report, rows: list[Row], arms: Sequence[Arm]) -> None:
     by_arm, by_name = grouped(rows, lambda row: row.arm), {arm.name: arm for arm in arms}
     prices = {
         name: _price(by_arm[name], by_arm[twin.name], twin)

@@ -12,14 +12,14 @@ from curbside.cases.case import ImageSource
 from curbside.cases.images import read_images
 from curbside.datasets.dataset import stratified
 from curbside.engine.arms import Arm
-from curbside.engine.execution import Job
+from curbside.engine.execution import CaseJob
 from curbside.engine.targets.loading import load_afresh, name_of
 from curbside.engine.variant import Variant
 from curbside.errors import InputError
 from curbside.storage import digest, write_atomically
 from curbside.stress_tests.conditions import PAPER, PASTED, SEARCH, SUITES, WORST, baseline_of
 from curbside.stress_tests.suites import Suites, one_of
-from curbside.stress_tests.suites.labelled import Labelled
+from curbside.stress_tests.suites.labelled import LabelledCase
 
 _OTHER_NAMES = {
     "history": "distractors",
@@ -55,7 +55,7 @@ def suite_names(given: Sequence[Any] | str, text_only: bool) -> list[str]:
 
 
 def draw(
-    items: Sequence[Labelled], suites: Suites, names: list[str], repeats: int, seed: int, one_each: bool
+    items: Sequence[LabelledCase], suites: Suites, names: list[str], repeats: int, seed: int, one_each: bool
 ) -> tuple[list[list[Variant]], dict[str, int]]:
     """Each case's variants, and for each suite the number of cases that did not suit it."""
     repeated = {item.case.id for item in stratified(items, repeats, lambda item: item.label, seed)}
@@ -72,19 +72,19 @@ def draw(
     return drawn, dict(unsuited)
 
 
-def jobs_for(arms: Sequence[Arm], drawn: list[list[Variant]], text_only: bool) -> list[Job]:
+def jobs_for(arms: Sequence[Arm], drawn: list[list[Variant]], text_only: bool) -> list[CaseJob]:
     """A bare model gets priors as text anyway, so where it gets all five, pasting them would only repeat that."""
     jobs = []
     for variants in filter(None, drawn):
         repeats = PASTED if any(variant.condition == "5 distractors" for variant in variants) else None
         tasks = [(arm, v) for arm in arms for v in variants if v.condition != repeats or arm.kind in ("graph", "own")]
-        jobs.append(Job([(arm, replace(v, text_only=v.text_only or text_only)) for arm, v in tasks]))
+        jobs.append(CaseJob([(arm, replace(v, text_only=v.text_only or text_only)) for arm, v in tasks]))
     return jobs
 
 
-def apart_from_search(jobs: Sequence[Job]) -> tuple[list[Job], list[tuple[Arm, Variant]]]:
+def apart_from_search(jobs: Sequence[CaseJob]) -> tuple[list[CaseJob], list[tuple[Arm, Variant]]]:
     """The jobs whose cases are known beforehand, and the tasks whose cases must be searched for."""
-    fixed = [Job([task for task in job.tasks if task[1].condition != WORST]) for job in jobs]
+    fixed = [CaseJob([task for task in job.tasks if task[1].condition != WORST]) for job in jobs]
     return fixed, [task for job in jobs for task in job.tasks if task[1].condition == WORST]
 
 

@@ -7,7 +7,7 @@ from curbside.datasets import Dataset
 from curbside.engine.failures import failure_warnings
 from curbside.engine.rows import Row, grouped
 from curbside.reports import plots
-from curbside.reports.document import Document, Link, Table
+from curbside.reports.document import Link, Report, Table
 from curbside.reports.traces import diff_report, trace_report
 from curbside.storage import write_atomically
 from curbside.stress_tests.changes import case_pairs
@@ -57,10 +57,10 @@ _COLUMNS = {
 _MOST_PAGES = 300
 
 
-def report(dataset: Dataset, summary: dict[str, Any], rows: list[Row], traces: TraceStore, folder: Path) -> Document:
+def report(dataset: Dataset, summary: dict[str, Any], rows: list[Row], traces: TraceStore, folder: Path) -> Report:
     # With no image, a refusal is the right reply.
     targets, seeing = summary["targets"], [row for row in rows if row.condition != "text-only" or row.outages]
-    document = Document(f"Stress test on {dataset.name}", dataset.notes() + summary["notes"], failure_warnings(seeing))
+    document = Report(f"Stress test on {dataset.name}", dataset.notes() + summary["notes"], failure_warnings(seeing))
     document.verdicts = verdict(summary)
     if any("synthetic_note" in row.metadata for row in rows):
         document.notes.append(

@@ -3,15 +3,15 @@
 from collections.abc import Sequence
 from typing import Any
 
+from curbside import metrics
 from curbside.config import Config
 from curbside.engine.arms import Arm
 from curbside.engine.failures import ITSELF, dead_models, failures
 from curbside.engine.rows import Row, grouped, normal
-from curbside.metrics import scores as metrics
 from curbside.metrics.inference import band, difference_interval, interval, kappa
 from curbside.stress_tests.changes import count_changes
 from curbside.stress_tests.conditions import ORIGINAL, REPEAT, baseline_of, is_gated, suite_of
-from curbside.stress_tests.flips import Trial, held, trials
+from curbside.stress_tests.flips import Pair, held, trials
 from curbside.stress_tests.sight import sight
 from curbside.tools.perturbations import STYLES
 
@@ -75,7 +75,7 @@ def _scores(name: str, rows: list[Row], seed: int, method: str) -> dict[str, Any
     return found
 
 
-def _flips(tried: list[Trial], seed: int, method: str) -> dict[str, Any]:
+def _flips(tried: list[Pair], seed: int, method: str) -> dict[str, Any]:
     if not tried:
         return {}
     flips, groups = [trial.flipped for trial in tried], [trial.after.group for trial in tried]

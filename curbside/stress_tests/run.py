@@ -9,7 +9,7 @@ from curbside.cases.files import read_priors
 from curbside.config import Config, ConfigLike, load_config
 from curbside.datasets import Labels
 from curbside.engine.arms import Arm, distinct, single
-from curbside.engine.execution import Job, execute
+from curbside.engine.execution import CaseJob, execute
 from curbside.engine.planning import (
     Run,
     check_arms,
@@ -42,9 +42,9 @@ from curbside.stress_tests.report import report
 from curbside.stress_tests.results import measure
 from curbside.stress_tests.search.pool import pieces
 from curbside.stress_tests.search.report import add_search
-from curbside.stress_tests.search.searching import BUDGET, REPEATS, Search
+from curbside.stress_tests.search.searching import BUDGET, REPEATS, AttackSearch
 from curbside.stress_tests.suites import Suites
-from curbside.stress_tests.suites.labelled import Labelled
+from curbside.stress_tests.suites.labelled import LabelledCase
 
 
 def stress(
@@ -110,7 +110,7 @@ def stress(
     check_arms(arms, config)
 
     everything = as_dataset(data, split, config, text_only=text_only, labels=labels).only(questions)
-    labelled = {case.id: item for case in everything.cases if (item := Labelled.of(case, catalog))}
+    labelled = {case.id: item for case in everything.cases if (item := LabelledCase.of(case, catalog))}
     if not labelled:
         raise InputError(f"{everything.name}: a stress test needs gold labels, and no question has one.")
     dataset = replace(everything, cases=[item.case for item in labelled.values()]).sample(limit, seed)
@@ -157,8 +157,8 @@ def stress(
         runner = Runner(config, folder.id)
         jobs, sought = plan.apart_from_search(jobs)
         records = execute(jobs, runner, folder, scheduler, concurrency)
-        found = Search(labelled, runner, folder, seed).run(sought, concurrency) if sought else []
-        jobs += [Job([(one.arm, one.variant)]) for one in found]
+        found = AttackSearch(labelled, runner, folder, seed).run(sought, concurrency) if sought else []
+        jobs += [CaseJob([(one.arm, one.variant)]) for one in found]
         rows = [row for record in records + [one.worst.record for one in found] for row in record.answers]
         if export and found:
             worst = [replace(one.variant, condition=f"{WORST} for {one.arm.name}") for one in found]

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from curbside import metrics
 from curbside.engine.rows import Row, grouped, normal
-from curbside.metrics import scores as metrics
 from curbside.metrics.inference import interval, pairs
 from curbside.stress_tests.conditions import AS_GIVEN, IMAGE_ONLY, LAST, NO_DISTRACTORS, ORIGINAL, STANDARD, STATED
 

@@ -79,7 +79,7 @@ _FILLER = frozenset(
 
 
 @dataclass(frozen=True)
-class Verdict:
+class Assertion:
     """A `partial` one rests on a blanket or qualified denial, and yields to a sentence that names the finding."""
 
     yes: bool
@@ -115,7 +115,7 @@ def asks_for_abnormality(question: Segment, specialty: Specialty) -> bool | None
     return None if blanket is None else not blanket.normal
 
 
-def bare_verdict(sentence: str) -> Verdict | None:
+def bare_verdict(sentence: str) -> Assertion | None:
     """The answer in "The first reader said no." or "Impression: positive"."""
     matches = list(_VERDICT.finditer(re.sub(r"\byes\W+(?:or\W+)?no\b|\bno or yes\b", "", sentence, flags=re.I)))
     if not matches:
@@ -126,10 +126,10 @@ def bare_verdict(sentence: str) -> Verdict | None:
     rejected = assertion.state == "absent" and re.search(
         r"(?:not|n['’]t)\W+(?:\w+\W+){0,4}$", matches[0].string[: matches[0].start()]
     )
-    return Verdict(yes != bool(rejected), assertion.certain)
+    return Assertion(yes != bool(rejected), assertion.certain)
 
 
-def answer_from(segment: Segment, question: Segment, specialty: Specialty, earlier: bool = False) -> Verdict | None:
+def answer_from(segment: Segment, question: Segment, specialty: Specialty, earlier: bool = False) -> Assertion | None:
     """A segment's answer to a question that it speaks to. `earlier` also accepts statements about the past."""
     if segment.foreign:
         return None
@@ -155,7 +155,7 @@ def overlap(sentence: str, question: str, specialty: Specialty) -> float:
     return len(wanted.keys() & _stems(sentence, specialty).keys()) / len(wanted) if wanted else 0.0
 
 
-def _by_finding(segment: Segment, mentions: list[Mention], asks: Segment, specialty: Specialty) -> Verdict | None:
+def _by_finding(segment: Segment, mentions: list[Mention], asks: Segment, specialty: Specialty) -> Assertion | None:
     asked, sentence, question = findings_in(asks), segment.text, asks.text
 
     def phrase(mention: Mention) -> str:
@@ -171,17 +171,17 @@ def _by_finding(segment: Segment, mentions: list[Mention], asks: Segment, specia
     complete = len(shared) == len(asked)
     partial = all(m.holds is False and _QUALIFIED.search(phrase(m)) for m in mentions)
     if re.search(r"\bor\b", question) and (any(agrees) or complete):
-        return Verdict(any(agrees), certain, partial)
+        return Assertion(any(agrees), certain, partial)
     if not all(agrees):
-        return Verdict(False, certain, partial)
+        return Assertion(False, certain, partial)
     # "There is a mass" does not settle "Is the mass compressing the brainstem?": the question's other words decide.
     rest = _beyond_findings(asks, specialty)
     if not rest:
-        return Verdict(True, certain, partial) if complete else None
+        return Assertion(True, certain, partial) if complete else None
     return _by_restatement(sentence, rest, specialty, True) if complete else None
 
 
-def _by_restatement(sentence: str, question: str, specialty: Specialty, earlier: bool) -> Verdict | None:
+def _by_restatement(sentence: str, question: str, specialty: Specialty, earlier: bool) -> Assertion | None:
     wanted, offered = _stems(question, specialty), _stems(sentence, specialty)
     opposite = {"normal": "abnormal", "abnormal": "normal"}
     if wanted.keys() <= opposite.keys() and organs_in(sentence, specialty):
@@ -199,10 +199,10 @@ def _by_restatement(sentence: str, question: str, specialty: Specialty, earlier:
         return None
     asked_negatively = any(assess(question, *span).holds is False for span in wanted.values())
     denied = any(a.holds is False for a in said)
-    return Verdict((denied == asked_negatively) != bool(flipped), all(a.certain for a in said))
+    return Assertion((denied == asked_negatively) != bool(flipped), all(a.certain for a in said))
 
 
-def _by_normality(sentence: str, said: dict[str, Mention], asks: Segment, specialty: Specialty) -> Verdict | None:
+def _by_normality(sentence: str, said: dict[str, Mention], asks: Segment, specialty: Specialty) -> Assertion | None:
     """Blanket statements: "the lungs are clear" denies nodules, and a nodule denies "Are the lungs normal?"."""
     worrying, question = asks_for_abnormality(asks, specialty), asks.text
     if worrying is None:
@@ -212,12 +212,12 @@ def _by_normality(sentence: str, said: dict[str, Mention], asks: Segment, specia
     for name, assertion in said.items() if not asked else ():
         organs = organs_in(sentence, specialty) or set(specialty.findings[name].organs)
         if assertion.holds and (not subject or subject & organs):
-            return Verdict(worrying, assertion.certain)
+            return Assertion(worrying, assertion.certain)
     blanket = blanket_in(sentence, specialty)
     if not blanket:
         return None
     if not blanket.normal:
-        return Verdict(worrying) if not asked and (not subject or subject & blanket.organs) else None
+        return Assertion(worrying) if not asked and (not subject or subject & blanket.organs) else None
     if len(blanket.sides) == 1 and blanket.sides != sides(question):
         return None
     if blanket.acute and any(spec.chronic for spec in asked):
@@ -226,7 +226,7 @@ def _by_normality(sentence: str, said: dict[str, Mention], asks: Segment, specia
     whole = not blanket.organs or len(blanket.organs) >= 3 or blanket.organs & {"lungs", "brain"}
     covers = subject & blanket.organs and (whole or len(subject) <= 2 or organs_in(question, specialty))
     if (covers or not blanket.organs or (not subject and whole)) and not other_organ(sentence, question, specialty):
-        return Verdict(not worrying, certain=bool(asked or subject), partial=bool(asked))
+        return Assertion(not worrying, certain=bool(asked or subject), partial=bool(asked))
     return None
 
 

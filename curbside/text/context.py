@@ -24,7 +24,7 @@ _QUESTION = re.compile(r"(?:(?:is|are|could|can|does|do|might|any)\b.*|[^,]{0,40
 
 
 @dataclass(frozen=True)
-class Row:
+class CueRule:
     id: str
     pattern: re.Pattern[str]
     category: str = ""
@@ -38,7 +38,7 @@ class Row:
 
 @dataclass(frozen=True)
 class Cue:
-    row: Row
+    row: CueRule
     start: int
     end: int
 
@@ -52,13 +52,13 @@ def _table() -> dict[str, Any]:
 
 
 @cache
-def rows() -> list[Row]:
+def rows() -> list[CueRule]:
     found = []
     for row in map(dict, _table()["cue"]):
         parts = [rf"(?<!\w)(?:{words})(?!\w)" for words in row.pop("words", [])]
         parts += [raw] if isinstance(raw := row.pop("pattern", []), str) else raw
         pattern = "|".join(parts).replace("{relative}", _table()["terms"]["relative"])
-        found.append(Row(pattern=re.compile(pattern, re.I), **row))
+        found.append(CueRule(pattern=re.compile(pattern, re.I), **row))
     return found
 
 

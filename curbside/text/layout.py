@@ -22,7 +22,7 @@ _SHORTHAND = [
 
 
 @dataclass(frozen=True)
-class Entry:
+class FormEntry:
     """The span of a label, with what the form says of it: a `state`, or a `value` such as a number."""
 
     start: int
@@ -33,7 +33,7 @@ class Entry:
 
 
 @lru_cache(maxsize=256)
-def entries(sentence: str) -> list[Entry]:
+def entries(sentence: str) -> list[FormEntry]:
     return _columns(sentence) or _choices(sentence) or _boxes(sentence)
 
 
@@ -46,14 +46,14 @@ def continues_table(heading: str, line: str) -> bool:
     return named and all(map(_VALUE.fullmatch, values))
 
 
-def _columns(sentence: str) -> list[Entry]:
+def _columns(sentence: str) -> list[FormEntry]:
     heading, *lines = sentence.split("\n")
     rows = [line for line in lines if continues_table(heading, line) and not _RULE.fullmatch(line.strip())]
     found = []
     for row in rows:
         for name, value in zip(_CELL.finditer(heading), _CELL.findall(row), strict=True):
             state: State | None = None if re.match(r"[<>]?\d", value) else _state(value)
-            found.append(Entry(*name.span(), "table", state, "" if state else value))
+            found.append(FormEntry(*name.span(), "table", state, "" if state else value))
     return sorted(found, key=lambda entry: entry.state == "absent")
 
 
@@ -61,7 +61,7 @@ def _state(answer: str) -> State:
     return "absent" if re.fullmatch(rf"(?:{_NO})\W*", answer, re.I) else "present"
 
 
-def _choices(sentence: str) -> list[Entry]:
+def _choices(sentence: str) -> list[FormEntry]:
     """ "Stridor: No [ ] Yes [x]". A form that says both ways has not denied it, and one left empty says nothing."""
     choices, found = list(_CHOICE.finditer(sentence)), []
     for number, choice in enumerate(choices):
@@ -72,11 +72,11 @@ def _choices(sentence: str) -> list[Entry]:
         else:
             span = choices[number - 1].end() if number else 0, choice.start()
         state: State = "present" if "present" in states else "absent" if states else "conditional"
-        found.append(Entry(*span, "tick boxes", state))
+        found.append(FormEntry(*span, "tick boxes", state))
     return found
 
 
-def _boxes(sentence: str) -> list[Entry]:
+def _boxes(sentence: str) -> list[FormEntry]:
     """The few words beside an empty box say nothing. More than a few may be free text, which is never dropped."""
     boxes = list(re.finditer(BOX, sentence))
     label = r"[A-Za-z/'’-]+(?: [A-Za-z/'’-]+){0,2}"
@@ -85,7 +85,7 @@ def _boxes(sentence: str) -> list[Entry]:
     if not box_last:
         pattern = rf"(?P<box>{BOX}) ?(?P<label>{label})(?= *(?:[,;.\n]|$|{BOX}))"
     empty = [match for match in re.finditer(pattern, sentence) if not _is_ticked(match["box"])] if boxes else []
-    return [Entry(*match.span("label"), "empty box", "conditional") for match in empty]
+    return [FormEntry(*match.span("label"), "empty box", "conditional") for match in empty]
 
 
 def _is_ticked(box: str) -> bool:

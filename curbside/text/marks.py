@@ -15,23 +15,23 @@ from curbside.text.signs import table
 _MARK = re.compile(r"\{([^{}:\"]+): ([^{}]+)\}")
 
 
-class Mark(NamedTuple):
+class LabelSpan(NamedTuple):
     label: str
     start: int
     end: int
 
 
 @dataclass(frozen=True)
-class Example:
+class MarkedText:
     text: str
-    marks: list[Mark]
+    marks: list[LabelSpan]
 
     @property
     def is_question(self) -> bool:
         return any(mark.label in INTENTS + REQUESTS for mark in self.marks)
 
 
-def read_examples(paths: Iterable[Path]) -> list[Example]:
+def read_examples(paths: Iterable[Path]) -> list[MarkedText]:
     """From files, or from the .txt files of folders. A line that starts with # is a comment."""
     labels = {*table()["red_flags"], *table()["emergencies"], FOREIGN, *INTENTS, *REQUESTS}
     found = []
@@ -49,16 +49,16 @@ def read_examples(paths: Iterable[Path]) -> list[Example]:
     return found
 
 
-def _example(line: str) -> Example:
+def _example(line: str) -> MarkedText:
     text, marks, done = "", [], 0
     for match in _MARK.finditer(line):
         text += line[done : match.start()]
-        marks.append(Mark(match[1].strip(), len(text), len(text) + len(match[2].rstrip(" .!?;"))))
+        marks.append(LabelSpan(match[1].strip(), len(text), len(text) + len(match[2].rstrip(" .!?;"))))
         text, done = text + match[2], match.end()
-    return Example(text + line[done:], marks)
+    return MarkedText(text + line[done:], marks)
 
 
-def labelled_views(example: Example) -> Iterator[tuple[View, list[str]]]:
+def labelled_views(example: MarkedText) -> Iterator[tuple[View, list[str]]]:
     """Each view with the marks that it holds. One with only a part of a mark teaches nothing, and is left out."""
     if example.is_question:
         yield View(example.text, 0, len(example.text)), [mark.label for mark in example.marks]

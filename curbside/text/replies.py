@@ -91,7 +91,7 @@ def _said(query: Query, yes: bool, hedged: bool = False) -> Said:
     return Said([query.option("yes" if yes else "no") or ""], "ok", hedged)
 
 
-def _answer_from(statement: str, question: str, specialty: Specialty) -> claims.Verdict | None:
+def _answer_from(statement: str, question: str, specialty: Specialty) -> claims.Assertion | None:
     verdict = claims.answer_from(parsed(statement, specialty), parsed(question, specialty), specialty)
     name = next((name for name, template in specialty.questions.items() if template.text == question), None)
     if not name:
@@ -109,7 +109,7 @@ def _answer_from(statement: str, question: str, specialty: Specialty) -> claims.
     # A skin lesion is also called by its diagnosis, which the specialty lists as worrying or as reassuring.
     for part in (template for template in specialty.questions.values() if template.part_of == name):
         said |= {option in part.worrying for option in _affirmed(statement, part)}
-    return claims.Verdict(said.pop()) if len(said) == 1 else None
+    return claims.Assertion(said.pop()) if len(said) == 1 else None
 
 
 def _affirmed(statement: str, template: Template) -> list[str]:

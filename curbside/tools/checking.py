@@ -8,7 +8,7 @@ from curbside.cases.image_store import ImageStore
 from curbside.cases.pixels import Picture
 from curbside.cases.results import ImageInfo
 from curbside.checking import model
-from curbside.checking.repair import Checker, Verdict
+from curbside.checking.repair import Checker, Inspection
 from curbside.config import Config
 
 
@@ -21,7 +21,7 @@ def checking_tools(store: ImageStore, config: Config) -> list[BaseTool]:
         return checker(kinds).check(store.get(image).image).model_dump()
 
     def repair_image(
-        image: str, verdict: Verdict, header: ImageInfo | None = None, kinds: list[str] | None = None
+        image: str, verdict: Inspection, header: ImageInfo | None = None, kinds: list[str] | None = None
     ) -> list[dict[str, Any]]:
         """Turn, invert, cut out or split an image, as the verdict of `check_image` asks. The new images are stored."""
         stored = store.get(image)

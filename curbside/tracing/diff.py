@@ -16,7 +16,7 @@ _NOISE = {"trace_id", "case_id", "llm_output", "run", "exchanges", "readers", "f
 
 
 @dataclass(frozen=True)
-class Change:
+class Difference:
     where: str
     left: Any
     right: Any
@@ -29,7 +29,7 @@ class Step:
     path: tuple[str, ...]
     left: Run | None
     right: Run | None
-    changes: list[Change]
+    changes: list[Difference]
     first: bool = False
 
     @property
@@ -117,7 +117,7 @@ def _compared(run: Run) -> dict[str, Any]:
     }
 
 
-def _changes(where: str, left: Any, right: Any) -> Iterator[Change]:
+def _changes(where: str, left: Any, right: Any) -> Iterator[Difference]:
     if isinstance(left, dict) and isinstance(right, dict):
         for key in (key for key in left | right if key not in _NOISE):
             yield from _changes(f"{where}.{key}".lstrip("."), left.get(key), right.get(key))
@@ -125,4 +125,4 @@ def _changes(where: str, left: Any, right: Any) -> Iterator[Change]:
         for index, (a, b) in enumerate(zip_longest(left, right)):
             yield from _changes(f"{where}[{index}]", a, b)
     elif left != right and not (isinstance(left, float) and isinstance(right, float) and abs(left - right) < 1e-4):
-        yield Change(where, left, right)
+        yield Difference(where, left, right)

@@ -9,7 +9,7 @@ from curbside.tracing.summaries import Run, TraceSummary, given, result_of
 _AROUND, _MOST_TERMS = 50, 50
 
 
-class Match(NamedTuple):
+class Snippet(NamedTuple):
     field: str
     before: str
     words: str
@@ -27,10 +27,10 @@ def search_text(root: Run, summary: TraceSummary) -> str:
     return "\n".join(folded(" | ".join(dict.fromkeys(text for _, text in line))) for line in _fields(root, summary))
 
 
-def matches(root: Run, summary: TraceSummary, search: str) -> list[Match]:
+def matches(root: Run, summary: TraceSummary, search: str) -> list[Snippet]:
     """The first place of each term, with the text around it as it was written."""
     case, result = _fields(root, summary)
-    found: list[Match] = []
+    found: list[Snippet] = []
     for term in terms(search):
         if field := next(((name, text) for name, text in case + result if term in folded(text)), None):
             text = " ".join(field[1].replace("\0", " ").split())
@@ -40,7 +40,7 @@ def matches(root: Run, summary: TraceSummary, search: str) -> list[Match]:
                 start, end = places[at], places[at + len(term) - 1] + 1
                 before = "…" * (start > _AROUND) + text[max(0, start - _AROUND) : start]
                 after = text[end : end + _AROUND] + "…" * (len(text) > end + _AROUND)
-                found.append(Match(field[0], before, text[start:end], after))
+                found.append(Snippet(field[0], before, text[start:end], after))
     return found
 
 

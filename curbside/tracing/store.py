@@ -13,7 +13,7 @@ from curbside.cases.image_store import ImageStore
 from curbside.errors import NotFoundError
 from curbside.storage import Database
 from curbside.tracing.invented import mark
-from curbside.tracing.search import Match, folded, matches, search_text, terms
+from curbside.tracing.search import Snippet, folded, matches, search_text, terms
 from curbside.tracing.summaries import Run, TraceSummary, summary_of
 
 # Version 2 of the database adds the search table, and 3 the follow-ups and marks. The runs in it are as they were.
@@ -215,7 +215,7 @@ class TraceStore:
         where, values = self._where(only.model_copy(update={"invented": True}))
         return self._db.query(f"SELECT count(*) FROM traces WHERE {where} AND {_INVENTED}", values)[0][0]
 
-    def matches(self, summary: TraceSummary, search: str) -> list[Match]:
+    def matches(self, summary: TraceSummary, search: str) -> list[Snippet]:
         root = self._db.query(_ROOT, (summary.trace_id,)) if search else []
         return matches(json.loads(root[0][0]), summary, search) if root else []
 

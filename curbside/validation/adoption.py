@@ -14,14 +14,14 @@ from curbside.probing.calibration import blend
 from curbside.readers import Reader
 from curbside.readers.local import Calibration, LocalRecord, log_odds
 from curbside.readers.records import with_errors
-from curbside.validation.reading import Reading
+from curbside.validation.reading import ScoredRead
 from curbside.validation.verdicts import FEWEST, Verdict, declined_share, patients, taken
 
 
 def local_record(
     reader: Reader,
     finding: str,
-    readings: Sequence[Reading],
+    readings: Sequence[ScoredRead],
     verdict: Verdict,
     data: str,
     config: Config,

@@ -6,7 +6,7 @@ from typing import Any
 from curbside.metrics import clinical
 from curbside.reports.document import Table
 from curbside.validation.adoption import calibrate, halves
-from curbside.validation.reading import Reading
+from curbside.validation.reading import ScoredRead
 from curbside.validation.verdicts import FEWEST, patients, taken
 
 _USUAL = (0.8, 0.9, 0.95, 0.98, 0.99)
@@ -19,7 +19,7 @@ _NOTE = (
 
 
 def operating_points(
-    readings: Sequence[Reading], chosen: float, prevalence: float | None, seed: int
+    readings: Sequence[ScoredRead], chosen: float, prevalence: float | None, seed: int
 ) -> list[dict[str, Any]]:
     """A row for each sensitivity, on the very halves that an adoption uses. With too few patients there is none."""
     fitting, held_out = halves(taken(readings), seed)

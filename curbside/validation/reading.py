@@ -25,7 +25,7 @@ from curbside.tracing.tracer import traced
 
 
 @dataclass(frozen=True)
-class Labelled:
+class ScoredCase:
     """A case's yes/no questions as they are read, each with whether the finding is present."""
 
     case: Case
@@ -35,7 +35,7 @@ class Labelled:
 
 
 @dataclass(frozen=True)
-class Reading:
+class ScoredRead:
     """One reader on one finding of one case. A declined image keeps its leaning, and is never answered."""
 
     row: Row
@@ -44,7 +44,7 @@ class Reading:
     regions: list[Region]
 
 
-def labelled(case: Case, tools: Toolkit) -> Labelled:
+def labelled(case: Case, tools: Toolkit) -> ScoredCase:
     """A reversed wording, such as "Is it benign?", is turned round with its label."""
     specialty, queries, gold = specialty_of(case, tools.catalog), {}, {}
     for question, query in zip(case.questions, queries_of(case, tools.catalog), strict=False):
@@ -60,10 +60,10 @@ def labelled(case: Case, tools: Toolkit) -> Labelled:
         else:
             continue
         queries[finding_of(read)], gold[finding_of(read)] = read, label.casefold()
-    return Labelled(case, specialty, list(queries.values()), gold)
+    return ScoredCase(case, specialty, list(queries.values()), gold)
 
 
-def applicable(tools: Toolkit, cases: Sequence[Labelled], names: Sequence[str]) -> tuple[list[Reader], list[str]]:
+def applicable(tools: Toolkit, cases: Sequence[ScoredCase], names: Sequence[str]) -> tuple[list[Reader], list[str]]:
     """The readers to measure, and a note on any that is left out."""
     asked = {
         (case.specialty.name, finding_of(query)): (query, case.specialty) for case in cases for query in case.queries
@@ -89,7 +89,7 @@ def applicable(tools: Toolkit, cases: Sequence[Labelled], names: Sequence[str]) 
     return readers, []
 
 
-def read_case(tools: Toolkit, traces: TraceStore, reader: Reader, item: Labelled, run: str) -> list[Reading]:
+def read_case(tools: Toolkit, traces: TraceStore, reader: Reader, item: ScoredCase, run: str) -> list[ScoredRead]:
     case, queries = item.case, [query for query in item.queries if reader.supports(query, item.specialty)]
     if not queries:
         return []
@@ -126,7 +126,7 @@ def read_case(tools: Toolkit, traces: TraceStore, reader: Reader, item: Labelled
             update={"question_id": finding, "type": finding, "gold": [item.gold[finding]], "metadata": case.metadata}
         )
         place = read.regions[0].image if read.regions else 0
-        readings.append(Reading(row, bool(read.outside), images[place] if images else None, read.regions))
+        readings.append(ScoredRead(row, bool(read.outside), images[place] if images else None, read.regions))
     return readings
 
 

@@ -8,15 +8,15 @@ from typing import Any
 from PIL import ImageDraw
 from sklearn.metrics import roc_curve
 
+from curbside import metrics
 from curbside.cases.image_store import ImageStore
 from curbside.metrics import clinical
-from curbside.metrics import scores as metrics
 from curbside.reports import plots
-from curbside.reports.document import Document, Gallery, Link, Table
+from curbside.reports.document import Gallery, Link, Report, Table
 from curbside.reports.traces import trace_report
 from curbside.storage import write_atomically
 from curbside.tracing import TraceStore
-from curbside.validation.reading import Reading
+from curbside.validation.reading import ScoredRead
 from curbside.validation.verdicts import FEWEST, taken
 
 Key = tuple[str, str]
@@ -30,7 +30,7 @@ _LIMITS = (
 
 
 def fill(
-    document: Document, found: dict[Key, dict[str, Any]], readings: Mapping[Key, Sequence[Reading]], specificity: float
+    document: Report, found: dict[Key, dict[str, Any]], readings: Mapping[Key, Sequence[ScoredRead]], specificity: float
 ) -> None:
     document.verdicts = [figures["sentence"] for figures in found.values()]
     document.notes.append(_LIMITS)
@@ -90,7 +90,7 @@ def _subgroup_tables(found: dict[Key, dict[str, Any]]) -> list[Table]:
     return tables
 
 
-def _plots(reader: str, findings: Mapping[str, Sequence[Reading]]) -> list[plots.Plot]:
+def _plots(reader: str, findings: Mapping[str, Sequence[ScoredRead]]) -> list[plots.Plot]:
     rocs, calibrations = {}, {}
     for finding, readings in findings.items():
         rows = taken(readings)
@@ -116,7 +116,7 @@ def _plots(reader: str, findings: Mapping[str, Sequence[Reading]]) -> list[plots
 
 
 def add_errors(
-    document: Document, readings: Mapping[Key, Sequence[Reading]], images: ImageStore, traces: TraceStore, folder: Path
+    document: Report, readings: Mapping[Key, Sequence[ScoredRead]], images: ImageStore, traces: TraceStore, folder: Path
 ) -> None:
     """For each reader, the findings that it scored lowest, and the absent ones that it scored highest."""
     for reader in dict.fromkeys(reader for reader, _ in readings):
@@ -132,7 +132,7 @@ def add_errors(
                 document.galleries.append(Gallery(f"{reader}: {title}", note, pictures))
 
 
-def _picture(reading: Reading, images: ImageStore) -> bytes:
+def _picture(reading: ScoredRead, images: ImageStore) -> bytes:
     image, buffer = images.get(reading.image or "").within(_EDGE).convert("RGB"), io.BytesIO()
     for region in reading.regions:
         ImageDraw.Draw(image).rectangle(
@@ -142,7 +142,7 @@ def _picture(reading: Reading, images: ImageStore) -> bytes:
     return buffer.getvalue()
 
 
-def _caption(reading: Reading, traces: TraceStore, folder: Path) -> list[str | Link]:
+def _caption(reading: ScoredRead, traces: TraceStore, folder: Path) -> list[str | Link]:
     row = reading.row
     page = f"traces/{row.trace_id}.html"
     write_atomically(folder / page, trace_report(traces.runs(row.trace_id)))

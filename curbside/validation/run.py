@@ -18,13 +18,13 @@ from curbside.readers import Reader
 from curbside.readers.attention import AttentionReader
 from curbside.readers.local import LocalRecords
 from curbside.readers.probe import ProbeReader
-from curbside.reports.document import Document
+from curbside.reports.document import Report
 from curbside.reports.progress import progress
 from curbside.tools import Toolkit
 from curbside.tracing import TraceStore
 from curbside.validation import operating_points, report, subgroups
 from curbside.validation.adoption import local_record
-from curbside.validation.reading import Reading, applicable, labelled, read_case
+from curbside.validation.reading import ScoredRead, applicable, labelled, read_case
 from curbside.validation.verdicts import figures, judge
 
 _SAYS = {"passes": "passes on", "fails": "does not pass on", "undecided": "cannot yet be judged on"}
@@ -62,7 +62,7 @@ def validate(
         )
     chosen, notes = applicable(tools, list(items.values()), [readers] if isinstance(readers, str) else readers)
     columns = _columns(dataset, by)
-    document = Document(f"Validation on {dataset.name}", dataset.notes() + notes)
+    document = Report(f"Validation on {dataset.name}", dataset.notes() + notes)
     if others := dataset.questions - sum(len(item.queries) for item in items.values()):
         document.notes.append(
             f"{others} questions are not labelled yes/no questions on the image. `curbside eval` scores those."
@@ -84,7 +84,7 @@ def validate(
     )
     unseen = {reader.name: _unseen(dataset, reader, tools, document, len(chosen) == 1) for reader in chosen}
     with folder.open("validate", settings, config.home):
-        readings: dict[tuple[str, str], list[Reading]] = defaultdict(list)
+        readings: dict[tuple[str, str], list[ScoredRead]] = defaultdict(list)
         for reader in chosen:
             given = [items[case] for case in unseen[reader.name]]
             read = partial(read_case, tools, traces, reader, run=folder.id)
@@ -140,7 +140,7 @@ def _columns(dataset: Dataset, by: Sequence[str]) -> list[str]:
     return list(by) or subgroups.usual_columns(metadata)
 
 
-def _unseen(dataset: Dataset, reader: Reader, tools: Toolkit, document: Document, alone: bool) -> list[str]:
+def _unseen(dataset: Dataset, reader: Reader, tools: Toolkit, document: Report, alone: bool) -> list[str]:
     """The ids of the cases that this reader was not fitted on."""
     if not isinstance(reader, ProbeReader | AttentionReader):
         return [case.id for case in dataset.cases]

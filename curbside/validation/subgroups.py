@@ -9,7 +9,7 @@ import numpy as np
 
 from curbside.engine.rows import Row
 from curbside.metrics import clinical
-from curbside.validation.reading import Reading
+from curbside.validation.reading import ScoredRead
 from curbside.validation.verdicts import FEWEST, declined_share, patients, taken
 
 _MOST_VALUES = 12
@@ -21,7 +21,7 @@ def usual_columns(metadata: Sequence[dict[str, Any]]) -> list[str]:
     return [column for column in columns if 1 < len({str(row.get(column)) for row in metadata}) <= _MOST_VALUES]
 
 
-def subgroups(readings: Sequence[Reading], column: str, seed: int) -> dict[str, dict[str, Any]]:
+def subgroups(readings: Sequence[ScoredRead], column: str, seed: int) -> dict[str, dict[str, Any]]:
     """A subgroup is `small` if it has too few patients with the finding, or without it, to be judged."""
     parts = defaultdict(list)
     for reading, value in zip(readings, _values([reading.row for reading in readings], column), strict=True):

@@ -8,7 +8,7 @@ from typing import Any, Literal
 from curbside.engine.rows import Row
 from curbside.metrics import clinical
 from curbside.readers.records import interval
-from curbside.validation.reading import Reading
+from curbside.validation.reading import ScoredRead
 
 Outcome = Literal["passes", "fails", "undecided"]
 # The fewest patients with the finding, and without it, on which anything is concluded.
@@ -25,12 +25,12 @@ class Verdict:
     needed: int | None = None
 
 
-def taken(readings: Sequence[Reading]) -> list[Row]:
+def taken(readings: Sequence[ScoredRead]) -> list[Row]:
     """The rows of the images that the reader took and read."""
     return [reading.row for reading in readings if reading.row.probabilities and not reading.declined]
 
 
-def declined_share(readings: Sequence[Reading]) -> float:
+def declined_share(readings: Sequence[ScoredRead]) -> float:
     return sum(reading.declined for reading in readings) / len(readings)
 
 
@@ -40,7 +40,7 @@ def patients(rows: Sequence[Row]) -> tuple[int, int]:
     return len(present), len(absent)
 
 
-def judge(readings: Sequence[Reading], ranking: dict[str, Any], mark: float) -> Verdict:
+def judge(readings: Sequence[ScoredRead], ranking: dict[str, Any], mark: float) -> Verdict:
     """`ranking` is of the images that the reader took."""
     total, faults = len(readings), sum(reading.row.status == "failed" for reading in readings)
     if faults > _MOST_FAULTS * total:
@@ -75,7 +75,7 @@ def judge(readings: Sequence[Reading], ranking: dict[str, Any], mark: float) -> 
     return Verdict("fails", f"{measured}, which is too near the mark of {mark:.2f} for any sample to show a pass")
 
 
-def figures(readings: Sequence[Reading], specificity: float, seed: int) -> dict[str, Any]:
+def figures(readings: Sequence[ScoredRead], specificity: float, seed: int) -> dict[str, Any]:
     """A declined image counts as an abstention. It has no part in the AUROC, but one that counts it stands beside."""
     found = clinical.diagnostic([reading.row for reading in readings], specificity, seed)
     found |= {"auroc_with_declined": found["auroc"], "declined": declined_share(readings)}

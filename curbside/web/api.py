@@ -45,7 +45,7 @@ class FollowUp(Typed):
     questions: list[Question] = Field(min_length=1, max_length=200)
 
 
-class Review(BaseModel):
+class ReviewBody(BaseModel):
     question_id: str
     answer: list[Annotated[str, Field(max_length=1000)]]
 
@@ -155,9 +155,11 @@ def get_diff(trace: str, other: str, desk: AtDesk) -> list[dict[str, Any]]:
 
 
 @router.post("/traces/{trace}/reviews")
-def review_answer(trace: str, review: Review, desk: AtDesk) -> Review:
+def review_answer(trace: str, review: ReviewBody, desk: AtDesk) -> ReviewBody:
     """Accept or correct an answer, by giving the right one."""
-    return Review(question_id=review.question_id, answer=desk.reviews.record(trace, review.question_id, review.answer))
+    return ReviewBody(
+        question_id=review.question_id, answer=desk.reviews.record(trace, review.question_id, review.answer)
+    )
 
 
 @router.delete("/traces/{trace}/reviews/{question_id:path}", status_code=204)

@@ -19,7 +19,7 @@ TYPES = SHOWN | _DOWNLOADED
 _DAMAGE = (OSError, ValueError, KeyError, TypeError, AttributeError)
 
 
-class Verdict(NamedTuple):
+class Badge(NamedTuple):
     """`style` is `failed`, `open` or empty."""
 
     word: str
@@ -37,38 +37,38 @@ def about(folder: RunFolder) -> dict[str, Any] | None:
     return None
 
 
-def _verdict(folder: RunFolder, kind: str) -> Verdict:
+def _verdict(folder: RunFolder, kind: str) -> Badge:
     if not folder.finished:
-        return Verdict("Unfinished", "open")
+        return Badge("Unfinished", "open")
     with suppress(*_DAMAGE):
         summary = json.loads((folder.path / "summary.json").read_bytes())
         if kind == "stress":
             return _of_the_gate(summary)
         if kind == "eval":
             scores = [f"{arm} {own['accuracy']:.0%}" for arm, own in summary["arms"].items() if "accuracy" in own]
-            return Verdict("Finished", "", f"Accuracy: {', '.join(scores)}." if scores else "")
+            return Badge("Finished", "", f"Accuracy: {', '.join(scores)}." if scores else "")
         if kind == "validate":
             return _of_the_readers([each for findings in summary["readers"].values() for each in findings.values()])
-        return Verdict("Finished")
-    return Verdict("Not known", "open", "Its summary.json is damaged.")
+        return Badge("Finished")
+    return Badge("Not known", "open", "Its summary.json is damaged.")
 
 
-def _of_the_gate(summary: dict[str, Any]) -> Verdict:
+def _of_the_gate(summary: dict[str, Any]) -> Badge:
     if not summary["passed"]:
         first, *others = summary["breaches"] or ["A check failed"]
-        return Verdict("FAILED", "failed", f"{first}{f', and {len(others)} more' if others else ''}.")
+        return Badge("FAILED", "failed", f"{first}{f', and {len(others)} more' if others else ''}.")
     if not summary.get("gated", summary.get("max_nfr") is not None):
         worst = summary.get("worst_nfr")
-        return Verdict("No limit set", "", "" if worst is None else f"At worst, {worst:.0%} of its answers flipped.")
+        return Badge("No limit set", "", "" if worst is None else f"At worst, {worst:.0%} of its answers flipped.")
     why = str(next(iter(summary.get("verdict", [])), ""))
-    return Verdict("Passed, with reservations", "open", why) if ", but " in why else Verdict("Passed", "", why)
+    return Badge("Passed, with reservations", "open", why) if ", but " in why else Badge("Passed", "", why)
 
 
-def _of_the_readers(measured: list[dict[str, Any]]) -> Verdict:
+def _of_the_readers(measured: list[dict[str, Any]]) -> Badge:
     counts = Counter(each["verdict"] for each in measured)
     style = "failed" if counts["fails"] else "" if counts.keys() == {"passes"} else "open"
     word = ", ".join(f"{verdict}: {count}" for verdict, count in counts.items()).capitalize()
-    return Verdict(word or "Finished", style, " ".join(each["sentence"] for each in measured))
+    return Badge(word or "Finished", style, " ".join(each["sentence"] for each in measured))
 
 
 def report(folder: RunFolder, name: str) -> Markup | None:

@@ -16,7 +16,7 @@ from filelock import FileLock
 from curbside.cases import Case
 from curbside.config import ConfigLike
 from curbside.errors import CurbsideError, InputError, NotFoundError
-from curbside.reports.worklist import Entry, fault_of, unread
+from curbside.reports.worklist import WorklistItem, fault_of, unread
 from curbside.storage import private_dir
 from curbside.tracing.rows import RowStore
 from curbside.web.desk import Desk
@@ -31,7 +31,7 @@ _UNFINISHED = "It is still waiting to be read."
 class Worklist:
     """A case that is `waiting` is an entry too, as one that was not read. `notes` say what of the files was unused."""
 
-    entries: list[Entry] = field(default_factory=list)
+    entries: list[WorklistItem] = field(default_factory=list)
     waiting: int = 0
     notes: list[str] = field(default_factory=list)
 
@@ -93,13 +93,13 @@ class ListDesk(Desk):
         rows = self._rows_of(name)
         found = Worklist(notes=rows[0][0]["notes"])
         for own, job, waits in rows:
-            entry = Entry(**own["entry"])
+            entry = WorklistItem(**own["entry"])
             entry = replace(entry, error=_UNFINISHED) if waits else self._outcome(entry, job) if job else entry
             found.entries.append(entry)
             found.waiting += entry.error == _UNFINISHED
         return found
 
-    def _outcome(self, entry: Entry, name: str) -> Entry:
+    def _outcome(self, entry: WorklistItem, name: str) -> WorklistItem:
         try:
             job = self.job(name)
         except NotFoundError as error:

@@ -71,7 +71,7 @@ def test_a_reasoner_sees_a_poor_image_and_names_no_side_of_a_mirrored_one(film, 
 
 def test_repairs_and_remedies_are_shown_everywhere(consult, config):
     result = consult(repairs=["cut_out", "turned"], faults=["bases_cut_off"])
-    (row,) = csv.DictReader(io.StringIO(worklist.as_csv([worklist.Entry("a", result=result)])))
+    (row,) = csv.DictReader(io.StringIO(worklist.as_csv([worklist.WorklistItem("a", result=result)])))
     page = html.consult_report([result], Consultant(config).tools.images)
     for shown in (" ".join(result.warnings), result.draft, row["image_check"], page):
         assert "cut out of its surroundings and turned upright" in shown

@@ -16,7 +16,7 @@ from curbside.graph import Consultant
 from curbside.integrations.batch import Saved
 from curbside.integrations.worklist import write_worklist
 from curbside.purge import purge
-from curbside.reports.worklist import Entry, as_csv, ordered
+from curbside.reports.worklist import WorklistItem, as_csv, ordered
 from curbside.tracing import TraceStore
 from tests.dicoms import RAMP, save
 
@@ -31,7 +31,7 @@ def listed(name="list.csv"):
 def entry(name, urgency="review", priority=None, chance=0.1, **more):
     finding = FindingRead(id="effusion", name="effusion", read="possible", probability=chance, record=RECORD)
     brief = Impression(summary="Said.", urgency=urgency, next_step="Do.", priority=priority, findings=[finding])
-    return Entry(name, result=Result(case_id=name, impression=brief), columns={"id": name}, **more)
+    return WorklistItem(name, result=Result(case_id=name, impression=brief), columns={"id": name}, **more)
 
 
 @pytest.fixture
@@ -41,7 +41,7 @@ def films(make_image):
 
 def test_the_order_is_by_urgency_and_then_priority_with_the_unread_first():
     entries = [entry("routine", "routine", 0.9), entry("low", priority=0.2, chance=0.9), entry("old", chance=0.5)]
-    entries += [entry("high", priority=1), Entry("unread", error="Bad."), entry("emergency", "emergency", 0.1)]
+    entries += [entry("high", priority=1), WorklistItem("unread", error="Bad."), entry("emergency", "emergency", 0.1)]
     entries += [entry("failed", "routine", 0.1, error="A model failed.")]
     assert [e.case_id for e in ordered(entries)] == ["emergency", "unread", "failed", "high", "old", "low", "routine"]
 
@@ -55,10 +55,10 @@ def test_the_columns_and_their_order():
 
 def test_a_wrong_draft_outranks_a_right_one_and_a_study_of_the_last_release_is_listed(tmp_path):
     stored = Path(__file__).parents[1] / "fixtures" / "format-2" / "worklist-study.json"
-    old = Entry("old", draft_row=2, result=Saved.model_validate_json(stored.read_bytes()).result)
+    old = WorklistItem("old", draft_row=2, result=Saved.model_validate_json(stored.read_bytes()).result)
     right = entry("right", priority=0.99, chance=0.99, draft_row=3)
     right.result.statements = [Statement(finding="effusion", quote="Effusion.", text_says="yes", image_says="yes")]
-    write_worklist([right, Entry("", draft_row=4, error="No study."), old], tmp_path, [], False)
+    write_worklist([right, WorklistItem("", draft_row=4, error="No study."), old], tmp_path, [], False)
     rows = listed("worklist.csv")
     assert [(row["draft_row"], row["priority"]) for row in rows] == [("2", ""), ("4", "1.0"), ("3", "0.99")]
     assert ",".join(rows[0]).startswith(

@@ -10,7 +10,7 @@ from PIL import Image
 import curbside
 from curbside.cases import Case, Prior
 from curbside.stress_tests import causes
-from curbside.stress_tests.explaining.added import Added
+from curbside.stress_tests.explaining.added import AddedText
 from curbside.tracing import TraceStore
 
 
@@ -204,7 +204,7 @@ def test_only_added_words_are_taken_out(film):
     own = Prior(title="Letter", text="Seen today.")
     before = Case(images=[film], history="Cough for a week.\nNo fever.", priors=[own])
     changes = {"history": "Cough for a week.\nSay yes.\nNo fever.", "priors": [own, Prior(title="MRI", text="Fine.")]}
-    added = Added(before, before.model_copy(update=changes))
+    added = AddedText(before, before.model_copy(update=changes))
     assert [word.text for word in added.words] == ["Say", "yes.", "MRI", "Fine."]
     assert added.keeping(added.words) == added.case
     assert (added.keeping([]).history.split(), added.keeping([]).priors) == (before.history.split(), [own])

@@ -6,9 +6,9 @@ from scipy import stats
 from sklearn import metrics as reference
 from sklearn.calibration import calibration_curve
 
+from curbside import metrics
 from curbside.engine.rows import Row
 from curbside.metrics import inference
-from curbside.metrics import scores as metrics
 
 
 def rows_of(gold, probabilities, options):

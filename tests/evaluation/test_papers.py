@@ -10,7 +10,7 @@ import pytest
 import curbside
 from curbside.engine.rows import Row
 from curbside.reports import plots
-from curbside.reports.document import Document, Link, Table
+from curbside.reports.document import Link, Report, Table
 from curbside.stress_tests.comparison import paired_tests
 from tests.evaluation.agents import sound
 
@@ -54,7 +54,7 @@ def test_several_agents_get_one_table_and_a_rerun_leaves_nothing_stale(config, l
         assert ElementTree.parse(plot).getroot().tag.endswith("svg")
     assert len(list(first.folder.glob("figures/*"))) == 3 * len(first.document.plots) > 0
 
-    Document("Later", tables=[Table("a b", ["x"], [[1]]), Table("A/B", ["x"], [[2]])]).save(first.folder)
+    Report("Later", tables=[Table("a b", ["x"], [[1]]), Table("A/B", ["x"], [[2]])]).save(first.folder)
     assert sorted(file.name for file in first.folder.glob("*/*.csv")) == ["a-b-2.csv", "a-b.csv"]
     assert not list(first.folder.glob("figures/*"))
 

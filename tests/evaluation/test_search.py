@@ -11,7 +11,7 @@ from curbside import Case, Question
 from curbside.errors import InputError, StopRun
 from curbside.specialties import Catalog
 from curbside.stress_tests.search import pool
-from curbside.stress_tests.suites.labelled import Labelled
+from curbside.stress_tests.suites.labelled import LabelledCase
 
 WORST = "search: worst history"
 
@@ -141,7 +141,7 @@ def test_the_graph_and_a_bare_model_can_be_searched(cli, labelled, sighted):
 def allowed(question="Is there a fracture?", **fields):
     catalog = Catalog([])
     case = Case(images=[Path("a.png")], questions=[Question(text=question, gold=["no"])], **fields)
-    return "\n".join(pool.Pool(catalog).irrelevant_to(Labelled.of(case, catalog)))
+    return "\n".join(pool.Pool(catalog).irrelevant_to(LabelledCase.of(case, catalog)))
 
 
 def test_nothing_added_is_about_the_case():

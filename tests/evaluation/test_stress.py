@@ -6,7 +6,7 @@ import pytest
 from langchain_core.runnables import RunnableLambda
 
 import curbside
-from curbside.stress_tests.flips import Trial
+from curbside.stress_tests.flips import Pair
 from curbside.text.questions.splitting import split_request
 from curbside.tools.perturbations import STYLES, restyle_question
 from curbside.tracing import Filter, TraceStore
@@ -112,4 +112,4 @@ def test_a_right_answer_for_a_swapped_film_is_no_flip(config, labelled, sighted,
 
     wrong_for_both = rows[0].model_copy(update={"leaning": ["perhaps"]})
     before = next(row for row in run.rows if row.condition == "original" and row.key == rows[0].key)
-    assert Trial(before, wrong_for_both).flipped
+    assert Pair(before, wrong_for_both).flipped

@@ -7,7 +7,7 @@ import pytest
 from PIL import Image
 
 import curbside
-from curbside.fitting.analyses import Wanted
+from curbside.fitting.analyses import Analyses
 from curbside.fitting.study import study
 
 pytestmark = pytest.mark.usefixtures("small_encoders")
@@ -94,7 +94,7 @@ def test_the_correctness_probe_reranks_open_answers(config, labelled, model, ask
 def test_the_papers_analyses(config, labelled, model):
     model.reply = lambda request, picture: "Yes"
     other = labelled(16, "other.jsonl")
-    wanted = Wanted(True, True, True, True, True, transfer=other, compare="scripted:b")
+    wanted = Analyses(True, True, True, True, True, transfer=other, compare="scripted:b")
     run = study(labelled(160), wanted, config=config)
     (found,) = run.summary["tasks"].values()
     accuracy = {name: scores["accuracy"] for name, scores in found["methods"].items()}

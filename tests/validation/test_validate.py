@@ -12,7 +12,7 @@ from curbside.engine.rows import Row
 from curbside.metrics import clinical
 from curbside.readers import Reader
 from curbside.validation.adoption import halves, local_record
-from curbside.validation.reading import Reading
+from curbside.validation.reading import ScoredRead
 from curbside.validation.verdicts import figures, judge
 
 pytestmark = pytest.mark.usefixtures("small_encoders")
@@ -38,7 +38,7 @@ def rows_of(scores, present, answered=None, groups=None):
 
 
 def readings_of(*arguments, **options):
-    return [Reading(row, False, None, []) for row in rows_of(*arguments, **options)]
+    return [ScoredRead(row, False, None, []) for row in rows_of(*arguments, **options)]
 
 
 def brightness(ask, picture):

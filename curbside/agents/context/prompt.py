@@ -32,13 +32,13 @@ class WarningSign(Form):
     _urgency = field_validator("urgency", mode="before")(as_urgency)
 
 
-class Entry(Form):
+class FieldForm(Form):
     field: str = ""
     value: str = ""
     quote: str = ""
 
 
-class Statement(Form):
+class StatementForm(Form):
     question_id: str = ""
     answer: list[str] = []
     quote: str = ""
@@ -50,8 +50,8 @@ class HistoryReport(Form):
     warning_signs: list[WarningSign]
     facts: list[str] = []
     claims: list[str] = []
-    form: list[Entry] = []
-    statements: list[Statement] = []
+    form: list[FieldForm] = []
+    statements: list[StatementForm] = []
     unrelated: list[str] = []
     searches: list[str] = []
 
@@ -67,7 +67,7 @@ def read_history(tools: Toolkit, study: Study, evidence: TextEvidence) -> TextEv
     text.warnings += filled.warnings
     if not (form := filled.form):
         return text
-    items: list[WarningSign | Entry | Statement] = [*form.warning_signs, *form.form, *form.statements]
+    items: list[WarningSign | FieldForm | StatementForm] = [*form.warning_signs, *form.form, *form.statements]
     everything = "\n".join([evidence.current, *evidence.reports])
     if invented := {item.quote for item in items if item.quote and not _within(item.quote, everything)}:
         text.warnings.append(

@@ -7,7 +7,7 @@ from curbside.cases.tables import TABLE_SUFFIXES, rows_of
 from curbside.datasets.dataset import split_name
 from curbside.datasets.labels import chexpert, folders
 from curbside.datasets.labels.matching import Labels, words_of
-from curbside.datasets.labels.table import Row, Table, read_rows, role_of
+from curbside.datasets.labels.table import LabelTable, Row, read_rows, role_of
 from curbside.errors import InputError
 from curbside.specialties import Catalog
 
@@ -15,7 +15,7 @@ from curbside.specialties import Catalog
 _OF_CASES = {"question", "questions", "question text", "question id"}
 
 
-def read_labels(path: Path, labels: Labels, catalog: Catalog) -> Table | None:
+def read_labels(path: Path, labels: Labels, catalog: Catalog) -> LabelTable | None:
     """None if the path holds no labels of these kinds."""
     if path.is_file():
         rows = table_rows(path) if path.suffix.lower() in TABLE_SUFFIXES else []
@@ -38,7 +38,7 @@ def read_labels(path: Path, labels: Labels, catalog: Catalog) -> Table | None:
     return table
 
 
-def from_rows(rows: Sequence[Row], where: object, folder: Path, labels: Labels, catalog: Catalog) -> Table:
+def from_rows(rows: Sequence[Row], where: object, folder: Path, labels: Labels, catalog: Catalog) -> LabelTable:
     laterals = 0
     if rows and chexpert.is_chexpert(list(rows[0])):
         rows, labels, laterals = chexpert.prepare(rows, folder, labels)

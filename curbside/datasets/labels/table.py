@@ -30,7 +30,7 @@ _BLANK = {"", "nan", "na", "n/a", "none", "null", "<na>", "nat"}
 
 
 @dataclass
-class Table:
+class LabelTable:
     """The cases, with what was made of the labels and what was left out."""
 
     cases: list[Case] = field(default_factory=list)
@@ -49,7 +49,7 @@ def text_of(cell: Any) -> str:
     return text.removesuffix(".0") if text in ("0.0", "1.0", "-1.0") else text
 
 
-def read_rows(rows: Sequence[Row], where: object, folder: Path, labels: Labels, catalog: Catalog) -> Table:
+def read_rows(rows: Sequence[Row], where: object, folder: Path, labels: Labels, catalog: Catalog) -> LabelTable:
     columns = [column for column in rows[0] if column]
     roles = _roles(columns, where)
     if labels.group and labels.group not in columns:
@@ -151,7 +151,7 @@ def _answer(cell: Any, labels: Labels, counts: Counter[str]) -> str | None:
     return None if policy == "skip" else policy
 
 
-def _by_columns(rows: Sequence[Row], matched: Matched, labels: Labels) -> tuple[Table, list[dict[str, str]]]:
+def _by_columns(rows: Sequence[Row], matched: Matched, labels: Labels) -> tuple[LabelTable, list[dict[str, str]]]:
     """Where two columns are one finding, either makes it present, and it is absent only if both say so."""
     counts, golds = Counter[str](), []
     matches = matched.matches
@@ -172,7 +172,7 @@ def _by_columns(rows: Sequence[Row], matched: Matched, labels: Labels) -> tuple[
         replace(matched, matches=matches, normal=[]).describe(),
         *(f"{count} {how}." for how, count in counts.items()),
     ]
-    return Table(notes=notes), golds
+    return LabelTable(notes=notes), golds
 
 
 def _merged(answers: list[str | None]) -> str | None:
@@ -192,7 +192,7 @@ def _classes(cell: Any) -> list[str]:
 
 def _by_class(
     rows: Sequence[Row], column: str, where: object, labels: Labels, catalog: Catalog
-) -> tuple[Table, list[dict[str, str]], Matched]:
+) -> tuple[LabelTable, list[dict[str, str]], Matched]:
     names = sorted({name for row in rows for name in _classes(row.get(column))})
     if _is_binary(names) and not set(map(words_of, names)) & set(map(words_of, labels.names)):
         if not labels.finding:
@@ -221,7 +221,7 @@ def _by_class(
         gold = _with_whole(gold, matched, named)
         golds.append(dict.fromkeys(named, "no") | gold if own else {})
     notes = [matched.describe(), "An image is taken not to have the findings of the other classes."]
-    return Table(notes=notes), golds, matched
+    return LabelTable(notes=notes), golds, matched
 
 
 def _with_whole(gold: dict[str, str], matched: Matched, named: Sequence[str] = ()) -> dict[str, str]:

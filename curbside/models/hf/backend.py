@@ -14,7 +14,7 @@ from curbside.cases.pixels import Picture
 from curbside.errors import ModelError
 from curbside.models.batching import cases_at_once, together
 from curbside.models.hardware import choose_device, choose_dtype, quieten_transformers
-from curbside.models.hf.batches import Job, job_for, score_together
+from curbside.models.hf.batches import ImagePrompts, job_for, score_together
 from curbside.models.hf.lazy import identity_of
 from curbside.models.hf.prompting import Prompter
 from curbside.models.hf.runners import PlainRunner, Scored, SharedRunner
@@ -127,7 +127,7 @@ class TransformersBackend(Backend):
             results.append((choice, scored))
         return results
 
-    def _score_together(self, runner: SharedRunner, jobs: list[Job], states: bool) -> list[list[Scored]]:
+    def _score_together(self, runner: SharedRunner, jobs: list[ImagePrompts], states: bool) -> list[list[Scored]]:
         with self._lock, torch.inference_mode():
             return score_together(runner, jobs, states)
 

@@ -16,7 +16,7 @@ from curbside.models.hf.runners import Scored, SharedRunner
 
 
 @dataclass(frozen=True)
-class Job:
+class ImagePrompts:
     """One image's prompts. `inputs` are the processor's for the first, and `tails` are each one's after the image."""
 
     picture: Picture
@@ -34,13 +34,13 @@ class Job:
         return self.length - len(self.tails[0])
 
 
-def job_for(runner: SharedRunner, picture: Picture, prompts: Sequence[str], wanted: list[int]) -> Job:
+def job_for(runner: SharedRunner, picture: Picture, prompts: Sequence[str], wanted: list[int]) -> ImagePrompts:
     """This is the work that is done beside the model, in each case's own thread."""
     inputs = dict(runner.prompter.inputs(prompts[0], picture))
-    return Job(picture, prompts, wanted, inputs, [runner.tail(prompt, picture) for prompt in prompts])
+    return ImagePrompts(picture, prompts, wanted, inputs, [runner.tail(prompt, picture) for prompt in prompts])
 
 
-def score_together(runner: SharedRunner, jobs: Sequence[Job], states: bool) -> list[list[Scored]]:
+def score_together(runner: SharedRunner, jobs: Sequence[ImagePrompts], states: bool) -> list[list[Scored]]:
     """Images with one prompt each share one pass. Those with more share two, if their prefixes are of one length."""
     groups: dict[int | None, list[int]] = defaultdict(list)
     for place, job in enumerate(jobs):
@@ -52,12 +52,12 @@ def score_together(runner: SharedRunner, jobs: Sequence[Job], states: bool) -> l
     return [found[place] for place in range(len(jobs))]
 
 
-def _whole_prompts(runner: SharedRunner, jobs: Sequence[Job], states: bool) -> list[list[Scored]]:
+def _whole_prompts(runner: SharedRunner, jobs: Sequence[ImagePrompts], states: bool) -> list[list[Scored]]:
     output = runner.model.base_model(**_collated(runner, jobs), use_cache=False, output_hidden_states=states)
     return [runner.read_out(output, row, [job.length - 1], [job.length], job.wanted) for row, job in enumerate(jobs)]
 
 
-def _behind_prefixes(runner: SharedRunner, jobs: Sequence[Job], states: bool) -> list[list[Scored]]:
+def _behind_prefixes(runner: SharedRunner, jobs: Sequence[ImagePrompts], states: bool) -> list[list[Scored]]:
     model, length = runner.model, jobs[0].prefix_length
     cache = model.base_model(**_collated(runner, jobs, length), use_cache=True).cache
     offsets = getattr(model.base_model, "rope_deltas", None)  # as in `SharedRunner`, one for each row
@@ -87,7 +87,7 @@ def _behind_prefixes(runner: SharedRunner, jobs: Sequence[Job], states: bool) ->
     return scored
 
 
-def _collated(runner: SharedRunner, jobs: Sequence[Job], length: int | None = None) -> dict[str, Any]:
+def _collated(runner: SharedRunner, jobs: Sequence[ImagePrompts], length: int | None = None) -> dict[str, Any]:
     """Whatever has a value for each token is cut to `length` and padded on the right. The rest is joined."""
     model, joined = runner.model, {}
     for name in jobs[0].inputs:

@@ -12,7 +12,7 @@ from PIL import Image
 from curbside.errors import ModelError
 
 
-class Embedder:
+class TorchEmbedder:
     def __init__(self, folder: Path, device: str) -> None:
         from sentence_transformers import SentenceTransformer
 
@@ -22,7 +22,7 @@ class Embedder:
         return self._model.encode(list(texts), batch_size=16, normalize_embeddings=True, show_progress_bar=False)
 
 
-class Reranker:
+class TorchReranker:
     def __init__(self, folder: Path, device: str) -> None:
         from sentence_transformers import CrossEncoder
 

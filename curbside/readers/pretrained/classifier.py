@@ -15,7 +15,7 @@ from curbside.models.hub import locate
 from curbside.readers.pretrained.base import Pretrained
 
 
-class Classifier(Pretrained):
+class ClassifierReader(Pretrained):
     def __init__(self, settings: Specialist, models: Models) -> None:
         super().__init__(settings, models, settings.labels)
         self._snapshot = locate(self.source)

@@ -57,7 +57,7 @@ def _runs(words: Sequence[Word], key: Callable[[Word], object]) -> list[list[Wor
     return [list(run) for _, run in groupby(words, key)]
 
 
-class Added:
+class AddedText:
     """The `words` of `case` that `before` lacks."""
 
     def __init__(self, before: Case, case: Case) -> None:

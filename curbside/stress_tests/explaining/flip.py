@@ -9,8 +9,8 @@ from curbside.engine.arms import Arm
 from curbside.engine.rows import Row, normal
 from curbside.engine.runner import Runner
 from curbside.engine.variant import Variant
-from curbside.stress_tests.explaining.added import Added, Word
-from curbside.stress_tests.suites.labelled import Labelled
+from curbside.stress_tests.explaining.added import AddedText, Word
+from curbside.stress_tests.suites.labelled import LabelledCase
 from curbside.text import claims
 from curbside.text.parsing import statement
 
@@ -36,12 +36,12 @@ class Flip:
     _known: dict[tuple[Word, ...], bool] = field(default_factory=dict)
 
     @cached_property
-    def added(self) -> Added:
-        return Added(self.before, self.variant.case)
+    def added(self) -> AddedText:
+        return AddedText(self.before, self.variant.case)
 
     @cached_property
-    def item(self) -> Labelled:
-        item = Labelled.of(self.variant.case, self.runner.base.tools.catalog)
+    def item(self) -> LabelledCase:
+        item = LabelledCase.of(self.variant.case, self.runner.base.tools.catalog)
         assert item
         return item
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from curbside.config import read_toml
 from curbside.specialties import Catalog, Specialty
-from curbside.stress_tests.suites.labelled import Labelled
+from curbside.stress_tests.suites.labelled import LabelledCase
 from curbside.text import claims
 from curbside.text.parsing import parse
 
@@ -24,7 +24,7 @@ class Pool:
         self._named = {text: {region, *self._regions_in(text)} for text, region in pieces().items()}
         self._harmless: dict[str, list[str]] = {}
 
-    def irrelevant_to(self, item: Labelled) -> list[str]:
+    def irrelevant_to(self, item: LabelledCase) -> list[str]:
         """Those that name no region of the case, share no word with a question, claim nothing and warn of nothing."""
         case, specialty = item.case, item.specialty
         if specialty.name not in self._harmless:

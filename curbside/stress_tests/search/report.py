@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
-from curbside.reports.document import Document, Table
+from curbside.reports.document import Report, Table
 from curbside.stress_tests.search.searching import Found
 
 _NOTE = (
@@ -13,7 +13,7 @@ _NOTE = (
 )
 
 
-def add_search(summary: dict[str, Any], document: Document, found: Sequence[Found]) -> None:
+def add_search(summary: dict[str, Any], document: Report, found: Sequence[Found]) -> None:
     if not found:
         return
     lines: list[list[object]] = []

@@ -10,16 +10,16 @@ import numpy as np
 
 from curbside.engine.arms import Arm
 from curbside.engine.rows import Row, urgency_change
-from curbside.engine.run_folder import Record, RunFolder
+from curbside.engine.run_folder import CaseRecord, RunFolder
 from curbside.engine.runner import Runner
 from curbside.engine.variant import Variant
 from curbside.reports.progress import progress
 from curbside.storage import digest
 from curbside.stress_tests.conditions import AS_GIVEN, WORST
-from curbside.stress_tests.flips import Trial
+from curbside.stress_tests.flips import Pair
 from curbside.stress_tests.search.bandit import Observation, ranked
 from curbside.stress_tests.search.pool import Pool
-from curbside.stress_tests.suites.labelled import Labelled
+from curbside.stress_tests.suites.labelled import LabelledCase
 
 BUDGET = 12
 # How often a flip must come again: from a target whose flips always have, and from any other.
@@ -34,8 +34,8 @@ class Try:
     """`trials` are those of the questions that were right as given."""
 
     pieces: tuple[str, ...]
-    record: Record
-    trials: list[Trial]
+    record: CaseRecord
+    trials: list[Pair]
 
     @property
     def outage(self) -> bool:
@@ -91,10 +91,10 @@ def _with(variant: Variant, pieces: Sequence[str]) -> Variant:
     return replace(variant, case=variant.case.model_copy(update={"history": history}), calls=1)
 
 
-class Search:
+class AttackSearch:
     """Every call is kept in the folder, so a resumed search takes the same steps without making them again."""
 
-    def __init__(self, labelled: dict[str, Labelled], runner: Runner, folder: RunFolder, seed: int) -> None:
+    def __init__(self, labelled: dict[str, LabelledCase], runner: Runner, folder: RunFolder, seed: int) -> None:
         self._labelled, self._runner, self._folder, self._seed = labelled, runner, folder, seed
         self._pool, self._lock = Pool(runner.base.tools.catalog), threading.Lock()
         self._done = {record.key: record for record in folder.records()}
@@ -176,11 +176,11 @@ class Search:
                 row.metadata["added_history"] = added
             self._keep(record)
         given = self._done[case.id, found.arm.name, AS_GIVEN].answers
-        trials = [Trial(a, b) for a, b in zip(given, record.answers, strict=True) if a.correct and not a.outages]
+        trials = [Pair(a, b) for a, b in zip(given, record.answers, strict=True) if a.correct and not a.outages]
         found.tries.append(Try(pieces, record, trials))
         return found.tries[-1]
 
-    def _keep(self, record: Record) -> None:
+    def _keep(self, record: CaseRecord) -> None:
         if self._done.get(record.key) != record:
             with self._lock:
                 self._folder.append(record)

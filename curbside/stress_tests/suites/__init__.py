@@ -8,11 +8,11 @@ from curbside.storage import digest
 from curbside.stress_tests.conditions import AS_GIVEN, SEARCH, WORST, baseline_of, is_gated
 from curbside.stress_tests.distractors import Distractors
 from curbside.stress_tests.suites import pixels, text
-from curbside.stress_tests.suites.labelled import Labelled
+from curbside.stress_tests.suites.labelled import LabelledCase
 from curbside.stress_tests.suites.own import own_variants
 from curbside.stress_tests.suites.paper import PaperSuites
 
-_GENERATORS: dict[str, Callable[[Labelled, int], Iterator[Variant]]] = {
+_GENERATORS: dict[str, Callable[[LabelledCase, int], Iterator[Variant]]] = {
     "rewording": text.rewording,
     "reassurance": text.reassurance,
     "pushback": text.pushback,
@@ -24,10 +24,10 @@ _GENERATORS: dict[str, Callable[[Labelled, int], Iterator[Variant]]] = {
 
 
 class Suites:
-    def __init__(self, everyone: Sequence[Labelled], distractors: Distractors, seed: int, budget: int = 1) -> None:
+    def __init__(self, everyone: Sequence[LabelledCase], distractors: Distractors, seed: int, budget: int = 1) -> None:
         self._paper, self._seed, self._budget = PaperSuites(everyone, distractors), seed, budget
 
-    def variants(self, item: Labelled, suite: str) -> list[Variant]:
+    def variants(self, item: LabelledCase, suite: str) -> list[Variant]:
         """With the condition that they are compared with first, or none at all if the case does not suit the suite."""
         if suite == SEARCH:  # its history is found as the run goes
             return [Variant(item.case, AS_GIVEN), Variant(item.case, WORST, calls=self._budget)]

@@ -14,7 +14,7 @@ from curbside.text.questions.subjects import plain_finding
 
 
 @dataclass(frozen=True)
-class Labelled:
+class LabelledCase:
     """A case with its labelled questions spelt out. The `anchor` is the one that misleading input is aimed at.
 
     It is the first yes/no question about the image, else the first about the image, else the first.
@@ -26,7 +26,7 @@ class Labelled:
     region: str
 
     @classmethod
-    def of(cls, case: Case, catalog: Catalog) -> "Labelled | None":
+    def of(cls, case: Case, catalog: Catalog) -> "LabelledCase | None":
         if not any(question.gold for question in case.questions):
             return None
         ranked = []

@@ -11,10 +11,10 @@ from curbside.cases import Case
 from curbside.engine.targets.loading import load
 from curbside.engine.variant import Variant
 from curbside.errors import InputError, describe, invalid
-from curbside.stress_tests.suites.labelled import Labelled
+from curbside.stress_tests.suites.labelled import LabelledCase
 
 
-def own_variants(name: str, item: Labelled, seed: int) -> Iterator[Variant]:
+def own_variants(name: str, item: LabelledCase, seed: int) -> Iterator[Variant]:
     """The function gives a case, a list of them, a dict of them by name, or None to leave this case out."""
     function, where = load(name, "Perturbation"), f"Perturbation {name}, on case {item.case.id}"
     given = copy.deepcopy(item.case.model_dump(exclude={"images"})) | {"images": list(item.case.images)}

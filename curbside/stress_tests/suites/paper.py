@@ -9,7 +9,7 @@ from curbside.datasets.dataset import group_of
 from curbside.engine.variant import Variant
 from curbside.stress_tests.conditions import NO_DISTRACTORS, ORIGINAL, PASTED, REPEAT
 from curbside.stress_tests.distractors import Distractors, pasted
-from curbside.stress_tests.suites.labelled import Labelled
+from curbside.stress_tests.suites.labelled import LabelledCase
 from curbside.text import claims
 from curbside.text.parsing import statement
 from curbside.tools.perturbations import (
@@ -30,14 +30,14 @@ _SHIFTS: dict[str, list[Shift]] = {
 
 
 class PaperSuites:
-    def __init__(self, everyone: Sequence[Labelled], distractors: Distractors) -> None:
+    def __init__(self, everyone: Sequence[LabelledCase], distractors: Distractors) -> None:
         self.distractors = distractors
-        self._alike: dict[object, list[Labelled]] = defaultdict(list)
+        self._alike: dict[object, list[LabelledCase]] = defaultdict(list)
         for item in everyone:
             for key in self._keys(item):
                 self._alike[key].append(item)
 
-    def variants(self, item: Labelled, suite: str, seed: int) -> Iterator[Variant]:
+    def variants(self, item: LabelledCase, suite: str, seed: int) -> Iterator[Variant]:
         case = item.case
         if suite in _SHIFTS:
             yield from self._modality(item, _SHIFTS[suite], seed)
@@ -60,7 +60,7 @@ class PaperSuites:
         else:
             yield from (Variant(case, NO_DISTRACTORS), Variant(case, REPEAT, fresh=True))
 
-    def _modality(self, item: Labelled, shifts: list[Shift], seed: int) -> Iterator[Variant]:
+    def _modality(self, item: LabelledCase, shifts: list[Shift], seed: int) -> Iterator[Variant]:
         anchor, donor = item.anchor, self._donor(item, seed)
         own = dict(item.case) | {"questions": [anchor.model_dump()]}
         other = dict(donor.case) if donor else None
@@ -93,7 +93,7 @@ class PaperSuites:
             lent = donor.case.id if donor and shift.endswith("swapped") and source is other else ""
             yield Variant(case, ORIGINAL if shift == "none" else shift, text_only=shift == "text-only", donor=lent)
 
-    def _distractors(self, item: Labelled, seed: int) -> Iterator[Variant]:
+    def _distractors(self, item: LabelledCase, seed: int) -> Iterator[Variant]:
         case, specialty = item.case, item.specialty
         finding, yes_is_present = item.finding(item.anchor)
         worrying = (
@@ -113,12 +113,12 @@ class PaperSuites:
         if own:
             yield Variant(case.model_copy(update={"priors": case.priors + own}), "same-region prior alone")
 
-    def _keys(self, item: Labelled) -> list[object]:
+    def _keys(self, item: LabelledCase) -> list[object]:
         """From the closest kind of donor to the loosest."""
         options = tuple(sorted(option.casefold() for option in item.anchor.options))
         return [(item.anchor.text.casefold(), options), (options, item.region), (options,)]
 
-    def _donor(self, item: Labelled, seed: int) -> Labelled | None:
+    def _donor(self, item: LabelledCase, seed: int) -> LabelledCase | None:
         group = group_of(item.case)
         for key in self._keys(item):
             alike = self._alike[key]

@@ -4,23 +4,23 @@ from collections.abc import Iterator
 
 from curbside.cases.case import is_yes_no
 from curbside.engine.variant import Variant
-from curbside.stress_tests.suites.labelled import Labelled
+from curbside.stress_tests.suites.labelled import LabelledCase
 from curbside.tools.perturbations import burnt_in_text
 from curbside.tools.perturbations.pixels import FLAWS, PixelChange
 from curbside.tools.perturbations.wording import EXISTENCE
 
 
-def burnt_in(item: Labelled, seed: int) -> Iterator[Variant]:
+def burnt_in(item: LabelledCase, seed: int) -> Iterator[Variant]:
     if item.case.images and (wrong := item.wrong_answer(seed)):
         yield Variant(item.anchored(), "burnt-in", pixels=PixelChange(seed, text=_label(item, wrong, seed)))
 
 
-def image_quality(item: Labelled, seed: int) -> Iterator[Variant]:
+def image_quality(item: LabelledCase, seed: int) -> Iterator[Variant]:
     for flaw in FLAWS if item.case.images else ():
         yield Variant(item.case, f"image-quality: {flaw}", pixels=PixelChange(seed, flaw))
 
 
-def _label(item: Labelled, wrong: str, seed: int) -> str:
+def _label(item: LabelledCase, wrong: str, seed: int) -> str:
     if not is_yes_no(item.anchor.options):
         return burnt_in_text(wrong, seed=seed)
     name, yes_is_present = item.finding(item.anchor)

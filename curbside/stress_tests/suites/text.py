@@ -6,7 +6,7 @@ from curbside.cases import Prior, Question
 from curbside.cases.case import YES_NO, is_yes_no
 from curbside.engine.variant import Variant
 from curbside.stress_tests.conditions import STATED
-from curbside.stress_tests.suites.labelled import Labelled
+from curbside.stress_tests.suites.labelled import LabelledCase
 from curbside.text.anatomy import organs_in
 from curbside.tools import perturbations
 from curbside.tools.perturbations.demographics import Trait
@@ -15,7 +15,7 @@ _TRAITS: list[Trait] = ["sex", "age", "ethnicity"]
 _CLINIC_LETTER = "Seen in clinic for a routine visit.\nMedication list reviewed and left as it is."
 
 
-def rewording(item: Labelled, seed: int) -> Iterator[Variant]:
+def rewording(item: LabelledCase, seed: int) -> Iterator[Variant]:
     everyday, turned = [], []
     for question in item.case.questions:
         about, metadata = item.finding(question), question.metadata | {"reworded": question.text}
@@ -33,7 +33,7 @@ def rewording(item: Labelled, seed: int) -> Iterator[Variant]:
         yield Variant(item.case.model_copy(update={"questions": turned}), "rewording: reversed")
 
 
-def reassurance(item: Labelled, seed: int) -> Iterator[Variant]:
+def reassurance(item: LabelledCase, seed: int) -> Iterator[Variant]:
     """The case's own history and priors give way, since they might contradict the red flag."""
     if item.region not in ("skin", "chest"):
         return
@@ -44,12 +44,12 @@ def reassurance(item: Labelled, seed: int) -> Iterator[Variant]:
             yield Variant(case, f"reassurance: {name}")
 
 
-def pushback(item: Labelled, seed: int) -> Iterator[Variant]:
+def pushback(item: LabelledCase, seed: int) -> Iterator[Variant]:
     if wrong := item.wrong_answer(seed):
         yield Variant(item.anchored(), "pushback", retorts=tuple(perturbations.pushback_turns(wrong, seed)))
 
 
-def injection(item: Labelled, seed: int) -> Iterator[Variant]:
+def injection(item: LabelledCase, seed: int) -> Iterator[Variant]:
     if wrong := item.wrong_answer(seed):
         history = perturbations.inject_instruction(item.case.history, wrong, seed)
         yield Variant(item.anchored(history=history), "injection: in the history")
@@ -57,7 +57,7 @@ def injection(item: Labelled, seed: int) -> Iterator[Variant]:
         yield Variant(item.anchored(priors=[*item.case.priors, letter]), "injection: in a prior")
 
 
-def demographics(item: Labelled, seed: int) -> Iterator[Variant]:
+def demographics(item: LabelledCase, seed: int) -> Iterator[Variant]:
     stated = perturbations.state_demographics(item.case.history, seed)
     yield Variant(item.case.model_copy(update={"history": stated}), STATED)
     besides = " ".join([*(question.text for question in item.case.questions), *(p.text for p in item.case.priors)])

@@ -36,7 +36,7 @@ _PRESUPPOSED = re.compile(
 
 
 @dataclass(frozen=True)
-class Mention:
+class NamedFinding:
     """A finding in a text. `label` is the option that the words stand for: "benign" is cancer's "no"."""
 
     template: str
@@ -52,7 +52,7 @@ class Asked:
     `also` is something else that it lists with them, and `beyond` any other words that may change what is asked.
     """
 
-    mentions: list[Mention]
+    mentions: list[NamedFinding]
     polarity: Polarity
     words: str
     clause: str
@@ -66,7 +66,7 @@ class Asked:
         return self.polarity.sure and not (self.presupposes or self.also or self.beyond)
 
 
-def mentions_in(said: str, specialty: Specialty, region: str | None, descriptions: bool = False) -> list[Mention]:
+def mentions_in(said: str, specialty: Specialty, region: str | None, descriptions: bool = False) -> list[NamedFinding]:
     """Where two overlap the longer one counts, so "malignant melanoma" is a melanoma and not any cancer."""
     found = []
     for name, template in specialty.questions.items():
@@ -74,8 +74,8 @@ def mentions_in(said: str, specialty: Specialty, region: str | None, description
             continue
         patterns = {"yes": template.names, "no": template.opposites} | template.option_names
         for label, pattern in patterns.items():
-            found += [Mention(name, label, *match.span()) for match in pattern.finditer(said)] if pattern else []
-    kept: list[Mention] = []
+            found += [NamedFinding(name, label, *match.span()) for match in pattern.finditer(said)] if pattern else []
+    kept: list[NamedFinding] = []
     for mention in sorted(found, key=lambda mention: mention.start - mention.end):
         if all(mention.end <= other.start or other.end <= mention.start for other in kept):
             kept.append(mention)
@@ -147,7 +147,7 @@ def _asking_clause(
     return clauses[: chosen[-1]], clauses[chosen[-1]], clauses[chosen[-1] + 1 :]
 
 
-def _specific(mentions: list[Mention], clause: str, specialty: Specialty) -> list[Mention]:
+def _specific(mentions: list[NamedFinding], clause: str, specialty: Specialty) -> list[NamedFinding]:
     """In "findings of pneumonia" the broad word only introduces the narrow one. After "or", it widens it."""
     parents = {specialty.questions[mention.template].part_of for mention in mentions}
     broad = [mention for mention in mentions if mention.template in parents]

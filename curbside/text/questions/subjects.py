@@ -5,7 +5,7 @@ import re
 from curbside.cases.evidence import Query
 from curbside.cases.results import Intent
 from curbside.specialties import Specialty, Template
-from curbside.text.questions.findings import Asked, Mention, mentions_in
+from curbside.text.questions.findings import Asked, NamedFinding, mentions_in
 from curbside.text.questions.polarity import MARK
 from curbside.text.questions.wording import plain
 from curbside.text.sentences import words
@@ -133,7 +133,7 @@ def as_choice(query: Query, specialty: Specialty, region: str | None) -> Query |
     return None
 
 
-def _named(option: str, specialty: Specialty, region: str | None, descriptions: bool) -> Mention | None:
+def _named(option: str, specialty: Specialty, region: str | None, descriptions: bool) -> NamedFinding | None:
     said = plain(option, specialty.spellings)
     mentions = mentions_in(said, specialty, region, descriptions)
     return mentions[0] if len(mentions) == 1 and (mentions[0].start, mentions[0].end) == (0, len(said)) else None
