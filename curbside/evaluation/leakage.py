@@ -14,8 +14,8 @@ from curbside.engine.rows import Row
 from curbside.errors import CurbsideError, InputError
 from curbside.probing.matching import labels_in_any_wording
 from curbside.probing.probe import FITTED_ON, Probe
-from curbside.readers.records import auroc, interval
 from curbside.specialties import Catalog
+from curbside.stats.ranking import auroc, auroc_interval
 from curbside.text.questions.queries import queries_of, specialty_of
 from curbside.text.questions.subjects import subjects_of
 
@@ -86,7 +86,7 @@ def shortcuts(rows: Sequence[Row]) -> list[str]:
             values = np.unique([str(row.metadata.get(column, "")) for row in own], return_inverse=True)[1]
             if 1 < values.max() + 1 <= min(_MOST_VALUES, len(own) // _FEWEST):
                 area = auroc((np.bincount(values, present) / np.bincount(values))[values], present)
-                if area >= _SHORTCUT and interval(area, int(present.sum()), int((~present).sum()))[0] > 0.55:
+                if area >= _SHORTCUT and auroc_interval(area, int(present.sum()), int((~present).sum()))[0] > 0.55:
                     warnings.append(
                         f"Shortcut: the column {column!r} alone predicts {name} (AUROC {area:.2f}). Look at the scores "
                         "within each of its values."

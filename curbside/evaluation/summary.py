@@ -13,9 +13,10 @@ from curbside.engine.rows import Row, grouped
 from curbside.engine.run_folder import CaseRecord
 from curbside.evaluation import leakage
 from curbside.metrics import clinical
-from curbside.metrics.inference import compare, interval
+from curbside.metrics.paired import compare
 from curbside.reports import plots
 from curbside.reports.document import Report, Table
+from curbside.stats.calibration import reliability
 
 _MOST_QUESTIONS = 20
 _HEADINGS = {
@@ -50,7 +51,7 @@ def summarise(
     scored = {
         arm: metrics.scores(rows)
         | {
-            "interval": interval([row.credit for row in rows], [row.group for row in rows], seed),
+            "interval": metrics.accuracy_interval(rows, seed),
             "failures": failures(rows),
             "dead_models": dead_models(rows),
             "seconds": sum(record.seconds for record in records if record.arm == arm),
@@ -125,9 +126,7 @@ def _plots(scored: dict[str, Any], compared: list[dict[str, Any]], arms: dict[st
     accuracy, spans = [s["accuracy"] for s in scored.values()], [s["interval"] for s in scored.values()]
     made = [plots.bars("Accuracy, with 95% intervals", list(scored), {"": accuracy}, {"": spans})]
     curves = {
-        arm: {
-            said: was for said, was, _ in metrics.reliability([r.confidence for r in rows], [r.correct for r in rows])
-        }
+        arm: {said: was for said, was, _ in reliability([r.confidence for r in rows], [r.correct for r in rows])}
         for arm in arms
         if (rows := metrics.with_probabilities(arms[arm]))
     }

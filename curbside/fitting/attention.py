@@ -17,16 +17,16 @@ from curbside.fitting.tasks import Example, Task
 from curbside.models.batching import batch_size, in_batches
 from curbside.probing.attention import attend, per_question
 from curbside.probing.attention_training import HeadRecipe, Sample, train_head
-from curbside.probing.calibration import blend
 from curbside.probing.card import Attention, Card, Framing, SourceCard
 from curbside.probing.estimator import folds
 from curbside.probing.framing import Box, frame_of, patches_in
 from curbside.probing.gate import fit_gate
 from curbside.probing.population import gist_of
 from curbside.probing.probe import Probe
-from curbside.probing.solver import to_probabilities
 from curbside.readers.records import measure
 from curbside.reports.progress import progress
+from curbside.stats.calibration import blend
+from curbside.stats.logits import to_probabilities
 from curbside.storage import digest
 
 _FOLDS = 5

@@ -18,7 +18,7 @@ from curbside.probing.features import ENCODER
 from curbside.probing.flaws import fit_flaws
 from curbside.probing.population import fit_child, gist_of
 from curbside.probing.probe import Probe
-from curbside.readers.records import auroc
+from curbside.stats.ranking import auroc
 from curbside.storage import read_text
 from curbside.tools.perturbations.pixels import Flaw, PixelChange
 

@@ -1,13 +1,12 @@
 """Whether a model has seen the fitting data in its own training."""
 
+from statistics import fmean
 from typing import Any
-
-import numpy as np
-from scipy.stats import fisher_exact
 
 from curbside.datasets.dataset import stratified
 from curbside.fitting.extraction import Extractor
 from curbside.fitting.tasks import Example
+from curbside.stats.comparisons import fisher_test
 
 _SAMPLE = 100
 _GAP, _LEVEL = 0.15, 0.01
@@ -21,14 +20,9 @@ def check(
         extractor.zero_shot(model, stratified(examples, _SAMPLE, lambda example: example.gold, seed))
         for examples in (fitting, held_out)
     )
-    p = fisher_exact([[sum(right), len(right) - sum(right)] for right in (seen, unseen)], alternative="greater").pvalue
-    found: dict[str, Any] = {
-        "model": model,
-        "fitting": float(np.mean(seen)),
-        "held_out": float(np.mean(unseen)),
-        "p": float(p),
-    }
-    return found | {"contaminated": found["fitting"] - found["held_out"] >= _GAP and found["p"] < _LEVEL}
+    before, after, p = fmean(seen), fmean(unseen), fisher_test(seen, unseen)
+    contaminated = before - after >= _GAP and p < _LEVEL
+    return {"model": model, "fitting": before, "held_out": after, "p": p, "contaminated": contaminated}
 
 
 def warning(found: dict[str, Any]) -> str:

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from curbside.probing.calibration import blend
 from curbside.probing.conformal import capped
 from curbside.probing.probe import Probe, pooled
+from curbside.stats.calibration import blend
 
 _SHARES = (1.0, 0.8, 0.6, 0.4)
 

@@ -22,7 +22,7 @@ from curbside.fitting.analyses import Analyses, Experiment
 from curbside.fitting.extraction import Extractor
 from curbside.fitting.linear import SCORES, rows_from, tasks_in
 from curbside.fitting.tasks import Example, Task, examples_of, for_target
-from curbside.metrics.inference import compare, interval
+from curbside.metrics.paired import compare
 from curbside.probing.matching import labels_for
 from curbside.probing.store import ProbeStore
 from curbside.readers import Declined
@@ -133,7 +133,7 @@ def _analyse(experiment: Experiment, wanted: Analyses, elsewhere: list[Example],
 
 
 def _scores(rows: list[Row], seed: int) -> dict[str, Any]:
-    return metrics.scores(rows) | {"span": interval([row.credit for row in rows], [row.group for row in rows], seed)}
+    return metrics.scores(rows) | {"span": metrics.accuracy_interval(rows, seed)}
 
 
 def _table(title: str, methods: dict[str, Any], note: str) -> Table:

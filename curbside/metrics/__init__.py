@@ -1,5 +1,5 @@
-"""Scores of a run's rows, with their intervals."""
+"""Scores of a run's rows. The statistics under them are in `curbside.stats`."""
 
-from curbside.metrics.accuracy import auroc, ece, macro_f1, mean, reliability, scores, with_probabilities
+from curbside.metrics.accuracy import accuracy_interval, mean, scores, with_probabilities
 
-__all__ = ["auroc", "ece", "macro_f1", "mean", "reliability", "scores", "with_probabilities"]
+__all__ = ["accuracy_interval", "mean", "scores", "with_probabilities"]

@@ -5,12 +5,13 @@ from statistics import fmean
 from typing import Any
 
 import numpy as np
-from sklearn.metrics import f1_score, roc_auc_score
+from sklearn.metrics import f1_score
 from sklearn.preprocessing import MultiLabelBinarizer
 
 from curbside.engine.rows import Row, normal
-
-BINS = 10
+from curbside.stats import ranking
+from curbside.stats.calibration import ece
+from curbside.stats.intervals import Interval, mean_interval
 
 
 def scores(rows: Sequence[Row]) -> dict[str, Any]:
@@ -23,7 +24,7 @@ def scores(rows: Sequence[Row]) -> dict[str, Any]:
         "accuracy_unpadded": mean([row.credit_unpadded for row in rows]),
         "exact_match": mean([row.correct for row in rows]),
         "macro_f1": macro_f1(rows),
-        "auroc": auroc(rows),
+        "auroc": mean_auroc(rows),
         "coverage": len(answered) / len(rows) if rows else None,
         "accuracy_when_answered": mean([row.credit for row in answered]),
         "brier": mean([_brier(row) for row in weighed]),
@@ -32,6 +33,10 @@ def scores(rows: Sequence[Row]) -> dict[str, Any]:
         "failed": sum(row.failed for row in rows),
         "outages": sum(bool(row.outages) for row in rows),
     }
+
+
+def accuracy_interval(rows: Sequence[Row], seed: int = 0) -> Interval:
+    return mean_interval([row.credit for row in rows], [row.group for row in rows], seed)
 
 
 def mean(values: Sequence[float]) -> float | None:
@@ -50,7 +55,7 @@ def macro_f1(rows: Sequence[Row]) -> float | None:
     return float(f1_score(binarizer.transform(gold), binarizer.transform(said), average="macro", zero_division=0))
 
 
-def auroc(rows: Sequence[Row]) -> float | None:
+def mean_auroc(rows: Sequence[Row]) -> float | None:
     """Of the yes/no rows; with none, the mean of each option against the rest. A failure scores at chance."""
     binary = [row for row in rows if row.binary]
     rows = binary or [row for row in rows if row.max_answers == 1]
@@ -61,22 +66,10 @@ def auroc(rows: Sequence[Row]) -> float | None:
         truth = [option in map(str.casefold, row.gold) for row in rows]
         said = [{o.casefold(): p for o, p in r.probabilities.items()}.get(option, 1 / len(r.options)) for r in rows]
         if len(set(truth)) == 2:
-            areas.append(float(roc_auc_score(truth, said)))
+            areas.append(ranking.auroc(np.array(said), np.array(truth)))
     return mean(areas)
 
 
 def _brier(row: Row) -> float:
     total = sum((row.probabilities.get(option, 0) - (option in row.gold)) ** 2 for option in row.options)
     return total / 2 if len(row.options) == 2 else total
-
-
-def reliability(confidence: Any, correct: Any) -> list[tuple[float, float, int]]:
-    """Mean confidence, accuracy and size of each of ten equal bins that is not empty."""
-    confidence, correct = np.asarray(confidence, float), np.asarray(correct, float)
-    bins = np.searchsorted(np.linspace(0, 1, BINS + 1)[1:-1], confidence)
-    return [(confidence[bins == b].mean(), correct[bins == b].mean(), int((bins == b).sum())) for b in np.unique(bins)]
-
-
-def ece(confidence: Any, correct: Any) -> float | None:
-    gaps = [size * abs(said - was) for said, was, size in reliability(confidence, correct)]
-    return float(sum(gaps) / len(confidence)) if gaps else None

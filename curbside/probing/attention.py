@@ -10,6 +10,8 @@ from functools import cache
 import numpy as np
 from scipy.special import erf, softmax
 
+from curbside.stats.logits import two_sided
+
 Arrays = Mapping[str, np.ndarray]
 POSITIONS = 8
 
@@ -21,8 +23,7 @@ def owners(sizes: Sequence[int]) -> np.ndarray:
 
 def per_question(outputs: np.ndarray, sizes: Sequence[int]) -> list[np.ndarray]:
     """Each question's logits, one for each of its labels."""
-    own = [outputs[..., owners(sizes) == question] for question in range(len(sizes))]
-    return [np.concatenate([-each, each], -1) / 2 if each.shape[-1] == 1 else each for each in own]
+    return [two_sided(outputs[..., owners(sizes) == question]) for question in range(len(sizes))]
 
 
 @cache

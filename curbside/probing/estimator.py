@@ -12,6 +12,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from curbside.probing.solver import Span
+from curbside.stats.logits import two_sided
 
 STRENGTHS = tuple(10.0**power for power in range(-4, 5))
 
@@ -60,9 +61,9 @@ class LinearProbe(ClassifierMixin, BaseEstimator):
         for layer in range(X.shape[1]):
             logits = Span(_standardise(X[:, layer])[0], targets).solve(masks, strengths)[1]
             by_strength = logits.reshape(len(self.Cs), -1, *targets.shape).transpose(0, 1, 3, 2)[:, fold, samples]
-            index = int(np.argmax([self._judge(_two_sided(each), labels)[0] for each in by_strength]))
+            index = int(np.argmax([self._judge(two_sided(each), labels)[0] for each in by_strength]))
             best.append(self.Cs[index])
-            held_out.append(_two_sided(by_strength[index]))
+            held_out.append(two_sided(by_strength[index]))
             if validation is None:
                 judged.append(self._judge(held_out[-1], labels))
             else:
@@ -124,11 +125,6 @@ def _layered(X: np.ndarray) -> np.ndarray:
     return X.reshape(len(X), -1, X.shape[-1])
 
 
-def _two_sided(logits: np.ndarray) -> np.ndarray:
-    """One logit as two opposite ones, so that two classes need no case of their own."""
-    return np.concatenate([-logits, logits], axis=-1) / 2 if logits.shape[-1] == 1 else logits
-
-
 def _standardise(x: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     mean = np.nansum(x, 0, dtype=np.float64) / np.maximum(1, (~np.isnan(x)).sum(0))
     centred = np.nan_to_num(x - mean.astype(np.float32), copy=False)
@@ -142,4 +138,4 @@ def _refit(x: np.ndarray, targets: np.ndarray, strength: float) -> tuple[np.ndar
     alpha, logits = Span(standard, targets).solve(np.ones((1, len(x))), np.array([strength]), 1e-6, 300)
     weights = alpha[0].astype(float) @ standard
     intercept = (logits[0] - weights @ standard.T).mean(1)
-    return mean, _two_sided((weights / scale).T).T, _two_sided(intercept)
+    return mean, two_sided((weights / scale).T).T, two_sided(intercept)

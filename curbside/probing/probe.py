@@ -16,7 +16,7 @@ from curbside.cases.results import Record
 from curbside.errors import InputError
 from curbside.probing.card import FORMAT_VERSION, Card
 from curbside.probing.features import reads_image
-from curbside.probing.solver import to_probabilities
+from curbside.stats.logits import to_probabilities
 from curbside.storage import check_format, digest, write_atomically
 
 SUFFIX = ".safetensors"

@@ -8,16 +8,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from curbside.stats.logits import to_probabilities
+
 _LARGEST_MOVE = 3.0  # in logits; the line search trusts its curvature no further
-
-
-def to_probabilities(logits: np.ndarray, axis: int = -1) -> np.ndarray:
-    """A softmax, or for a single logit its sigmoid."""
-    if logits.shape[axis] == 1:
-        return 0.5 + 0.5 * np.tanh(logits / 2)
-    # The floor keeps float32 clear of subnormal numbers, on which a CPU is many times slower.
-    weights = np.exp(np.maximum(logits - logits.max(axis, keepdims=True), -30))
-    return weights / weights.sum(axis, keepdims=True)
 
 
 @dataclass

@@ -4,10 +4,10 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from curbside.probing.calibration import blend
 from curbside.probing.card import SourceCard
 from curbside.probing.estimator import STRENGTHS, LinearProbe
 from curbside.probing.features import reads_image
+from curbside.stats.calibration import blend
 
 # Twice as fine as the paper's grid where probes on few samples have their best C.
 _FINE = tuple(sorted({*STRENGTHS, *(3 * strength for strength in STRENGTHS[:4])}))

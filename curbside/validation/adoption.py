@@ -4,16 +4,14 @@ import datetime
 import random
 from collections.abc import Sequence
 
-import numpy as np
-
 from curbside.cases.results import Record
 from curbside.config import Config
 from curbside.engine.rows import Row
 from curbside.metrics import clinical
-from curbside.probing.calibration import blend
 from curbside.readers import Reader
 from curbside.readers.local import Calibration, LocalRecord, log_odds
 from curbside.readers.records import with_errors
+from curbside.stats.calibration import platt
 from curbside.validation.reading import ScoredRead
 from curbside.validation.verdicts import FEWEST, Verdict, declined_share, patients, taken
 
@@ -85,12 +83,8 @@ def _record(rows: Sequence[Row], data: str, seed: int) -> Record:
 
 def calibrate(rows: Sequence[Row]) -> Calibration:
     scores, present = clinical.scores_of(rows), clinical.truth_of(rows)
-    # Standardised, so that a model whose scores all lie close together is not held back by the pull toward its own
-    # scale.
-    odds = log_odds(scores)
-    mean, spread = odds.mean(), odds.std() / 2
-    (weight,), bias = blend(np.c_[mean - odds, odds - mean][None] / (2 * spread), present.astype(int))
-    line = Calibration(weight=weight / spread, bias=bias[1] - bias[0] - weight * mean / spread, present=[], absent=[])
+    weight, bias = platt(log_odds(scores), present)
+    line = Calibration(weight=weight, bias=bias, present=[], absent=[])
     calibrated = line.probability(scores)
     return line.model_copy(
         update={"present": sorted(calibrated[present].tolist()), "absent": sorted(calibrated[~present].tolist())}

@@ -8,12 +8,12 @@ from typing import Any
 from PIL import ImageDraw
 from sklearn.metrics import roc_curve
 
-from curbside import metrics
 from curbside.cases.image_store import ImageStore
 from curbside.metrics import clinical
 from curbside.reports import plots
 from curbside.reports.document import Gallery, Link, Report, Table
 from curbside.reports.traces import trace_report
+from curbside.stats.calibration import reliability
 from curbside.storage import write_atomically
 from curbside.tracing import TraceStore
 from curbside.validation.reading import ScoredRead
@@ -97,7 +97,7 @@ def _plots(reader: str, findings: Mapping[str, Sequence[ScoredRead]]) -> list[pl
         present = clinical.truth_of(rows)
         if 0 < present.sum() < len(rows):
             rocs[finding] = roc_curve(present, clinical.scores_of(rows))[:2]
-            bins = metrics.reliability(clinical.scores_of(rows), present)
+            bins = reliability(clinical.scores_of(rows), present)
             calibrations[finding] = {said: was for said, was, size in bins if size >= 5}
     if not rocs:
         return []

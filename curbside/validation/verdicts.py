@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from curbside.engine.rows import Row
 from curbside.metrics import clinical
-from curbside.readers.records import interval
+from curbside.stats.ranking import auroc_interval
 from curbside.validation.reading import ScoredRead
 
 Outcome = Literal["passes", "fails", "undecided"]
@@ -63,9 +63,9 @@ def judge(readings: Sequence[ScoredRead], ranking: dict[str, Any], mark: float) 
     if area <= mark:
         return Verdict("fails", f"{measured}, and the interval must start at {mark:.2f}")
     # The interval narrows about as Newcombe's does, whichever of the two set its width.
-    extra = interval(area, present, absent)[0] - low
+    extra = auroc_interval(area, present, absent)[0] - low
     for times in (step / 10 for step in range(11, 10 * _MOST_TIMES)):
-        if interval(area, round(present * times), round(absent * times))[0] - extra / times**0.5 >= mark:
+        if auroc_interval(area, round(present * times), round(absent * times))[0] - extra / times**0.5 >= mark:
             needed = round(total * (times - 1))
             return Verdict(
                 "undecided",

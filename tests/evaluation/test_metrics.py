@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -8,7 +11,8 @@ from sklearn.calibration import calibration_curve
 
 from curbside import metrics
 from curbside.engine.rows import Row
-from curbside.metrics import inference
+from curbside.stats import comparisons, intervals, ranking
+from curbside.stats.calibration import platt
 
 
 def rows_of(gold, probabilities, options):
@@ -47,23 +51,23 @@ def test_scores_agree_with_scikit_learn(options, seed):
 def test_mcnemar_is_the_binomial_test(pairs):
     first, second = zip(*pairs, strict=True)
     b, c = pairs.count((True, False)), pairs.count((False, True))
-    assert inference.exact_mcnemar(first, second) == pytest.approx(stats.binomtest(b, b + c).pvalue if b + c else 1)
+    assert comparisons.exact_mcnemar(first, second) == pytest.approx(stats.binomtest(b, b + c).pvalue if b + c else 1)
 
 
 def test_the_interval_is_scipys_and_widens_with_clusters():
     values = np.random.default_rng(0).random(200) < 0.7
-    low, high = inference.interval(values, range(200))
+    low, high = intervals.mean_interval(values, range(200))
     assert (low, high) == pytest.approx(
         stats.bootstrap([values], np.mean, method="percentile", rng=0).confidence_interval, abs=0.011
     )
-    repeated = inference.interval(np.repeat(values, 4), np.repeat(range(200), 4))
+    repeated = intervals.mean_interval(np.repeat(values, 4), np.repeat(range(200), 4))
     assert repeated == pytest.approx((low, high))
 
 
 def test_kappa():
-    assert inference.kappa([["a", "a"], ["b", "b"], ["a", "b"], ["b", "a"]]) == pytest.approx(0)
-    assert (inference.kappa([["a", "a"], ["b", "b"]]), inference.kappa([["a", "a"]])) == (1, None)
-    assert list(map(inference.band, (0.39, 0.4, 0.74, 0.75))) == ["poor", "fair", "good", "excellent"]
+    assert comparisons.kappa([["a", "a"], ["b", "b"], ["a", "b"], ["b", "a"]]) == pytest.approx(0)
+    assert (comparisons.kappa([["a", "a"], ["b", "b"]]), comparisons.kappa([["a", "a"]])) == (1, None)
+    assert list(map(comparisons.kappa_band, (0.39, 0.4, 0.74, 0.75))) == ["poor", "fair", "good", "excellent"]
 
 
 @given(st.sets(st.sampled_from("abc")), st.sets(st.sampled_from("abc"), min_size=1))
@@ -81,3 +85,24 @@ def test_credit(said, gold):
     assert row.credit == ((len(said & gold) + 1) / (max(len(said), len(gold)) + 1) if said else 0)
     assert row.credit_unpadded <= row.credit <= 1
     assert (row.credit == 1) == row.correct
+
+
+@given(st.lists(st.tuples(st.integers(0, 5), st.booleans()), min_size=1))
+def test_auroc_is_scikit_learns_even_with_ties(cases):
+    scores, present = map(np.array, zip(*cases, strict=True))
+    expected = reference.roc_auc_score(present, scores) if len(set(present)) == 2 else np.nan
+    assert ranking.auroc(scores, present) == pytest.approx(expected, nan_ok=True)
+
+
+def test_platt_scaling_finds_the_line_and_never_reverses_the_order():
+    generator = np.random.default_rng(0)
+    odds = generator.normal(size=20_000)
+    present = generator.logistic(size=len(odds)) < 3 * odds - 1
+    assert platt(odds, present) == pytest.approx((3, -1), abs=0.1)
+    assert platt(odds, ~present)[0] == 0
+
+
+def test_the_statistics_that_a_consult_uses_load_no_slow_library():
+    script = "import sys, curbside.stats.ranking, curbside.stats.logits; print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
+    assert not {"scipy", "sklearn", "statsmodels"} & set(loaded)
