@@ -15,7 +15,7 @@ from sklearn.metrics import roc_auc_score
 from curbside import Config
 from curbside.cases import Answer
 from curbside.datasets.pad_ufes import CANCERS, DIAGNOSES, _history
-from curbside.fitting.skin import atlas_photos
+from curbside.fitting.rebuilding.skin import atlas_photos
 from curbside.graph import Consultant
 from curbside.readers.records import interval
 

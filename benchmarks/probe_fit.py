@@ -17,9 +17,9 @@ from sklearn.preprocessing import scale
 from threadpoolctl import threadpool_limits
 
 from curbside import Config, LinearProbe, load_dataset
+from curbside.fitting.estimator import STRENGTHS, folds
 from curbside.fitting.extraction import Extractor
 from curbside.fitting.linear import source_names, tasks_in
-from curbside.probing.estimator import STRENGTHS, folds
 
 
 def main() -> None:

@@ -22,7 +22,7 @@ from sklearn.metrics import roc_auc_score
 from curbside import Case, Config, Question, Result, load_dataset
 from curbside.cases.results import Impression
 from curbside.decision.concerns import URGENCIES
-from curbside.fitting.skin import atlas_photos
+from curbside.fitting.rebuilding.skin import atlas_photos
 from curbside.graph import Consultant
 from curbside.text.questions.queries import to_query
 

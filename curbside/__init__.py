@@ -34,7 +34,7 @@ _PUBLIC = {
     "consult_tools": "integrations.tools",
     "load_dataset": "datasets",
     "evaluate": "evaluation.evaluate",
-    "LinearProbe": "probing.estimator",
+    "LinearProbe": "fitting.estimator",
     "fit_probes": "fitting.linear",
     "stress": "stress_tests.run",
     "guard": "guarding",

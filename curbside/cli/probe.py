@@ -118,8 +118,8 @@ def evaluate(
     config: shared.ConfigOption = None,
 ) -> None:
     """Run the probing paper's method, with accuracy by layer and any of its analyses; or score a fitted probe."""
-    from curbside.fitting.analyses import Analyses
-    from curbside.fitting.study import score_probe, study
+    from curbside.fitting.paper.analyses import Analyses
+    from curbside.fitting.paper.study import score_probe, study
 
     settings = shared.settings(config, allow_remote)
     wanted = Analyses(baselines, controls, order, sample_efficiency, mlp, few_shot, transfer, compare)
@@ -169,6 +169,6 @@ def rebuild(
     config: shared.ConfigOption = None,
 ) -> None:
     """Rebuild the probes that ship with the package."""
-    from curbside.fitting.shipped import rebuild
+    from curbside.fitting.rebuilding.run import rebuild
 
     shared.show_run(rebuild(data, folder, shared.settings(config), comma_list(only)), as_json)

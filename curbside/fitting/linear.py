@@ -21,11 +21,11 @@ from curbside.fitting import contamination
 from curbside.fitting.extraction import Extractor
 from curbside.fitting.provenance import note_provenance, too_few
 from curbside.fitting.tasks import FEWEST, Example, Task, examples_of, find_tasks, for_target, slug
+from curbside.fitting.training import train
 from curbside.probing.card import Card, Framing, SourceCard
 from curbside.probing.features import EMBEDDER, ENCODER, Subject, full_name, reads_image
 from curbside.probing.gate import fit_gate
 from curbside.probing.probe import Probe
-from curbside.probing.training import train
 from curbside.reports.document import Report, Table
 from curbside.storage import private_dir
 
@@ -100,7 +100,7 @@ def fit_probes(
         return _plan(document, tasks, sources, dataset, extractor)
     cards, folder = [], Path(out) if out else private_dir(config.home / "probes")
     if patches:
-        from curbside.fitting.attention import AttentionOptions, fit_attention  # it imports torch
+        from curbside.fitting.attention_probe import AttentionOptions, fit_attention  # it imports torch
 
         how = AttentionOptions(seed, views, repeats, framing, admitted)
         probe, tasks = fit_attention(extractor, tasks, patches[0], dataset, slug(name or dataset.name), how).probe, []

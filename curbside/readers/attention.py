@@ -7,7 +7,7 @@ import numpy as np
 from curbside.cases.evidence import Query, Read
 from curbside.cases.pixels import Picture
 from curbside.cases.results import ImageInfo, Record
-from curbside.probing.attention import attend, per_question
+from curbside.probing.attention_head import attend, per_question
 from curbside.probing.card import Population
 from curbside.probing.conformal import floors
 from curbside.probing.features import Features
@@ -18,7 +18,7 @@ from curbside.probing.matching import labels_in_any_wording
 from curbside.probing.population import gist_of, looks_like_a_child
 from curbside.probing.probe import Probe
 from curbside.probing.regions import regions_of
-from curbside.probing.solver import to_probabilities
+from curbside.stats.logits import to_probabilities
 from curbside.readers.base import UNLIKE, Declined, OtherView, Reader
 from curbside.readers.records import held_out_record, operating_point, risks
 from curbside.specialties import Specialty

@@ -16,7 +16,7 @@ from curbside.probing.gate import admits, strangeness
 from curbside.probing.maps import evidence_regions
 from curbside.probing.matching import ask_for, labels_in_any_wording
 from curbside.probing.probe import Probe
-from curbside.probing.solver import to_probabilities
+from curbside.stats.logits import to_probabilities
 from curbside.readers.base import UNLIKE, Declined, Reader
 from curbside.readers.records import held_out_record, measure, operating_point, risks
 from curbside.specialties import Specialty

@@ -8,8 +8,8 @@ from pydicom.data import get_testdata_file
 from curbside import load_config, validate
 from curbside.agents.re_analysis import check_images
 from curbside.checking import model
-from curbside.fitting import check
-from curbside.fitting.shipped import rebuild
+from curbside.fitting.rebuilding import check
+from curbside.fitting.rebuilding.run import rebuild
 from curbside.graph import Consultant
 from curbside.purge import purge
 from curbside.text.anatomy import sides

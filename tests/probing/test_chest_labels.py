@@ -2,7 +2,7 @@
 
 from curbside import Case, Question
 from curbside.datasets import Dataset
-from curbside.fitting.chest import _follow_radiologists
+from curbside.fitting.rebuilding.chest import _follow_radiologists
 
 
 def test_radiologists_outrank_the_mined_labels(tmp_path):

@@ -8,12 +8,12 @@ from sklearn.utils.estimator_checks import check_estimator
 
 from curbside import LinearProbe
 from curbside.decision import guard
-from curbside.fitting.refining import lean_on, limit_history
+from curbside.fitting.estimator import folds
+from curbside.fitting.rebuilding.refining import lean_on, limit_history
+from curbside.fitting.training import train
 from curbside.probing.card import Card, SourceCard, Target
 from curbside.probing.conformal import capped, floors
-from curbside.probing.estimator import folds
 from curbside.probing.probe import Probe
-from curbside.probing.training import train
 from curbside.stats.calibration import blend
 from curbside.stats.logits import to_probabilities
 

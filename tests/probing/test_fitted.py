@@ -7,8 +7,8 @@ import pytest
 from PIL import Image
 
 import curbside
-from curbside.fitting.analyses import Analyses
-from curbside.fitting.study import study
+from curbside.fitting.paper.analyses import Analyses
+from curbside.fitting.paper.study import study
 
 pytestmark = pytest.mark.usefixtures("small_encoders")
 QUESTION = "Are there nodules in the lungs?"

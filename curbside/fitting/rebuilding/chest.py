@@ -9,10 +9,10 @@ import numpy as np
 from curbside.cases.dicom import CHILD_BELOW
 from curbside.cases.images import read_images
 from curbside.datasets import Dataset, load_dataset
-from curbside.fitting.attention import AttentionOptions, Fitted, fit_attention
+from curbside.fitting.attention_probe import AttentionOptions, Fitted, fit_attention
 from curbside.fitting.extraction import Extractor
 from curbside.fitting.linear import tasks_in
-from curbside.probing.attention import attend
+from curbside.probing.attention_head import attend
 from curbside.probing.card import Population
 from curbside.probing.features import ENCODER
 from curbside.probing.flaws import fit_flaws

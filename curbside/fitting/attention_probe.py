@@ -11,14 +11,14 @@ from safetensors.numpy import load, save
 from curbside.cases.pixels import Picture
 from curbside.datasets import Dataset
 from curbside.errors import InputError
+from curbside.fitting.attention_training import HeadRecipe, Sample, train_head
+from curbside.fitting.estimator import folds
 from curbside.fitting.extraction import Extractor
 from curbside.fitting.provenance import note_provenance
 from curbside.fitting.tasks import Example, Task
 from curbside.models.batching import batch_size, in_batches
-from curbside.probing.attention import attend, per_question
-from curbside.probing.attention_training import HeadRecipe, Sample, train_head
+from curbside.probing.attention_head import attend, per_question
 from curbside.probing.card import Attention, Card, Framing, SourceCard
-from curbside.probing.estimator import folds
 from curbside.probing.framing import Box, frame_of, patches_in
 from curbside.probing.gate import fit_gate
 from curbside.probing.population import gist_of

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch.nn import functional
 
-from curbside.probing.attention import POSITIONS, owners, spread
+from curbside.probing.attention_head import POSITIONS, owners, spread
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from curbside.probing.solver import Span
+from curbside.fitting.solver import Span
 from curbside.stats.logits import two_sided
 
 STRENGTHS = tuple(10.0**power for power in range(-4, 5))

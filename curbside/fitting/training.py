@@ -4,8 +4,8 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from curbside.fitting.estimator import STRENGTHS, LinearProbe
 from curbside.probing.card import SourceCard
-from curbside.probing.estimator import STRENGTHS, LinearProbe
 from curbside.probing.features import reads_image
 from curbside.stats.calibration import blend
 

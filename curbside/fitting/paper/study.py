@@ -18,9 +18,9 @@ from curbside.errors import InputError
 from curbside.evaluation import leakage
 from curbside.evaluation.evaluate import CUT, Data, as_dataset, train_and_held_out
 from curbside.fitting import contamination
-from curbside.fitting.analyses import Analyses, Experiment
 from curbside.fitting.extraction import Extractor
 from curbside.fitting.linear import SCORES, rows_from, tasks_in
+from curbside.fitting.paper.analyses import Analyses, Experiment
 from curbside.fitting.tasks import Example, Task, examples_of, for_target
 from curbside.metrics.paired import compare
 from curbside.probing.matching import labels_for

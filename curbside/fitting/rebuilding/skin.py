@@ -13,7 +13,7 @@ from curbside.datasets import Dataset
 from curbside.datasets.pad_ufes import CANCERS, DIAGNOSES
 from curbside.fitting.extraction import Extractor
 from curbside.fitting.linear import cross_validated, fit_task, tasks_in
-from curbside.fitting.refining import add_direction, lean_on, limit_history
+from curbside.fitting.rebuilding.refining import add_direction, lean_on, limit_history
 from curbside.models import encoders
 from curbside.probing.features import Subject
 from curbside.probing.gate import fit_gate

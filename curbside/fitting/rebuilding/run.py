@@ -15,12 +15,12 @@ from curbside.datasets import Dataset, load_dataset
 from curbside.datasets.dataset import stratified
 from curbside.engine.planning import Run
 from curbside.errors import InputError
-from curbside.fitting.check import rebuild_check
-from curbside.fitting.chest import chest_probe
 from curbside.fitting.extraction import Extractor
-from curbside.fitting.fracture import CREDIT, LABELS, fracture_probe
 from curbside.fitting.linear import cards_table, fit_task, tasks_in
-from curbside.fitting.skin import lesion_probes, on_the_atlas
+from curbside.fitting.rebuilding.check import rebuild_check
+from curbside.fitting.rebuilding.chest import chest_probe
+from curbside.fitting.rebuilding.fracture import CREDIT, LABELS, fracture_probe
+from curbside.fitting.rebuilding.skin import lesion_probes, on_the_atlas
 from curbside.probing.features import ENCODER
 from curbside.probing.probe import Probe
 from curbside.probing.store import SHIPPED as PROBES

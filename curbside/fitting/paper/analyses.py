@@ -19,11 +19,11 @@ from curbside.datasets.dataset import stratified
 from curbside.engine import bare
 from curbside.engine.rows import Row
 from curbside.errors import InputError
+from curbside.fitting.estimator import LinearProbe
 from curbside.fitting.extraction import Change, Extractor
 from curbside.fitting.linear import rows_from
 from curbside.fitting.tasks import Example, Task
 from curbside.models.interface import Shot
-from curbside.probing.estimator import LinearProbe
 from curbside.probing.matching import labels_for
 from curbside.readers.panel import PanelQuestion
 from curbside.reports.progress import progress

@@ -4,8 +4,8 @@ from random import Random
 
 from PIL import Image, ImageOps
 
-from curbside.checking import synthetic
 from curbside.checking.model import ASKED, CUT_OFF, KINDS, TURNS
+from curbside.fitting.rebuilding import synthetic
 
 Labels = dict[str, bool]
 

@@ -14,12 +14,12 @@ from PIL import Image, ImageOps
 from safetensors.numpy import save
 
 from curbside.cases.images import read_image
-from curbside.checking import synthetic
-from curbside.checking.examples import Labels, as_sound, changed, photographed
 from curbside.checking.features import ENCODER, JUDGED, SEARCHED, cells_of, sketch_of, statistics_of, tokens_of
 from curbside.checking.model import ASKED, CUT_OFF, KINDS, OUTPUTS, SHIPPED, Arrays
 from curbside.config import Config
 from curbside.datasets import load_dataset
+from curbside.fitting.rebuilding import synthetic
+from curbside.fitting.rebuilding.check_examples import Labels, as_sound, changed, photographed
 from curbside.models import Models
 from curbside.reports.progress import progress
 from curbside.storage import digest, write_atomically

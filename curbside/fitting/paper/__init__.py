@@ -1,0 +1,1 @@
+"""The probing paper: its method and its analyses."""

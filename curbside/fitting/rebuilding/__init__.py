@@ -1,0 +1,1 @@
+"""Rebuilding the readers that ship with the package."""
