@@ -3,11 +3,14 @@
 import threading
 from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import Future
-from contextvars import copy_context
+from contextvars import ContextVar, copy_context
 from typing import TypeVar
+
+from curbside.errors import StopRun
 
 T = TypeVar("T")
 U = TypeVar("U")
+_abandoned: ContextVar[threading.Event | None] = ContextVar("abandoned", default=None)
 
 
 def in_order(work: Callable[[T], U], items: Sequence[T], threads: int = 1) -> Generator[U, None, None]:
@@ -19,14 +22,15 @@ def in_order(work: Callable[[T], U], items: Sequence[T], threads: int = 1) -> Ge
         yield from map(work, items)
         return
     results: dict[int, Future[U]] = {place: Future() for place in range(len(items))}
-    places, stopped = iter(range(len(items))), threading.Event()
+    places, failed, abandoned = iter(range(len(items))), threading.Event(), threading.Event()
 
     def serve() -> None:
-        while not stopped.is_set() and (place := next(places, None)) is not None:
+        _abandoned.set(abandoned)
+        while not (failed.is_set() or abandoned.is_set()) and (place := next(places, None)) is not None:
             try:
                 results[place].set_result(work(items[place]))
             except BaseException as error:
-                stopped.set()
+                failed.set()
                 results[place].set_exception(error)
 
     for _ in range(min(threads, len(items))):
@@ -36,4 +40,10 @@ def in_order(work: Callable[[T], U], items: Sequence[T], threads: int = 1) -> Ge
             yield results[place].result()
             del results[place]
     finally:
-        stopped.set()
+        abandoned.set()
+
+
+def stop_if_abandoned() -> None:
+    """For long work inside `in_order`: it ends here if its result is no longer wanted."""
+    if (abandoned := _abandoned.get()) and abandoned.is_set():
+        raise StopRun("The run was stopped.")

@@ -1,161 +1,133 @@
-"""Batches across cases.
+"""Batches across cases. Without them a GPU is idle most of the time.
 
 `in_batches` works on several cases at once, each in a thread that decodes and prepares its own images. A model's
-caller hands its input to `together`, and waits. When enough have, one of them runs the model for them all.
+caller hands its input to `together`. The first to do so waits for the others, and then runs the model for them all.
 """
 
 import os
 import re
 import threading
-import time
 from collections import defaultdict
 from collections.abc import Callable, Generator, Hashable, Sequence
 from concurrent.futures import Future
-from contextvars import ContextVar, copy_context
-from dataclasses import dataclass, field
+from contextvars import ContextVar
 from typing import Any, TypeVar
 
 from curbside.config import Config
-from curbside.errors import StopRun
 from curbside.models.hardware import choose_device
+from curbside.parallel import in_order, stop_if_abandoned
 
 T = TypeVar("T")
 U = TypeVar("U")
+Batch = list[tuple[Any, Future[Any]]]
 # A CPU gains little from a larger batch than this, and a GPU much.
 _LARGEST = {"cpu": 4, "mps": 8, "cuda": 32}
 _BYTES_FOR_AN_IMAGE = 300 * 2**20
-# A batch that is not full runs anyway after this many seconds in which nothing happened, or this many other batches.
-_PATIENCE, _MOST_PASSED_OVER = 5.0, 4
+# A batch that is not full runs anyway after this many seconds, since the other cases may not need its model.
+_PATIENCE = 10
+# Each runtime has its own class for this error, and some have only the message.
 _OUT_OF_MEMORY = re.compile(r"out of memory|(?:failed to|can't|cannot|unable to) allocate|bad.alloc", re.I)
 
 
-@dataclass
-class _Input:
-    worker: int
-    value: Any
-    turn: int
-    output: Future[Any] = field(default_factory=Future)
+class _Batcher:
+    """The batch that is filling for each model. There are threads for two, so that one fills while another runs."""
 
-
-class _Queues:
-    """The inputs that wait for each model. One batch runs at a time."""
-
-    def __init__(self, size: int, workers: int) -> None:
-        self.workers, self.stopped, self.changed = workers, False, threading.Condition()
+    def __init__(self, size: int, cases: int) -> None:
+        self.threads, self._cases_left, self._under_way = min(2 * size, cases), cases, 0
         self._sizes: dict[Hashable, int] = defaultdict(lambda: size)
-        self._waiting: dict[Hashable, list[_Input]] = defaultdict(list)
-        self._busy, self._turn, self._last_change = False, 0, time.monotonic()
+        self._filling: dict[Hashable, Batch] = {}
+        self._changed, self._running = threading.Condition(), threading.Lock()
 
-    def output_for(self, key: Hashable, worker: int, value: T, run: Callable[[list[T]], Sequence[U]]) -> U:
-        with self.changed:
-            self._waiting[key].append(given := _Input(worker, value, self._turn))
-            self._note_change()
-        while batch := self._next_batch(key, given):
-            try:
-                self._run(key, batch, run)
-            finally:
-                with self.changed:
-                    self._busy, self._turn = False, self._turn + 1
-                    self._note_change()
-        return given.output.result()
-
-    def leave(self, stop: bool = False) -> None:
-        with self.changed:
-            self.workers, self.stopped = self.workers - (not stop), self.stopped or stop
-            self._note_change()
-
-    def _note_change(self) -> None:
-        self._last_change = time.monotonic()
-        self.changed.notify_all()
-
-    def _next_batch(self, key: Hashable, given: _Input) -> list[_Input]:
-        """Wait until there is a batch for this thread to run, or until another thread has run its input."""
-        with self.changed:
-            while not given.output.done():
-                if self.stopped:
-                    raise StopRun("The run was stopped.")
-                if not self._busy and self._due() == key:
-                    size, self._busy = self._sizes[key], True
-                    batch, self._waiting[key] = self._waiting[key][:size], self._waiting[key][size:]
-                    return batch
-                self.changed.wait(_PATIENCE / 5)
-        return []
-
-    def _due(self) -> Hashable:
-        queues = sorted((key for key in self._waiting if self._waiting[key]), key=lambda k: self._waiting[k][0].turn)
-        for key in queues:
-            queue = self._waiting[key]
-            if len(queue) >= self._sizes[key] or self._turn - queue[0].turn > _MOST_PASSED_OVER:
-                return key
-        all_wait = len({given.worker for key in queues for given in self._waiting[key]}) >= self.workers
-        return queues[0] if queues and (all_wait or time.monotonic() - self._last_change > _PATIENCE) else None
-
-    def _run(self, key: Hashable, batch: list[_Input], run: Callable[[list[Any]], Sequence[Any]]) -> None:
-        """A batch that fails is halved, so that one bad input does not fail its neighbours."""
+    def do_case(self, work: Callable[[T], U], item: T) -> U:
+        _batcher.set(self)
+        self._count(under_way=1)
         try:
-            outputs = list(zip(batch, run([given.value for given in batch]), strict=True))
-        except Exception as error:
-            if len(batch) == 1:
-                batch[0].output.set_exception(error)
+            stop_if_abandoned()
+            return work(item)
+        except BaseException:
+            self._cases_left = 0  # no later case will start, so no batch waits for one
+            raise
+        finally:
+            self._count(under_way=-1, left=-1)
+
+    def close(self) -> None:
+        """Wait for the cases that are under way: a model that is still running at exit can crash the process."""
+        self._count(left=-self._cases_left)
+        with self._changed:
+            self._changed.wait_for(lambda: not self._under_way)
+
+    def output_for(self, key: Hashable, value: T, run: Callable[[list[T]], Sequence[U]]) -> U:
+        output: Future[U] = Future()
+        with self._changed:
+            batch = self._filling.setdefault(key, [])
+            batch.append((value, output))
+            first = len(batch) == 1
+            if len(batch) >= self._sizes[key]:
+                del self._filling[key]
+            self._changed.notify_all()
+            if first:
+                self._changed.wait_for(lambda: self._filling.get(key) is not batch or self._all_wait(), _PATIENCE)
+        if first:
+            with self._running:
+                with self._changed:
+                    if self._filling.get(key) is batch:
+                        del self._filling[key]
+                self._run(key, batch, run)
+        return output.result()
+
+    def _count(self, under_way: int = 0, left: int = 0) -> None:
+        with self._changed:
+            self._under_way += under_way
+            self._cases_left += left
+            self._changed.notify_all()
+
+    def _all_wait(self) -> bool:
+        return sum(map(len, self._filling.values())) >= min(self.threads, self._cases_left)
+
+    def _run(self, key: Hashable, batch: Batch, run: Callable[[list[Any]], Sequence[Any]]) -> None:
+        """A batch that fails is halved, so that one bad input does not fail its neighbours."""
+        if len(batch) <= self._sizes[key]:
+            try:
+                stop_if_abandoned()
+                results = list(zip(batch, run([value for value, _ in batch]), strict=True))
+            except Exception as error:
+                if len(batch) == 1:
+                    batch[0][1].set_exception(error)
+                    return
+                if isinstance(error, MemoryError) or _OUT_OF_MEMORY.search(str(error)):
+                    self._sizes[key] = len(batch) // 2
+            else:
+                for (_, output), result in results:
+                    output.set_result(result)
                 return
-            if isinstance(error, MemoryError) or _OUT_OF_MEMORY.search(str(error)):
-                self._sizes[key] = min(self._sizes[key], len(batch) // 2)
-        else:
-            for given, output in outputs:
-                given.output.set_result(output)
-            return
         for half in (batch[: len(batch) // 2], batch[len(batch) // 2 :]):  # here the error holds no tensor any more
             self._run(key, half, run)
 
 
-_worker: ContextVar[tuple[_Queues, int] | None] = ContextVar("batch_worker", default=None)
+_batcher: ContextVar[_Batcher | None] = ContextVar("batcher", default=None)
+
+
+def in_batches(work: Callable[[T], U], items: Sequence[T], size: int) -> Generator[U, None, None]:
+    """As `in_order`, and up to `size` of the items share each pass of a model."""
+    if size < 2 or len(items) < 2:
+        yield from map(work, items)
+        return
+    batcher = _Batcher(size, len(items))
+    try:
+        yield from in_order(lambda item: batcher.do_case(work, item), items, batcher.threads)
+    finally:
+        batcher.close()
 
 
 def together(key: Hashable, value: T, run: Callable[[list[T]], Sequence[U]]) -> U:
     """`run`'s output for one value. Inside `in_batches`, other cases' values of the same key go with it."""
-    if worker := _worker.get():
-        return worker[0].output_for(key, worker[1], value, run)
-    return run([value])[0]
+    batcher = _batcher.get()
+    return batcher.output_for(key, value, run) if batcher else run([value])[0]
 
 
 def cases_at_once() -> int:
-    return max(1, worker[0].workers) if (worker := _worker.get()) else 1
-
-
-def stop_if_abandoned() -> None:
-    if (worker := _worker.get()) and worker[0].stopped:
-        raise StopRun("The run was stopped.")
-
-
-def in_batches(work: Callable[[T], U], items: Sequence[T], size: int) -> Generator[U, None, None]:
-    """Each item's result, in order. Two batches are under way, so that one is prepared while the other runs."""
-    if size < 2 or len(items) < 2:
-        yield from map(work, items)
-        return
-    results: dict[int, Future[U]] = {place: Future() for place in range(len(items))}
-    queues, places = _Queues(size, min(2 * size, len(items))), iter(range(len(items)))
-
-    def serve(number: int) -> None:
-        _worker.set((queues, number))
-        while not queues.stopped and (place := next(places, None)) is not None:
-            try:
-                results[place].set_result(work(items[place]))
-            except BaseException as error:
-                results[place].set_exception(error)
-                list(places)  # the cases before this one finish, and no later one starts
-        queues.leave()
-
-    threads = [threading.Thread(target=copy_context().run, args=(serve, n), daemon=True) for n in range(queues.workers)]
-    for thread in threads:
-        thread.start()
-    try:
-        for place in range(len(items)):
-            yield results[place].result()
-            del results[place]
-    finally:
-        queues.leave(stop=True)
-        for thread in threads:
-            thread.join()
+    batcher = _batcher.get()
+    return batcher.threads if batcher else 1
 
 
 def batch_size(config: Config, more_models: Sequence[str] = ()) -> int:
