@@ -1,20 +1,24 @@
 """Options and output that several commands share."""
 
+import inspect
 import json
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, redirect_stdout
+from dataclasses import Field, fields
+from functools import wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, TextIO
 
 import typer
 from rich.console import Console
 
+from curbside.config import Config, load_config
+from curbside.engine.options import RunOptions
 from curbside.errors import InputError
 
 if TYPE_CHECKING:
-    from curbside.config import Config
     from curbside.datasets import Labels
     from curbside.engine.planning import Run
 
@@ -45,38 +49,41 @@ def _for_json_alone(context: typer.Context, given: bool) -> bool:
     return given
 
 
+def _option(field: Field[Any]) -> Any:
+    return typer.Option(f"--{field.name.replace('_', '-')}", **field.metadata["option"])
+
+
+def _shared(name: str) -> Any:
+    """One flag of `RunOptions`, for a command that takes only some."""
+    return _option(RunOptions.__dataclass_fields__[name])
+
+
 ConfigOption = Annotated[
     Path | None, typer.Option("--config", help="A settings file. Default: curbside.toml, if there is one.")
 ]
 JsonOption = Annotated[
     bool, typer.Option("--json", help="Print JSON alone on standard output.", callback=_for_json_alone)
 ]
-TextOnlyOption = Annotated[bool, typer.Option("--text-only", help="Read no image, and answer from the text.")]
+TextOnlyOption = Annotated[bool, _shared("text_only")]
 RemoteOption = Annotated[
     bool, typer.Option("--allow-remote", help="Let hosts other than this machine get patient data.")
 ]
 DataArgument = Annotated[
     Path, typer.Argument(help="A folder for each class, a table of labels, a file of cases, or a published data set.")
 ]
-SplitOption = Annotated[str | None, typer.Option(help="The split. Default: test if it has labels, else validation.")]
-QuestionsOption = Annotated[str | None, typer.Option(help="Only these question ids or types, or `yes-no`.")]
-LimitOption = Annotated[int | None, typer.Option(min=1, help="A seeded, stratified sample of this many cases.")]
-SeedOption = Annotated[int, typer.Option(min=0, help="Seeds every draw.")]
-OutOption = Annotated[Path | None, typer.Option("--out", help="The run's folder. Default: one under runs/.")]
-DryRunOption = Annotated[bool, typer.Option("--dry-run", help="Check the input and count the calls; run nothing.")]
-RetryOption = Annotated[bool, typer.Option("--retry-failed", help="On a resume, run the failed cases again.")]
-RestartOption = Annotated[
-    bool, typer.Option("--restart", help="Set aside what the folder holds, and run it all again.")
-]
-ConcurrencyOption = Annotated[int, typer.Option(min=1, max=256, help="Make this many calls at once.")]
-ParserOption = Annotated[
-    str | None, typer.Option(metavar="MODULE:FUNCTION", help="Your own function from your agent's reply to its answer.")
-]
-JudgeOption = Annotated[str | None, typer.Option(metavar="MODEL", help="A model that reads your agent's replies.")]
-TimeoutOption = Annotated[
-    float | None, typer.Option(help="Seconds to wait for your agent. Default: 600, and for a URL remote.timeout.")
-]
-SchedulerOption = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask scheduler.")]
+SplitOption = Annotated[str | None, _shared("split")]
+QuestionsOption = Annotated[str | None, _shared("questions")]
+LimitOption = Annotated[int | None, _shared("limit")]
+SeedOption = Annotated[int, _shared("seed")]
+OutOption = Annotated[Path | None, _shared("out")]
+DryRunOption = Annotated[bool, _shared("dry_run")]
+RetryOption = Annotated[bool, _shared("retry_failed")]
+RestartOption = Annotated[bool, _shared("restart")]
+ConcurrencyOption = Annotated[int, _shared("concurrency")]
+ParserOption = Annotated[str | None, _shared("parser")]
+JudgeOption = Annotated[str | None, _shared("judge")]
+TimeoutOption = Annotated[float | None, _shared("timeout")]
+SchedulerOption = Annotated[str | None, _shared("scheduler")]
 LabelOption = Annotated[
     list[str] | None,
     typer.Option(
@@ -104,8 +111,10 @@ def print_json(value: Any) -> None:
     print(json.dumps(value), file=_reserved[-1] if _reserved else None, flush=True)
 
 
-def comma_list(text: str | None) -> list[str]:
-    return [item.strip() for item in (text or "").split(",") if item.strip()]
+def comma_list(given: str | list[str] | None) -> list[str]:
+    """The items of a flag, which may have been repeated."""
+    text = given if isinstance(given, str) else ",".join(given or [])
+    return [item.strip() for item in text.split(",") if item.strip()]
 
 
 def labels(
@@ -136,12 +145,52 @@ def check_writable(path: Path, *inputs: Path) -> None:
         raise InputError(f"{path}: cannot be written. Name a file in a folder that you can write to.")
 
 
-def settings(file: Path | None, allow_remote: bool = False, profile: str | None = None, **changes: Any) -> "Config":
+def settings(file: Path | None, allow_remote: bool = False, profile: str | None = None, **changes: Any) -> Config:
     """The settings, with the flags that were given laid over them."""
-    from curbside.config import load_config
-
     given = {name: value for name, value in changes.items() if value is not None}
     return load_config(file, profile).changed(**given | ({"allow_remote": True} if allow_remote else {}))
+
+
+def _labels_and_settings(
+    *,
+    label: LabelOption = None,
+    finding: FindingOption = None,
+    specialty: SpecialtyOption = None,
+    uncertain: UncertainOption = "skip",
+    blank: BlankOption = None,
+    allow_remote: RemoteOption = False,
+    config: ConfigOption = None,
+) -> dict[str, Any]:
+    """The two fields of `DataOptions` that are made of several flags."""
+    return {"labels": labels(label, finding, specialty, uncertain, blank), "config": settings(config, allow_remote)}
+
+
+def _as_parameter(field: Field[Any]) -> inspect.Parameter:
+    kind = field.metadata["kind"] or field.type
+    default = None if field.type == Sequence[str] else field.default
+    annotation = Annotated[kind, _option(field)]  # type: ignore[valid-type]
+    return inspect.Parameter(field.name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=annotation)
+
+
+def with_flags(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command a flag for each field of its `options`, which are a kind of `DataOptions`."""
+    own = dict(inspect.signature(command).parameters)
+    kind = own.pop("options").annotation
+    flags = [field for field in fields(kind) if field.metadata]
+    more = inspect.signature(_labels_and_settings).parameters
+
+    @wraps(command)
+    def call(**given: Any) -> None:
+        values = _labels_and_settings(**{name: given.pop(name) for name in more})
+        for field in flags:
+            value = given.pop(field.name)
+            values[field.name] = comma_list(value) if field.type == Sequence[str] else value
+        command(options=kind(**values), **given)
+
+    parameters = [*own.values(), *map(_as_parameter, flags), *more.values()]
+    call.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    call.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return call
 
 
 def show_run(run: "Run", as_json: bool) -> None:

@@ -1,15 +1,14 @@
 """A stress run: targets, suites, and a folder."""
 
-from collections.abc import Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
 from curbside.cases.files import read_priors
-from curbside.config import Config, ConfigLike, load_config
-from curbside.datasets import Labels
+from curbside.config import Config
 from curbside.engine.arms import Arm, distinct, single
 from curbside.engine.execution import CaseJob, execute
+from curbside.engine.options import with_keywords
 from curbside.engine.planning import (
     Run,
     check_arms,
@@ -17,7 +16,6 @@ from curbside.engine.planning import (
     describe_dataset,
     dry_run_report,
     run_settings,
-    with_concurrency,
 )
 from curbside.engine.resuming import resume
 from curbside.engine.rows import grouped
@@ -38,6 +36,7 @@ from curbside.stress_tests.distractors import Distractors
 from curbside.stress_tests.drift import add_drift
 from curbside.stress_tests.flips import all_trials
 from curbside.stress_tests.gate import Gate
+from curbside.stress_tests.options import StressOptions
 from curbside.stress_tests.report import report
 from curbside.stress_tests.results import measure
 from curbside.stress_tests.search.pool import pieces
@@ -47,92 +46,69 @@ from curbside.stress_tests.suites import Suites
 from curbside.stress_tests.suites.labelled import LabelledCase
 
 
-def stress(
-    data: Data,
-    target: Any = "graph",
-    *,
-    suites: Sequence[Any] | str = (),
-    split: str | None = None,
-    questions: Sequence[str] = (),
-    limit: int | None = None,
-    seed: int = 0,
-    max_nfr: float | None = None,
-    defences: bool = False,
-    repeats: int = 10,
-    pool: Path | str | None = None,
-    writer: str | None = None,
-    bootstrap: str = "clustered",
-    text_only: bool = False,
-    export: Path | str | None = None,
-    out: Path | str | None = None,
-    dry_run: bool = False,
-    retry_failed: bool = False,
-    scheduler: str | None = None,
-    config: ConfigLike = None,
-    labels: Labels | None = None,
-    min_accuracy: float | None = None,
-    baseline: Run | Path | str | None = None,
-    conclusive: bool = False,
-    junit: Path | str | None = None,
-    markdown: Path | str | None = None,
-    parser: Any = None,
-    judge: str | None = None,
-    timeout: float | None = None,
-    concurrency: int = 1,
-    one_each: bool = False,
-    restart: bool = False,
-    max_lost: float | None = None,
-    max_urgency_changes: float | None = None,
-    explain: bool = False,
-    guard: bool = False,
-    budget: int | None = None,
-) -> Run:
+@with_keywords
+def stress(data: Data, target: Any = "graph", *, options: StressOptions) -> Run:
     """Stress one target or a list of them: names as for `--target`, functions, chat models, or other Runnables.
 
     `summary["passed"]` says whether the gate was passed, and `summary["breaches"]` why not.
     """
-    for stale in filter(None, [] if dry_run else [junit, markdown]):  # a run that stops must not leave an old pass
+    for stale in filter(
+        None, [] if options.dry_run else [options.junit, options.markdown]
+    ):  # a run that stops must not leave an old pass
         Path(stale).unlink(missing_ok=True)
-    config, names = with_concurrency(load_config(config), concurrency), plan.suite_names(suites, text_only)
-    if bootstrap not in ("clustered", "paper"):
+    config, names = options.settings, plan.suite_names(options.suites, options.text_only)
+    if options.bootstrap not in ("clustered", "paper"):
         raise InputError("The bootstrap is clustered or paper.")
-    each = BUDGET if budget is None else budget
+    each = BUDGET if options.budget is None else options.budget
     if SEARCH in names and each <= REPEATS:
         raise InputError(f"A search needs a budget of at least {REPEATS + 1}: a try, and {REPEATS} to confirm a flip.")
-    if SEARCH in names and scheduler:
+    if SEARCH in names and options.scheduler:
         raise InputError("A search learns as it goes, so it cannot use --scheduler. Use --concurrency.")
-    limits = (max_nfr, min_accuracy, max_lost, max_urgency_changes)
-    active = conclusive or any(given is not None for given in (*limits, baseline, junit))
-    gate = Gate(max_nfr, min_accuracy, conclusive, active, max_lost, max_urgency_changes)
+    baseline = options.baseline
+    limits = (options.max_nfr, options.min_accuracy, options.max_lost, options.max_urgency_changes)
+    active = options.conclusive or any(given is not None for given in (*limits, baseline, options.junit))
+    gate = Gate(
+        options.max_nfr, options.min_accuracy, options.conclusive, active, options.max_lost, options.max_urgency_changes
+    )
     catalog = Catalog(config.specialties)
-    arms = with_reading(_arms(target, defences, config), parser, judge, timeout)
-    arms += guarding.twins(arms, config) if guard else []
+    arms = with_reading(_arms(target, options.defences, config), options.parser, options.judge, options.timeout)
+    arms += guarding.twins(arms, config) if options.guard else []
     check_arms(arms, config)
 
-    everything = as_dataset(data, split, config, text_only=text_only, labels=labels).only(questions)
+    everything = as_dataset(data, options.split, config, text_only=options.text_only, labels=options.labels).only(
+        options.questions
+    )
     labelled = {case.id: item for case in everything.cases if (item := LabelledCase.of(case, catalog))}
     if not labelled:
         raise InputError(f"{everything.name}: a stress test needs gold labels, and no question has one.")
-    dataset = replace(everything, cases=[item.case for item in labelled.values()]).sample(limit, seed)
-    writes = Models(config).get(writer) if writer and not dry_run else None
+    dataset = replace(everything, cases=[item.case for item in labelled.values()]).sample(options.limit, options.seed)
+    writes = Models(config).get(options.writer) if options.writer and not options.dry_run else None
     generators = Suites(
-        list(labelled.values()), Distractors(catalog, read_priors(Path(pool)) if pool else [], writes), seed, each
+        list(labelled.values()),
+        Distractors(catalog, read_priors(Path(options.pool)) if options.pool else [], writes),
+        options.seed,
+        each,
     )
     drawn, unsuited = plan.draw(
-        [labelled[case.id] for case in dataset.cases], generators, names, repeats, seed, one_each
+        [labelled[case.id] for case in dataset.cases],
+        generators,
+        names,
+        options.repeats,
+        options.seed,
+        options.one_each,
     )
-    if not (jobs := plan.jobs_for(arms, drawn, text_only)):
+    if not (jobs := plan.jobs_for(arms, drawn, options.text_only)):
         raise InputError(
             f"{dataset.name}: no case suits the suite {', '.join(names)}, or was changed by it. A perturbation must "
             "return the case."
         )
-    if export:
-        plan.export_cases(drawn, Path(export))
+    if options.export:
+        plan.export_cases(drawn, Path(options.export))
     if isinstance(baseline, Run):
         baseline = baseline.folder or ""
-    earlier = None if baseline is None else Baseline(Path(baseline), jobs, seed)
-    if dry_run:
-        return dry_run_report(dataset, jobs, config, text_only)
+    earlier = None if baseline is None else Baseline(Path(baseline), jobs, options.seed)
+    if options.dry_run:
+        return dry_run_report(dataset, jobs, config, options.text_only)
 
     notes = [f"{count} of the cases do not suit {suite}, and are left out of it." for suite, count in unsuited.items()]
     if unlabelled := len(everything.cases) - len(labelled):
@@ -143,48 +119,55 @@ def stress(
             "another."
         )
     # A suite that was asked for by name, and tested nothing, must not pass in silence.
-    named = suites and "all" not in (suites.split(",") if isinstance(suites, str) else suites)
+    named = options.suites and "all" not in (
+        options.suites.split(",") if isinstance(options.suites, str) else options.suites
+    )
     empty = [suite for suite, count in unsuited.items() if named and count == len(dataset.cases)]
     settings = run_settings(
-        dataset, arms, config, text_only, seed=seed, suites=names, perturbations=plan.fingerprint(drawn)
+        dataset, arms, config, options.text_only, seed=options.seed, suites=names, perturbations=plan.fingerprint(drawn)
     )
     if SEARCH in names:
         settings["search"] = {"budget": each, "pool": digest(pieces())}
-    folder = RunFolder(Path(out) if out else default_folder("stress", dataset, settings))
+    folder = RunFolder(Path(options.out) if options.out else default_folder("stress", dataset, settings))
     with folder.open("stress", settings, config.home):
-        notes = resume(folder, arms, retry_failed, restart) + notes
+        notes = resume(folder, arms, options.retry_failed, options.restart) + notes
         causes.forget(folder.path)
         runner = Runner(config, folder.id)
         jobs, sought = plan.apart_from_search(jobs)
-        records = execute(jobs, runner, folder, scheduler, concurrency)
-        found = AttackSearch(labelled, runner, folder, seed).run(sought, concurrency) if sought else []
+        records = execute(jobs, runner, folder, options.scheduler, options.concurrency)
+        found = AttackSearch(labelled, runner, folder, options.seed).run(sought, options.concurrency) if sought else []
         jobs += [CaseJob([(one.arm, one.variant)]) for one in found]
         rows = [row for record in records + [one.worst.record for one in found] for row in record.answers]
-        if export and found:
+        if options.export and found:
             worst = [replace(one.variant, condition=f"{WORST} for {one.arm.name}") for one in found]
-            plan.export_cases([*drawn, worst], Path(export))
+            plan.export_cases([*drawn, worst], Path(options.export))
         by_arm = grouped(rows, lambda row: row.arm)
-        targets = {arm.name: measure(arm, by_arm[arm.name], config, seed, bootstrap) for arm in arms}
+        targets = {arm.name: measure(arm, by_arm[arm.name], config, options.seed, options.bootstrap) for arm in arms}
         if earlier:
             for name, figures in targets.items():
                 figures["baseline"] = earlier.compare(name, by_arm[name])
-        summary = describe_dataset(dataset) | {"seed": seed, "bootstrap": bootstrap, "targets": targets, "notes": notes}
+        summary = describe_dataset(dataset) | {
+            "seed": options.seed,
+            "bootstrap": options.bootstrap,
+            "targets": targets,
+            "notes": notes,
+        }
         summary |= _judged(gate, targets, empty) | {"out": str(folder.path)}
         document = report(dataset, summary, rows, runner.base.graph.traces, folder.path)
         add_search(summary, document, found)
         add_drift(summary, document, rows)
-        comparison.add_comparison(summary, document, rows, seed)
+        comparison.add_comparison(summary, document, rows, options.seed)
         guarding.add_price(summary, document, rows, arms)
-        if explain:
-            causes.add_causes(summary, document, rows, jobs, runner, folder.path, budget, concurrency)
+        if options.explain:
+            causes.add_causes(summary, document, rows, jobs, runner, folder.path, options.budget, options.concurrency)
         summary["verdict"] = document.verdicts
         for own in by_arm.values():
             mark_rows(all_trials(own))
         folder.finish(rows, summary, document)
-        for file in filter(None, [folder.path / "summary.md", markdown]):
+        for file in filter(None, [folder.path / "summary.md", options.markdown]):
             write_atomically(Path(file), ci.markdown(summary))
-    if junit:
-        write_atomically(Path(junit), ci.junit(summary))
+    if options.junit:
+        write_atomically(Path(options.junit), ci.junit(summary))
     return Run(summary, document, folder.path, rows)
 
 
