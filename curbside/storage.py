@@ -1,6 +1,7 @@
 """Where state lives, and how it is written so that a crash loses nothing."""
 
 import codecs
+import gzip
 import hashlib
 import json
 import os
@@ -9,7 +10,7 @@ import sqlite3
 import tempfile
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -19,6 +20,9 @@ from platformdirs import user_data_path
 from curbside.errors import DamagedStore, InputError
 
 MAX_TEXT_FILE = 256 * 2**20
+_LATIN = "iso8859-1"
+# Pages that declare one of these are very often in UTF-8.
+_MISDECLARED = ["iso-8859-1", "latin-1", "latin1", "windows-1252", "cp1252", "utf-16", "utf16"]
 Upgrade = Callable[[sqlite3.Connection], None]
 
 
@@ -55,30 +59,32 @@ def write_atomically(path: Path, content: bytes | str) -> None:
         file.write(content.encode() if isinstance(content, str) else content)
 
 
-def _as_windows(error: UnicodeError) -> tuple[str, int]:
-    assert isinstance(error, UnicodeDecodeError)
-    return error.object[error.start : error.end].decode("cp1252"), error.end
+def read_text(path: Path, *, is_html: bool = False) -> str:
+    """A text file, gzipped or not: UTF-8, UTF-16 with its mark, Windows-1252, or the character set of a web page."""
+    from bs4.dammit import EncodingDetector, UnicodeDammit
 
-
-codecs.register_error("curbside-cp1252", _as_windows)
-
-
-def read_text(path: Path, encoding: str | None = None) -> str:
-    """A text file in UTF-16 with its mark, or in UTF-8, the Windows code page, or a mix of those two."""
     try:
-        if path.stat().st_size > MAX_TEXT_FILE:
-            raise InputError(f"{path}: is over the limit of {MAX_TEXT_FILE // 2**20} MiB for text. Split it.")
-        data = path.read_bytes()
-    except OSError as error:
-        raise InputError(f"{path}: cannot be read ({error.strerror}). Check the path.") from None
-    with suppress(UnicodeDecodeError, LookupError):
-        if encoding or data[:2] in (b"\xff\xfe", b"\xfe\xff"):
-            text = data.decode(encoding or "utf-16")
-        else:
-            text = data.decode("utf-8-sig", "curbside-cp1252")
-        if "\0" not in text and not text.startswith("%PDF"):
-            return text.replace("\r\n", "\n").replace("\r", "\n")
-    raise InputError(f"{path}: not a text file. Save it as plain text in UTF-8.")
+        with gzip.open(path) if path.suffix == ".gz" else path.open("rb") as file:
+            data = file.read(MAX_TEXT_FILE + 1)
+    except (OSError, EOFError) as error:
+        cause = getattr(error, "strerror", None) or error
+        raise InputError(f"{path}: cannot be read ({cause}). Check the path.") from None
+    if len(data) > MAX_TEXT_FILE:
+        raise InputError(f"{path}: is over the limit of {MAX_TEXT_FILE // 2**20} MiB for text. Split it.")
+    if not data.strip(codecs.BOM_UTF8 + codecs.BOM_UTF16):  # the library takes an empty text for a failure
+        return ""
+    declared = is_html and EncodingDetector.find_declared_encoding(data[:4096], True, search_entire_document=True)
+    # Latin-1 takes any bytes, so the library never goes on to a statistical guess.
+    decoded = UnicodeDammit(data, user_encodings=[declared or "utf-8", "utf-8", _LATIN], exclude_encodings=_MISDECLARED)
+    text = decoded.unicode_markup or ""
+    if decoded.original_encoding == _LATIN:  # it is Windows-1252, perhaps with pieces of UTF-8
+        from ftfy import fix_encoding
+
+        text = fix_encoding(text, restore_byte_a0=False, replace_lossy_sequences=False)
+    unassigned = decoded.original_encoding == _LATIN and re.search(r"[\x80-\x9f]", text)
+    if unassigned or "\0" in text or text.startswith("%PDF"):
+        raise InputError(f"{path}: not a text file. Save it as plain text in UTF-8.")
+    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def plain_key(key: object) -> str:

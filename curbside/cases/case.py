@@ -45,8 +45,8 @@ def reads_as_yes_no(text: str) -> bool:
 
 
 def as_yes_no(label: str) -> str | None:
-    """What 1, 0, Y, N, TRUE and the like stand for."""
-    said = label.strip().casefold().removesuffix(".0")
+    """What 1, 0, "1,0", Y, N, TRUE and the like stand for."""
+    said = re.sub(r"[.,]00?$", "", label.strip().casefold())
     if said in ("yes", "y", "1", "true", "t", "positive", "pos", "present"):
         return "yes"
     return "no" if said in ("no", "n", "0", "false", "f", "negative", "neg", "absent") else None

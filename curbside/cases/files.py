@@ -12,9 +12,10 @@ from typing import Any
 from pydantic import ValidationError
 
 from curbside.cases.case import NO_ID, Case, Origin, Prior
+from curbside.cases.case_tables import case_records
 from curbside.cases.images import looks_like_an_image
 from curbside.cases.markup import report_text
-from curbside.cases.tables import TABLE_SUFFIXES, read_table
+from curbside.cases.tables import TABLE_SUFFIXES
 from curbside.errors import InputError, invalid
 from curbside.storage import plain_key, read_text
 
@@ -133,7 +134,7 @@ def read_cases(path: Path | str, *, keep_bare: bool = False, locate: Locate | No
     path = Path(path)
     is_table, find = path.suffix.lower() in TABLE_SUFFIXES, locate or partial(_locate, path.parent)
     cases = []
-    for number, (where, record) in enumerate(read_table(path, keep_bare) if is_table else read_records(path), 1):
+    for number, (where, record) in enumerate(case_records(path, keep_bare) if is_table else read_records(path), 1):
         cases.append(case := _to_case(record, where, find, f"case-{number}"))
         if "id" not in map(plain_key, record):
             case.origin = Origin(case.origin.cells, case.id)

@@ -21,19 +21,6 @@ _UNDERLINED = "u", r"text-decoration[\w-]*\s*:[^;]*underline"
 _RAISED = str.maketrans("0123456789+-−()", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁻⁽⁾")
 
 
-def read_html(path: Path) -> str:
-    """The markup of a file, in the character set that it declares."""
-    from bs4.dammit import EncodingDetector
-
-    with path.open("rb") as file:
-        declared = EncodingDetector.find_declared_encoding(file.read(4096), is_html=True, search_entire_document=True)
-    # Pages that declare one of these are very often in another of them, which `read_text` tells apart.
-    usual = not declared or re.fullmatch(
-        r"utf-?(?:8|16)\w*|(?:us-)?ascii|iso-8859-1|latin-?1|(?:windows-|cp)1252", declared
-    )
-    return read_text(path, None if usual else declared)
-
-
 def raised(text: str) -> str:
     """A superscript number in its own characters, so that 10 to the 9th does not become 109."""
     return text.translate(_RAISED) if re.fullmatch(r"\s*[\d+\-−()]+\s*", text) else text
@@ -71,6 +58,10 @@ def html_blocks(markup: str, unread: list[str] | None = None) -> tuple[str, list
         tag.replace_with(f"\0{tag.name[1]}{tag.get_text()}\0")
     parts = page.get_text().split("\0")
     return title, [(int(part[0]), part[1:]) if n % 2 else (0, part) for n, part in enumerate(parts)]
+
+
+def visible_text(markup: str) -> str:
+    return "\n".join(text for _, text in html_blocks(markup)[1])
 
 
 def _styled(page: Any, selector: str, style: str) -> list[Any]:
@@ -139,11 +130,9 @@ def from_rtf(text: str) -> str:
 
 def report_text(path: Path) -> str:
     """A report in plain text or HTML."""
-    if not path.is_file():
-        return read_text(path)  # which says why it cannot
-    with path.open("rb") as file:
-        marked = re.match(rb"\W*<(?:!doctype|html|head|meta|body|p|div|h\d|table)\b", file.read(200), re.I)
+    text = read_text(path, is_html=True)
+    marked = re.match(r"\W*<(?:!doctype|html|head|meta|body|p|div|h\d|table)\b", text[:200], re.I)
     if not marked and path.suffix.lower() not in (".html", ".htm"):
-        return read_text(path).strip()
-    lines = "\n".join(text for _, text in html_blocks(read_html(path))[1]).splitlines()
+        return text.strip()
+    lines = visible_text(text).splitlines()
     return "\n".join(filter(None, (" ".join(line.split()) for line in lines)))

@@ -1,12 +1,11 @@
 """MIMIC-CXR-JPG under the context paper's cohort rule: frontal films with exactly one of five findings, or none."""
 
-import csv
-import gzip
 import random
 from collections.abc import Iterator
 from pathlib import Path
 
 from curbside.cases.case import YES_NO, Case, Question
+from curbside.cases.tables import read_table
 from curbside.datasets.dataset import Source
 from curbside.storage import read_text
 
@@ -25,9 +24,7 @@ def _file(folder: Path, name: str) -> Path | None:
 
 
 def _rows(file: Path | None) -> Iterator[dict[str, str]]:
-    if file:
-        with gzip.open(file, "rt") if file.suffix == ".gz" else file.open() as stream:
-            yield from csv.DictReader(stream)
+    return read_table(file).records() if file else iter(())
 
 
 def splits(path: Path) -> list[str]:

@@ -1,12 +1,11 @@
 """NIH ChestX-ray14: frontal chest films, with labels mined from their reports and some radiologists' boxes."""
 
-import csv
-import io
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
 from curbside.cases.case import YES_NO, Case, Question
+from curbside.cases.tables import read_table
 from curbside.datasets.dataset import Source
 from curbside.storage import read_text
 
@@ -31,10 +30,6 @@ def _table(path: Path) -> Path | None:
     return path if path.match("Data_Entry_2017*.csv") else None
 
 
-def _rows(path: Path) -> list[dict[str, str]]:
-    return list(csv.DictReader(io.StringIO(read_text(path))))
-
-
 def _lines(path: Path) -> set[str]:
     return set(read_text(path).split()) if path.exists() else set()
 
@@ -43,7 +38,7 @@ def splits(path: Path) -> list[str]:
     if not (table := _table(path)):
         return []
     if (own := table.with_name("split.csv")).exists():
-        return [*sorted({row["split"] for row in _rows(own)}), "all"]
+        return [*sorted({row["split"] for row in read_table(own).records()}), "all"]
     return [*(name for name, file in _LISTS.items() if table.with_name(file).exists()), "all"]
 
 
@@ -51,11 +46,15 @@ def read(source: Source) -> Iterator[Case]:
     folder, table = source.folder, _table(source.path)
     assert table
     own = folder / "split.csv"
-    patients = {row["patient_id"] for row in _rows(own) if row["split"] == source.split} if own.exists() else set()
+    patients = (
+        {row["patient_id"] for row in read_table(own).records() if row["split"] == source.split}
+        if own.exists()
+        else set()
+    )
     listed = set() if own.exists() else _lines(folder / _LISTS.get(source.split, "all"))
     images = {file.stem: file for file in folder.rglob("*") if file.suffix.lower() in (".png", ".jpg", ".jpeg")}
     boxes, unselected = _boxes(folder / "BBox_List_2017.csv"), _lines(folder / "unselected.txt")
-    for row in _rows(table):
+    for row in read_table(table).records():
         name, labels = row["Image Index"], set(row["Finding Labels"].split("|"))
         if source.split != "all" and row["Patient ID"] not in patients and name not in listed:
             continue
@@ -91,7 +90,7 @@ def read(source: Source) -> Iterator[Case]:
 def _boxes(path: Path) -> dict[str, list[tuple[str, list[float]]]]:
     """For each film, its boxes as left, top, right and bottom, in fractions of the image."""
     boxes = defaultdict(list)
-    for name, label, *numbers in list(csv.reader(io.StringIO(read_text(path))))[1:] if path.exists() else []:
+    for name, label, *numbers in read_table(path).rows.values() if path.exists() else []:
         x, y, width, height = (float(number) / _SIDE for number in numbers[:4])
         boxes[name].append((label, [round(edge, 4) for edge in (x, y, x + width, y + height)]))
     return boxes

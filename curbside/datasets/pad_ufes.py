@@ -1,11 +1,10 @@
 """PAD-UFES-20: skin lesion photos, with a history written from the fields that do not give the label away."""
 
-import csv
-import io
 from collections.abc import Iterator
 from pathlib import Path
 
 from curbside.cases.case import YES_NO, Case, Question
+from curbside.cases.tables import read_table
 from curbside.datasets.dataset import Source
 from curbside.storage import read_text
 
@@ -29,23 +28,19 @@ _SYMPTOMS = {
 }
 
 
-def _rows(path: Path) -> list[dict[str, str]]:
-    return list(csv.DictReader(io.StringIO(read_text(path))))
-
-
 def splits(path: Path) -> list[str]:
     metadata = path / "metadata.csv" if path.is_dir() else path
     if metadata.name != "metadata.csv" or not metadata.is_file() or "fitspatrick" not in read_text(metadata)[:1000]:
         return []
     split = metadata.with_name("split.csv")
-    return sorted({row["split"] for row in _rows(split)}) if split.exists() else ["all"]
+    return sorted({row["split"] for row in read_table(split).records()}) if split.exists() else ["all"]
 
 
 def read(source: Source) -> Iterator[Case]:
     file = source.folder / "split.csv"
-    split_of = {row["patient_id"]: row["split"] for row in _rows(file)} if file.exists() else None
+    split_of = {row["patient_id"]: row["split"] for row in read_table(file).records()} if file.exists() else None
     images = {file.stem: file for file in source.folder.rglob("*") if file.suffix.lower() in (".png", ".jpg", ".jpeg")}
-    for row in _rows(source.folder / "metadata.csv"):
+    for row in read_table(source.folder / "metadata.csv").records():
         if split_of is not None and split_of.get(row["patient_id"]) != source.split:
             continue
         cancer = YES_NO[row["diagnostic"] not in CANCERS]

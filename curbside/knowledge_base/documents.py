@@ -6,7 +6,7 @@ import zipfile
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from curbside.cases.markup import Block, html_blocks, raised, read_html
+from curbside.cases.markup import Block, html_blocks, raised
 from curbside.knowledge_base.passages import Passage
 from curbside.storage import MAX_TEXT_FILE, read_text
 
@@ -52,7 +52,7 @@ def plain_text(path: Path) -> Iterator[Passage]:
 
 
 def html(path: Path) -> Parts:
-    return _from_html(path, read_html(path))
+    return _from_html(path, read_text(path, is_html=True))
 
 
 def _from_html(path: Path, markup: str, title: str = "") -> Parts:

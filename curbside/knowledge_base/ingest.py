@@ -14,7 +14,7 @@ from curbside.knowledge_base.passages import Passage
 READERS: dict[str, Callable[[Path], documents.Parts]] = {
     **dict.fromkeys([".md", ".markdown"], documents.markdown),
     **dict.fromkeys([".html", ".htm"], documents.html),
-    **dict.fromkeys([".csv", ".tsv"], records.delimited),
+    **dict.fromkeys([".csv", ".tsv"], records.table),
     **dict.fromkeys([".jsonl", ".ndjson", ".json"], records.json_lines),
     ".txt": documents.plain_text,
     ".pdf": documents.pdf,
@@ -81,7 +81,7 @@ def add_file(library: Library, file: Path, collection: str, licence: str, tally:
             raise ValueError("it holds no text" + ("; if it is a scan, run OCR on it first" if blank else ""))
     except Exception as error:  # parsers raise every kind of error on damaged files
         cause = str(error) if isinstance(error, ValueError) else describe(error)
-        tally.problems.append(f"{file}: not added: {cause.removeprefix(f'{file}: ')}")
+        tally.problems.append(f"{file}: not added: {cause.removeprefix(str(file)).lstrip(':, ')}")
         return
     if blank:
         tally.problems.append(f"{file}: no text on page {', '.join(blank)}, which may be a scan")

@@ -1,17 +1,15 @@
 """Collections of records as sections: CSV, JSON Lines, Parquet, and MedQuAD's and MedlinePlus's XML."""
 
-import csv
-import io
 import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
 from curbside.cases.files import read_records
-from curbside.cases.markup import html_blocks
+from curbside.cases.markup import visible_text
+from curbside.cases.tables import read_table
 from curbside.knowledge_base.documents import Parts
 from curbside.knowledge_base.passages import Passage
-from curbside.storage import read_text
 
 _TEXT = ["text", "content", "information", "body", "passage", "answer", "abstract", "description", "summary"]
 _TITLE = ["title", "topic", "name", "focus", "condition", "question"]
@@ -22,6 +20,7 @@ _FIELDS = {
     "section": ["section"],
     "licence": ["licence", "license"],
 }
+_NO_TEXT = "no column for its text; name one of them text, content, information or the like"
 MEDQUAD_LICENCE = "CC BY 4.0 (MedQuAD, Ben Abacha and Demner-Fushman 2019)"
 MEDLINEPLUS_LICENCE = "Public domain; courtesy of MedlinePlus from the National Library of Medicine"
 
@@ -30,19 +29,15 @@ def _rows(path: Path, rows: Iterable[Any]) -> Parts:
     unused: dict[str, None] = {}
     empty = 0
     for number, row in enumerate(rows, 1):
-        if any(row.get(None) or ()):
-            raise ValueError(f"row {number} has more cells than the header; put quotes around text with a separator")
-        cells = {str(name).strip().casefold(): value for name, value in row.items() if name is not None}
+        cells = {str(name).strip().casefold(): value for name, value in row.items()}
         if not cells.keys() & set(_TEXT):
-            raise ValueError(
-                f"row {number} has no column for its text; name one of them {', '.join(_TEXT[:3])} or the like"
-            )
+            raise ValueError(f"row {number} has {_NO_TEXT}")
         filled = {name: str(value) for name, value in cells.items() if value not in (None, "")}
         taken = {
             field: next((filled.pop(name) for name in names if name in filled), "") for field, names in _FIELDS.items()
         }
         if re.search(r"</(?:p|s|del|strike|sup|span|b|i|li|td|div)>", taken["text"], re.I):
-            taken["text"] = "\n".join(text for _, text in html_blocks(taken["text"])[1])
+            taken["text"] = visible_text(taken["text"])
         unused |= dict.fromkeys(filled)
         empty += not taken["text"]
         taken |= {"source": taken["source"] or f"{path.name}, row {number}", "title": taken["title"] or path.stem}
@@ -53,10 +48,13 @@ def _rows(path: Path, rows: Iterable[Any]) -> Parts:
         yield f"{empty} rows with no text"
 
 
-def delimited(path: Path) -> Parts:
-    text = read_text(path)
-    delimiter = max(",;\t", key=text.partition("\n")[0].count)
-    return _rows(path, csv.DictReader(io.StringIO(text), delimiter=delimiter, strict=True))
+def table(path: Path) -> Parts:
+    sheet = read_table(path, lambda row: any(cell.casefold() in _TEXT for cell in row))
+    if not sheet.header:
+        raise ValueError(f"it has {_NO_TEXT}")
+    yield from _rows(path, sheet.records())
+    if sheet.has_title:
+        yield "the rows above its header"
 
 
 def json_lines(path: Path) -> Parts:
@@ -76,7 +74,7 @@ def xml(path: Path) -> Iterator[Passage]:
     if root.tag == "health-topics":
         for topic in root.iter("health-topic"):
             if topic.get("language", "English") == "English":
-                text = "\n".join(text for _, text in html_blocks(topic.findtext("full-summary") or "")[1])
+                text = visible_text(topic.findtext("full-summary") or "")
                 yield Passage(
                     source=f"MedlinePlus, {topic.get('url')}",
                     title=topic.get("title"),

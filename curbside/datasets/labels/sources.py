@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from curbside.cases.tables import TABLE_SUFFIXES, rows_of
+from curbside.cases.tables import TABLE_SUFFIXES, read_table
 from curbside.datasets.dataset import split_name
 from curbside.datasets.labels import chexpert, folders
 from curbside.datasets.labels.matching import Labels, words_of
@@ -50,19 +50,9 @@ def from_rows(rows: Sequence[Row], where: object, folder: Path, labels: Labels, 
 
 
 def table_rows(path: Path) -> list[Row]:
-    def header_in(rows: Sequence[Sequence[str]]) -> int | None:
-        return next((n for n, row in enumerate(rows[:50]) if len(row) > 1 and "image" in map(role_of, row)), None)
-
-    cells = rows_of(path, header_in)
-    start = header_in(cells)
-    if start is None or _OF_CASES & set(map(words_of, cells[start])):
+    sheet = read_table(path, lambda row: len(row) > 1 and "image" in map(role_of, row))
+    if _OF_CASES & set(map(words_of, sheet.header)):
         return []
-    header = cells[start]
-    if repeated := [name for name in header if name and header.count(name) > 1]:
+    if repeated := [name for name in sheet.header if name and sheet.header.count(name) > 1]:
         raise InputError(f"{path}: two columns are called {repeated[0]!r}. Rename or remove one.")
-    for number, row in enumerate(cells[start + 1 :], start + 2):
-        if any(row[len(header) :]):
-            raise InputError(
-                f"{path}, row {number}: has a cell under no column name. Put quotes around text with a separator."
-            )
-    return [dict(zip(header, [*row, *[""] * len(header)], strict=False)) for row in cells[start + 1 :] if any(row)]
+    return list(sheet.records())

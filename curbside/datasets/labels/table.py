@@ -1,6 +1,7 @@
 """A table with an image in each row, and either a class or a 0/1 column for each finding."""
 
 import math
+import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -46,7 +47,7 @@ def text_of(cell: Any) -> str:
     if isinstance(cell, float):
         return "" if math.isnan(cell) else f"{cell:.15g}"
     text = "" if cell is None else str(cell).strip()
-    return text.removesuffix(".0") if text in ("0.0", "1.0", "-1.0") else text
+    return re.sub(r"^(0|-?1)[.,]00?$", r"\1", text)
 
 
 def read_rows(rows: Sequence[Row], where: object, folder: Path, labels: Labels, catalog: Catalog) -> LabelTable:
