@@ -1,5 +1,6 @@
 """The application, put together."""
 
+import mimetypes
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from pathlib import Path
@@ -37,6 +38,9 @@ def create_app(config: ConfigLike = None, *, token: str = "", queue: int = 32, a
         app.include_router(pages.router)
     app.add_api_route("/api", _api_page, include_in_schema=False)
     app.state.needs_token = bool(token)
+    # The Windows registry often calls these text/plain, and a browser then refuses them.
+    mimetypes.add_type("text/javascript", ".js")
+    mimetypes.add_type("text/css", ".css")
     app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
     app.add_middleware(AccessMiddleware, token=token, any_host=any_host)
     app.add_exception_handler(CurbsideError, _refuse)

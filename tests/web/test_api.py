@@ -2,6 +2,7 @@ import base64
 import html
 import io
 import json
+import mimetypes
 import os
 import re
 import subprocess
@@ -169,3 +170,9 @@ def test_a_purge_reaches_a_running_server(client, config, film):
     purge(config, "p")
     for path in (f"/api/consults/{job['id']}", job["address"], job["page"]):
         assert client.get(path).status_code == 404
+
+
+def test_scripts_are_served_as_scripts_whatever_the_system_calls_them(config):
+    mimetypes.add_type("text/plain", ".js")  # as the Windows registry often does
+    with serving(create_app(config)) as url:
+        assert "text/javascript" in httpx.get(f"{url}/static/form.js", trust_env=False).headers["content-type"]
