@@ -1,22 +1,20 @@
 """`traces export` and `traces upload`."""
 
 import json
-import os
 import sys
 from collections.abc import Iterator
 from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
-from urllib.parse import urlsplit
 
 import typer
 
 from curbside.cli.shared import ConfigOption, RemoteOption, check_writable, out, settings
-from curbside.cli.traces import CaseOption, InventedOption, SearchOption, StatusOption, say_left_out
+from curbside.cli.traces import CaseOption, InventedOption, SearchOption, StatusOption, open_store, say_left_out
 from curbside.errors import InputError, needing_extra
 
 if TYPE_CHECKING:
-    from curbside.config import Config
+    from curbside.tracing import TraceStore
 
 TraceIds = Annotated[
     list[str] | None, typer.Argument(metavar="[ID]...", help="Trace ids, their starts, or 'last'. Or use the filters.")
@@ -52,15 +50,12 @@ def export(
             from curbside.integrations.otlp import as_json
     if target:
         check_writable(target)
-    chosen = settings(config)
-    names = _names(chosen, trace, everything, invented, limit, case_id=case, search=search, status=status)
-    with writing_atomically(target) if target else nullcontext() as file:
-        for runs in _traces(chosen, names, otlp if redact is None else redact):
-            lines = "".join(f"{line}\n" for line in ([as_json(runs, project)] if otlp else map(json.dumps, runs)))
-            if file:
-                file.write(lines.encode())
-            else:
-                sys.stdout.write(lines)
+    store = open_store(config)
+    names = _names(store, trace, everything, invented, limit, case_id=case, search=search, status=status)
+    with writing_atomically(target) if target else nullcontext(sys.stdout.buffer) as file:
+        for runs in _traces(store, names, otlp if redact is None else redact):
+            lines = [as_json(runs, project)] if otlp else map(json.dumps, runs)
+            file.writelines(f"{line}\n".encode() for line in lines)
 
 
 def upload(
@@ -78,39 +73,28 @@ def upload(
     invented: InventedOption = False,
 ) -> None:
     """Send traces over OTLP, or to LangSmith, at LANGSMITH_ENDPOINT if that is set. Nothing else ever uploads one."""
-    chosen = settings(config, allow_remote)
+    from curbside.integrations.langsmith_upload import LangSmith
+
     if otlp is not None:
         with needing_extra("otlp"):
             from curbside.integrations.otlp import Collector
-        collector = Collector(otlp, chosen.allow_remote)
-        url, send = collector.url, collector.send
-    else:
-        url, send = _langsmith(chosen)
-    names = _names(chosen, trace, everything, invented, limit, case_id=case, search=search, status=status)
+    allowed = settings(config, allow_remote).allow_remote
+    server, store = LangSmith(allowed) if otlp is None else Collector(otlp, allowed), open_store(config)
+    names = _names(store, trace, everything, invented, limit, case_id=case, search=search, status=status)
     redacted, count = otlp is not None if redact is None else redact, 0
-    for runs in _traces(chosen, names, redacted):
-        send(runs, project)
+    for runs in _traces(store, names, redacted):
+        server.send(runs, project)
         count += len(runs)
     how = "redacted" if redacted else "with the patients' text"
-    out.print(f"Sent {count} runs to {url}, project {project}. Traces: {len(names)}, {how}.", markup=False)
-
-
-def _langsmith(config: "Config") -> tuple[str, Any]:
-    from curbside.models.remote.endpoint import check_host
-    from curbside.tracing.upload import upload
-
-    given = os.environ.get("LANGSMITH_ENDPOINT") or os.environ.get("LANGCHAIN_ENDPOINT")
-    url = given or "https://api.smith.langchain.com"
-    check_host("The upload", urlsplit(url).hostname or url, config.allow_remote)
-    return url, lambda runs, project: upload(runs, url, project)
+    out.print(f"Sent {count} runs to {server.url}, project {project}. Traces: {len(names)}, {how}.", markup=False)
 
 
 def _names(
-    config: "Config", given: list[str] | None, everything: bool, invented: bool, limit: int | None, **only: Any
+    store: "TraceStore", given: list[str] | None, everything: bool, invented: bool, limit: int | None, **only: Any
 ) -> list[str]:
-    from curbside.tracing import Filter, TraceStore
+    from curbside.tracing import Filter
 
-    store, filtered = TraceStore(config.home), everything or bool(limit) or any(only.values())
+    filtered = everything or bool(limit) or any(only.values())
     if bool(given) == filtered:
         raise InputError("Name the traces by their ids, or else by --case, --search, --status, --limit or --all.")
     if given:
@@ -122,11 +106,10 @@ def _names(
     return [summary.trace_id for summary in reversed(found)]
 
 
-def _traces(config: "Config", names: list[str], redacted: bool) -> Iterator[list[dict[str, Any]]]:
+def _traces(store: "TraceStore", names: list[str], redacted: bool) -> Iterator[list[dict[str, Any]]]:
     from curbside.specialties import Catalog
-    from curbside.tracing import TraceStore
     from curbside.tracing.redaction import redact
 
-    store, catalog = TraceStore(config.home), Catalog()
+    catalog = Catalog()
     for name in names:
         yield redact(store.runs(name), catalog) if redacted else store.runs(name)

@@ -23,7 +23,7 @@ StatusOption = Annotated[str, typer.Option(help="answered, 'partly answered', ab
 InventedOption = Annotated[bool, typer.Option("--invented", help="Include the invented test cases of stress tests.")]
 
 
-def _store(config: Path | None) -> "TraceStore":
+def open_store(config: Path | None) -> "TraceStore":
     from curbside.tracing import TraceStore
 
     return TraceStore(settings(config).home)
@@ -48,7 +48,7 @@ def list_traces(
     from curbside.reports.terminal import table
     from curbside.tracing import Filter
 
-    store, only = _store(config), Filter(case_id=case, search=search, status=status, invented=invented)
+    store, only = open_store(config), Filter(case_id=case, search=search, status=status, invented=invented)
     traces = store.recent(limit, only)
     if as_json:
         print_json([trace.model_dump() for trace in traces])
@@ -80,7 +80,7 @@ def show(trace: TraceId, as_json: JsonOption = False, config: ConfigOption = Non
     from curbside.reports.outline import outline
     from curbside.reports.terminal import show_outline, show_trace
 
-    runs = _store(config).runs(trace)
+    runs = open_store(config).runs(trace)
     if as_json:
         print_json(runs)
     else:
@@ -94,7 +94,7 @@ def diff(first: TraceId, second: TraceId, as_json: JsonOption = False, config: C
     from curbside.reports.terminal import show_diff, show_outline
     from curbside.tracing.diff import as_data, diff
 
-    store = _store(config)
+    store = open_store(config)
     left, right = store.runs(first), store.runs(second)
     steps = diff(left, right)
     if as_json:
@@ -116,7 +116,7 @@ def replay(
     from curbside.tracing.invented import WARNING
 
     before, after = replay(trace, agent, prompt, settings(config))
-    invented = _store(config).summary(trace).invented
+    invented = open_store(config).summary(trace).invented
     if as_json:
         print_json({"before": before, "after": after} | ({"invented": True} if invented else {}))
         return

@@ -5,16 +5,13 @@ import json
 import logging
 from collections.abc import Sequence
 from contextlib import suppress
-from datetime import UTC, datetime
 from typing import Any
-from urllib.parse import urlsplit
 from uuid import UUID
 
-import requests
 from google.protobuf.json_format import MessageToDict
 from google.protobuf.message import DecodeError
 from openinference.semconv.resource import ResourceAttributes
-from openinference.semconv.trace import SpanAttributes
+from openinference.semconv.trace import DocumentAttributes, MessageAttributes, SpanAttributes
 from opentelemetry.exporter.otlp.proto.common.trace_encoder import encode_spans
 from opentelemetry.exporter.otlp.proto.http.trace_exporter import OTLPSpanExporter
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceResponse
@@ -25,10 +22,10 @@ from opentelemetry.sdk.util.instrumentation import InstrumentationScope
 from opentelemetry.trace import SpanContext, Status, StatusCode, TraceFlags
 
 from curbside import __version__
-from curbside.errors import CurbsideError, InputError
-from curbside.models.remote.endpoint import check_host, is_loopback
+from curbside.errors import CurbsideError
+from curbside.integrations.session import ServerSession
 from curbside.tracing.diff import readable
-from curbside.tracing.store import Run
+from curbside.tracing.summaries import Run, time_of
 
 _KINDS = {"llm": "LLM", "tool": "TOOL", "retriever": "RETRIEVER"}
 _PATH = "/v1/traces"
@@ -38,45 +35,25 @@ class Collector:
     """An OTLP/HTTP receiver. Its headers, such as a key, come from `OTEL_EXPORTER_OTLP_HEADERS`."""
 
     def __init__(self, url: str, allow_remote: bool) -> None:
-        try:
-            parts = urlsplit(url)
-        except ValueError:
-            parts = urlsplit("")
-        if parts.scheme not in ("http", "https") or not parts.hostname or {"@", "\\"} & set(url):
-            raise InputError("Give --otlp as http(s)://host[:port]/path, with any key in OTEL_EXPORTER_OTLP_HEADERS.")
-        check_host("The upload", parts.hostname, allow_remote)
+        usage = "Give --otlp as http(s)://host[:port]/path, with any key in OTEL_EXPORTER_OTLP_HEADERS."
+        self._session = ServerSession(url, allow_remote, "The upload", usage)
         self.url = url.rstrip("/").removesuffix(_PATH) + _PATH
-        session = requests.Session()
-        session.max_redirects, session.trust_env = 0, not is_loopback(parts.hostname)
-        session.hooks["response"].append(self._keep_reply)
         logging.getLogger("opentelemetry").setLevel(logging.CRITICAL)  # one message of ours is enough
-        self._exporter = OTLPSpanExporter(self.url, session=session)
-        self._reply: Any = None
+        self._exporter = OTLPSpanExporter(self.url, session=self._session)
 
     def send(self, runs: Sequence[Run], project: str) -> None:
-        self._reply = None
         sent = self._exporter.export(spans_of(runs, project)) is SpanExportResult.SUCCESS
-        if fault := _fault_in(self._reply) or (not sent and "did not take the trace"):
+        if fault := self._session.last_fault() or self._rejection() or (not sent and "did not take the trace"):
             raise CurbsideError(f"{self.url} {fault}. Check that it takes OTLP over HTTP, and any key that it needs.")
 
-    def _keep_reply(self, response: Any, **_: Any) -> None:
-        self._reply = response
-
-
-def _fault_in(reply: Any) -> str:
-    """The exporter takes any 200 for a success, even a sign-in page."""
-    if reply is None:
-        return "did not answer"
-    if reply.status_code >= 300:
-        return f"answered {reply.status_code}"
-    kind = reply.headers.get("content-type", "")
-    if "html" in kind:
-        return "answered with a web page"
-    with suppress(DecodeError):
-        partly = ExportTraceServiceResponse.FromString(reply.content if "protobuf" in kind else b"").partial_success
-        if partly.rejected_spans:
-            return f"rejected {partly.rejected_spans} spans ({partly.error_message[:200]})"
-    return ""
+    def _rejection(self) -> str:
+        reply = self._session.last_reply
+        if reply is not None and "protobuf" in reply.headers.get("content-type", ""):
+            with suppress(DecodeError):
+                partly = ExportTraceServiceResponse.FromString(reply.content).partial_success
+                if partly.rejected_spans:
+                    return f"rejected {partly.rejected_spans} spans ({partly.error_message[:200]})"
+        return ""
 
 
 def as_json(runs: Sequence[Run], project: str) -> str:
@@ -118,9 +95,8 @@ def _status(run: Run) -> Status:
     return Status(StatusCode.OK)
 
 
-def _nanoseconds(time: str) -> int:
-    moment = datetime.fromisoformat(time)
-    return round(moment.replace(tzinfo=moment.tzinfo or UTC).timestamp() * 1e6) * 1000
+def _nanoseconds(stamp: str) -> int:
+    return round(time_of(stamp).timestamp() * 1e6) * 1000
 
 
 def _attributes(run: Run) -> dict[str, Any]:
@@ -140,4 +116,28 @@ def _attributes(run: Run) -> dict[str, Any]:
         attributes[SpanAttributes.LLM_MODEL_NAME] = run["name"]
         attributes[SpanAttributes.LLM_TOKEN_COUNT_PROMPT] = usage.get("prompt_tokens", 0)
         attributes[SpanAttributes.LLM_TOKEN_COUNT_COMPLETION] = usage.get("completion_tokens", 0)
+        attributes |= _messages(SpanAttributes.LLM_INPUT_MESSAGES, "user", (run["inputs"] or {}).get("prompts", []))
+        attributes |= _messages(SpanAttributes.LLM_OUTPUT_MESSAGES, "assistant", (outputs or {}).get("replies", []))
+    if kind == "RETRIEVER":
+        attributes |= _documents((outputs or {}).get("documents", []))
+    return attributes
+
+
+def _messages(key: str, role: str, contents: Sequence[Any]) -> dict[str, str]:
+    """A model run is a batch, so each of its prompts or replies is a message."""
+    attributes = {}
+    for number, content in enumerate(contents):
+        text = content if isinstance(content, str) else json.dumps(content, ensure_ascii=False)
+        attributes[f"{key}.{number}.{MessageAttributes.MESSAGE_ROLE}"] = role
+        attributes[f"{key}.{number}.{MessageAttributes.MESSAGE_CONTENT}"] = text
+    return attributes
+
+
+def _documents(documents: Sequence[Any]) -> dict[str, str]:
+    attributes = {}
+    for number, document in enumerate(documents):
+        if isinstance(document, dict):  # a user's own retriever may return anything
+            key = f"{SpanAttributes.RETRIEVAL_DOCUMENTS}.{number}"
+            attributes[f"{key}.{DocumentAttributes.DOCUMENT_CONTENT}"] = str(document.get("page_content", ""))
+            attributes[f"{key}.{DocumentAttributes.DOCUMENT_METADATA}"] = json.dumps(document.get("metadata", {}))
     return attributes

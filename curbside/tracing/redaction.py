@@ -13,26 +13,14 @@ from curbside.tracing.invented import WARNING
 from curbside.tracing.store import Run
 
 _OWN_WORDS = (
-    "yes no answered abstained failed ok blocked refused truncated unparsed errored image history both fact "
-    "claim prior "
-    "pull referral study notes text differential literature integrated reflections result metadata input "
-    "output prompts "
-    "replies llm_output token_usage prompt_tokens completion_tokens input_tokens output_tokens computed "
-    "cached documents ledger entries decision sources blind told shifts amounts closer routine review emergency "
+    "yes no answered abstained failed ok blocked refused truncated unparsed errored image history both fact claim "
+    "prior pull referral study notes text differential literature integrated reflections result metadata input output "
+    "prompts replies llm_output token_usage prompt_tokens completion_tokens input_tokens output_tokens computed cached "
+    "documents page_content ledger entries decision sources blind told shifts amounts closer routine review emergency "
     "finding diagnosis description management comparison other"
 ).split()
 _MARKS = ("format_version", "invented")
-_KEPT = (
-    "id",
-    "trace_id",
-    "parent_run_id",
-    "dotted_order",
-    "run_type",
-    "start_time",
-    "end_time",
-    "status",
-    "session_name",
-)
+_KEPT = "id trace_id parent_run_id dotted_order run_type start_time end_time status session_name".split()
 
 
 def redact(runs: Sequence[Run], catalog: Catalog) -> list[Run]:

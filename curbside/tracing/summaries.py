@@ -1,6 +1,6 @@
 """What a list of traces shows of each. It comes from the root run."""
 
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import Any
 
 from pydantic import BaseModel
@@ -79,6 +79,12 @@ def summary_of(root: Run) -> TraceSummary:
         invented=is_invented(root),
         **{name: str(metadata.get(name, "")) for name in ("run", "arm", "condition", "donor")},
     )
+
+
+def time_of(stamp: str) -> datetime:
+    """A run's start or end. One with no zone is in UTC."""
+    moment = datetime.fromisoformat(stamp)
+    return moment.replace(tzinfo=moment.tzinfo or UTC)
 
 
 def result_of(root: Run) -> dict[str, Any]:

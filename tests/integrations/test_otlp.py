@@ -55,6 +55,18 @@ def test_otlp_keeps_the_tree_and_is_redacted_unless_told(cli, traces, home):
     assert "--allow-remote" in cli("traces", "upload", "last", "--otlp", "https://otel.example.invalid")[2]
 
 
+@pytest.mark.parametrize("flag", ["--redact", "--no-redact"])
+def test_a_viewer_gets_documents_and_messages(cli, ask, small_encoders, flag):
+    ask("Zqxword has a cough.", "Is there a pleural effusion?", retrieval=True)
+    output = cli("traces", "export", "last", "--otlp", flag)[1]
+    spans = json.loads(output)["resourceSpans"][0]["scopeSpans"][0]["spans"]
+    said = {each["key"]: each["value"].get("stringValue") for span in spans for each in span["attributes"]}
+    texts = [said[key] for key in ("retrieval.documents.0.document.content", "llm.input_messages.0.message.content")]
+    assert [text.startswith("[redacted") for text in texts] == [flag == "--redact"] * 2
+    assert said["llm.output_messages.0.message.role"] == "assistant"
+    assert ("zqx" in output.lower()) == (flag == "--no-redact")
+
+
 @pytest.mark.parametrize(
     ("kind", "body", "said"),
     [

@@ -1,6 +1,7 @@
 import json
 
 import pytest
+from langsmith.utils import get_env_var
 
 from curbside.tracing import TraceStore
 from tests.servers import mock
@@ -72,3 +73,36 @@ def test_upload_happens_only_on_its_command(ask, cli, monkeypatch, home):
     assert [run["id"] for run in posted] == [run["id"] for run in TraceStore(home).runs(trace)]
     assert {run["session_name"] for run in posted} == {"p"}
     assert SECRET not in json.dumps(posted)
+
+
+@pytest.fixture
+def langsmith(ask, monkeypatch):
+    ask()
+    with mock(lambda request: {}) as server:
+        monkeypatch.setenv("LANGSMITH_ENDPOINT", server.url)
+        monkeypatch.setenv("LANGSMITH_API_KEY", "k")
+        get_env_var.cache_clear()
+        yield server
+    get_env_var.cache_clear()
+
+
+def test_an_upload_is_never_sampled(cli, langsmith, monkeypatch, home):
+    monkeypatch.setenv("LANGSMITH_TRACING_SAMPLING_RATE", "0")
+    count = len(TraceStore(home).runs("last"))
+    assert f"Sent {count} runs" in cli("traces", "upload", "last")[1]
+    assert [request.path for request in langsmith.seen] == ["/runs"] * count
+
+
+@pytest.mark.parametrize(
+    ("status", "kind", "said"), [(200, "text/html", "a web page"), (401, "text/plain", "401"), (409, "text/plain", "")]
+)
+def test_an_upload_succeeds_only_if_langsmith_has_the_runs(cli, langsmith, status, kind, said):
+    langsmith.respond = lambda request: (status, b"Sign in", {"content-type": kind})
+    code, output, errors = cli("traces", "upload", "last")
+    assert (code, "Sent" in output, said in errors) == (int(bool(said)), not said, True)
+
+
+def test_variables_that_langsmith_refuses_are_named(cli, langsmith, monkeypatch):
+    monkeypatch.setenv("LANGSMITH_RUNS_ENDPOINTS", json.dumps({langsmith.url: "k"}))
+    code, _, errors = cli("traces", "upload", "last")
+    assert (code, "LANGSMITH_RUNS_ENDPOINTS" in errors, langsmith.seen) == (2, True, [])
