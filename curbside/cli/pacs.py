@@ -59,7 +59,7 @@ def worklist(
     from curbside.integrations.worklist import write_worklist
 
     with needing_extra("pacs"):
-        from curbside.integrations.batch import consult_all, find_studies, unread_drafts
+        from curbside.integrations.batch import PacsBatch, find_studies
         from curbside.integrations.pacs import Pacs
     if sr:
         with needing_extra("sr"):
@@ -72,16 +72,15 @@ def worklist(
     if any(folder.glob("[!.]*")) and not (folder / "studies").is_dir():
         raise InputError(f"{folder}: holds other files. Give --out a new or empty folder.")
     settings = shared.settings(config, allow_remote)
-    pacs, (given, notes) = Pacs(url, settings), read_drafts(drafts) if drafts else ([], [])
-    wanted, unmatched = find_studies(pacs, filters, given)
-    if not wanted and not unmatched:
+    pacs = Pacs(url, settings)
+    given, notes = read_drafts(drafts) if drafts else ([], [])
+    found = find_studies(pacs, filters, given)
+    if not (found.studies or found.unmatched or found.doubts):
         raise InputError("No study in the PACS matches. A date is written as YYYYMMDD, and a range as FROM-TO.")
-    if drafts and (bare := sum(not (each.draft and each.draft.text) for each in wanted)):
+    if drafts and (bare := sum(not (draft and draft.text) for draft in found.studies.values())):
         notes.append(f"Studies that have no draft, and were read without one: {bare}.")
-    consultant = Consultant(settings)
-    entries = consult_all(pacs, consultant, wanted, folder, write_report if sr else None)
-    entries += unread_drafts(consultant, unmatched)
-    shared.out.print(write_worklist(entries, folder, notes, study_uid).terminal())
+    entries = PacsBatch(pacs, Consultant(settings), folder, write_report if sr else None).run(found)
+    shared.out.print(write_worklist(entries, folder, found.notes + notes, study_uid, found.doubts).terminal())
     shared.err.print(f"Worklist: {folder / 'worklist.html'}, and as CSV beside it", markup=False, soft_wrap=True)
-    if any(entry.error for entry in entries):
+    if found.doubts or any(entry.error for entry in entries):
         raise typer.Exit(1)

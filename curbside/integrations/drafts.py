@@ -26,6 +26,11 @@ class Draft:
     accession: str
     text: str
 
+    @property
+    def key(self) -> str:
+        """What its study is found by."""
+        return self.uid or self.accession
+
 
 def read_drafts(path: Path) -> tuple[list[Draft], list[str]]:
     """The drafts, and what of the file was not used."""
@@ -46,8 +51,8 @@ def read_drafts(path: Path) -> tuple[list[Draft], list[str]]:
             raise InputError(f"{path}, row {row}: {error}.") from None
         drafts.append(Draft(row, uid, accession, text))
     first: dict[str, int] = {}
-    for draft in (draft for draft in drafts if draft.uid or draft.accession):
-        if (other := first.setdefault(draft.uid or draft.accession, draft.row)) != draft.row:
+    for draft in drafts:
+        if draft.key and (other := first.setdefault(draft.key, draft.row)) != draft.row:
             raise InputError(f"{path}: rows {other} and {draft.row} are of the same study. Keep one.")
     return drafts, notes
 

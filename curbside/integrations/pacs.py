@@ -1,39 +1,32 @@
-"""Finding and fetching studies over DICOMweb. Nothing is ever sent to the PACS, and no file is written."""
+"""Finding and fetching studies in a PACS. Nothing is ever sent to it, and no file is written."""
 
 import io
-import logging
-import os
 import re
-import warnings
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
-from functools import cache, partial
-from urllib.parse import urlsplit
+from fnmatch import fnmatchcase
+from functools import cache
+from urllib.parse import quote
 
-import requests
-from dicomweb_client.api import DICOMwebClient
-from pydicom import Dataset
+from pydicom import Dataset, dcmread, uid
 from pydicom.datadict import keyword_dict
+from pydicom.pixels import get_decoder
 
 from curbside.cases.study import MAX_FILES, HeldStudy, StudyFile
 from curbside.config import Config
-from curbside.errors import CurbsideError, InputError, StopRun
-from curbside.models.remote.endpoint import check_host, is_loopback
+from curbside.errors import CurbsideError, InputError
+from curbside.integrations.dicomweb import DicomWeb, PacsRefusal
 from curbside.storage import digest
 
-_PAGE = 200
 _KEYWORDS = {keyword.casefold(): keyword for keyword in keyword_dict}
-_SIGN_IN = "Set CURBSIDE_PACS_TOKEN, or CURBSIDE_PACS_USER and CURBSIDE_PACS_PASSWORD."
-
-
-class PacsDown(StopRun):
-    """The PACS does not answer, or does not let us in."""
+# Azure gives it only if it is asked for.
+_COUNT = "NumberOfStudyRelatedInstances"
 
 
 @dataclass(frozen=True)
 class Listed:
-    """A study as a search gives it."""
+    """A study as a search gives it. `instances` is 0 if the PACS does not say."""
 
     uid: str
     accession: str = ""
@@ -45,92 +38,103 @@ class Listed:
         return f"study-{digest(self.uid)[:10]}"
 
 
+@dataclass(frozen=True)
+class SearchResult:
+    """`doubts` are reasons to think that studies are missing. `notes` tell of any that may not belong."""
+
+    studies: list[Listed]
+    doubts: list[str]
+    notes: list[str]
+
+
 class Pacs:
     def __init__(self, url: str, config: Config) -> None:
-        self.host = _host_of(url)
-        check_host("A search of the PACS", self.host, config.allow_remote)
-        session = requests.Session()
-        session.max_redirects, session.trust_env = 0, not is_loopback(self.host)
-        if token := os.environ.get("CURBSIDE_PACS_TOKEN", "").strip():
-            session.headers["Authorization"] = f"Bearer {token}"
-        elif user := os.environ.get("CURBSIDE_PACS_USER"):
-            session.auth = (user, os.environ.get("CURBSIDE_PACS_PASSWORD", ""))
-        logging.getLogger("dicomweb_client").setLevel(logging.CRITICAL)  # it logs UIDs
-        self._client = DICOMwebClient(url.rstrip("/"), session, permissive_uid=True, timeout=config.remote.timeout)
-        self._client.set_http_retry_params(max_attempts=config.remote.retries + 1, wait_exponential_multiplier=250)
+        self._server = DicomWeb(url, config)
 
-    def search(self, query: Mapping[str, str]) -> list[Listed]:
+    def search(self, query: Mapping[str, str]) -> SearchResult:
         """`query` maps DICOM keywords to values."""
         if unknown := [key for key in query if key.casefold() not in _KEYWORDS]:
             raise InputError(f"{unknown[0]!r} is no DICOM keyword. Try StudyDate, ModalitiesInStudy or PatientID.")
         filters = {_KEYWORDS[key.casefold()]: value for key, value in query.items()}
-        found: dict[str, Listed] = {}
-        while True:
-            with self._asking():
-                page = self._client.search_for_studies(limit=_PAGE, offset=len(found), search_filters=filters)
-                listed = [_listed(_header(row)) for row in page]
-            if all(study.uid in found for study in listed):  # the last page, or a server that ignores the offset
-                return list(found.values())
-            found |= {study.uid: study for study in listed}
+        rows, doubts = self._server.search("studies", "StudyInstanceUID", filters | {"includefield": _COUNT})
+        notes = []
+        for keyword, wanted in filters.items():
+            if others := sum(not _matches(row, keyword, wanted) for row in rows):
+                notes.append(f"The PACS may have ignored {keyword}. Studies here that show no match for it: {others}.")
+        return SearchResult([_listed(row) for row in rows], doubts, notes)
 
     def study(self, study: Listed) -> HeldStudy:
         """Its headers come now. Only the images that are read are fetched, when they are."""
         if not re.fullmatch(r"\d+(?:\.\d+)+", study.uid):
             raise InputError("A study's UID is numbers with dots between them.")
-        with self._asking():
-            headers = [_header(row) for row in self._client.retrieve_study_metadata(study.uid)[: MAX_FILES + 1]]
+        headers = self._headers(f"studies/{study.uid}")
         if len(headers) > MAX_FILES:
             raise InputError(f"{study.case_id}: holds over {MAX_FILES:,} files.")
-        fetch = cache(partial(self._instance, study.uid))
+        fetch = cache(self._file)
 
         def member(number: int, header: Dataset) -> StudyFile:
-            place = str(header.get("SeriesInstanceUID")), str(header.get("SOPInstanceUID"))
-            return StudyFile(f"{study.case_id}, file {number}", lambda: io.BytesIO(fetch(*place)), header)
+            series, instance = _in_url(header, "SeriesInstanceUID"), _in_url(header, "SOPInstanceUID")
+            path = f"studies/{study.uid}/series/{series}/instances/{instance}"
+            return StudyFile(f"{study.case_id}, file {number}", lambda: io.BytesIO(fetch(path)), header)
 
         return HeldStudy(study.case_id, [member(number, header) for number, header in enumerate(headers, 1)])
 
-    def _instance(self, study: str, series: str, instance: str) -> bytes:
-        with self._asking():
-            self._client.retrieve_instance(study, series, instance).save_as(file := io.BytesIO())
-        return file.getvalue()
-
-    @contextmanager
-    def _asking(self) -> Iterator[None]:
-        """The libraries' own messages hold UIDs and header values, so none is passed on."""
+    def _headers(self, study: str) -> list[Dataset]:
         try:
-            with warnings.catch_warnings():
-                warnings.simplefilter("ignore")
-                yield
-        except requests.HTTPError as error:
-            status = error.response.status_code
-            if status in (401, 403):
-                raise PacsDown(f"The PACS at {self.host} answered {status}. {_SIGN_IN}") from None
-            hint = " It has no such study, or the URL is not its DICOMweb root." if status == 404 else ""
-            raise CurbsideError(f"The PACS at {self.host} answered {status}.{hint}") from None
-        except requests.TooManyRedirects:
-            raise PacsDown(f"The PACS at {self.host} redirects, which is not followed. Give its final URL.") from None
-        except (requests.ConnectionError, requests.Timeout, requests.exceptions.ChunkedEncodingError) as error:
-            raise PacsDown(f"The PACS at {self.host} did not answer ({type(error).__name__}).") from None
-        except Exception as error:  # a reply that is not DICOMweb raises every kind of error
-            raise CurbsideError(f"The PACS at {self.host} gave no usable reply ({type(error).__name__}).") from None
+            return self._server.metadata(study)
+        except PacsRefusal:  # AWS HealthImaging has the metadata of a series, and not of a study
+            series, doubts = self._server.search(f"{study}/series", "SeriesInstanceUID", {})
+            if not series:
+                raise
+        if doubts:
+            raise CurbsideError(f"Some of the study's series may be missing. {doubts[0]}")
+        headers = []
+        for row in series:
+            headers += self._server.metadata(f"{study}/series/{_in_url(row, 'SeriesInstanceUID')}")
+        return headers
+
+    def _file(self, path: str) -> bytes:
+        """As it is stored, unless only the PACS can decompress it."""
+        stored = None
+        with suppress(PacsRefusal):
+            stored = self._server.file(path, "*")
+        if stored and _has_decoder(stored):
+            return stored
+        try:
+            return self._server.file(path, uid.ExplicitVRLittleEndian)
+        except PacsRefusal:
+            if not stored:
+                raise
+            return stored  # reading it then says which decoder it needs
 
 
-def _host_of(url: str) -> str:
+def _has_decoder(file: bytes) -> bool:
+    """The decoders that Curbside installs claim JPEG Extended, and fail on its 12-bit form."""
+    syntax = dcmread(io.BytesIO(file), force=True, stop_before_pixels=True).file_meta.get("TransferSyntaxUID")
     try:
-        parts = urlsplit(url)
-        if parts.scheme in ("http", "https") and parts.hostname and parts.port != 0 and not {"@", "\\"} & set(url):
-            return parts.hostname
-    except ValueError:
-        pass
-    raise InputError(f"Give the PACS as its DICOMweb root, such as http://localhost:8042/dicom-web. {_SIGN_IN}")
+        return not syntax or (syntax != uid.JPEGExtended12Bit and get_decoder(syntax).is_available)
+    except NotImplementedError:
+        return False
 
 
-def _header(row: dict) -> Dataset:
-    """Private and bulk values are of no use here, and are the likeliest to be malformed."""
-    public = {tag: value for tag, value in row.items() if not int(tag[:4], 16) % 2 and "BulkDataURI" not in value}
-    return Dataset.from_json(public, bulk_data_uri_handler=lambda *_: None)
+def _in_url(header: Dataset, keyword: str) -> str:
+    return quote(str(header.get(keyword)), safe="")
 
 
-def _listed(header: Dataset) -> Listed:
-    count = int(header.get("NumberOfStudyRelatedInstances") or 0)
-    return Listed(str(header.StudyInstanceUID), str(header.get("AccessionNumber") or ""), count)
+def _listed(row: Dataset) -> Listed:
+    count = row.get(_COUNT)
+    accession = str(row.get("AccessionNumber") or "")
+    return Listed(str(row.StudyInstanceUID), accession, int(count) if isinstance(count, int) else 0)
+
+
+def _matches(row: Dataset, keyword: str, wanted: str) -> bool:
+    """Roughly as DICOM matches. Servers differ in the details, so no study is ever dropped by this."""
+    if keyword not in row:
+        return False
+    element = row[keyword]
+    values = [str(value).casefold() for value in (element.value if element.VM > 1 else [element.value])]
+    if element.VR in ("DA", "TM", "DT") and "-" in wanted:
+        low, _, high = wanted.partition("-")
+        return any(low <= value and value[: len(high)] <= high for value in values)
+    patterns = re.split(r"[,\\]", wanted.casefold())
+    return any(fnmatchcase(value, pattern) for value in values for pattern in patterns)

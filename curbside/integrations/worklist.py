@@ -9,8 +9,6 @@ from curbside.reports.document import Report, Table, to_csv
 from curbside.reports.worklist import Row, WorklistItem, ordered
 from curbside.storage import write_atomically
 
-__all__ = ["WorklistItem", "ordered", "write_worklist"]
-
 _COLUMNS = ["rank", "case_id", "draft_row", "urgency", "discrepancies", "omissions", "disagreement", "impression"]
 _COLUMNS += ["next_step", "warnings", "error", "trace_id"]
 _ORDER = (
@@ -18,33 +16,47 @@ _ORDER = (
     "what was not read, and then the studies likeliest to have a finding that no draft reports. Most wrong drafts are "
     "not caught, so a low place does not confirm a report."
 )
+_INCOMPLETE = "This worklist may be incomplete: check it against the PACS, or narrow the query."
+_TITLES = {
+    "rank": "Rank",
+    "case_id": "Study",
+    "draft_row": "Draft's row",
+    "urgency": "Urgency",
+    "disagreement": "Against the draft",
+    "error": "Why",
+    "study_uid": "study_uid",
+}
 
 
-def write_worklist(entries: Sequence[WorklistItem], folder: Path, notes: Sequence[str], with_uid: bool) -> Report:
-    """Gives a shorter one, for the terminal."""
+def write_worklist(
+    entries: Sequence[WorklistItem], folder: Path, notes: Sequence[str], with_uid: bool, doubts: Sequence[str] = ()
+) -> Report:
+    """Gives a shorter one, for the terminal. `doubts` are reasons to think that studies are missing from it."""
     entries, uid = ordered(entries), ["study_uid"] if with_uid else []
     rows = [_row(rank, entry) for rank, entry in enumerate(entries, 1)]
-    columns = list(dict.fromkeys(_COLUMNS + uid + worklist.columns(entries)))
-    write_atomically(folder / "worklist.csv", to_csv(columns, ([*map(row.get, columns)] for row in rows)))
+    incomplete = [" ".join([_INCOMPLETE, *doubts])] if doubts else []
 
-    shown = {"Study": "case_id", "Draft's row": "draft_row", "Against the draft": "disagreement"}
-    shown |= {name: name for name in uid}
+    columns = list(dict.fromkeys(_COLUMNS + uid + worklist.columns(entries)))
+    missing: list[Row] = [{"urgency": "not read", "error": warning} for warning in incomplete]
+    write_atomically(folder / "worklist.csv", to_csv(columns, ([*map(row.get, columns)] for row in missing + rows)))
+
+    shown = ["case_id", "draft_row", "disagreement", *uid]
     listed = [
-        replace(entry, columns={title: str(row.get(name) or "") for title, name in shown.items()})
+        replace(entry, columns={_TITLES[name]: str(row.get(name) or "") for name in shown})
         for entry, row in zip(entries, rows, strict=True)
     ]
     whole = worklist.table(listed, lambda _, entry: f"studies/{entry.case_id}.html" if entry.result else "")
-    failed = [
-        [row[name] for name in ["case_id", "draft_row", "urgency", "error", *uid]] for row in rows if row["error"]
-    ]
-    tables = [Table("Not fully read", ["Study", "Draft's row", "Urgency", "Why", *uid], failed)] if failed else []
-    document = Report("Worklist", [_ORDER], list(notes), [*tables, whole], verdicts=_verdicts(entries))
+    failed = [row for row in rows if row["error"]]
+    tables = [_table("Not fully read", ["case_id", "draft_row", "urgency", "error", *uid], failed)] if failed else []
+    document = Report("Worklist", [_ORDER], list(notes), [*tables, whole], verdicts=incomplete + _verdicts(entries))
     write_atomically(folder / "worklist.html", document.html())
-    first = [
-        [row.get(name, "") for name in ["rank", "case_id", "draft_row", "urgency", "disagreement"]] for row in rows[:10]
-    ]
-    titles = ["Rank", "Study", "Draft's row", "Urgency", "Against the draft"]
-    return replace(document, tables=[*tables, Table("The first ten", titles, first)])
+
+    first = _table("The first ten", ["rank", "case_id", "draft_row", "urgency", "disagreement"], rows[:10])
+    return replace(document, tables=[*tables, first])
+
+
+def _table(title: str, columns: list[str], rows: list[Row]) -> Table:
+    return Table(title, [_TITLES[name] for name in columns], [[row.get(name, "") for name in columns] for row in rows])
 
 
 def _row(rank: int, entry: WorklistItem) -> Row:
