@@ -20,8 +20,13 @@ def sources_of(case: Case) -> dict[str, Dataset]:
     return found
 
 
-def study_uids(case: Case, result: Result) -> list[str]:
-    """Those of today's images, to join a result on."""
+def headers_of(case: Case, result: Result) -> list[Dataset | None]:
+    """One for each of today's images. An image that is not DICOM has none."""
     sources = sources_of(case)
-    headers = [sources.get(image.original or image.id) for image in result.images]
-    return list(dict.fromkeys(str(h.StudyInstanceUID) for h in headers if h and h.get("StudyInstanceUID")))
+    return [sources.get(image.original or image.id) for image in result.images]
+
+
+def study_uids(case: Case, result: Result) -> list[str]:
+    """To join a result on."""
+    uids = [header.get("StudyInstanceUID") for header in headers_of(case, result) if header]
+    return list(dict.fromkeys(str(uid) for uid in uids if uid))

@@ -2,6 +2,8 @@
 
 import io
 import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -10,12 +12,13 @@ import numpy as np
 from pydicom import Dataset
 from pydicom.sr.codedict import codes
 from pydicom.sr.coding import Code
+from pydicom.valuerep import DA, TM
 
 from curbside import __version__
 from curbside.cases import Case, Result
 from curbside.cases.results import FindingRead, Region
 from curbside.errors import InputError
-from curbside.integrations.sources import sources_of
+from curbside.integrations.sources import headers_of, sources_of
 from curbside.reports import NOTICE, wording
 from curbside.storage import write_atomically
 
@@ -41,6 +44,15 @@ _PRESENCE = {
 _NEEDED = ("StudyInstanceUID", "SeriesInstanceUID", "SOPInstanceUID", "SOPClassUID")
 # A report must have these, if only empty, and many anonymised images lack them.
 _MAY_BE_EMPTY = "PatientID PatientName PatientBirthDate PatientSex AccessionNumber StudyID StudyDate StudyTime".split()
+# These are copied to the report. Each may be empty there, and may not be malformed.
+_PARSERS: dict[str, Callable[[Any], object]] = {
+    "PatientSex": hd.PatientSexValues,
+    "PatientBirthDate": DA,
+    "StudyDate": DA,
+    "StudyTime": TM,
+    "PatientSize": float,
+    "PatientWeight": float,
+}
 _COMMENT = Code("121106", "DCM", "Comment")
 
 
@@ -49,47 +61,85 @@ def check_sources(case: Case) -> None:
     headers = sources_of(case).values()
     if len({str(header.get("PatientID")) for header in headers}) > 1:
         raise InputError("--sr needs the images of one patient, and these are of several.")
-    if not any(all(map(header.get, _NEEDED)) for header in headers):
+    if not (sources := list(filter(_has_uids, headers))):
         raise InputError("--sr needs a DICOM image with its UIDs, to put the report in its study.")
+    with _reporting_on(case):
+        _make_copyable(sources[0])
+        _file(_measurements([]), sources[:1])
 
 
 def write_report(case: Case, result: Result, path: Path) -> None:
-    found = sources_of(case)
-    images = [found.get(image.original or image.id) for image in result.images]
-    images = [header if header and all(map(header.get, _NEEDED)) else None for header in images]
+    assert result.impression
+    images = [header if _has_uids(header) else None for header in headers_of(case, result)]
     sources = list({header.SOPInstanceUID: header for header in images if header}.values())
     if len({(header.StudyInstanceUID, str(header.get("PatientID"))) for header in sources}) != 1:
         raise InputError(f"Case {case.id}: a structured report needs DICOM images of exactly one study and patient.")
-    for header in sources:
-        for keyword in _MAY_BE_EMPTY:
-            header.setdefault(keyword, None)
+    regions = {mark.finding: mark.regions for mark in result.impression.marks}
+    with _reporting_on(case):
+        malformed = _make_copyable(sources[0])  # the patient and the study are copied from the first
+        groups = []
+        for row in result.impression.findings:
+            groups += _groups(row, regions.get(row.name, []), images)
+        content = _measurements(groups)
+        items = content.ContentSequence
+        items.insert(len(items) - 1, _in_words(result, malformed))  # the conclusion comes before the measurements
+        file = _file(content, sources)
+    write_atomically(path, file)
+
+
+def _has_uids(header: Dataset | None) -> bool:
+    return header is not None and all(map(header.get, _NEEDED))
+
+
+@contextmanager
+def _reporting_on(case: Case) -> Iterator[None]:
+    """The libraries' warnings and errors quote the patient's name."""
     with warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # they quote the patient's name
+        warnings.simplefilter("ignore")
         try:
-            _document(result, images, sources).save_as(file := io.BytesIO(), enforce_file_format=True)
-        except (ValueError, TypeError) as error:
+            yield
+        except (ValueError, TypeError, KeyError) as error:
             cause = type(error).__name__
             raise InputError(f"Case {case.id}: its header is not valid enough for a report ({cause}).") from None
-    write_atomically(path, file.getvalue())
 
 
-def _document(result: Result, images: list[Dataset | None], sources: list[Dataset]) -> Any:
-    assert result.impression
+def _make_copyable(header: Dataset) -> list[str]:
+    """Gives the keywords whose values were malformed, and are now empty."""
+    malformed = []
+    for keyword, parse in _PARSERS.items():
+        try:
+            if value := header.get(keyword):
+                parse(value)
+        except (ValueError, TypeError):
+            malformed.append(keyword)
+            del header[keyword]
+    for keyword in _MAY_BE_EMPTY:
+        header.setdefault(keyword, None)
+    # highdicom copies a sequence as its bytes, which would keep the image's character set in a UTF-8 report.
+    for element in header.elements():
+        if not element.tag.is_private and header[element.tag].VR == "SQ":
+            for item in header[element.tag].value:
+                item.decode()
+    return malformed
+
+
+def _measurements(groups: list[Any]) -> Any:
     device = hd.sr.DeviceObserverIdentifyingAttributes(uid=_DEVICE_UID, name="Curbside")
     observer = hd.sr.ObservationContext(observer_device_context=hd.sr.ObserverContext(codes.DCM.Device, device))
-    regions = {mark.finding: mark.regions for mark in result.impression.marks}
-    groups = [group for row in result.impression.findings for group in _groups(row, regions.get(row.name, []), images)]
+    nothing_known = hd.sr.QualitativeEvaluation(_FINDINGS["abnormal"], codes.DCM.PresenceUndetermined)
     report = hd.sr.MeasurementReport(
         observation_context=observer,
         procedure_reported=Code("363679005", "SCT", "Imaging procedure"),
-        imaging_measurements=groups or [_group(qualitative_evaluations=[_nothing_known()])],
+        imaging_measurements=groups or [_group(qualitative_evaluations=[nothing_known])],
         title=codes.DCM.ImagingMeasurementReport,
     )
-    items = report[0].ContentSequence
-    items.insert(len(items) - 1, _in_words(result))  # the conclusion comes before the measurements
-    return hd.sr.ComprehensiveSR(
+    return report[0]
+
+
+def _file(content: Any, sources: list[Dataset]) -> bytes:
+    report = hd.sr.ComprehensiveSR(
         evidence=sources,
-        content=report[0],
+        content=content,
         series_instance_uid=hd.UID(),
         series_number=9001,
         sop_instance_uid=hd.UID(),
@@ -103,6 +153,9 @@ def _document(result: Result, images: list[Dataset | None], sources: list[Datase
         specific_character_set="ISO_IR 192",
         coding_schemes=[hd.coding_schemes.CodingSchemeIdentificationItem(_SCHEME, name="Curbside's own terms")],
     )
+    file = io.BytesIO()
+    report.save_as(file, enforce_file_format=True)
+    return file.getvalue()
 
 
 def _groups(row: FindingRead, regions: list[Region], images: list[Dataset | None]) -> list[Any]:
@@ -132,10 +185,6 @@ def _group(outline: Any = None, **content: Any) -> Any:
     return hd.sr.PlanarROIMeasurementsAndQualitativeEvaluations(referenced_region=outline, **content)
 
 
-def _nothing_known() -> Any:
-    return hd.sr.QualitativeEvaluation(_FINDINGS["abnormal"], codes.DCM.PresenceUndetermined)
-
-
 def _outline(region: Region, source: Dataset) -> Any:
     left, top, right, bottom = region.box
     corners = np.array([[left, top], [right, top], [right, bottom], [left, bottom], [left, top]])
@@ -145,7 +194,7 @@ def _outline(region: Region, source: Dataset) -> Any:
     return hd.sr.ImageRegion(hd.sr.GraphicTypeValues.POLYLINE, corners * [source.Columns, source.Rows], image)
 
 
-def _in_words(result: Result) -> Any:
+def _in_words(result: Result, malformed: list[str]) -> Any:
     assert result.impression
     lines = [
         (codes.DCM.Conclusion, wording.banner(result.impression)),
@@ -160,6 +209,7 @@ def _in_words(result: Result) -> Any:
     said += [wording.withheld(result), wording.differential(result), wording.unchecked(result)]
     said += [*result.warnings, *wording.limits(result)]
     said += ["A region shows where the reader looked, and is no outline."] if result.impression.marks else []
+    said += [f"Not copied from the image, where they are malformed: {', '.join(malformed)}."] if malformed else []
     lines += [(_COMMENT, " ".join(text.split())) for text in said if text]
     contains = hd.sr.RelationshipTypeValues.CONTAINS
     section = hd.sr.ContainerContentItem(

@@ -13,7 +13,7 @@ from curbside.cases.files import to_case
 from curbside.cases.results import Mark, Region
 from curbside.graph import Consultant
 from curbside.integrations.structured_report import write_report
-from tests.dicoms import RAMP, dicom, save
+from tests.dicoms import RAMP, dicom, item, save
 from tests.orthanc import Orthanc
 from tests.programs import need
 from tests.servers import mock
@@ -93,9 +93,9 @@ def test_a_server_that_dies_in_a_batch_leaves_the_rest_listed_as_not_read(cli, p
     assert [row["urgency"] == "not read" for row in worklist()] == [True, True, True, False]
 
 
-def values_in(item):
+def values_in(node):
     """Each coded value of a report, under its concept's meaning."""
-    for child in item.get("ContentSequence", []):
+    for child in node.get("ContentSequence", []):
         if child.ValueType == "CODE":
             yield child.ConceptNameCodeSequence[0].CodeMeaning, child.ConceptCodeSequence[0].CodeMeaning
         yield from values_in(child)
@@ -133,6 +133,27 @@ def test_a_region_is_in_the_source_images_own_pixels(config, tmp_path):
     (points,) = [e.value for e in pydicom.dcmread(tmp_path / "sr.dcm").iterall() if e.keyword == "GraphicData"]
     assert points[:6] == [16, 16, 48, 16, 48, 32]
     check_with_validators(tmp_path / "sr.dcm")
+
+
+@pytest.mark.filterwarnings("ignore:Invalid value")
+def test_a_sloppy_header_in_latin_1_makes_a_valid_report(cli, tmp_path):
+    sloppy = {"PatientSex": "FEMALE", "PatientBirthDate": "00000000", "StudyTime": "18:50:59", "PatientWeight": "72.5"}
+    procedure = item(CodeValue="1", CodingSchemeDesignator="99X", CodeMeaning="Röntgen Thorax")
+    header = {"SpecificCharacterSet": "ISO_IR 100", "PatientName": NAME, "ProcedureCodeSequence": [procedure]}
+    source = save(tmp_path / "film", StudyDate="20260105", **header, **sloppy)
+    source.write_bytes(source.read_bytes().replace(b"72.5", b"72,5"))
+    assert cli("consult", source, "--sr", "sr.dcm")[0] == 0
+    report = pydicom.dcmread("sr.dcm")
+    assert [keyword for keyword in sloppy if report.get(keyword)] == []
+    assert (report.PatientName, report.StudyDate) == (NAME, "20260105")
+    assert report.ProcedureCodeSequence[0].CodeMeaning == "Röntgen Thorax"
+    assert b"PatientSex, " in Path("sr.dcm").read_bytes()
+    check_with_validators("sr.dcm")
+
+
+def test_a_header_that_can_make_no_report_is_refused_before_any_model_runs(cli, tmp_path, model):
+    code, _, errors = cli("consult", save(tmp_path / "film", SOPClassUID="1.2.3.4"), "--sr", "sr.dcm")
+    assert (code, "not valid enough" in errors, model.calls) == (2, True, [])
 
 
 def test_a_report_needs_a_dicom_source_and_says_so_before_any_model_runs(cli, make_image, model):
