@@ -3,8 +3,10 @@
 import base64
 import binascii
 import os
+import re
 from collections.abc import Sequence
 from pathlib import Path
+from urllib.request import url2pathname
 
 from curbside.cases.study import is_study
 from curbside.errors import InputError
@@ -17,7 +19,7 @@ class AllowedFiles:
             raise InputError(f"{missing[0]}: is not a folder.")
 
     def image(self, given: str) -> Path | bytes:
-        """A `data:` URL's bytes, or a path. A relative one is sought under each folder."""
+        """A `data:` URL's bytes, or a path, which may be a `file:` URI. A relative one is sought under each folder."""
         if given.startswith("data:"):
             try:
                 return base64.b64decode(given.partition(";base64,")[2], validate=True)
@@ -25,7 +27,8 @@ class AllowedFiles:
                 raise InputError("An image's data: URL is not valid base64.") from None
         if not self.folders:
             raise InputError("No folder may be read. Send the image as a data: URL, or have the user name a folder.")
-        name = given.removeprefix("file://")
+        uri = re.match(r"file:(?://localhost(?=/)|//)?", given)
+        name = url2pathname(given[uri.end() :]) if uri else given
         paths = {path for folder in self.folders if "\0" not in name and (path := self._inside(folder / name))}
         if len(paths) > 1:
             raise InputError(f"{name}: is under more than one folder. Give its whole path.")

@@ -5,6 +5,7 @@ import base64
 import json
 import os
 import sys
+import threading
 from pathlib import Path
 
 import pytest
@@ -75,6 +76,57 @@ def test_the_mcp_tools_and_their_errors(config, film, small_encoders):
     assert [tool.name for tool in tools] == ["consult", "follow_up", "search_knowledge"]
     assert (refused.is_error, "is not a file under" in refused.content[0].text) == (True, True)
     assert "effusion" in found.structured_content["passages"][0]["text"]
+
+
+def test_a_file_uri_is_decoded_and_null_stands_for_an_argument_left_out(config, make_image):
+    image = make_image("my films/a b#1.png")
+    arguments = {"images": [image.as_uri()], "questions": [QUESTION], "history": None, "priors": None}
+    assert curbside.consult_tools(config, image.parent)[0].invoke(arguments)["answers"][0]["question"] == QUESTION
+
+    async def talk():
+        async with Client(create_server(ConsultService(config, [image.parent]))) as client:
+            return await client.call_tool("consult", arguments)
+
+    assert asyncio.run(talk()).structured_content["answers"][0]["question"] == QUESTION
+
+
+def test_an_mcp_client_learns_each_tools_effects_and_reply_and_hears_from_a_slow_call(config, film, model, monkeypatch):
+    monkeypatch.setattr("curbside.integrations.mcp_server.PROGRESS_SECONDS", 0.01, raising=False)
+    heard, waited = threading.Event(), []
+    model.script = lambda ask, picture: waited.append(heard.wait(0 if waited else 10))
+
+    async def hear(progress, total, message):
+        heard.set()
+
+    async def talk():
+        async with Client(create_server(ConsultService(config, [film.parent]))) as client:
+            await client.call_tool("consult", {"images": [film.name]}, progress_callback=hear)
+            return (await client.list_tools()).tools
+
+    tools = asyncio.run(talk())
+    assert waited[0]
+    assert [(t.annotations.read_only_hint, t.annotations.destructive_hint) for t in tools] == [
+        (False, False),
+        (False, False),
+        (True, False),
+    ]
+    assert [tool.output_schema["required"][0] for tool in tools] == ["impression", "impression", "passages"]
+
+
+def test_the_printed_settings_start_the_server_from_any_folder_and_hold_no_key(cli, film, home, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", "zqx-secret")
+    Path("elsewhere").mkdir()
+    code, output, errors = cli("mcp", "--folder", ".", "--print-settings")
+    assert (code, "zqx" in output + errors, "OPENAI_API_KEY" in errors) == (0, False, True)
+    settings = json.loads(output)["mcpServers"]["curbside"]
+    assert (settings["env"]["CURBSIDE_HOME"], settings["args"][-1]) == (str(home), str(Path("curbside.toml").resolve()))
+    Path("curbside.toml").write_text("")  # the scripted model is known only to this process
+
+    async def talk():
+        async with Client(StdioServerParameters(**settings, cwd="elsewhere")) as client:
+            return await client.call_tool("consult", {"images": ["missing.png"]})
+
+    assert f"is not a file under {film.parent}." in asyncio.run(talk()).content[0].text
 
 
 @pytest.mark.real
