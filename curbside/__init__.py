@@ -35,7 +35,7 @@ _PUBLIC = {
     "load_dataset": "datasets",
     "evaluate": "evaluation.evaluate",
     "LinearProbe": "fitting.estimator",
-    "fit_probes": "fitting.linear",
+    "fit_probes": "fitting.run",
     "stress": "stress_tests.run",
     "guard": "guarding",
     "finetune": "finetuning.run",

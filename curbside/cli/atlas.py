@@ -26,7 +26,7 @@ def add(
     config: shared.ConfigOption = None,
 ) -> None:
     """Add labelled images. A copy of each is kept in the home."""
-    from curbside.evaluation.evaluate import as_dataset
+    from curbside.evaluation.data import as_dataset
     from curbside.knowledge_base.atlas import Atlas
     from curbside.reports.progress import progress
     from curbside.tools import Toolkit

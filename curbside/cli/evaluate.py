@@ -7,8 +7,10 @@ import typer
 
 from curbside.cli import shared
 from curbside.cli.shared import comma_list, out, print_json
+from curbside.evaluation.options import EvalOptions
 
 
+@shared.with_flags
 def evaluate(
     data: shared.DataArgument,
     arms: Annotated[
@@ -19,59 +21,16 @@ def evaluate(
             "agent as module:attr or a URL."
         ),
     ] = None,
-    split: shared.SplitOption = None,
-    questions: shared.QuestionsOption = None,
-    limit: shared.LimitOption = None,
-    seed: shared.SeedOption = 0,
     sweep: Annotated[list[str] | None, typer.Option(help="SETTING=a,b,c, or `panel`; may be repeated.")] = None,
-    by: Annotated[list[str] | None, typer.Option(help="Also break scores down by this metadata column.")] = None,
-    text_only: shared.TextOnlyOption = False,
-    open_ended: Annotated[bool, typer.Option("--open-ended", help="A benchmark's open questions instead.")] = False,
-    folder: shared.OutOption = None,
-    dry_run: shared.DryRunOption = False,
-    retry_failed: shared.RetryOption = False,
-    parser: shared.ParserOption = None,
-    judge: shared.JudgeOption = None,
-    timeout: shared.TimeoutOption = None,
-    concurrency: shared.ConcurrencyOption = 1,
-    restart: shared.RestartOption = False,
-    label: shared.LabelOption = None,
-    finding: shared.FindingOption = None,
-    specialty: shared.SpecialtyOption = None,
-    uncertain: shared.UncertainOption = "skip",
-    blank: shared.BlankOption = None,
-    scheduler: shared.SchedulerOption = None,
-    allow_remote: shared.RemoteOption = False,
     as_json: shared.JsonOption = False,
-    config: shared.ConfigOption = None,
+    *,
+    options: EvalOptions,
 ) -> None:
     """Evaluate on a data set. The same command resumes a killed run."""
     from curbside.evaluation.evaluate import evaluate
 
-    run = evaluate(
-        data,
-        comma_list(arms),
-        split=split,
-        questions=comma_list(questions),
-        limit=limit,
-        seed=seed,
-        sweep={item.partition("=")[0]: comma_list(item.partition("=")[2]) for item in sweep or []},
-        by=comma_list(",".join(by or [])),
-        text_only=text_only,
-        open_ended=open_ended,
-        out=folder,
-        dry_run=dry_run,
-        retry_failed=retry_failed,
-        parser=parser,
-        judge=judge,
-        timeout=timeout,
-        concurrency=concurrency,
-        restart=restart,
-        labels=shared.labels(label, finding, specialty, uncertain, blank),
-        scheduler=scheduler,
-        config=shared.settings(config, allow_remote),
-    )
-    shared.show_run(run, as_json)
+    swept = {item.partition("=")[0]: comma_list(item.partition("=")[2]) for item in sweep or []}
+    shared.show_run(evaluate(data, comma_list(arms), options=options, sweep=swept), as_json)
 
 
 def score(

@@ -7,6 +7,7 @@ import typer
 
 from curbside.cli import shared
 from curbside.cli.shared import comma_list
+from curbside.engine.options import DataOptions
 
 
 def finetune(
@@ -62,35 +63,19 @@ def finetune(
     shared.show_run(run, as_json)
 
 
+@shared.with_flags
 def compare(
     data: shared.DataArgument,
     tuned: Annotated[str, typer.Option(help="The tuned panel, separated by commas.")],
     base: Annotated[str | None, typer.Option(help="The base panel. Default: the settings' own.")] = None,
-    split: shared.SplitOption = None,
-    questions: shared.QuestionsOption = None,
-    limit: shared.LimitOption = None,
-    seed: shared.SeedOption = 0,
-    folder: shared.OutOption = None,
     dry_run: shared.DryRunOption = False,
     scheduler: shared.SchedulerOption = None,
-    allow_remote: shared.RemoteOption = False,
     as_json: shared.JsonOption = False,
-    config: shared.ConfigOption = None,
+    *,
+    options: DataOptions,
 ) -> None:
     """Run the agents paper's six configurations: direct, reasoning layer and agentic RAG, each base and tuned."""
     from curbside.evaluation.configurations import compare_configurations
 
-    run = compare_configurations(
-        data,
-        comma_list(tuned),
-        comma_list(base),
-        shared.settings(config, allow_remote),
-        split=split,
-        questions=comma_list(questions),
-        limit=limit,
-        seed=seed,
-        out=folder,
-        dry_run=dry_run,
-        scheduler=scheduler,
-    )
-    shared.show_run(run, as_json)
+    given = vars(options) | {"dry_run": dry_run, "scheduler": scheduler}
+    shared.show_run(compare_configurations(data, comma_list(tuned), comma_list(base), **given), as_json)

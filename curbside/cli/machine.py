@@ -60,7 +60,7 @@ def save(
 ) -> None:
     """Run the panel on a data set, one model at a time, and save its predictions for use without the models."""
     from curbside.engine.panel import prefetch
-    from curbside.evaluation.evaluate import as_dataset
+    from curbside.evaluation.data import as_dataset
 
     settings = shared.settings(config, allow_remote)
     shared.check_writable(folder / "predictions")

@@ -5,66 +5,28 @@ from typing import Annotated
 import typer
 
 from curbside.cli import shared
-from curbside.cli.shared import comma_list
 from curbside.errors import InputError
+from curbside.evaluation.options import ValidateOptions
 
 records = typer.Typer(help="List and undo the records that `validate --adopt` stored.", no_args_is_help=True)
 
 
+@shared.with_flags
 def validate(
     data: shared.DataArgument,
     reader: Annotated[
         list[str] | None, typer.Option(help="Only this reader, `panel` or `reasoner`; may be repeated.")
     ] = None,
-    adopt: Annotated[
-        bool, typer.Option("--adopt", help="Store each outcome as the reader's record, for later consults.")
-    ] = False,
-    by: Annotated[
-        list[str] | None, typer.Option(help="A column to make subgroups of. Default: each that has few values.")
-    ] = None,
-    specificity: Annotated[float, typer.Option(help="Give the sensitivity at this specificity.")] = 0.9,
-    sensitivity: Annotated[
-        float | None, typer.Option(help="Show what this operating point and others would cost. --adopt keeps it.")
-    ] = None,
-    prevalence: Annotated[
-        float | None, typer.Option(help="The share of your list that has the finding. Default: that of the data.")
-    ] = None,
-    split: shared.SplitOption = None,
-    questions: shared.QuestionsOption = None,
-    limit: shared.LimitOption = None,
-    seed: shared.SeedOption = 0,
-    folder: shared.OutOption = None,
-    label: shared.LabelOption = None,
-    finding: shared.FindingOption = None,
-    specialty: shared.SpecialtyOption = None,
-    uncertain: shared.UncertainOption = "skip",
-    blank: shared.BlankOption = None,
     reasoner: Annotated[str | None, typer.Option(help="A capable model to measure, as for a consult.")] = None,
-    allow_remote: shared.RemoteOption = False,
     as_json: shared.JsonOption = False,
-    config: shared.ConfigOption = None,
+    *,
+    options: ValidateOptions,
 ) -> None:
     """Measure the readers on your own labelled images, and write one report."""
-    from curbside import validation
+    from curbside.validation import validate
 
-    settings = shared.settings(config, allow_remote)
-    run = validation.validate(
-        data,
-        reader or [],
-        adopt=adopt,
-        split=split,
-        questions=comma_list(questions),
-        by=comma_list(",".join(by or [])),
-        specificity=specificity,
-        sensitivity=sensitivity,
-        prevalence=prevalence,
-        limit=limit,
-        seed=seed,
-        labels=shared.labels(label, finding, specialty, uncertain, blank),
-        out=folder,
-        config=settings.changed(reasoner=reasoner) if reasoner else settings,
-    )
-    shared.show_run(run, as_json)
+    config = options.settings.changed(reasoner=reasoner) if reasoner else options.settings
+    shared.show_run(validate(data, reader or [], options=options, config=config), as_json)
 
 
 @records.command("list")

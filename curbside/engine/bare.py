@@ -3,17 +3,14 @@
 from collections.abc import Sequence
 from string import ascii_uppercase
 
-from curbside.cases import Answer, Case
 from curbside.cases.evidence import Query, Read
 from curbside.cases.pixels import Picture
+from curbside.cases.results import Outcome
 from curbside.config import Member
-from curbside.decision.translation import translate
+from curbside.engine.rows import ArmAnswer, failure_of
 from curbside.models import Ask, Model, Models, Request
 from curbside.readers.panel import PanelQuestion, ask_panel
 from curbside.text.choices import parse_choice
-from curbside.text.questions.queries import specialty_of
-from curbside.text.questions.subjects import subjects_of
-from curbside.tools import Toolkit
 
 MISMATCH = "the text and the image do not match"
 PREFER_IMAGE = "If the text disagrees with the image, answer from the image alone."
@@ -38,25 +35,25 @@ def bare_question(query: Query, text: str, defence: str = "", keep_order: bool =
 
 def by_likelihood(
     models: Models, members: Sequence[Member], pictures: Sequence[Picture | None], questions: Sequence[PanelQuestion]
-) -> list[Answer]:
+) -> list[ArmAnswer]:
     reads = ask_panel(models, members, pictures, questions)
     return [from_read(question, reads[question.id]) for question in questions]
 
 
-def from_read(query: Query, read: Read) -> Answer:
+def from_read(query: Query, read: Read) -> ArmAnswer:
     query = query.closed_by(read)
     if not read.probabilities:
-        return failed(query, read.error or "no answer")
+        return failed(query, read.error or "no answer", failure_of(read.votes))
     leaning = query.pick(read.probabilities)
     if MISMATCH in leaning:
-        return Answer(question_id=query.id, question=query.text, status="abstained", conflict=True, reason=MISMATCH)
+        return ArmAnswer(question_id=query.id, question=query.text, status="abstained", conflict=True, reason=MISMATCH)
     answer = answered(query, leaning)
     answer.probabilities, answer.confidence = read.probabilities, query.confidence(read.probabilities)
     answer.votes, answer.confidence_source = read.votes, read.source
     return answer
 
 
-def by_free_text(model: Model, pictures: Sequence[Picture | None], question: PanelQuestion) -> Answer:
+def by_free_text(model: Model, pictures: Sequence[Picture | None], question: PanelQuestion) -> ArmAnswer:
     """One greedy reply for each image, merged by frequency."""
     labels, instruction = written_prompt(question)
     request = Request(instruction=instruction, context=question.context, max_tokens=24 + 8 * question.max_answers)
@@ -64,10 +61,10 @@ def by_free_text(model: Model, pictures: Sequence[Picture | None], question: Pan
     for picture in pictures:
         (reply,) = model.write(picture, [request])
         if reply.outcome != "ok":
-            return failed(question, f"{reply.outcome}: {reply.error or reply.text}")
+            return failed(question, f"{reply.outcome}: {reply.error or reply.text}", reply.outcome)
         picked, outcome = parse_choice(reply.text, labels, question.max_answers) if labels else ([reply.text], "ok")
         if outcome != "ok":
-            return failed(question, f"{outcome}: {reply.text}")
+            return failed(question, f"{outcome}: {reply.text}", outcome)
         said += picked
     ranked = sorted(set(said), key=lambda option: (-said.count(option), option))
     return answered(question, ([o for o in ranked if o != question.silent_option] or ranked)[: question.max_answers])
@@ -85,40 +82,9 @@ def written_prompt(question: PanelQuestion) -> tuple[dict[str, str], str]:
     return ask.labels, ask.instruction
 
 
-def answered(query: Query, leaning: list[str]) -> Answer:
-    return Answer(question_id=query.id, question=query.text, status="answered", answer=leaning, leaning=leaning)
+def answered(query: Query, leaning: list[str]) -> ArmAnswer:
+    return ArmAnswer(question_id=query.id, question=query.text, status="answered", answer=leaning, leaning=leaning)
 
 
-def failed(query: Query, reason: str) -> Answer:
-    return Answer(question_id=query.id, question=query.text, status="failed", reason=reason)
-
-
-def by_probe(tools: Toolkit, case: Case, pictures: Sequence[Picture | None], queries: list[Query]) -> list[Answer]:
-    """The probes alone, on the image or else on the history. A question that none takes has no leaning."""
-    images = [picture.info.id for picture in pictures if picture]
-    specialty = specialty_of(case, tools.catalog)
-    plain = [query for query in queries if len(query.subjects) == 1 and query.meaning and not query.or_as_worded]
-    wanted = {name for query in plain for name in query.subjects}
-    subjects = [subject for subject in subjects_of(plain, specialty, None) if subject.id in wanted]
-    worded = [query.as_worded() if query.subjects else query for query in queries]
-    reads = tools.ask_probes(specialty.name, subjects, images=images, history=case.history)
-    shared = {query.id: reads[query.subjects[0]] for query in plain if query.subjects[0] in reads}
-    rest = [query for query in worded if query.id not in shared]
-    reads = tools.ask_probes(specialty.name, rest, images=images, history=case.history)
-    answers = []
-    for query in queries:
-        read = reads.get(query.id, Read())
-        if query.id in shared:
-            read = shared[query.id].model_copy(
-                update={"probabilities": translate(query, shared[query.id].probabilities)}
-            )
-        answer = from_read(query, read).model_copy(
-            update={"calibrated": read.calibrated, "record": read.record, "probes": read.probes}
-        )
-        if not read.probabilities:
-            answer.status, answer.reason = (
-                "abstained",
-                read.probes[0].declined if read.probes else "no probe knows this question",
-            )
-        answers.append(answer)
-    return answers
+def failed(query: Query, reason: str, failure: Outcome = "errored") -> ArmAnswer:
+    return ArmAnswer(question_id=query.id, question=query.text, status="failed", reason=reason, failure=failure)

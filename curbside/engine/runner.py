@@ -6,7 +6,7 @@ import time
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
-from functools import lru_cache, partial
+from functools import lru_cache
 from pathlib import Path
 from uuid import uuid4
 
@@ -21,10 +21,12 @@ from curbside.engine import bare
 from curbside.engine.arms import Arm
 from curbside.engine.constant import constant_answer
 from curbside.engine.failures import ITSELF
-from curbside.engine.rows import Row, grade
+from curbside.engine.reading import by_probe
+from curbside.engine.rows import ArmAnswer, Row, grade
 from curbside.engine.run_folder import CaseRecord
 from curbside.engine.targets.agent import Agent
 from curbside.engine.targets.calling import Turn, with_retorts
+from curbside.engine.targets.replies import as_question
 from curbside.engine.targets.versions import of_models
 from curbside.engine.variant import Variant
 from curbside.errors import CurbsideError, InputError, StopRun, describe
@@ -34,6 +36,7 @@ from curbside.readers.panel import PanelQuestion
 from curbside.specialties import Catalog
 from curbside.storage import digest
 from curbside.text.questions.queries import queries_of, specialty_of
+from curbside.tools import Toolkit
 from curbside.tracing.tracer import traced
 
 
@@ -93,7 +96,10 @@ class Runner:
                 faults.outages[ITSELF] = describe(error)
                 trace_id = trace_id if self.base.graph.traces.holds(trace_id) else ""
         cause = faults.outages.get(ITSELF, "unparsed: no answer was given")
-        given = [answers.get(query.id) or bare.failed(query, cause) for query in queries]
+        given = [
+            answers.get(query.id) or bare.failed(query, cause, "errored" if ITSELF in faults.outages else "unparsed")
+            for query in queries
+        ]
         place = {"arm": arm.name, "condition": variant.condition, "trace_id": trace_id, "outages": faults.outages}
         # A lone model's unusable reply is its answer, and is scored as one.
         place["unheard"] = faults.unheard if arm.kind in ("graph", "vote") else {}
@@ -113,37 +119,38 @@ class Runner:
         plain = [v for v in variants if not (v.text_only or v.fresh or v.pixels)]
         alike = [v for v in plain if v.case.images == plain[0].case.images]
         try:
-            questions = [q for v in alike for q in self._questions(arm, v, queries_of(v.case, tools.catalog))]
+            questions = [q for v in alike for q in _questions(arm, v, queries_of(v.case, tools.catalog))]
             asks = sorted({ask for question in questions for ask in question.asks()}, key=lambda ask: ask.prompt)
-            for picture in self._pictures(alike[0], False) if len(alike) > 1 else ():
+            for picture in _pictures(alike[0]) if len(alike) > 1 else ():
                 tools.models.get(arm.subject).choose(picture, asks)
         except CurbsideError:
             pass  # `run_case` meets the same fault, and records it
 
     def _result(self, arm: Arm, variant: Variant, queries: list[Query], turns: list[Turn], trace_id: str) -> Result:
-        consultant, case = self.consultant(arm, variant.fresh), variant.case
+        consultant, case = self.consultant(arm, variant.fresh), with_retorts(variant.case, turns)
         tools, text_only = consultant.tools, arm.text_only or variant.text_only
         if variant.fresh and arm.kind != "own":
             tools.models.forget()
         labels = {"run": self.run, "arm": arm.name, "condition": variant.condition, "donor": variant.donor}
-        told = with_retorts(case, turns)
         if arm.kind == "graph":
             if text_only:
-                told = told.model_copy(update={"specialty": specialty_of(case, tools.catalog).name})
-            return consultant.consult(told, text_only=text_only, labels=labels)
+                case = case.model_copy(update={"specialty": specialty_of(variant.case, tools.catalog).name})
+            return consultant.consult(case, text_only=text_only, labels=labels)
         files = [] if text_only or arm.kind == "constant" else [tools.images.file_of(image) for image in case.images]
-        if arm.kind == "own":
-            priors = [p.model_copy(update={"image": p.image and tools.images.file_of(p.image)}) for p in case.priors]
-            given = case.model_copy(update={"images": files, "priors": priors})
+
+        def answer() -> list[Answer]:
+            if arm.kind == "constant":
+                return [bare.answered(query, constant_answer(self.constants, query)) for query in queries]
+            if arm.kind != "own":
+                return list(by_models(arm, tools, replace(variant, case=case, text_only=text_only), queries))
             agent = self._agents.get(arm.name) or self._agents.setdefault(arm.name, Agent(arm, tools))
-            answer = partial(agent.answers, given, queries, turns)
-        else:
-            answer = partial(self._answers, arm, replace(variant, case=told), queries, consultant, text_only)
+            return list(agent.answers(variant.case.model_copy(update={"images": files}), queries, turns))
+
         shown = {
             "images": [image for file in files for image in self._stored(file)],
-            "history": told.history,
+            "history": case.history,
             "priors": [prior.model_dump(exclude={"image"}) for prior in case.priors],
-            "questions": [query.model_dump(include={"id", "text", "options", "max_answers"}) for query in queries],
+            "questions": list(map(as_question, queries)),
         }
         return traced(consultant.graph.traces, arm.name, case.id, shown, labels, answer, trace_id)
 
@@ -153,33 +160,30 @@ class Runner:
             return [self.base.tools.images.add(picture).id for picture in read_images(file)]
         return []
 
-    def _answers(
-        self, arm: Arm, variant: Variant, queries: list[Query], consultant: Consultant, text_only: bool
-    ) -> list[Answer]:
-        tools = consultant.tools
-        if arm.kind == "constant":
-            return [bare.answered(query, constant_answer(self.constants, query)) for query in queries]
-        pictures, questions = self._pictures(variant, text_only), self._questions(arm, variant, queries)
-        if arm.kind == "probe":
-            return bare.by_probe(tools, variant.case, pictures, queries)
-        if arm.kind == "free-text":
-            return [bare.by_free_text(tools.models.get(arm.subject), pictures, question) for question in questions]
-        members = tools.config.panel if arm.kind == "vote" else [Member(model=arm.subject)]
-        return bare.by_likelihood(tools.models, members, pictures, questions)
 
-    def _pictures(self, variant: Variant, text_only: bool) -> Sequence[Picture | None]:
-        """As they were given, with any words that are written on them."""
-        if text_only:
-            return [None]
-        if not variant.case.images:
-            raise InputError(
-                f"Case {variant.case.id} has no image. Add one, or use --text-only to answer from the text."
-            )
-        return list({picture.info.id: picture for picture in timeline(variant.case).today}.values())
+def by_models(arm: Arm, tools: Toolkit, variant: Variant, queries: list[Query]) -> Sequence[ArmAnswer]:
+    """The answers of an arm that is one model, the panel or the probes, with no agents around them."""
+    if arm.kind == "probe":
+        return [ArmAnswer(**dict(answer)) for answer in by_probe(tools, variant.case, queries, variant.text_only)]
+    pictures, questions = _pictures(variant), _questions(arm, variant, queries)
+    if arm.kind == "free-text":
+        return [bare.by_free_text(tools.models.get(arm.subject), pictures, question) for question in questions]
+    members = tools.config.panel if arm.kind == "vote" else [Member(model=arm.subject)]
+    return bare.by_likelihood(tools.models, members, pictures, questions)
 
-    def _questions(self, arm: Arm, variant: Variant, queries: list[Query]) -> list[PanelQuestion]:
-        text = Notes(history=variant.case.history, priors=variant.case.priors).as_text()
-        return [bare.bare_question(query, text, arm.defence, variant.keep_order) for query in queries]
+
+def _pictures(variant: Variant) -> Sequence[Picture | None]:
+    """As they were given, with any words that are written on them."""
+    if variant.text_only:
+        return [None]
+    if not variant.case.images:
+        raise InputError(f"Case {variant.case.id} has no image. Add one, or use --text-only to answer from the text.")
+    return list({picture.info.id: picture for picture in timeline(variant.case).today}.values())
+
+
+def _questions(arm: Arm, variant: Variant, queries: list[Query]) -> list[PanelQuestion]:
+    text = Notes(history=variant.case.history, priors=variant.case.priors).as_text()
+    return [bare.bare_question(query, text, arm.defence, variant.keep_order) for query in queries]
 
 
 def gold_rows(cases: Sequence[Case], catalog: Catalog) -> list[Row]:

@@ -9,7 +9,8 @@ from curbside.engine.arms import Arm, single
 from curbside.engine.planning import Run
 from curbside.engine.rows import Row
 from curbside.engine.run_folder import RunFolder
-from curbside.evaluation.evaluate import Data, evaluate
+from curbside.evaluation.data import Data
+from curbside.evaluation.evaluate import evaluate
 from curbside.reports import plots
 from curbside.reports.document import Table
 from curbside.tracing import TraceStore

@@ -12,6 +12,8 @@ from curbside.datasets import Dataset
 from curbside.datasets.identity import identity_of, overlap, remember
 from curbside.engine.rows import Row
 from curbside.errors import CurbsideError, InputError
+from curbside.metrics.clinical import truth_of
+from curbside.metrics.grouping import MOST_SUBGROUPS, by_question, subgroup_names
 from curbside.probing.matching import labels_in_any_wording
 from curbside.probing.probe import FITTED_ON, Probe
 from curbside.specialties import Catalog
@@ -19,7 +21,7 @@ from curbside.stats.ranking import auroc, auroc_interval
 from curbside.text.questions.queries import queries_of, specialty_of
 from curbside.text.questions.subjects import subjects_of
 
-_SHORTCUT, _MOST_VALUES, _FEWEST = 0.7, 12, 10
+_SHORTCUT, _FEWEST = 0.7, 10
 
 
 def without_seen(
@@ -79,12 +81,12 @@ def shortcuts(rows: Sequence[Row]) -> list[str]:
     """Metadata columns that predict a yes/no label by themselves. A model could learn those, and not the finding."""
     warnings = []
     for name, own in by_question(rows).items():
-        present = np.array([row.gold == ["yes"] for row in own])
+        present = truth_of(own)
         if min(present.sum(), (~present).sum()) < _FEWEST:
             continue
         for column in sorted({column for row in own for column in row.metadata} - {"boxes"}):
-            values = np.unique([str(row.metadata.get(column, "")) for row in own], return_inverse=True)[1]
-            if 1 < values.max() + 1 <= min(_MOST_VALUES, len(own) // _FEWEST):
+            values = np.unique(subgroup_names((row.metadata for row in own), column), return_inverse=True)[1]
+            if 1 < values.max() + 1 <= min(MOST_SUBGROUPS, len(own) // _FEWEST):
                 area = auroc((np.bincount(values, present) / np.bincount(values))[values], present)
                 if area >= _SHORTCUT and auroc_interval(area, int(present.sum()), int((~present).sum()))[0] > 0.55:
                     warnings.append(
@@ -98,24 +100,9 @@ def constant_predictions(rows: Sequence[Row]) -> list[str]:
     warnings = []
     for arm in dict.fromkeys(row.arm for row in rows if row.arm != "constant"):
         for name, own in by_question([row for row in rows if row.arm == arm and row.leaning]).items():
-            if (
-                len(own) >= 5
-                and len({tuple(row.gold) for row in own}) > 1
-                and len({tuple(row.leaning) for row in own}) == 1
-            ):
+            labels, leanings = {tuple(row.gold) for row in own}, {tuple(row.leaning) for row in own}
+            if len(own) >= 5 and len(labels) > 1 and len(leanings) == 1:
                 warnings.append(
                     f"Constant prediction: {arm} leans to {own[0].leaning[0]!r} for {name} on all {len(own)} cases."
                 )
     return warnings
-
-
-def by_question(rows: Sequence[Row]) -> dict[str, list[Row]]:
-    """The labelled yes/no rows, under the id of their question if that is a name, else under its words."""
-    grouped = defaultdict(list)
-    for row in (row for row in rows if row.binary and row.gold):
-        lowered = {
-            "gold": [label.casefold() for label in row.gold],
-            "leaning": [label.casefold() for label in row.leaning],
-        }
-        grouped[row.question_id if row.type == row.question_id else row.question].append(row.model_copy(update=lowered))
-    return dict(grouped)

@@ -1,8 +1,8 @@
 """An evaluation's figures, as data and as a report."""
 
-from collections.abc import Callable, Sequence
-from functools import partial
+from collections.abc import Sequence
 from itertools import combinations
+from statistics import fmean
 from typing import Any
 
 from curbside import metrics
@@ -13,10 +13,12 @@ from curbside.engine.rows import Row, grouped
 from curbside.engine.run_folder import CaseRecord
 from curbside.evaluation import leakage
 from curbside.metrics import clinical
+from curbside.metrics.grouping import by_question, grouped_by, subgroup_names
 from curbside.metrics.paired import compare
 from curbside.reports import plots
 from curbside.reports.document import Report, Table
 from curbside.stats.calibration import reliability
+from curbside.stats.intervals import Interval
 
 _MOST_QUESTIONS = 20
 _HEADINGS = {
@@ -36,9 +38,14 @@ def _form(row: Row) -> str:
     return "multi-answer" if row.max_answers > 1 else "binary" if len(row.options) == 2 else "multiclass"
 
 
-def _column(name: str, row: Row) -> object:
-    value = row.metadata.get(name)
-    return "(blank)" if value in (None, "") else value
+def _breakdowns(rows: Sequence[Row], columns: Sequence[str]) -> dict[str, dict[str, Any]]:
+    """The scores within each type of question, each form, and each value of these columns."""
+    values = {"type": [row.type for row in rows], "form": list(map(_form, rows))}
+    values |= {column: subgroup_names((row.metadata for row in rows), column) for column in columns}
+    return {
+        name: {value: metrics.scores(part) for value, part in grouped_by(rows, own).items()}
+        for name, own in values.items()
+    }
 
 
 def summarise(
@@ -46,8 +53,6 @@ def summarise(
 ) -> tuple[dict[str, Any], Report]:
     everything = [row for record in records for row in record.answers]
     arms = grouped([row for row in everything if row.gold], lambda row: row.arm)
-    keys: dict[str, Callable[[Row], object]] = {"type": lambda row: row.type, "form": _form}
-    keys |= {column: partial(_column, column) for column in by}
     scored = {
         arm: metrics.scores(rows)
         | {
@@ -55,10 +60,7 @@ def summarise(
             "failures": failures(rows),
             "dead_models": dead_models(rows),
             "seconds": sum(record.seconds for record in records if record.arm == arm),
-            "by": {
-                name: {value: metrics.scores(part) for value, part in sorted(grouped(rows, key).items())}
-                for name, key in keys.items()
-            },
+            "by": _breakdowns(rows, by),
         }
         for arm, rows in arms.items()
     }
@@ -75,7 +77,7 @@ def summarise(
         figures["clinical"] = {name: found for (owner, name), found in tested.items() if owner == arm}
     if scored:
         document.warnings += leakage.constant_predictions(everything) + leakage.shortcuts(next(iter(arms.values())))
-        document.tables = _tables(scored, compared, list(keys))
+        document.tables = _tables(scored, compared)
         document.tables += clinical.tables(tested, 0.9, "arm") if tested else []
         document.plots = _plots(scored, compared, arms)
     return describe_dataset(dataset) | {"seed": seed, "arms": scored, "comparisons": compared}, document
@@ -83,13 +85,13 @@ def summarise(
 
 def _findings(rows: Sequence[Row]) -> dict[str, list[Row]]:
     """Each yes/no question by itself, unless nearly every case has its own."""
-    questions = leakage.by_question(rows)
+    questions = by_question(rows)
     if len(questions) > _MOST_QUESTIONS:
         return {"all yes/no questions": [row for own in questions.values() for row in own]}
     return questions
 
 
-def _tables(scored: dict[str, Any], compared: list[dict[str, Any]], breakdowns: list[str]) -> list[Table]:
+def _tables(scored: dict[str, Any], compared: list[dict[str, Any]]) -> list[Table]:
     graded = any(s["accuracy"] != s["exact_match"] for s in scored.values())
     headings = ({"accuracy_unpadded": "unpadded", "exact_match": "exact"} if graded else {}) | _HEADINGS
     tables = [
@@ -101,8 +103,7 @@ def _tables(scored: dict[str, Any], compared: list[dict[str, Any]], breakdowns: 
             "Intervals take one patient's answers together, else one image's.",
         )
     ]
-    for name in breakdowns:
-        values = next(iter(scored.values()))["by"][name]
+    for name, values in next(iter(scored.values()))["by"].items():
         if len(values) > 1:
             rows = [[v, values[v]["n"], *(s["by"][name][v]["accuracy"] for s in scored.values())] for v in values]
             tables.append(Table(f"Accuracy by {name}", [name, "n", *scored], rows))
@@ -122,16 +123,21 @@ def _tables(scored: dict[str, Any], compared: list[dict[str, Any]], breakdowns: 
     return tables
 
 
-def _plots(scored: dict[str, Any], compared: list[dict[str, Any]], arms: dict[str, list[Row]]) -> list[plots.Plot]:
-    accuracy, spans = [s["accuracy"] for s in scored.values()], [s["interval"] for s in scored.values()]
-    made = [plots.bars("Accuracy, with 95% intervals", list(scored), {"": accuracy}, {"": spans})]
-    curves = {
-        arm: {said: was for said, was, _ in reliability([r.confidence for r in rows], [r.correct for r in rows])}
-        for arm in arms
-        if (rows := metrics.with_probabilities(arms[arm]))
-    }
+def score_plots(arms: dict[str, list[Row]], intervals: Sequence[Interval]) -> list[plots.Plot]:
+    """Each arm's accuracy, and its calibration if it gives probabilities."""
+    accuracy = [fmean(row.credit for row in rows) for rows in arms.values()]
+    made, curves = [plots.bars("Accuracy, with 95% intervals", list(arms), {"": accuracy}, {"": intervals})], {}
+    for arm, rows in arms.items():
+        if weighed := metrics.with_probabilities(rows):
+            bins = reliability([row.confidence for row in weighed], [row.correct for row in weighed])
+            curves[arm] = {said: was for said, was, _ in bins}
     if curves:
         made.append(plots.lines("Calibration", "confidence", "accuracy", curves, diagonal=True))
+    return made
+
+
+def _plots(scored: dict[str, Any], compared: list[dict[str, Any]], arms: dict[str, list[Row]]) -> list[plots.Plot]:
+    made = score_plots(arms, [s["interval"] for s in scored.values()])
     types = list(next(iter(scored.values()))["by"]["type"])
     if 3 <= len(types) <= 16:
         series = {arm: [s["by"]["type"][name]["accuracy"] for name in types] for arm, s in scored.items()}

@@ -2,17 +2,18 @@
 
 import json
 from collections.abc import Sequence
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 from curbside.config import Config, ConfigLike, load_config
 from curbside.datasets import Dataset
 from curbside.engine.arms import Arm, short
+from curbside.engine.options import DataOptions
 from curbside.engine.planning import Run
 from curbside.engine.run_folder import RunFolder
-from curbside.errors import InputError
-from curbside.evaluation.evaluate import Data, evaluate, train_and_held_out
+from curbside.errors import InputError, needing_extra
+from curbside.evaluation.data import Data, Splits
+from curbside.evaluation.evaluate import evaluate
 from curbside.finetuning.recipe import Recipe
 from curbside.models import Models
 from curbside.reports import plots
@@ -38,17 +39,15 @@ def finetune(
     model = model if ":" in model else f"hf:{model}"
     if not model.startswith("hf:"):
         raise InputError(f"{model}: only an hf: model can be fine-tuned.")
-    if not all(map(find_spec, ("peft", "trl"))):
-        raise InputError("Fine-tuning needs peft and TRL. Install them with: pip install 'curbside[finetune]'")
-    sources: Any = (
-        data if isinstance(data, list | tuple) and all(isinstance(item, str | Path) for item in data) else [data]
-    )
-    pairs = [train_and_held_out(source, None, questions, recipe.seed, config) for source in sources]
+    with needing_extra("finetune"):
+        from curbside.finetuning.examples import examples_of
+        from curbside.finetuning.trainer import train
+
+    several = isinstance(data, list | tuple) and all(isinstance(item, str | Path) for item in data)
+    sources: Any = data if several else [data]
+    options = DataOptions(questions=questions, seed=recipe.seed, config=config)
+    pairs = [Splits(source, options).train_and_held_out() for source in sources]
     pairs = [(seen.sample(limit, recipe.seed), held.sample(held_out, recipe.seed)) for seen, held in pairs]
-
-    from curbside.finetuning.examples import examples_of
-    from curbside.finetuning.trainer import train
-
     examples = list(examples_of([case for seen, _ in pairs for case in seen.cases], Catalog(config.specialties)))
     if not examples:
         raise InputError("There is nothing to learn from: no case has both an image and a gold answer.")

@@ -43,7 +43,7 @@ def _quantization(recipe: Recipe, config: Config) -> str:
     if recipe.full:
         return "none"
     if choose_device(config.device).startswith("cuda") and not find_spec("bitsandbytes"):
-        print("bitsandbytes is missing, so training is unquantised. curbside[cuda] has it.", file=sys.stderr)
+        print("bitsandbytes is missing, so training is unquantised. The cuda extra has it.", file=sys.stderr)
         return "none"
     return "nf4"
 

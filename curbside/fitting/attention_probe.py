@@ -14,14 +14,15 @@ from curbside.errors import InputError
 from curbside.fitting.attention_training import HeadRecipe, Sample, train_head
 from curbside.fitting.estimator import folds
 from curbside.fitting.extraction import Extractor
+from curbside.fitting.gate import fit_gate
+from curbside.fitting.options import FitOptions
 from curbside.fitting.provenance import note_provenance
 from curbside.fitting.tasks import Example, Task
 from curbside.models.batching import batch_size, in_batches
 from curbside.probing.attention_head import attend, per_question
 from curbside.probing.card import Attention, Card, Framing, SourceCard
 from curbside.probing.framing import Box, frame_of, patches_in
-from curbside.probing.gate import fit_gate
-from curbside.probing.population import gist_of
+from curbside.probing.gist import gist_of
 from curbside.probing.probe import Probe
 from curbside.readers.records import measure
 from curbside.reports.progress import progress
@@ -44,48 +45,37 @@ class Fitted:
     held_out: list[np.ndarray]
 
 
-@dataclass(frozen=True)
-class AttentionOptions:
-    """Of the `views` of each image, all but one are distorted. With no `framing`, grey images are taken for chests.
+def fit_attention(extractor: Extractor, tasks: Sequence[Task], dataset: Dataset, options: FitOptions) -> Fitted:
+    """The options give the probe's name, and its one source by its full name.
 
-    Each of the `repeats` deals the patients into new folds. An image is then held out from several heads, whose mean
-    behaves more like the mean of all the heads, which a consult uses, than one head does. The gate lets through the
-    share `admitted` of held-out images.
+    Tokens and finished heads are cached, so an interrupted fit resumes.
     """
-
-    seed: int = 0
-    views: int = 1
-    repeats: int = 1
-    framing: Framing | None = None
-    admitted: float = 0.98
-
-
-def fit_attention(
-    extractor: Extractor, tasks: Sequence[Task], source: str, dataset: Dataset, name: str, options: AttentionOptions
-) -> Fitted:
-    """Tokens and finished heads are cached, so an interrupted fit resumes."""
-    seed, views, recipe = options.seed, options.views, HeadRecipe()
+    (source,), seed, views, recipe = options.features, options.seed, options.views, HeadRecipe()
     if unfit := [task.name for task in tasks if task.target.scope != "question" or task.target.multi]:
         raise InputError(
             f"An attention probe takes fixed questions with one answer each. Leave out: {', '.join(unfit)}."
         )
-    examples = {example.case_id: example for task in tasks for example in task.examples}
-    pictures = {case: _only_picture(extractor, case, examples) for case in list(examples)[:20]}
-    framing: Framing = options.framing or ("standard-film" if all(map(_is_grey, pictures.values())) else "photo")
-    labels, boxes = _labels(tasks, list(examples), dataset)
-    cases = list(examples)
+    examples = list({example.case_id: example for task in tasks for example in task.examples}.values())
+    cases, groups = [example.case_id for example in examples], np.array([example.group for example in examples])
+    grey = all(_is_grey(_only_picture(extractor, example)) for example in examples[:20])
+    framing: Framing = options.framing or ("standard-film" if grey else "photo")
+    labels, boxes = _labels(tasks, cases, dataset)
 
     def features(row: int) -> tuple[str, list[Sample]]:
-        picture, own = _only_picture(extractor, cases[row], examples), (labels[row], boxes[row])
-        return picture.info.id, [_sample(extractor, source, picture, framing, view, *own) for view in range(views)]
+        picture, samples = _only_picture(extractor, examples[row]), []
+        # A mirrored film is turned back before it is read, and is too rare to be worth turning its boxes too.
+        drawn = {} if picture.info.mirrored else boxes[row]
+        for view in range(views):
+            tokens = extractor.features.patches(source, picture, framing, view)
+            side, jitter = round((len(tokens) - 1) ** 0.5), f"{picture.info.id}/{view}" if view else None
+            inside = {n: patches_in(own, frame_of(picture, framing), side, jitter) for n, own in drawn.items()}
+            samples.append(Sample(tokens, labels[row], inside))
+        return picture.info.id, samples
 
-    drawn = list(
-        progress(in_batches(features, range(len(cases)), batch_size(extractor.config)), len(cases), "Features")
-    )
-    ids, images = [image for image, _ in drawn], [samples for _, samples in drawn]
+    extracted = in_batches(features, range(len(cases)), batch_size(extractor.config))
+    ids, images = zip(*progress(extracted, len(cases), "Features"), strict=True)
 
-    sizes = [len(task.target.labels) for task in tasks]
-    groups, identity = np.array([e.group for e in examples.values()]), extractor.features.identity(source)
+    sizes, identity = [len(task.target.labels) for task in tasks], extractor.features.identity(source)
     deals = [folds(labels[:, 0] + 1, groups, _FOLDS, seed + repeat) for repeat in range(options.repeats)]
     members = [(fold, number) for fold in deals for number in range(fold.max() + 1)]
     data = digest([identity, framing, ids, labels.tolist(), boxes, views])
@@ -106,14 +96,18 @@ def fit_attention(
         held_out.append(raw * weight + bias)
         arrays |= {f"calibration/{index}/weight": weight, f"calibration/{index}/bias": bias}
         arrays |= {f"held_out/{index}/logits": held_out[-1][known], f"held_out/{index}/labels": labels[known, index]}
+        arrays[f"held_out/{index}/groups"] = np.unique(groups[known], return_inverse=True)[1]
         scores[tasks[index].name] = _scores(held_out[-1][known], labels[known, index])
     gists = np.array([gist_of(image[0].tokens) for image in images])
-    arrays |= {f"gate/image/{part}": array for part, array in fit_gate(gists, groups, options.admitted).items()}
+    attention = Attention(targets=[task.target for task in tasks], framing=framing, members=len(members))
+    if options.labels and options.labels.region:
+        region = extractor.catalog.region(options.labels.region)
+        attention.population.regions = sorted(extractor.catalog.overlapping(region))
     card = Card(
         format_version=2 if framing == "photo" else 3,
-        name=name,
+        name=options.name or dataset.name,
         target=tasks[0].target,
-        attention=Attention(targets=[task.target for task in tasks], framing=framing, members=len(members)),
+        attention=attention,
         sources=[SourceCard(name=source, identity=identity)],
         data=f"{dataset.name}, split {dataset.split}",
         credit=dataset.credit,
@@ -122,15 +116,16 @@ def fit_attention(
         limits=f"Fitted on {len(images)} images from {dataset.name}, and untested on any other population.",
     )
     probe = Probe(card, arrays)
+    probe.add_part("gate/image/", fit_gate(gists, groups, options.admitted))
     note_provenance(probe, tasks, dataset)
-    return Fitted(probe, list(examples), groups, gists, labels, held_out)
+    return Fitted(probe, cases, groups, gists, labels, held_out)
 
 
-def _only_picture(extractor: Extractor, case: str, examples: dict[str, Example]) -> Picture:
-    pictures = extractor.pictures(examples[case])
+def _only_picture(extractor: Extractor, example: Example) -> Picture:
+    pictures = extractor.pictures(example)
     if len(pictures) > 1:
         raise InputError(
-            f"Case {case} has {len(pictures)} images. An attention probe is fitted on one image to a case."
+            f"Case {example.case_id} has {len(pictures)} images. An attention probe is fitted on one image to a case."
         )
     return pictures[0]
 
@@ -159,24 +154,6 @@ def _box(given: object, case: str) -> Box:
         ):
             return left, top, right, bottom
     raise InputError(f"Case {case}: give each box as [left, top, right, bottom], in fractions of the image.")
-
-
-def _sample(
-    extractor: Extractor,
-    source: str,
-    picture: Picture,
-    framing: Framing,
-    view: int,
-    labels: np.ndarray,
-    boxes: dict[int, list[Box]],
-) -> Sample:
-    tokens = extractor.features.patches(source, picture, framing, view)
-    side, seed = round((len(tokens) - 1) ** 0.5), f"{picture.info.id}/{view}" if view else None
-    # A mirrored film is turned back before it is read, and is too rare to be worth turning its boxes too.
-    drawn = {} if picture.info.mirrored else boxes
-    return Sample(
-        tokens, labels, {n: patches_in(own, frame_of(picture, framing), side, seed) for n, own in drawn.items()}
-    )
 
 
 def _cached(extractor: Extractor, key: str, train: Callable[[], dict[str, np.ndarray]]) -> dict[str, np.ndarray]:

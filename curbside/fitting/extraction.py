@@ -1,26 +1,32 @@
 """Features for many examples. Each is cached as it is made, so an interrupted extraction resumes."""
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing
 from dataclasses import replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from curbside.cases.case import ImageSource
+from curbside.cases.evidence import Read
 from curbside.cases.images import read_images
 from curbside.cases.pixels import Picture
 from curbside.config import Config, Member
+from curbside.engine.cluster import on_cluster
 from curbside.engine.rows import normal
 from curbside.errors import InputError, ModelError
 from curbside.fitting.tasks import Example, Task
 from curbside.models import Models
 from curbside.models.batching import batch_size, in_batches
+from curbside.probing.card import language_models
 from curbside.probing.features import Features, Subject, reads_image
 from curbside.probing.matching import ask_for
 from curbside.readers.panel import PanelQuestion, ask_panel
 from curbside.reports.progress import progress
 from curbside.specialties import Catalog
+from curbside.storage import digest
 
 Change = Callable[[Picture], Picture]
 
@@ -43,10 +49,8 @@ class Extractor:
     def one(self, example: Example, sources: Sequence[str], change: Change | None = None) -> dict[str, np.ndarray]:
         """An example's features from each source, averaged over its images."""
         subject = Subject(ask=example.ask, history=example.history, specialty=self.catalog.get(example.specialty))
-        pictures = (
-            [change(p) if change else p for p in self.pictures(example)] if any(map(reads_image, sources)) else []
-        )
-        views = [replace(subject, picture=picture) for picture in pictures]
+        pictures = self.pictures(example) if any(map(reads_image, sources)) else []
+        views = [replace(subject, picture=change(picture) if change else picture) for picture in pictures]
         return {
             s: np.mean([self.features.of(s, view) for view in (views if reads_image(s) else [subject])], 0)
             for s in sources
@@ -56,28 +60,52 @@ class Extractor:
         self, examples: Sequence[Example], sources: Sequence[str], change: Change | None = None
     ) -> dict[str, np.ndarray]:
         """Arrays of shape (examples, layers, width)."""
-        models = [name.partition(":")[2] for name in sources if name.startswith(("states:", "vision:"))]
-        size = 1 if change else batch_size(self.config, models)  # a change may draw random numbers, in order
-        rows: Iterator[dict[str, np.ndarray]] = in_batches(lambda each: self.one(each, sources, change), examples, size)
         if self.scheduler and not change:
-            from curbside.fitting.cluster import extract_on_cluster
-
-            rows = extract_on_cluster(self.scheduler, self, examples, sources)
+            rows = self._on_cluster(self.scheduler, examples, sources)
+        else:  # a change may draw random numbers, in order
+            size = 1 if change else batch_size(self.config, language_models(sources))
+            rows = in_batches(partial(self.one, sources=sources, change=change), examples, size)
         drawn = list(progress(rows, len(examples), "Features"))
         return {source: np.array([row[source] for row in drawn]) for source in sources}
+
+    def _on_cluster(
+        self, address: str, examples: Sequence[Example], sources: Sequence[str]
+    ) -> Iterator[dict[str, Any]]:
+        """What comes back is cached here, since a worker's cache goes with it."""
+        cache, identities = self.models.cache, [self.features.identity(source) for source in sources]
+        planned, missing = [], []
+        for example in examples:
+            at_hand = [image for image in example.images if not isinstance(image, Path) or image.exists()]
+            ids = [picture.info.id for image in at_hand for picture in self.read(image)]
+            keys = {source: digest([source, identities, ids, example.ask, example.history]) for source in sources}
+            row: dict[str, Any] = {source: cache.get_array(key) if cache else None for source, key in keys.items()}
+            whole = all(array is not None for array in row.values())
+            planned.append((row if whole else None, next(iter(ids), None), keys))
+            missing += [] if whole else [example]
+        arriving = on_cluster(address, self.config, Extractor, partial(Extractor.one, sources=sources), missing)
+        with closing(arriving):
+            for cached, image, keys in planned:
+                row = cached or next(arriving)
+                if cache and not cached:
+                    for source, key in keys.items():
+                        cache.put_array(image, key, row[source])
+                yield row
 
     def zero_shot(self, model: str, examples: Sequence[Example]) -> list[bool]:
         """Whether the model itself picks each example's answer."""
 
         def is_right(example: Example) -> bool:
-            question = PanelQuestion.of(example.query)
-            read = ask_panel(self.models, [Member(model=model)], self.pictures(example), [question])[question.id]
-            if read.error and question.options:
+            read = self._ask(model, example)
+            if read.error and example.query.options:
                 raise ModelError(read.error)
-            return bool(normal(question.pick(read.probabilities)) & normal(example.gold))
+            return bool(normal(example.query.pick(read.probabilities)) & normal(example.gold))
 
         right = in_batches(is_right, examples, batch_size(self.config, [model]))
         return list(progress(right, len(examples), "Zero-shot"))
+
+    def _ask(self, model: str, example: Example) -> Read:
+        question = PanelQuestion.of(example.query)
+        return ask_panel(self.models, [Member(model=model)], self.pictures(example), [question])[question.id]
 
     def with_candidates(self, task: Task, model: str, teach: bool) -> Task:
         """An open task as (question, candidate) pairs, right or wrong. To `teach`, the gold answer joins them."""
@@ -85,16 +113,9 @@ class Extractor:
             return task
         pairs = []
         for example in progress(task.examples, len(task.examples), "Candidates"):
-            question = PanelQuestion.of(example.query)
-            read = ask_panel(self.models, [Member(model=model)], self.pictures(example), [question])[question.id]
-            for candidate in sorted(set(read.probabilities) | (normal(example.gold) if teach else set())):
-                label = "yes" if normal([candidate]) <= normal(example.gold) else "no"
-                pairs.append(
-                    replace(
-                        example,
-                        candidate=candidate,
-                        labels=(label,),
-                        ask=ask_for(task.target, example.query, candidate),
-                    )
-                )
+            gold = normal(example.gold)
+            for candidate in sorted(set(self._ask(model, example).probabilities) | (gold if teach else set())):
+                label = "yes" if normal([candidate]) <= gold else "no"
+                ask = ask_for(task.target, example.query, candidate)
+                pairs.append(replace(example, candidate=candidate, labels=(label,), ask=ask))
         return replace(task, examples=pairs)

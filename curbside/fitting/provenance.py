@@ -20,15 +20,14 @@ def too_few(task: Task) -> str | None:
         return None
     return (
         f"Too few cases: {task.name} has {second} patients in its second commonest class, and calibration needs "
-        f"{FEWEST}. "
-        "The probe is not calibrated and has no record, so its answers are marked as not validated."
+        f"{FEWEST}. The probe is not calibrated and has no record, so its answers are marked as not validated."
     )
 
 
 def note_provenance(probe: Probe, tasks: Sequence[Task], dataset: Dataset) -> None:
     used, blind = {example.case_id for task in tasks for example in task.examples}, not probe.sources(image=True)
     identities = [identity_of(case, dataset, blind) for case in dataset.cases if case.id in used]
-    probe.arrays |= {FITTED_ON + name: array for name, array in remember(identities).items()}
+    probe.add_part(FITTED_ON, remember(identities))
     scarce = [warning for task in tasks if (warning := too_few(task))]
     # One rare finding of an attention probe has a wide interval of its own, and does not spoil the rest.
     if len(scarce) == len(tasks):

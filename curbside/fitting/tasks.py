@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from string import ascii_uppercase
 
@@ -12,6 +13,8 @@ from curbside.cases.case import YES_NO, ImageSource
 from curbside.cases.evidence import Notes, Query
 from curbside.datasets import Dataset
 from curbside.datasets.dataset import group_of
+from curbside.engine.rows import Row
+from curbside.errors import InputError
 from curbside.models import Ask
 from curbside.probing.card import Target
 from curbside.probing.matching import ask_for, labels_for
@@ -49,6 +52,10 @@ class Task:
         return np.array([example.group for example in self.examples])
 
     @property
+    def label_counts(self) -> Counter[str]:
+        return Counter(label for example in self.examples for label in example.labels)
+
+    @property
     def heads(self) -> np.ndarray:
         """Class indices, of shape (heads, examples)."""
         if self.target.multi:
@@ -63,24 +70,15 @@ def examples_of(dataset: Dataset, catalog: Catalog, text_only: bool = False) -> 
         specialty, queries = specialty_of(case, catalog).name, queries_of(case, catalog)
         text = read_context(catalog, specialty, case.region, queries, Notes(history=case.history))
         history = text.history if text_only else probe_text(text)
-        examples += [
-            Example(
-                case.id,
-                group_of(case),
-                tuple(case.images),
-                history,
-                specialty,
-                query,
-                tuple(query.option(g) or g for g in question.gold),
-            )
-            for question, query in zip(case.questions, queries, strict=True)
-            if question.gold
-        ]
+        for question, query in zip(case.questions, queries, strict=True):
+            if gold := tuple(query.option(label) or label for label in question.gold):
+                examples.append(Example(case.id, group_of(case), tuple(case.images), history, specialty, query, gold))
     return examples
 
 
-def find_tasks(examples: list[Example], catalog: Catalog) -> list[Task]:
+def tasks_in(dataset: Dataset, catalog: Catalog, text_only: bool = False) -> list[Task]:
     """A probe for each question that is asked throughout, and one for each form of the remaining questions."""
+    examples = examples_of(dataset, catalog, text_only)
     cases = len({example.case_id for example in examples})
     asked = Counter(_wording(example.query) for example in examples)
     groups = defaultdict(list)
@@ -93,10 +91,17 @@ def find_tasks(examples: list[Example], catalog: Catalog) -> list[Task]:
             groups[scope, str(len(query.real_options))].append(example)
     tasks = [_task(scope, group, catalog) for (scope, _), group in groups.items() if len(group) >= FEWEST]
     names = [task.name for task in tasks]
-    return [replace(t, name=f"{t.name}-{n}") if names.count(t.name) > 1 else t for n, t in enumerate(tasks, 1)]
+    tasks = [replace(t, name=f"{t.name}-{n}") if names.count(t.name) > 1 else t for n, t in enumerate(tasks, 1)]
+    tasks = [task for task in tasks if len(task.target.labels) > 1 and len(set(task.groups)) >= 5]
+    if not tasks:
+        raise InputError(
+            f"{dataset.name}: a probe needs {FEWEST} labelled answers to one question, of two kinds, from "
+            "five patients or images."
+        )
+    return tasks
 
 
-def for_target(name: str, target: Target, examples: list[Example], catalog: Catalog) -> Task:
+def for_target(name: str, target: Target, examples: Sequence[Example], catalog: Catalog) -> Task:
     """The examples that a probe of this target would take, under its labels."""
     taken = []
     for example in examples:
@@ -140,3 +145,27 @@ def _task(scope: str, examples: list[Example], catalog: Catalog) -> Task:
 
 def slug(text: str) -> str:
     return re.sub(r"[\W_]+", "-", text.casefold()).strip("-")[:40]
+
+
+def rows_from(task: Task, probabilities: np.ndarray) -> list[Row]:
+    """Rows in the probe's own labels, from probabilities of shape (examples, labels)."""
+    rows = []
+    for example, values in zip(task.examples, probabilities, strict=True):
+        query = example.query.model_copy(update={"options": task.target.labels})
+        said = dict(zip(task.target.labels, map(float, values), strict=True))
+        rows.append(
+            Row(
+                case_id=example.case_id,
+                arm="probe",
+                group=example.group,
+                question_id=query.id + example.candidate,
+                options=query.options,
+                max_answers=query.max_answers,
+                gold=list(example.labels),
+                status="answered",
+                leaning=query.pick(said),
+                probabilities=said,
+                confidence=query.confidence(said),
+            )
+        )
+    return rows

@@ -1,1 +1,1 @@
-"""Linear probes on hidden states, image encoders and the history: fitting, calibration and probe files."""
+"""What a consult needs of a fitted probe: its file, features, gate and maps. `curbside.fitting` trains one."""

@@ -1,5 +1,6 @@
 """What a probe says about itself."""
 
+from collections.abc import Iterable
 from typing import Any, Literal
 
 from pydantic import BaseModel
@@ -10,6 +11,16 @@ FORMAT_VERSION = 3
 # No new probe is fitted with `film`, which leaves a film's resolution and compression as they came.
 Framing = Literal["film", "standard-film", "stretched-film", "photo"]
 Scope = Literal["question", "yes-no", "choice", "open"]
+
+
+def kind_of(source: str) -> str:
+    """A source of features is named KIND or KIND:MODEL, such as `encoder:facebook/dinov2-small`."""
+    return source.partition(":")[0]
+
+
+def language_models(sources: Iterable[str]) -> list[str]:
+    """The vision-language models behind some sources."""
+    return sorted({source.partition(":")[2] for source in sources if kind_of(source) in ("states", "vision")})
 
 
 class Target(BaseModel):
@@ -38,6 +49,15 @@ class SourceCard(BaseModel):
     strengths: list[list[float]] = []
     weights: list[float] = []
     fine: bool = False
+
+    @property
+    def model(self) -> str:
+        return self.name.partition(":")[2]
+
+    def add_head(self, layers: list[int], strengths: list[float], weight: float) -> None:
+        self.layers.append(layers)
+        self.strengths.append(strengths)
+        self.weights.append(weight)
 
 
 class Population(BaseModel):

@@ -36,7 +36,8 @@ class Probe:
     """A single-choice probe has one head; a multi-answer probe has a no/yes head for each label.
 
     Arrays are named `HEAD/SOURCE/mean` and `/coef`, `HEAD/image` and `HEAD/history` (biases), `gate/NAME/...`, and
-    `held_out/...`: the out-of-fold logits from which answer sets are drawn at any risk.
+    `held_out/...`: the out-of-fold logits from which answer sets are drawn at any risk, with each one's label, and in
+    later files its patient as an index.
     """
 
     card: Card
@@ -49,9 +50,8 @@ class Probe:
         """Of shape (heads, classes), from the image's sources or the history's. With no bias it is a shift."""
         heads = []
         for head in range(len(self.card.target.labels) if self.card.target.multi else 1):
-            total = self.arrays[f"{head}/{'image' if image else 'history'}"] * bias + self._sum(
-                features, head, image, False
-            )
+            intercept = self.arrays[f"{head}/{'image' if image else 'history'}"]
+            total = intercept * bias + self._sum(features, head, image, False)
             if image and self.card.pooling:
                 fine = self.arrays[f"{head}/fine"] + self._sum(features, head, image, True)
                 total = total + self.arrays[f"{head}/fine_weight"] * pooled(fine, self.card.pooling)
@@ -88,6 +88,9 @@ class Probe:
 
     def part(self, prefix: str) -> dict[str, np.ndarray]:
         return {name.removeprefix(prefix): array for name, array in self.arrays.items() if name.startswith(prefix)}
+
+    def add_part(self, prefix: str, arrays: Mapping[str, np.ndarray]) -> None:
+        self.arrays |= {prefix + name: array for name, array in arrays.items()}
 
     def save(self, folder: Path) -> Path:
         """The JSON beside the file is a copy of the card, for people."""

@@ -29,7 +29,7 @@ def blend(logits: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray, np.ndarra
 def platt(log_odds: np.ndarray, present: np.ndarray) -> tuple[float, float]:
     """The slope and intercept of Platt scaling. Unlike a plain regression's, the slope is never negative."""
     # Standardised, so that scores that all lie close together are not held back by the pull toward their own scale.
-    mean, spread = log_odds.mean(), log_odds.std() / 2
+    mean, spread = log_odds.mean(), log_odds.std() / 2 or 1.0
     (weight,), bias = blend(np.c_[mean - log_odds, log_odds - mean][None] / (2 * spread), present.astype(int))
     return weight / spread, bias[1] - bias[0] - weight * mean / spread
 

@@ -5,28 +5,22 @@ import random
 from collections.abc import Sequence
 
 from curbside.cases.results import Record
-from curbside.config import Config
+from curbside.engine.reading import ScoredRead
 from curbside.engine.rows import Row
+from curbside.evaluation.options import ValidateOptions
 from curbside.metrics import clinical
 from curbside.readers import Reader
 from curbside.readers.local import Calibration, LocalRecord, log_odds
 from curbside.readers.records import with_errors
 from curbside.stats.calibration import platt
-from curbside.validation.reading import ScoredRead
-from curbside.validation.verdicts import FEWEST, Verdict, declined_share, patients, taken
+from curbside.validation.verdicts import FEWEST, MOST_DECLINED, Verdict, declined_share, patients, taken
 
 
 def local_record(
-    reader: Reader,
-    finding: str,
-    readings: Sequence[ScoredRead],
-    verdict: Verdict,
-    data: str,
-    config: Config,
-    seed: int,
-    sensitivity: float | None = None,
+    reader: Reader, finding: str, readings: Sequence[ScoredRead], verdict: Verdict, data: str, options: ValidateOptions
 ) -> tuple[LocalRecord | None, str]:
     """The record to store, if there is one, and what that means in a sentence."""
+    config, seed, sensitivity = options.settings, options.seed, options.sensitivity
     about: dict[str, object] = {
         "reader": reader.name,
         "identity": reader.identity(),
@@ -37,7 +31,7 @@ def local_record(
     if verdict.outcome == "undecided":
         return None, "Nothing is adopted."
     if verdict.outcome == "fails":
-        rows = taken(readings) if declined <= 0.5 else clinical.scored([reading.row for reading in readings])
+        rows = taken(readings) if declined <= MOST_DECLINED else clinical.scored([reading.row for reading in readings])
         record = _record(rows, data, seed).model_copy(update={"declined": declined, "cases": len(readings)})
         return LocalRecord.model_validate(about | {"record": record}), "Adopted: it will no longer answer this."
 
@@ -54,15 +48,15 @@ def local_record(
     may_be, may_not = yes >= floor_yes, 1 - yes >= floor_no
     record = with_errors(record, may_be & ~may_not & (yes > 0.5), may_not & ~may_be & (yes <= 0.5), present)
     record.declined = declined
-    told = (
+    meaning = (
         f"Adopted: its answers now count as validated. With thresholds from half of the patients, it answered "
         f"{record.answered:.0%} of the other {len(held_out)} cases, "
         f'and said "no" to {record.missed:.0%} of those with the finding.'
     )
     if sensitivity:
-        told += f" Its operating point is now a sensitivity of {sensitivity:g}."
+        meaning += f" Its operating point is now a sensitivity of {sensitivity:g}."
     about |= {"record": record, "calibration": calibration, "sensitivity": sensitivity}
-    return LocalRecord.model_validate(about), told
+    return LocalRecord.model_validate(about), meaning
 
 
 def halves(rows: Sequence[Row], seed: int) -> tuple[list[Row], list[Row]]:

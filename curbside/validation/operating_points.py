@@ -3,10 +3,10 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from curbside.engine.reading import ScoredRead
 from curbside.metrics import clinical
 from curbside.reports.document import Table
 from curbside.validation.adoption import calibrate, halves
-from curbside.validation.reading import ScoredRead
 from curbside.validation.verdicts import FEWEST, patients, taken
 
 _USUAL = (0.8, 0.9, 0.95, 0.98, 0.99)
@@ -49,33 +49,13 @@ def operating_points(
     return rows
 
 
-def table(found: Mapping[tuple[str, str], dict[str, Any]]) -> Table:
-    rows = [
-        [
-            *key,
-            f"{row['sensitivity']:g}{' ◀' * row['chosen']}",
-            row["threshold"],
-            row["sensitivity_reached"],
-            f"{row['prevalence']:.1%}",
-            f"{row['set_aside']:.0%}",
-            f"{row['missed_in_1000']:.1f}",
-        ]
-        for key, figures in found.items()
-        for row in figures.get("operating_points", [])
-    ]
-    columns = [
-        "reader",
-        "finding",
-        "sensitivity",
-        "threshold",
-        "reached",
-        "prevalence",
-        "list set aside",
-        "missed in 1,000",
-    ]
-    return Table(
-        "Operating points",
-        columns,
-        rows,
-        _NOTE if rows else f"Each half of the patients needs {FEWEST} with the finding, and {FEWEST} without.",
-    )
+def operating_points_table(found: Mapping[tuple[str, str], dict[str, Any]]) -> Table:
+    rows = []
+    for key, figures in found.items():
+        for point in figures.get("operating_points", []):
+            asked = f"{point['sensitivity']:g}{' ◀' * point['chosen']}"
+            cost = f"{point['prevalence']:.1%}", f"{point['set_aside']:.0%}", f"{point['missed_in_1000']:.1f}"
+            rows.append([*key, asked, point["threshold"], point["sensitivity_reached"], *cost])
+    columns = ["sensitivity", "threshold", "reached", "prevalence", "list set aside", "missed in 1,000"]
+    note = _NOTE if rows else f"Each half of the patients needs {FEWEST} with the finding, and {FEWEST} without."
+    return Table("Operating points", ["reader", "finding", *columns], rows, note)

@@ -1,69 +1,88 @@
 """`validate`: from labelled images to one report, and on request to local records."""
 
-from collections import defaultdict
-from collections.abc import Sequence
-from functools import partial
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from curbside.config import ConfigLike, load_config
-from curbside.datasets import Dataset, Labels
+from curbside.datasets import Dataset
+from curbside.engine.options import with_keywords
 from curbside.engine.planning import Run, default_folder, describe_dataset
+from curbside.engine.reading import ReaderScorer, ScoredRead, unread_warnings
 from curbside.engine.run_folder import RunFolder
 from curbside.errors import InputError
 from curbside.evaluation import leakage
-from curbside.evaluation.evaluate import Data, as_dataset, leakage_between_splits
-from curbside.models.batching import batch_size, in_batches
+from curbside.evaluation.data import Data, Splits, check_columns
+from curbside.evaluation.options import ValidateOptions
 from curbside.readers import Reader
 from curbside.readers.attention import AttentionReader
 from curbside.readers.local import LocalRecords
 from curbside.readers.probe import ProbeReader
 from curbside.reports.document import Report
-from curbside.reports.progress import progress
 from curbside.tools import Toolkit
-from curbside.tracing import TraceStore
-from curbside.validation import operating_points, report, subgroups
 from curbside.validation.adoption import local_record
-from curbside.validation.reading import ScoredRead, applicable, labelled, read_case
+from curbside.validation.findings import LabelledCase, applicable, labelled, read_findings
+from curbside.validation.operating_points import operating_points
+from curbside.validation.report import add_figures, reader_plots, worst_errors
+from curbside.validation.subgroups import subgroups, usual_columns, worst
 from curbside.validation.verdicts import figures, judge
 
 _SAYS = {"passes": "passes on", "fails": "does not pass on", "undecided": "cannot yet be judged on"}
 
 
-def validate(
-    data: Data,
-    readers: Sequence[str] = (),
-    *,
-    adopt: bool = False,
-    split: str | None = None,
-    questions: Sequence[str] = (),
-    by: Sequence[str] = (),
-    specificity: float = 0.9,
-    sensitivity: float | None = None,
-    prevalence: float | None = None,
-    limit: int | None = None,
-    seed: int = 0,
-    labels: Labels | None = None,
-    out: Path | str | None = None,
-    config: ConfigLike = None,
-) -> Run:
+@with_keywords
+def validate(data: Data, readers: Sequence[str] = (), *, options: ValidateOptions) -> Run:
     """Measure every reader that applies, or those named. Reads are cached, so an interrupted run resumes."""
-    config = load_config(config)
-    for what, share in (("specificity", specificity), ("sensitivity", sensitivity), ("prevalence", prevalence)):
-        if share is not None and not 0 < share < 1:
-            raise InputError(f"The {what} is a share between 0 and 1: write 0.9 for 90%.")
-    if prevalence and not sensitivity:
-        raise InputError("A prevalence is used to cost an operating point. Give --sensitivity too.")
-    tools, dataset = Toolkit(config), as_dataset(data, split, config, labels=labels).only(questions).sample(limit, seed)
-    items = {case.id: labelled(case, tools) for case in dataset.cases}
-    if not any(item.queries for item in items.values()):
+    tools, splits = Toolkit(options.settings), Splits(data, options)
+    dataset = splits.chosen()
+    cases = {case.id: labelled(case, tools) for case in dataset.cases}
+    if not any(case.queries for case in cases.values()):
         raise InputError(
             f"{dataset.name}: no case has a labelled yes/no question on its image, so there is nothing to validate."
         )
-    chosen, notes = applicable(tools, list(items.values()), [readers] if isinstance(readers, str) else readers)
-    columns = _columns(dataset, by)
+    chosen, notes = applicable(tools, list(cases.values()), [readers] if isinstance(readers, str) else readers)
+    metadata = [case.metadata for case in dataset.cases]
+    check_columns(options.by, {column for row in metadata for column in row})
+    options = replace(options, by=options.by or usual_columns(metadata), config=tools.config)
+    document = _opening(dataset, cases.values(), notes)
+    document.warnings += splits.leakage(dataset)
+    unseen = {reader.name: _unseen(dataset, reader, tools, document, len(chosen) == 1) for reader in chosen}
+    wholes = {name: each.part_of for case in cases.values() for name, each in case.specialty.questions.items()}
+
+    identities = {reader.name: reader.identity() for reader in chosen}
+    settings = {"data": dataset.fingerprint(), "readers": identities, "seed": options.seed}
+    folder = RunFolder(Path(options.out or default_folder("validate", dataset, settings)))
+    with folder.open("validate", settings, tools.config.home):
+        readings: dict[str, dict[str, list[ScoredRead]]] = {}
+        found: dict[str, dict[str, Any]] = {reader.name: {} for reader in chosen}
+        for reader in chosen:
+            scorer = ReaderScorer(tools, reader, folder.id, thresholds=True)
+            readings[reader.name] = read_findings(scorer, [cases[case] for case in unseen[reader.name]])
+        if not any(readings.values()):
+            raise InputError(f"{' '.join(document.warnings)} Nothing is left to measure.")
+        for reader in chosen:
+            own = readings[reader.name]
+            for finding in own:
+                # A whole, such as any abnormality, decides what is routine for its parts.
+                how = replace(options, sensitivity=None, prevalence=None) if wholes.get(finding) in own else options
+                found[reader.name][finding] = _measure(reader, finding, own[finding], dataset.name, how)
+        everything = [reading for own in readings.values() for each in own.values() for reading in each]
+        rows = [reading.row for reading in everything]
+        document.warnings += unread_warnings(everything) + leakage.constant_predictions(rows)
+        document.warnings += leakage.shortcuts(list({row.key: row for row in rows}.values()))
+        add_figures(document, found, options)
+        for name, own in readings.items():
+            document.plots += reader_plots(name, own)
+            document.galleries += worst_errors(name, own, tools, folder.path)
+        summary = describe_dataset(dataset) | {"seed": options.seed, "warnings": document.warnings}
+        summary |= {"out": str(folder.path), "readers": found}
+        folder.finish(rows, summary, document)
+    return Run(summary, document, folder.path, rows)
+
+
+def _opening(dataset: Dataset, cases: Iterable[LabelledCase], notes: list[str]) -> Report:
     document = Report(f"Validation on {dataset.name}", dataset.notes() + notes)
-    if others := dataset.questions - sum(len(item.queries) for item in items.values()):
+    if others := dataset.questions - sum(len(case.queries) for case in cases):
         document.notes.append(
             f"{others} questions are not labelled yes/no questions on the image. `curbside eval` scores those."
         )
@@ -71,73 +90,29 @@ def validate(
         document.warnings.append(
             "No patient is named, so each image counts as one. If patients repeat, the intervals are too narrow."
         )
-    document.warnings += leakage_between_splits(data, dataset, config, labels=labels)
-
-    settings = {
-        "data": dataset.fingerprint(),
-        "readers": {reader.name: reader.identity() for reader in chosen},
-        "seed": seed,
-    }
-    folder, traces = (
-        RunFolder(Path(out) if out else default_folder("validate", dataset, settings)),
-        TraceStore(config.home),
-    )
-    unseen = {reader.name: _unseen(dataset, reader, tools, document, len(chosen) == 1) for reader in chosen}
-    with folder.open("validate", settings, config.home):
-        readings: dict[tuple[str, str], list[ScoredRead]] = defaultdict(list)
-        for reader in chosen:
-            given = [items[case] for case in unseen[reader.name]]
-            read = partial(read_case, tools, traces, reader, run=folder.id)
-            done = in_batches(read, given, batch_size(tools.config))
-            for readings_of_a_case in progress(done, len(given), reader.name):
-                for reading in readings_of_a_case:
-                    readings[reader.name, reading.row.question_id].append(reading)
-        if not readings:
-            raise InputError(f"{' '.join(document.warnings)} Nothing is left to measure.")
-        by_name, found = {reader.name: reader for reader in chosen}, {}
-        wholes = {name: t.part_of for item in items.values() for name, t in item.specialty.questions.items()}
-        for (name, finding), own in readings.items():
-            measured = found[name, finding] = figures(own, specificity, seed)
-            verdict = judge(own, measured, config.min_auroc)
-            measured["subgroups"] = {column: subgroups.subgroups(own, column, seed) for column in columns}
-            measured |= {"worst_subgroup": subgroups.worst(measured["subgroups"]), "adopted": False}
-            measured |= {"verdict": verdict.outcome, "more_cases_needed": verdict.needed}
-            measured["sentence"] = f"{name} {_SAYS[verdict.outcome]} {finding}: {verdict.why}."
-            # A whole, such as any abnormality, decides what is routine for its parts.
-            point = None if (name, wholes.get(finding)) in readings else sensitivity
-            if point:
-                share = prevalence or config.prevalence.get(finding)
-                measured["operating_points"] = operating_points.operating_points(own, point, share, seed)
-            if adopt:
-                source = f"your data ({dataset.name})"
-                local, told = local_record(by_name[name], finding, own, verdict, source, config, seed, point)
-                measured |= {"sentence": f"{measured['sentence']} {told}", "adopted": local is not None}
-                if local:
-                    LocalRecords(config).save(local)
-        rows = [reading.row for own in readings.values() for reading in own]
-        document.warnings += leakage.constant_predictions(rows) + leakage.shortcuts(
-            list({row.key: row for row in rows}.values())
-        )
-        report.fill(document, found, readings, specificity)
-        if sensitivity:
-            document.tables.insert(0, operating_points.table(found))
-        report.add_errors(document, readings, tools.images, traces, folder.path)
-        summary: dict[str, Any] = describe_dataset(dataset) | {
-            "seed": seed,
-            "warnings": document.warnings,
-            "out": str(folder.path),
-        }
-        summary["readers"] = {name: {f: s for (own, f), s in found.items() if own == name} for name in by_name}
-        folder.finish(rows, summary, document)
-    return Run(summary, document, folder.path, rows)
+    return document
 
 
-def _columns(dataset: Dataset, by: Sequence[str]) -> list[str]:
-    metadata = [case.metadata for case in dataset.cases]
-    known = sorted({column for row in metadata for column in row})
-    if unknown := [column for column in by if column not in known]:
-        raise InputError(f"--by {unknown[0]}: no such column. There are: {', '.join(known) or 'none'}.")
-    return list(by) or subgroups.usual_columns(metadata)
+def _measure(
+    reader: Reader, finding: str, readings: Sequence[ScoredRead], data: str, options: ValidateOptions
+) -> dict[str, Any]:
+    """One reader's figures and verdict on one finding, which are adopted if the options say so."""
+    config, seed, sensitivity = options.settings, options.seed, options.sensitivity
+    found = figures(readings, options.specificity, seed)
+    verdict = judge(readings, found, config.min_auroc)
+    found["subgroups"] = {column: subgroups(readings, column) for column in options.by}
+    found |= {"worst_subgroup": worst(found["subgroups"]), "adopted": False}
+    found |= {"verdict": verdict.outcome, "more_cases_needed": verdict.needed}
+    found["sentence"] = f"{reader.name} {_SAYS[verdict.outcome]} {finding}: {verdict.why}."
+    if sensitivity:
+        prevalence = options.prevalence or config.prevalence.get(finding)
+        found["operating_points"] = operating_points(readings, sensitivity, prevalence, seed)
+    if options.adopt:
+        local, meaning = local_record(reader, finding, readings, verdict, f"your data ({data})", options)
+        found |= {"sentence": f"{found['sentence']} {meaning}", "adopted": local is not None}
+        if local:
+            LocalRecords(config).save(local)
+    return found
 
 
 def _unseen(dataset: Dataset, reader: Reader, tools: Toolkit, document: Report, alone: bool) -> list[str]:

@@ -1,36 +1,30 @@
 """A reader's figures within each value of a column."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
-from curbside.engine.rows import Row
+from curbside.engine.reading import ScoredRead
 from curbside.metrics import clinical
-from curbside.validation.reading import ScoredRead
+from curbside.metrics.grouping import BLANK, MOST_SUBGROUPS, grouped_by, subgroup_names
 from curbside.validation.verdicts import FEWEST, declined_share, patients, taken
-
-_MOST_VALUES = 12
 
 
 def usual_columns(metadata: Sequence[dict[str, Any]]) -> list[str]:
     """The columns that have a few values."""
     columns = sorted({column for row in metadata for column in row} - {"split"})
-    return [column for column in columns if 1 < len({str(row.get(column)) for row in metadata}) <= _MOST_VALUES]
+    return [column for column in columns if 1 < len(set(subgroup_names(metadata, column))) <= MOST_SUBGROUPS]
 
 
-def subgroups(readings: Sequence[ScoredRead], column: str, seed: int) -> dict[str, dict[str, Any]]:
+def subgroups(readings: Sequence[ScoredRead], column: str) -> dict[str, dict[str, Any]]:
     """A subgroup is `small` if it has too few patients with the finding, or without it, to be judged."""
-    parts = defaultdict(list)
-    for reading, value in zip(readings, _values([reading.row for reading in readings], column), strict=True):
-        parts[value].append(reading)
-    found = {}
-    for value, part in sorted(parts.items()):
-        figures = clinical.diagnostic([reading.row for reading in part], seed=seed, bootstrap=False)
-        figures |= clinical.ranking(taken(part), seed=seed, bootstrap=False)
-        found[value] = figures | {"declined": declined_share(part), "small": min(patients(taken(part))) < FEWEST}
+    names, found = subgroup_names((reading.row.metadata for reading in readings), column), {}
+    for name, part in grouped_by(readings, _in_quarters(names)).items():
+        figures = clinical.diagnostic([reading.row for reading in part], bootstrap=False)
+        figures |= clinical.ranking(taken(part), bootstrap=False)
+        found[name] = figures | {"declined": declined_share(part), "small": min(patients(taken(part))) < FEWEST}
     return found
 
 
@@ -42,15 +36,14 @@ def worst(found: dict[str, dict[str, dict[str, Any]]]) -> tuple[str, str] | None
     return min(large)[1:] if large else None
 
 
-def _values(rows: Sequence[Row], column: str) -> list[str]:
+def _in_quarters(cells: list[str]) -> list[str]:
     """A column of many numbers, such as age, is cut into quarters."""
-    cells = ["" if row.metadata.get(column) is None else str(row.metadata[column]) for row in rows]
     try:
-        numbers = np.array([float(cell) for cell in cells if cell])
+        numbers = np.array([float(cell) for cell in cells if cell != BLANK])
     except ValueError:
-        numbers = np.array([])
-    if len(set(numbers)) <= _MOST_VALUES:
-        return [cell or "(blank)" for cell in cells]
+        return cells
+    if len(set(numbers)) <= MOST_SUBGROUPS:
+        return cells
     edges = np.unique(np.percentile(numbers, [0, 25, 50, 75, 100], method="nearest"))
     names = [f"{n + 1}: {low:g} to {high:g}" for n, (low, high) in enumerate(pairwise(edges))]
-    return [names[np.searchsorted(edges[1:-1], float(cell))] if cell else "(blank)" for cell in cells]
+    return [names[np.searchsorted(edges[1:-1], float(cell))] if cell != BLANK else BLANK for cell in cells]

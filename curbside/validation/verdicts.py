@@ -5,15 +5,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from curbside.engine.reading import ScoredRead
 from curbside.engine.rows import Row
 from curbside.metrics import clinical
 from curbside.stats.ranking import auroc_interval
-from curbside.validation.reading import ScoredRead
 
 Outcome = Literal["passes", "fails", "undecided"]
 # The fewest patients with the finding, and without it, on which anything is concluded.
 FEWEST = 10
-_MOST_FAULTS, _MOST_DECLINED, _MOST_TIMES = 0.1, 0.5, 200
+MOST_DECLINED = 0.5
+_MOST_FAULTS, _MOST_TIMES = 0.1, 200
 
 
 @dataclass(frozen=True)
@@ -42,24 +43,25 @@ def patients(rows: Sequence[Row]) -> tuple[int, int]:
 
 def judge(readings: Sequence[ScoredRead], ranking: dict[str, Any], mark: float) -> Verdict:
     """`ranking` is of the images that the reader took."""
-    total, faults = len(readings), sum(reading.row.status == "failed" for reading in readings)
-    if faults > _MOST_FAULTS * total:
-        reason = next(reading.row.reason for reading in readings if reading.row.status == "failed")
-        return Verdict("undecided", f"{faults} of {total} cases could not be read ({reason})")
-    if declined_share(readings) > _MOST_DECLINED and total >= 2 * FEWEST:
+    total, faults = len(readings), [reading.row.reason for reading in readings if reading.row.status == "failed"]
+    if len(faults) > _MOST_FAULTS * total:
+        return Verdict("undecided", f"{len(faults)} of {total} cases could not be read ({faults[0]})")
+    if declined_share(readings) > MOST_DECLINED and total >= 2 * FEWEST:
         reasons = Counter(reading.row.reason for reading in readings if reading.declined)
         commonest = reasons.most_common(1)[0][0]
         return Verdict("fails", f"it declined {reasons.total()} of {total} images, mostly because {commonest}")
     present, absent = patients(taken(readings))
-    if min(present, absent) < FEWEST:
-        scarce = "with" if present < absent else "without"
-        more = FEWEST - min(present, absent)
-        why = f"it read {min(present, absent)} patients {scarce} the finding, and needs at least {more} more of them"
-        return Verdict("undecided", why, round(total * more / min(present, absent)) if min(present, absent) else None)
+    if (fewer := min(present, absent)) < FEWEST:
+        scarce, more = "with" if present < absent else "without", FEWEST - fewer
+        why = f"it read {fewer} patients {scarce} the finding, and needs at least {more} more of them"
+        return Verdict("undecided", why, round(total * more / fewer) if fewer else None)
     area, (low, high) = ranking["auroc"], ranking["auroc_interval"]
     measured = f"its AUROC is {area:.2f} ({low:.2f} to {high:.2f}) on {len(taken(readings))} cases"
     if low >= mark:
         return Verdict("passes", f"{measured}, and the interval starts at {mark:.2f} or above")
+    if high < 0.5 or area < 1 - mark:  # with the labels turned round, it would not fail
+        advice = "The labels look reversed: check which class or value means that the finding is present"
+        return Verdict("undecided", f"{measured}, which is worse than guessing. {advice}")
     if area <= mark:
         return Verdict("fails", f"{measured}, and the interval must start at {mark:.2f}")
     # The interval narrows about as Newcombe's does, whichever of the two set its width.
@@ -67,11 +69,8 @@ def judge(readings: Sequence[ScoredRead], ranking: dict[str, Any], mark: float) 
     for times in (step / 10 for step in range(11, 10 * _MOST_TIMES)):
         if auroc_interval(area, round(present * times), round(absent * times))[0] - extra / times**0.5 >= mark:
             needed = round(total * (times - 1))
-            return Verdict(
-                "undecided",
-                f"{measured}; if that holds, about {needed:,} more cases like these would show a pass",
-                needed,
-            )
+            why = f"{measured}; if that holds, about {needed:,} more cases like these would show a pass"
+            return Verdict("undecided", why, needed)
     return Verdict("fails", f"{measured}, which is too near the mark of {mark:.2f} for any sample to show a pass")
 
 

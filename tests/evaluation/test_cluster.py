@@ -11,7 +11,7 @@ from distributed import Client, LocalCluster
 
 import curbside
 from curbside.fitting.extraction import Extractor
-from curbside.fitting.linear import tasks_in
+from curbside.fitting.tasks import tasks_in
 from curbside.tracing import TraceStore
 
 PRELOAD = f"""
@@ -56,7 +56,7 @@ def test_the_same_rows_as_one_process_although_a_worker_is_killed(config, labell
         threading.Thread(target=kill_one, daemon=True).start()
         spread = curbside.evaluate(data, out="spread", scheduler=cluster.scheduler_address, **options)
         here, there = Extractor(config), Extractor(config.changed(cache=True), cluster.scheduler_address)
-        (task,) = tasks_in(curbside.load_dataset(data, "all"), here)
+        (task,) = tasks_in(curbside.load_dataset(data, "all"), here.catalog)
         features = [e.extract(task.examples, ["states:scripted:a"])["states:scripted:a"] for e in (here, there)]
 
     alone = curbside.evaluate(data, out="alone", **options)

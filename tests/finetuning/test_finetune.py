@@ -1,6 +1,7 @@
 """Real training with peft and TRL, on a tiny random model of SmolVLM's architecture."""
 
 import json
+import sys
 
 import pytest
 import torch
@@ -68,3 +69,10 @@ def test_it_learns_resumes_and_gives_a_model_that_loads(tiny, labelled, config, 
     assert run.summary.get("merge_difference", 0) < 1e-5
     assert bool(run.summary["warnings"]) == (scores["after"] < scores["before"])
     assert json.loads((run.folder / "held-out-1/summary.json").read_text())["arms"]["after"]["failed"] == 0
+
+
+def test_a_missing_extra_is_named_with_a_command_that_works(labelled, config, monkeypatch):
+    monkeypatch.delitem(sys.modules, "curbside.finetuning.trainer")
+    monkeypatch.setitem(sys.modules, "trl", None)
+    with pytest.raises(curbside.InputError, match=r"trl is missing.*pip install '\.\[finetune\]'"):
+        curbside.finetune(labelled(), "tuned", model="any", config=config)

@@ -10,10 +10,10 @@ from PIL import Image, ImageOps
 
 import curbside
 from curbside.cases.pixels import Picture
+from curbside.fitting.rebuilding.gist import fit_child, fit_flaws
 from curbside.probing.card import Population
-from curbside.probing.flaws import fit_flaws, moved_by_a_flaw
 from curbside.probing.framing import content_box, framed, jitter, patches_in
-from curbside.probing.population import fit_child, looks_like_a_child
+from curbside.probing.gist import looks_like_a_child, moved_by_a_flaw
 from curbside.probing.regions import regions_of
 from curbside.probing.store import ProbeStore
 

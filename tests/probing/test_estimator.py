@@ -9,8 +9,8 @@ from sklearn.utils.estimator_checks import check_estimator
 from curbside import LinearProbe
 from curbside.decision import guard
 from curbside.fitting.estimator import folds
+from curbside.fitting.linear_probe import train
 from curbside.fitting.rebuilding.refining import lean_on, limit_history
-from curbside.fitting.training import train
 from curbside.probing.card import Card, SourceCard, Target
 from curbside.probing.conformal import capped, floors
 from curbside.probing.probe import Probe

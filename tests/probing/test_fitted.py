@@ -1,14 +1,16 @@
 """From `probe fit` to a consult."""
 
+import csv
 import json
+from pathlib import Path
 
 import numpy as np
 import pytest
 from PIL import Image
 
 import curbside
-from curbside.fitting.paper.analyses import Analyses
 from curbside.fitting.paper.study import study
+from curbside.probing.probe import Probe
 
 pytestmark = pytest.mark.usefixtures("small_encoders")
 QUESTION = "Are there nodules in the lungs?"
@@ -94,8 +96,8 @@ def test_the_correctness_probe_reranks_open_answers(config, labelled, model, ask
 def test_the_papers_analyses(config, labelled, model):
     model.reply = lambda request, picture: "Yes"
     other = labelled(16, "other.jsonl")
-    wanted = Analyses(True, True, True, True, True, transfer=other, compare="scripted:b")
-    run = study(labelled(160), wanted, config=config)
+    wanted = dict.fromkeys(["baselines", "controls", "order", "sample_efficiency", "mlp"], True)
+    run = study(labelled(160), transfer=other, compare="scripted:b", config=config, **wanted)
     (found,) = run.summary["tasks"].values()
     accuracy = {name: scores["accuracy"] for name, scores in found["methods"].items()}
     assert found["layer"] == 1
@@ -115,3 +117,34 @@ def test_the_papers_analyses(config, labelled, model):
     assert found["methods"]["likelihood"]["mcnemar_p"] < 0.001
     assert list(found["sample_efficiency"]) == [10, 25, 50, 96]
     assert (run.folder / "report.html").read_text().count("<img") == 2
+
+
+def test_every_command_scores_a_probe_on_the_reads_that_a_consult_gets(fitted, cli, config, ask, tmp_path):
+    code, output, _ = cli("probe", "eval", "cases.jsonl", "--probe", "ours", "--out", "alone", "--json")
+    assert (code, json.loads(output)["n"] + json.loads(output)["declined"]) == (0, 16)
+    assert {"calibration.svg", "accuracy-with-95-intervals.svg"} <= {f.name for f in Path("alone/figures").iterdir()}
+    assert Path("alone/tables/scores.tex").exists()
+    with Path("alone/rows.csv").open(encoding="utf-8") as file:
+        rows = [row for row in csv.DictReader(file) if row["status"] == "answered"]
+    alone = {row["case_id"]: json.loads(row["probabilities"])["yes"] for row in rows}
+    for run in (
+        curbside.evaluate("cases.jsonl", "probe", config=config),
+        curbside.validate("cases.jsonl", ["ours"], config=config),
+    ):
+        assert {row.case_id: row.probabilities["yes"] for row in run.rows if row.case_id in alone} == alone
+    case, chance = next(iter(alone.items()))
+    consulted = ask(case={"images": [tmp_path / f"{case[1:]}.png"]}).answers[0]
+    assert consulted.image_only.probabilities["yes"] == pytest.approx(chance)
+
+
+def test_a_probe_of_the_history_is_scored_without_images(config, labelled, cli):
+    data = labelled(64, history=lambda n: "Fever and cough." if n % 2 else "An old injury.")
+    curbside.fit_probes(data, text_only=True, name="ours", config=config)
+    assert json.loads(cli("probe", "eval", data, "--probe", "ours", "--json")[1])["accuracy"] == 1
+    assert curbside.evaluate(data, "probe", text_only=True, config=config).summary["arms"]["probe"]["accuracy"] == 1
+
+
+def test_a_probe_remembers_which_examples_share_a_patient(config, labelled, home):
+    curbside.fit_probes(labelled(64, patient_id=lambda n: f"p{n // 2}"), name="ours", config=config)
+    groups = Probe.load(home / "probes" / "ours.safetensors").arrays["held_out/groups"]
+    assert np.bincount(groups.astype(int)).tolist() == [2] * 24

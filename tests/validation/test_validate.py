@@ -8,11 +8,12 @@ from scipy.stats import binomtest
 from sklearn.metrics import confusion_matrix, precision_score, recall_score, roc_auc_score
 
 import curbside
+from curbside.engine.reading import ScoredRead
 from curbside.engine.rows import Row
+from curbside.evaluation.options import ValidateOptions
 from curbside.metrics import clinical
 from curbside.readers import Reader
 from curbside.validation.adoption import halves, local_record
-from curbside.validation.reading import ScoredRead
 from curbside.validation.verdicts import figures, judge
 
 pytestmark = pytest.mark.usefixtures("small_encoders")
@@ -99,7 +100,7 @@ def test_a_reader_that_guesses_is_never_validated(config, count):
     for seed in range(100):
         readings = readings_of(np.random.default_rng(seed).random(count), np.arange(count) % 2 == 0)
         verdict = judge(readings, figures(readings, 0.9, seed), config.min_auroc)
-        local, _ = local_record(Guesser(), "q", readings, verdict, "noise", config, seed)
+        local, _ = local_record(Guesser(), "q", readings, verdict, "noise", ValidateOptions(config=config, seed=seed))
         assert local is None or (local.record.low < config.min_auroc and local.calibration is None)
 
 
@@ -247,3 +248,38 @@ def test_an_operating_point_is_costed_and_adopted(cli, labelled, model, ask):
     assert (point.threshold, point.sensitivity) == (pytest.approx(chosen["threshold"]), 0.85)
     assert "missed in 1,000" in cli("validate", "cases.jsonl", *options)[1]
     assert cli("validate", "cases.jsonl", "--sensitivity", "95")[0] == 2
+
+
+def test_reversed_labels_are_called_so_and_never_adopted(config, labelled, model, home):
+    model.script = brightness
+    data = labelled(60, questions=lambda n: [{"text": QUESTION, "gold": ["no" if n % 2 else "yes"]}])
+    run = curbside.validate(data, split="all", adopt=True, config=config)
+    found = run.summary["readers"][PANEL]["nodules"]
+    assert (found["auroc"], found["verdict"], found["adopted"]) == (0, "undecided", False)
+    assert "The labels look reversed" in run.document.verdicts[0]
+    assert not list(home.glob("records/*"))
+
+
+def test_a_corrupt_image_is_named_and_the_rest_are_measured(config, labelled, model, tmp_path):
+    model.script, data = brightness, labelled(60)
+    (tmp_path / "17.png").write_bytes(b"not an image")
+    run = curbside.validate(data, split="all", config=config)
+    found = run.summary["readers"][PANEL]["nodules"]
+    assert (found["verdict"], found["failed"]) == ("passes", 1)
+    assert sum("17.png" in warning for warning in run.summary["warnings"]) == 1
+
+
+def test_spellings_of_one_name_are_one_subgroup(config, labelled, sighted):
+    sites = ["North", "North", "NORTH", " north ", "Jos\u00e9", "Jos\u00e9", "JOSE\u0301", None]
+    data = labelled(16, metadata=lambda n: {"site": sites[n % 8]})
+    validated = curbside.validate(data, config=config).summary["readers"][PANEL]["nodules"]["subgroups"]
+    evaluated = curbside.evaluate(data, "vote", by=["site"], config=config).summary["arms"]["vote"]["by"]
+    for found in (validated, evaluated):
+        assert {name: part["n"] for name, part in found["site"].items()} == {"(blank)": 2, "Jos\u00e9": 6, "North": 8}
+
+
+def test_a_reader_whose_scores_are_all_alike_sets_nothing_aside(config, labelled, model):
+    model.script = lambda ask, picture: 0.5
+    run = curbside.validate(labelled(60), split="all", sensitivity=0.9, config=config)
+    points = run.summary["readers"][PANEL]["nodules"]["operating_points"]
+    assert {(point["set_aside"], 0 <= point["threshold"] <= 0.5) for point in points} == {(0, True)}

@@ -4,7 +4,6 @@ import random
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from pathlib import Path
 
 import numpy as np
 from PIL import Image
@@ -21,8 +20,7 @@ from curbside.engine.rows import Row
 from curbside.errors import InputError
 from curbside.fitting.estimator import LinearProbe
 from curbside.fitting.extraction import Change, Extractor
-from curbside.fitting.linear import rows_from
-from curbside.fitting.tasks import Example, Task
+from curbside.fitting.tasks import Example, Task, rows_from
 from curbside.models.interface import Shot
 from curbside.probing.matching import labels_for
 from curbside.readers.panel import PanelQuestion
@@ -31,18 +29,6 @@ from curbside.tools.perturbations import reorder_options
 
 _SIZES = (10, 25, 50, 100, 250, 500)
 _REPEATS = 5
-
-
-@dataclass(frozen=True)
-class Analyses:
-    baselines: bool = False
-    controls: bool = False
-    order: bool = False
-    sample_efficiency: bool = False
-    mlp: bool = False
-    few_shot: int = 0
-    transfer: Path | None = None
-    compare: str | None = None
 
 
 @dataclass
@@ -105,13 +91,9 @@ class Experiment:
                 answer = bare.by_free_text(models.get(self.model), pictures, question)
             label = self._labeller(example)
             said = {label[option]: p for option, p in answer.probabilities.items()}
-            update = {
-                "status": answer.status,
-                "leaning": [label[o] for o in answer.leaning],
-                "probabilities": said,
-                "confidence": answer.confidence,
-            }
-            rows.append(row.model_copy(update=update))
+            leaning = [label[option] for option in answer.leaning]
+            row.status, row.leaning, row.probabilities, row.confidence = answer.status, leaning, said, answer.confidence
+            rows.append(row)
         return rows
 
     def controls(self) -> dict[str, list[Row]]:

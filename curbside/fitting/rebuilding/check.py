@@ -1,6 +1,5 @@
 """Rebuilding the image check that ships with the package, from train images and synthetic changes of them."""
 
-import csv
 import hashlib
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -14,12 +13,13 @@ from PIL import Image, ImageOps
 from safetensors.numpy import save
 
 from curbside.cases.images import read_image
+from curbside.cases.tables import read_table
 from curbside.checking.features import ENCODER, JUDGED, SEARCHED, cells_of, sketch_of, statistics_of, tokens_of
 from curbside.checking.model import ASKED, CUT_OFF, KINDS, OUTPUTS, SHIPPED, Arrays
 from curbside.config import Config
 from curbside.datasets import load_dataset
 from curbside.fitting.rebuilding import synthetic
-from curbside.fitting.rebuilding.check_examples import Labels, as_sound, changed, photographed
+from curbside.fitting.rebuilding.check_examples import CheckLabels, as_sound, changed, photographed
 from curbside.models import Models
 from curbside.reports.progress import progress
 from curbside.storage import digest, write_atomically
@@ -39,7 +39,7 @@ Sources = dict[str, list[tuple[Path, str]]]
 @dataclass(frozen=True)
 class CheckExample:
     image: Image.Image
-    labels: Labels
+    labels: CheckLabels
     patient: str
     sound: bool
 
@@ -166,8 +166,7 @@ def _sources(data: Path) -> Sources:
         kind: [(Path(str(case.images[0])), str(case.patient_id)) for case in load_dataset(data / name, "train").cases]
         for kind, name in (("chest", "nih-cxr14"), ("skin", "pad-ufes-20"))
     }
-    with (data / "fracatlas/dataset.csv").open(encoding="utf-8") as table:
-        rows = [row for row in csv.DictReader(table) if row["split"] == "train"]
+    rows = [row for row in read_table(data / "fracatlas/dataset.csv").records() if row["split"] == "train"]
     found["limb"] = [(data / "fracatlas/images" / row["image_id"], row["block"]) for row in rows]
     train, test = (
         {

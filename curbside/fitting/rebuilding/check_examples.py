@@ -7,15 +7,15 @@ from PIL import Image, ImageOps
 from curbside.checking.model import ASKED, CUT_OFF, KINDS, TURNS
 from curbside.fitting.rebuilding import synthetic
 
-Labels = dict[str, bool]
+CheckLabels = dict[str, bool]
 
 
-def as_sound(kind: str) -> Labels:
+def as_sound(kind: str) -> CheckLabels:
     labels = {name: name == kind for name in KINDS} | dict.fromkeys(("framed", "photographed", *ASKED[kind]), False)
     return labels | (_turn(0) if kind == "chest" else {})
 
 
-def changed(image: Image.Image, other: Image.Image, kind: str, rng: Random) -> tuple[Image.Image, Labels]:
+def changed(image: Image.Image, other: Image.Image, kind: str, rng: Random) -> tuple[Image.Image, CheckLabels]:
     """Any number of changes at once. `other` is of the same kind, and may make a pair with it."""
     change = {"chest": _film, "skin": _photo}.get(kind, _limb_or_scan)
     image, labels = change(image, as_sound(kind), rng)
@@ -40,7 +40,7 @@ def photographed(image: Image.Image, rng: Random) -> synthetic.Scene:
     return room.convert("L") if image.mode == "L" and rng.random() < 0.15 else room, mask
 
 
-def _film(film: Image.Image, labels: Labels, rng: Random) -> tuple[Image.Image, Labels]:
+def _film(film: Image.Image, labels: CheckLabels, rng: Random) -> tuple[Image.Image, CheckLabels]:
     if rng.random() < 0.15:
         film = film.rotate(rng.uniform(-8, 8), Image.Resampling.BILINEAR)
     if rng.random() < 0.5:
@@ -78,7 +78,7 @@ def _film(film: Image.Image, labels: Labels, rng: Random) -> tuple[Image.Image, 
     return film, labels
 
 
-def _limb_or_scan(image: Image.Image, labels: Labels, rng: Random) -> tuple[Image.Image, Labels]:
+def _limb_or_scan(image: Image.Image, labels: CheckLabels, rng: Random) -> tuple[Image.Image, CheckLabels]:
     image = synthetic.cut(image, *(rng.uniform(-0.1, 0.15) for _ in range(4)))
     image = synthetic.everyday(_any_way_up(image, rng) if rng.random() < 0.4 else image, rng)
     if "negative" in labels and rng.random() < 0.45:
@@ -86,7 +86,7 @@ def _limb_or_scan(image: Image.Image, labels: Labels, rng: Random) -> tuple[Imag
     return image, labels
 
 
-def _photo(photo: Image.Image, labels: Labels, rng: Random) -> tuple[Image.Image, Labels]:
+def _photo(photo: Image.Image, labels: CheckLabels, rng: Random) -> tuple[Image.Image, CheckLabels]:
     photo, draw = _any_way_up(photo, rng), rng.random()
     if draw < 0.14:
         photo, labels = synthetic.bare_skin(photo, rng), _without(labels, "blurred") | {"no_lesion": True}
@@ -115,9 +115,9 @@ def _any_way_up(image: Image.Image, rng: Random) -> Image.Image:
     return (ImageOps.mirror(image) if rng.random() < 0.5 else image).rotate(90 * rng.randrange(4), expand=True)
 
 
-def _turn(angle: int) -> Labels:
+def _turn(angle: int) -> CheckLabels:
     return {name: name == f"turned_{angle}" for name in TURNS}
 
 
-def _without(labels: Labels, *names: str) -> Labels:
+def _without(labels: CheckLabels, *names: str) -> CheckLabels:
     return {name: value for name, value in labels.items() if name not in names}

@@ -1,6 +1,5 @@
 """Rebuilding the chest reader that ships with the package."""
 
-import csv
 from pathlib import Path
 from typing import Any
 
@@ -8,21 +7,22 @@ import numpy as np
 
 from curbside.cases.dicom import CHILD_BELOW
 from curbside.cases.images import read_images
+from curbside.cases.tables import read_table
 from curbside.datasets import Dataset, load_dataset
-from curbside.fitting.attention_probe import AttentionOptions, Fitted, fit_attention
+from curbside.fitting.attention_probe import Fitted, fit_attention
 from curbside.fitting.extraction import Extractor
-from curbside.fitting.linear import tasks_in
+from curbside.fitting.options import FitOptions
+from curbside.fitting.rebuilding.gist import fit_child, fit_flaws
+from curbside.fitting.tasks import tasks_in
 from curbside.probing.attention_head import attend
 from curbside.probing.card import Population
 from curbside.probing.features import ENCODER
-from curbside.probing.flaws import fit_flaws
-from curbside.probing.population import fit_child, gist_of
+from curbside.probing.gist import gist_of
 from curbside.probing.probe import Probe
 from curbside.stats.ranking import auroc
-from curbside.storage import read_text
 from curbside.tools.perturbations.pixels import Flaw, PixelChange
 
-_OPTIONS = AttentionOptions(repeats=2, admitted=0.995)
+_OPTIONS = FitOptions(name="chest", features=[f"patches:{ENCODER}"], repeats=2, admitted=0.995)
 # At the default risk, this answers the most questions in cross-validation with at most 7% of findings missed.
 _RISK_FACTOR = 1.5
 # The share of abnormal films that a "no" on `abnormal` must leave out.
@@ -35,12 +35,12 @@ _FLAWS: list[Flaw] = ["blur", "compression", "rotation"]
 def chest_probe(extractor: Extractor, data: Path) -> Probe:
     films = load_dataset(data / "nih-cxr14", "train")
     _follow_radiologists(films, data / "nih-cxr14" / "rsna.csv")
-    fitted = fit_attention(extractor, tasks_in(films, extractor), f"patches:{ENCODER}", films, "chest", _OPTIONS)
+    fitted = fit_attention(extractor, tasks_in(films, extractor.catalog), films, _OPTIONS)
     by_id, probe = {case.id: case.metadata for case in films.cases}, fitted.probe
     about = [by_id[case] for case in fitted.cases]
     child = fit_child(fitted.gists, np.array([row["age"] for row in about]), CHILD_BELOW, fitted.groups)
-    probe.arrays |= {f"child/{part}": array for part, array in child.items()}
-    probe.arrays |= {f"flaws/{part}": array for part, array in _flaws(probe, extractor, films).items()}
+    probe.add_part("child/", child)
+    probe.add_part("flaws/", _flaws(probe, extractor, films))
     probe.card.credit += "; RSNA Pneumonia Detection Challenge, Shih et al. 2019"
     probe.card.risk_factor, probe.card.sensitivity = _RISK_FACTOR, _SENSITIVITY
     assert probe.card.attention
@@ -64,7 +64,7 @@ def chest_probe(extractor: Extractor, data: Path) -> Probe:
 
 def _follow_radiologists(films: Dataset, table: Path) -> None:
     """Where RSNA's radiologists classed a film, they outrank its mined labels. A finding that they deny is left out."""
-    classes = {Path(row["Image Index"]).stem: row["class"] for row in csv.DictReader(read_text(table).splitlines())}
+    classes = {Path(row["Image Index"]).stem: row["class"] for row in read_table(table).records()}
     for case in (case for case in films.cases if case.id in classes):
         if classes[case.id] == "Normal":
             case.questions = [question for question in case.questions if question.gold == ["no"]]

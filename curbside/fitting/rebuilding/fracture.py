@@ -5,7 +5,7 @@ from tempfile import TemporaryDirectory
 
 from curbside.config import Config
 from curbside.datasets import Labels
-from curbside.fitting.linear import fit_probes
+from curbside.fitting.run import fit_probes
 from curbside.probing.probe import SUFFIX, Probe
 
 CREDIT = "FracAtlas, Abedeen et al. 2023, doi 10.6084/m9.figshare.22363012, CC BY 4.0"

@@ -23,7 +23,7 @@ def lean_on(coarse: Probe, fine: Probe, pooling: list[int]) -> None:
             source.weights = [round(source.weights[0] * weights[0], 4)]
     for number, source in enumerate(fine.card.sources):
         if source.name in fine.sources(image=True):
-            arrays |= {f"0/{len(sources)}/{name}": array for name, array in fine.part(f"0/{number}/").items()}
+            coarse.add_part(f"0/{len(sources)}/", fine.part(f"0/{number}/"))
             sources.append(source.model_copy(update={"fine": True}))
     arrays["0/image"] = arrays["0/image"] * weights[0] + bias
     arrays |= {"0/fine": fine.arrays["0/image"], "0/fine_weight": weights[1:]}

@@ -1,25 +1,26 @@
 """Rebuilding the skin lesion probes that ship with the package."""
 
-import csv
-import io
 from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from curbside.cases.images import read_image
+from curbside.cases.tables import read_table
 from curbside.config import Config
 from curbside.datasets import Dataset
 from curbside.datasets.pad_ufes import CANCERS, DIAGNOSES
 from curbside.fitting.extraction import Extractor
-from curbside.fitting.linear import cross_validated, fit_task, tasks_in
+from curbside.fitting.gate import fit_gate
+from curbside.fitting.linear_probe import cross_validated, fit_linear
+from curbside.fitting.options import FitOptions
 from curbside.fitting.rebuilding.refining import add_direction, lean_on, limit_history
+from curbside.fitting.tasks import tasks_in
 from curbside.models import encoders
 from curbside.probing.features import Subject
-from curbside.probing.gate import fit_gate
 from curbside.probing.probe import Probe
 from curbside.readers.records import measure
-from curbside.storage import read_text
 
 _SIGLIP, _DINO = "google/siglip2-base-patch16-224", "encoder:facebook/dinov2-base"
 _LAYERS, _MOST_FLIPS, _CAUTION = 3, 0.06, 3.0
@@ -45,10 +46,10 @@ _SENSITIVITY = 0.97
 
 
 def lesion_probes(extractor: Extractor, photos: Dataset) -> list[Probe]:
-    pooled, tasks = f"pooled:{_SIGLIP}", tasks_in(photos, extractor)
+    pooled, tasks = f"pooled:{_SIGLIP}", tasks_in(photos, extractor.catalog)
+    options = FitOptions(features=[_DINO, pooled, "form"], layers=_LAYERS)
     cancer, diagnosis = probes = [
-        fit_task(extractor, task, [_DINO, pooled, "form"], photos, f"lesion-{task.name}", [], _LAYERS, gate=_DINO)
-        for task in tasks
+        fit_linear(extractor, task, photos, replace(options, name=f"lesion-{task.name}"), gate=_DINO) for task in tasks
     ]
     cancers = [DIAGNOSES[code] for code in CANCERS]
     features = extractor.extract(tasks[0].examples, [pooled])[pooled]
@@ -67,7 +68,7 @@ def lesion_probes(extractor: Extractor, photos: Dataset) -> list[Probe]:
     cancer.card.sensitivity = _SENSITIVITY
     counts = Counter(case.metadata["diagnostic"] for case in photos.cases)
     for probe, task in zip(probes, tasks, strict=True):
-        probe.arrays |= {f"familiar/{part}": array for part, array in familiar.items()}
+        probe.add_part("familiar/", familiar)
         probe.arrays |= {"rash/direction": rash, "rash/limit": np.quantile(features[:, 0] @ rash, [_NOT_A_RASH])}
         probe.card.familiar = pooled
         probe.card.metrics["cross_validated"], probe.card.caution = cross_validated(probe, task), _CAUTION
@@ -84,10 +85,9 @@ def atlas_photos(folder: Path, reported: bool = True) -> list[tuple[Path, str, b
 
     The files are named by hashes, whose last digit deals them into halves. Choices were made on the even half.
     """
-    rows = csv.DictReader(io.StringIO(read_text(folder / "labels.csv")))
     return [
         (folder / row["image"], "dark" if int(row["fitzpatrick_scale"]) > 3 else "light", row["cancer"] == "1")
-        for row in rows
+        for row in read_table(folder / "labels.csv").records()
         if int(Path(row["image"]).stem[-1], 16) % 2 == reported
     ]
 
