@@ -14,7 +14,7 @@ from curbside.cases.results import ImageInfo
 from curbside.cases.written import Look, SecondLook
 from curbside.checking.repair import Inspection, noted
 from curbside.decision import Entry, Ledger
-from curbside.decision.sightings import names_it
+from curbside.decision.reasoner_findings import names_it
 from curbside.errors import ModelError
 from curbside.tools import Toolkit
 

@@ -145,7 +145,7 @@ def _pull(entry: Entry, query: Query, opinion: Opinion, config: Config) -> None:
         return
     said = stated(own, labels, opinion.confidence, own.real_options or labels)
     if not config.guard and (blind or query.evidence == "history"):
-        entry.told, entry.guessed = Read(probabilities=said, source=SOURCE), False
+        entry.unblinded, entry.guessed = Read(probabilities=said, source=SOURCE), False
     elif blind and not blind.probed and said.keys() == blind.probabilities.keys():
         entry.shifts = [shift for shift in entry.shifts if shift.source != "reasoner"]
         entry.shifts.append(Shift(source="reasoner", amounts=guard.shift_between(blind.probabilities, said, own.multi)))

@@ -4,12 +4,10 @@ from collections.abc import Sequence
 
 from curbside.agents.brief import findings
 from curbside.agents.image_analysis.reading import by_specialists
-from curbside.cases.evidence import ImageEvidence, Query, Read, Reflection, Study, TextEvidence, standing
+from curbside.cases.evidence import ImageEvidence, Query, Read, Reflection, Study, TextEvidence
 from curbside.cases.results import Answer, ImageInfo, Trial
-from curbside.config import Config
-from curbside.readers.base import OUTSIDE
+from curbside.decision.doubts import should_reflect
 from curbside.readers.panel import PanelQuestion
-from curbside.readers.stated import STATED
 from curbside.readers.writer import Form
 from curbside.text import claims
 from curbside.tools import Toolkit
@@ -31,19 +29,6 @@ class Critique(Form):
 
 class Critiques(Form):
     critiques: list[Critique]
-
-
-def should_reflect(config: Config, answer: Answer) -> bool:
-    """A read is tested only where it may become an answer. A probe's is tested only if the settings ask for that."""
-    if not config.reflection or not answer.image_only.leaning or any(vote.basis == OUTSIDE for vote in answer.votes):
-        return False
-    if standing(answer.record, config.min_auroc) == "failed" and not config.allow_failed_readers:
-        return False
-    # A model that fills a form gets a zoom instead, and only where it is disputed.
-    doubtful = answer.confidence < config.reflect_below or answer.conflict
-    if any(probe.probabilities and probe.reads == "image" for probe in answer.probes):
-        return config.pixel_reflection and answer.intent == "finding" and answer.status == "answered"
-    return doubtful and not any(vote.basis == STATED for vote in answer.votes)
 
 
 def reflect(

@@ -7,10 +7,10 @@ from curbside.cases.results import Urgency
 from curbside.cases.written import Suggestion, Synthesis
 from curbside.config import Config
 from curbside.decision.audit import fault_in
-from curbside.decision.concerns import URGENCIES, Concern, concerns, gravest
+from curbside.decision.concerns import Concern, Kind, concerns, gravest, rank
 from curbside.decision.findings import Screened, possible_from, screen
 from curbside.decision.ledger import Ledger
-from curbside.decision.sightings import Graded, graded
+from curbside.decision.reasoner_findings import GradedFinding, graded
 from curbside.decision.weighing import Weighed, weigh
 from curbside.specialties import Specialty
 from curbside.specialties.schema import NextSteps
@@ -29,23 +29,25 @@ class Assessment:
     verdicts: dict[str, Weighed]
     findings: dict[str, Screened]
     concerns: list[Concern]
-    sightings: list[Graded]
+    reasoner_findings: list[GradedFinding]
     fault: str | None
 
     @classmethod
     def of(cls, ledger: Ledger, specialty: Specialty, config: Config) -> "Assessment":
         verdicts = {name: weigh(entry, config) for name, entry in ledger.entries.items()}
         findings = screen(verdicts, specialty, config)
-        sightings = graded(ledger.look, possible_from([f for f in findings.values() if f.grade], config))
-        found, fault = concerns(ledger, verdicts, list(findings.values()), sightings, specialty, config), None
+        screened = list(findings.values())
+        possible = possible_from([finding for finding in screened if finding.grade], config)
+        written = graded(ledger.look, possible) if ledger.look else []
+        found, fault = concerns(ledger, list(verdicts.values()), screened, written, specialty), None
         if synthesis := ledger.synthesis:
             least = found[0].urgency if found else "routine"
-            fault = fault_in(synthesis, least, sightings, MIRRORED in ledger.faults)
-            if synthesis.urgency and URGENCIES.index(synthesis.urgency) > URGENCIES.index(least):
+            fault = fault_in(synthesis, least, written, MIRRORED in ledger.faults)
+            if synthesis.urgency and rank(synthesis.urgency) > rank(least):
                 urgent = synthesis.urgency == "emergency"
-                reason = "the reasoner calls this an emergency" if urgent else "the reasoner asks for a review"
-                found = gravest([*found, Concern("raised", reason, synthesis.urgency, refers=urgent)])
-        return cls(ledger, specialty, config, verdicts, findings, found, sightings, fault)
+                what = "the reasoner calls this an emergency" if urgent else "the reasoner asks for a review"
+                found = gravest([*found, Concern("raised", what, synthesis.urgency, refers=urgent)])
+        return cls(ledger, specialty, config, verdicts, findings, found, written, fault)
 
     @property
     def synthesis(self) -> Synthesis | None:
@@ -67,11 +69,23 @@ class Assessment:
         return self.concerns[0].urgency if self.concerns else "routine"
 
     @property
+    def in_danger(self) -> bool:
+        """Whether it is an emergency whatever the image shows."""
+        return any(concern.urgency == "emergency" for concern in self.having("sign", "raised"))
+
+    @property
+    def refers(self) -> bool:
+        return any(concern.refers for concern in self.concerns)
+
+    @property
+    def raised(self) -> list[Screened]:
+        return [finding for finding in self.graded if finding.raised]
+
+    @property
     def graded(self) -> list[Screened]:
         """The likeliest first, and a whole before its parts."""
         wholes = {finding.template.part_of for finding in self.findings.values()}
-        # What a reasoner says is there stands among its sightings, in its own words.
-        own = [f for f in self.findings.values() if f.grade and not (f.verdict.read.written and f.blind_chance > 0.5)]
+        own = [finding for finding in self.findings.values() if finding.grade and not finding.affirmed_by_reasoner]
         return sorted(own, key=lambda f: (-f.chance, f.name not in wholes, f.name))
 
     @property
@@ -83,15 +97,13 @@ class Assessment:
     def diagnosis(self) -> Screened | None:
         """The choice among diagnoses, if the specialty has one and the image was read for it."""
         for finding in self.findings.values():
-            verdict = finding.verdict
-            if finding.template.intent == "diagnosis" and verdict.entry.blind and verdict.may_answer(self.config):
+            if finding.template.intent == "diagnosis" and finding.verdict.reads_the_image:
                 return finding
         return None
 
     @property
     def ungraded(self) -> list[Screened]:
-        """Worrying questions of a user's specialty that name no finding, and are part of none."""
-        return [finding for finding in self.findings.values() if finding.stands_alone(self.config)]
+        return [finding for finding in self.findings.values() if finding.stands_alone]
 
-    def having(self, *kinds: str) -> list[Concern]:
+    def having(self, *kinds: Kind) -> list[Concern]:
         return [concern for concern in self.concerns if concern.kind in kinds]

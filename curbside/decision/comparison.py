@@ -4,8 +4,9 @@ from curbside.cases.evidence import Query
 from curbside.cases.results import Answer, Change, Vote
 from curbside.decision.advice import BY_RULE
 from curbside.decision.assessment import Assessment
-from curbside.decision.phrases import sentence
+from curbside.decision.phrases import sentences
 
+_UNSETTLED = "its reader can tell only that a finding has come, stayed or gone, and that does not settle this"
 _LIMITS = "Each image was read by itself, so a change in size is not seen, and the comparison is not validated"
 
 
@@ -14,7 +15,7 @@ def compare(query: Query, changes: list[Change], case: Assessment) -> Answer:
     names = [verdict.query.template for name in query.subjects if (verdict := case.verdicts.get(name))]
     own = [change for change in changes if change.finding in names and change.change != "cannot tell"]
     seen = [change for change in own if change.change != "on neither"]
-    told = [f"{case.findings[change.finding].title}: {change.change}" for change in seen]
+    stated = [f"{case.findings[change.finding].title}: {change.change}" for change in seen]
     answer = Answer(question_id=query.id, question=query.text, intent=query.intent, status="abstained")
     answer.findings, answer.needs_review = [name for name in names if name], True
     deciding = [change for change in own if any(change.change in kinds for kinds in query.changes.values())]
@@ -26,15 +27,14 @@ def compare(query: Query, changes: list[Change], case: Assessment) -> Answer:
         answer.reason = "a comparison needs an earlier image, and a validated reader that can read both"
     elif not deciding or len(options) > 1:
         answer.reason_code = "change_unknown"
-        answer.reason = (
-            "its reader can tell only that a finding has come, stayed or gone, and that does not settle this"
-        )
+        answer.reason = _UNSETTLED
     else:
         read = case.findings[deciding[0].finding].verdict.read
-        answer.status, answer.answer, answer.leaning = "answered", list(options) or told, list(options) or told
+        answer.status = "answered"
+        answer.answer = answer.leaning = list(options) or stated
         answer.confidence, answer.confidence_source, answer.record = BY_RULE, read.source, read.record
         answer.probabilities = dict.fromkeys(query.options, 1 - BY_RULE) | dict.fromkeys(answer.answer, BY_RULE)
         answer.votes = [Vote(model=read.probes[0].name, answer=answer.answer, probabilities=answer.probabilities)]
     parts = [f"Abstained: {answer.reason}"] if answer.reason else []
-    answer.explanation = " ".join(map(sentence, parts + ([*told, _LIMITS] if changes else [])))
+    answer.explanation = sentences([*parts, *stated, _LIMITS] if changes else parts)
     return answer

@@ -8,10 +8,11 @@ from curbside.cases.results import Grade, OperatingPoint
 from curbside.config import Config
 from curbside.decision import guard
 from curbside.decision.coherence import coherent
-from curbside.decision.weighing import Weighed, cap_of
+from curbside.decision.weighing import Weighed
 from curbside.specialties import Specialty, Template
 
-State = Literal["present", "absent", "open"]
+Presence = Literal["present", "absent", "open"]
+GRADES: list[Grade] = ["likely", "possible", "unlikely", "not seen"]
 LIKELY = 0.6
 
 
@@ -25,7 +26,7 @@ class Screened:
     name: str
     template: Template
     verdict: Weighed
-    state: State
+    state: Presence
     grade: Grade | None = None
     blind_grade: Grade | None = None
 
@@ -47,12 +48,24 @@ class Screened:
     @property
     def blind_chance(self) -> float:
         """With the guard off, the read that has seen the text stands alone."""
-        blind = self.verdict.entry.told or self.verdict.entry.blind
+        blind = self.verdict.entry.unblinded or self.verdict.entry.blind
         return sum(blind.probabilities.get(option, 0) for option in self.template.worrying) if blind else 0
 
-    def stands_alone(self, config: Config) -> bool:
-        named = self.template.finding or self.template.part_of
-        return not named and bool(self.verdict.entry.blind) and self.verdict.may_answer(config)
+    @property
+    def stands_alone(self) -> bool:
+        """A worrying question of a user's specialty that names no finding, and is part of none."""
+        return not (self.template.finding or self.template.part_of) and self.verdict.reads_the_image
+
+    @property
+    def affirmed_by_reasoner(self) -> bool:
+        """Such a finding stands among the reasoner's own, in its words."""
+        return bool(self.grade) and self.verdict.read.written and self.blind_chance > 0.5
+
+    @property
+    def readers_differ(self) -> bool:
+        """Whether the reasoner is sure of the opposite of what the probe leans to."""
+        second = self.verdict.second
+        return bool(self.grade and second and second.leaning != self.verdict.leaning)
 
     @property
     def raised(self) -> bool:
@@ -64,9 +77,9 @@ class Screened:
         return regions[0].zone if regions and self.template.zoned and self.raised else ""
 
 
-def state_of(verdict: Weighed, template: Template, config: Config) -> State:
+def state_of(verdict: Weighed, template: Template) -> Presence:
     """A finding is absent only if every image was read for it."""
-    possible, worrying = verdict.possible(config), set(template.worrying)
+    possible, worrying = verdict.possible, set(template.worrying)
     if possible <= worrying:
         return "present"
     return "open" if possible & worrying or verdict.read.skipped or not verdict.entry.blind else "absent"
@@ -79,12 +92,12 @@ def screen(verdicts: dict[str, Weighed], specialty: Specialty, config: Config) -
         template = specialty.questions.get(verdict.query.template or "")
         if verdict.query.template and template and template.worrying and verdict.query.options == template.options:
             own[verdict.query.template] = verdict
-    _reconcile({name: verdict for name, verdict in own.items() if verdict.validated}, specialty, config)
+    _reconcile({name: verdict for name, verdict in own.items() if verdict.validated}, specialty)
     found = {}
     for name, verdict in own.items():
         template = specialty.questions[name]
-        found[name] = Screened(name, template, verdict, state_of(verdict, template, config))
-    shown = [f for f in found.values() if f.template.finding and f.verdict.entry.blind and f.verdict.may_answer(config)]
+        found[name] = Screened(name, template, verdict, state_of(verdict, template))
+    shown = [f for f in found.values() if f.template.finding and f.verdict.reads_the_image]
     possible = possible_from(shown, config)
     for finding in shown:
         finding.grade, finding.blind_grade = grade(finding.chance, possible), grade(finding.blind_chance, possible)
@@ -93,7 +106,7 @@ def screen(verdicts: dict[str, Weighed], specialty: Specialty, config: Config) -
     # The whole cannot be absent while a part of it seems to be there.
     for part in found.values():
         whole = found.get(part.template.part_of or "")
-        seems = part.raised or (part.leans_present and part.verdict.may_answer(config))
+        seems = part.raised or (part.leans_present and part.verdict.may_answer)
         if whole and whole.state == "absent" and seems:
             whole.state = "open"
     return found
@@ -132,21 +145,20 @@ def gravest_first(findings: list[Screened]) -> list[Screened]:
     )
 
 
-def _reconcile(verdicts: dict[str, Weighed], specialty: Specialty, config: Config) -> None:
+def _reconcile(verdicts: dict[str, Weighed], specialty: Specialty) -> None:
     """The text moves a whole, and with it the diagnoses. Their own shift gets only what that leaves of the cap."""
     reads = {name: v.read.model_copy(update={"probabilities": v.probabilities}) for name, v in verdicts.items()}
     for name, verdict in verdicts.items():
         blind = verdict.entry.blind
-        if specialty.questions[name].finding or not blind or verdict.entry.told:
+        if specialty.questions[name].finding or not blind or verdict.entry.unblinded:
             continue
         own = guard.shift_between(blind.probabilities, verdict.probabilities, False)
         for share in (1, 0.75, 0.5, 0.25, 0):
-            reads[name].probabilities = guard.apply(
-                blind.probabilities, {o: share * by for o, by in own.items()}, False
-            )
+            lessened = {option: share * amount for option, amount in own.items()}
+            reads[name].probabilities = guard.apply(blind.probabilities, lessened, False)
             moved = guard.shift_between(blind.probabilities, coherent(reads, specialty)[name], False).values()
-            spread, cap = max(moved) - min(moved), cap_of(verdict.entry, config)
-            if spread <= cap or math.isclose(spread, cap):
+            spread = max(moved) - min(moved)
+            if spread <= verdict.cap or math.isclose(spread, verdict.cap):
                 break
     for name, chances in coherent(reads, specialty).items():
         verdicts[name].probabilities = chances

@@ -2,14 +2,18 @@
 
 from typing import Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, ConfigDict, Field
 
 from curbside.cases.evidence import Literature, Opinion, Query, Read, Stance, Study, TextEvidence
-from curbside.cases.faults import told
+from curbside.cases.faults import image_notes
 from curbside.cases.results import Finding, Hypothesis, Probabilities, Urgency
 from curbside.cases.written import Look, SecondLook, Synthesis
 
 Source = Literal["description", "facts", "prior", "literature", "unplaced", "reasoner"]
+# The source of the read of a history that does not mention what was asked.
+SILENCE = "silence"
+# A field that has been renamed is stored under its first name, so that traces and checkpoints keep one format.
+_STORED_BY_ALIAS = ConfigDict(validate_by_name=True, serialize_by_alias=True)
 
 
 class Shift(BaseModel):
@@ -37,16 +41,17 @@ class Remark(BaseModel):
 class Entry(BaseModel):
     """The evidence on one question as it was read.
 
-    `told` is a read that has seen the text: the only one for a question on the history, or for a case with no image,
-    and the unguarded one where the guard is off. `earlier` is the read of an earlier image, and `closer` is
-    re-analysis's. `unstable` says that the blind read
-    moved in an experiment that used none of the case's text.
+    An `unblinded` read has seen the text. It is the only one for a question on the history or for a case with no
+    image, and it stands alone where the guard is off. `earlier` is the read of an earlier image, and `closer` is
+    re-analysis's. `unstable` says that the blind read moved in an experiment that used none of the case's text.
     """
+
+    model_config = _STORED_BY_ALIAS
 
     query: Query
     blind: Read | None = None
     earlier: Read | None = None
-    told: Read | None = None
+    unblinded: Read | None = Field(default=None, alias="told")
     guessed: bool = False
     stances: list[Stance] = []
     shifts: list[Shift] = []
@@ -58,6 +63,15 @@ class Entry(BaseModel):
     critique: str = ""
     warnings: list[str] = []
 
+    @property
+    def told(self) -> Read | None:
+        """The released name of `unblinded`."""
+        return self.unblinded
+
+    @told.setter
+    def told(self, read: Read | None) -> None:
+        self.unblinded = read
+
     def said_by(self, *origins: str) -> list[Stance]:
         return [stance for stance in self.stances if stance.origin in origins]
 
@@ -67,9 +81,12 @@ class Ledger(BaseModel):
 
     `unread_images` say why each image that was given was not read, and `unread_text` the same of the history.
     `faults` are the codes of what is wrong with the images, and `image_check` tells of those and of any repairs.
+    The history tells of what is `out_of_scope` for the specialty's readers, such as a rash.
     A reasoner adds its blind `look`, its `synthesis`, and its `opinions`, which are by the id of the user's question.
     It has judged that no warning sign bears on the `unrelated` questions.
     """
+
+    model_config = _STORED_BY_ALIAS
 
     questions: list[Query] = []
     entries: dict[str, Entry] = {}
@@ -82,7 +99,8 @@ class Ledger(BaseModel):
     emergency_signs: list[Finding] = []
     unrelated: list[str] = []
     unread_text: str | None = None
-    outside: list[Finding] = []
+    out_of_scope: list[Finding] = Field(default=[], alias="outside")
+    prior_sentences: list[str] = []
     region: str | None = None
     history: str = ""
     facts: list[Finding] = []
@@ -104,13 +122,14 @@ class Ledger(BaseModel):
             has_images=bool(study.images),
             unread_images=[image.unusable for image in study.images if image.unusable] + covered,
             faults=list(dict.fromkeys(code for image in study.images for code in image.faults)),
-            image_check=told(study.images),
+            image_check=image_notes(study.images),
             mismatch=study.mismatch,
             red_flags=text.red_flags,
             emergency_signs=text.emergency_signs,
             unrelated=text.unrelated,
             unread_text=text.unreadable,
             outside=text.outside,
+            prior_sentences=[sentence for sentence in text.prior_sentences if sentence not in text.history],
             region=study.region,
             history=text.history,
             facts=text.form,

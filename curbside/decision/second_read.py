@@ -5,11 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from curbside.cases.results import Change, Statement
-from curbside.config import Config
 from curbside.decision.assessment import Assessment
-from curbside.decision.findings import Screened, State, state_of
-from curbside.decision.ledger import Entry
-from curbside.decision.weighing import weigh
+from curbside.decision.findings import Screened, state_of
 from curbside.decision.withholding import bears_on
 from curbside.text.anatomy import only_side, phrase_at
 from curbside.text.context import assess
@@ -34,19 +31,19 @@ class SecondRead:
     @classmethod
     def of(cls, case: Assessment) -> "SecondRead":
         findings = list(case.findings.values())
-        checked = _statements(findings, case.config)
+        checked = _statements(findings)
         disputed = [each for each in checked if each.image_says not in (each.text_says, "cannot tell")]
         return cls(checked, disputed, _omissions(findings, checked), _wrong_sides(findings, checked), _changes(case))
 
 
-def _statements(findings: list[Screened], config: Config) -> list[Statement]:
+def _statements(findings: list[Screened]) -> list[Statement]:
     """Each statement in the note on one of the findings, asked or not, beside what the image alone says."""
     found = []
     for finding in (finding for finding in findings if finding.template.finding):
-        entry, disputed = finding.verdict.entry, {conflict.quote for conflict in finding.verdict.conflicts}
-        for stance in (stance for stance in entry.said_by("claim") if len(stance.affirms) == 1):
+        verdict, disputed = finding.verdict, {conflict.quote for conflict in finding.verdict.conflicts}
+        for stance in (stance for stance in verdict.entry.said_by("claim") if len(stance.affirms) == 1):
             text_says = stance.affirms[0]
-            image_says = _IMAGE_SAYS[_state(Entry(query=entry.query, blind=entry.blind), finding, config)]
+            image_says = _IMAGE_SAYS[state_of(verdict.alone(verdict.entry.blind), finding.template)]
             if stance.quote in disputed:
                 image_says = "no" if text_says == "yes" else "yes"
             elif image_says != text_says:  # a hedged statement is not contradicted
@@ -92,20 +89,15 @@ def _sides_given(sentence: str, names: re.Pattern[str] | None) -> Iterator[str]:
 
 def _changes(case: Assessment) -> list[Change]:
     """Only a validated reader's reads are compared, and neither has seen any text."""
-    found, config = [], case.config
+    found = []
     for finding in case.findings.values():
-        entry = finding.verdict.entry
-        if entry.earlier and finding.template.finding and finding.template.part_of:
-            then, now = (Entry(query=entry.query, blind=read) for read in (entry.earlier, entry.blind))
-            validated = weigh(then, config).validated and weigh(now, config).validated
-            states = _state(then, finding, config), _state(now, finding, config)
-            change = _CHANGES.get(states, "cannot tell") if validated else "cannot tell"
-            withheld = finding.raised or any(bears_on(concern, finding, case) for concern in case.concerns)
-            if withheld and change in ("gone", "on neither"):
-                change = "cannot tell"
-            found.append(Change.model_validate({"finding": finding.name, "change": change}))
+        verdict, template = finding.verdict, finding.template
+        if not (verdict.entry.earlier and template.finding and template.part_of):
+            continue
+        then, now = verdict.alone(verdict.entry.earlier), verdict.alone(verdict.entry.blind)
+        change = _CHANGES.get((state_of(then, template), state_of(now, template)), "cannot tell")
+        withheld = finding.raised or any(bears_on(concern, finding, case) for concern in case.concerns)
+        if not (then.validated and now.validated) or (withheld and change in ("gone", "on neither")):
+            change = "cannot tell"
+        found.append(Change.model_validate({"finding": finding.name, "change": change}))
     return found
-
-
-def _state(entry: Entry, finding: Screened, config: Config) -> State:
-    return state_of(weigh(entry, config), finding.template, config)

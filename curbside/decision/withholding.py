@@ -3,74 +3,16 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from curbside.cases.evidence import Query, Read
 from curbside.cases.faults import FAULTS, MIRRORED
-from curbside.cases.results import Answer
 from curbside.decision.assessment import Assessment
-from curbside.decision.concerns import Concern
+from curbside.decision.concerns import Concern, Kind
 from curbside.decision.findings import Screened
-from curbside.decision.sightings import names_it, second_verdict
-from curbside.decision.weighing import Weighed
+from curbside.decision.proposal import CLEARS, Proposal
+from curbside.decision.reasoner_findings import names_it
+from curbside.decision.standing import has_failed
 from curbside.text.anatomy import only_side
-from curbside.text.sentences import words
 
-CLEARS = words(
-    r"no|not|none|nothing|without|\w+n't|normal\w*|unremarkable|clear|free|fine|ok(?:ay)?|healthy|benign|harmless|safe"
-    r"|intact|absent|negative|exclude\w*|rule\w*|just|only|central|regular|symmetric\w*"
-)
-_ANYTHING = words(r"any ?thing")
-
-
-@dataclass(frozen=True)
-class Proposal:
-    """An answer that might be given: the question as it was read, its verdict, and the reading so far."""
-
-    query: Query
-    verdict: Weighed
-    answer: Answer
-    case: Assessment
-
-    @property
-    def finding(self) -> Screened | None:
-        return self.case.findings.get(self.verdict.query.template or "")
-
-    @property
-    def findings(self) -> list[Screened | None]:
-        """A "no" to a question on several findings speaks for each."""
-        return [self.finding, *(self.case.findings.get(name) for name in self.answer.findings)]
-
-    @property
-    def worries(self) -> bool:
-        """Where no rule knows which answer would worry, a reasoner's word is taken for a "yes" or a description."""
-        if self.query.worrying or self.verdict.read.meaning != "reports an abnormality":
-            return set(self.answer.leaning) <= set(self.query.worrying)
-        return not CLEARS.search(self.query.text if self.query.yes_no else "") and not CLEARS.search(self.said)
-
-    @property
-    def said(self) -> str:
-        return " ".join(self.answer.leaning)
-
-    @property
-    def narrow(self) -> bool:
-        """Whether the reasoner answers a question in the user's words, and of one thing only."""
-        meaning = self.verdict.read.meaning
-        if self.finding or CLEARS.search(self.query.text) or _ANYTHING.search(self.query.text):
-            return False
-        if self.query.yes_no:
-            return meaning == "neither" or (meaning == "denies one finding" and self.said.casefold() == "no")
-        return meaning in ("denies one finding", "neither") and not CLEARS.search(self.said)
-
-    def is_apart_from(self, concern: Concern) -> bool:
-        """Whether a reasoner has judged that a red flag, which has no list for this finding, does not bear on it."""
-        if concern.kind != "sign" or concern.urgency == "emergency" or self.query.id not in self.case.ledger.unrelated:
-            return False
-        one = all(finding and not _is_whole(finding, self.case) for finding in self.findings)
-        return self.narrow or (one and not concern.bears_on)
-
-    @property
-    def may_reassure(self) -> bool:
-        """Anything clinical does, unless it is known not to."""
-        return self.query.clinical and not self.worries
+_EITHER_WAY = "the read is not sure enough for a yes or a no"
 
 
 @dataclass(frozen=True)
@@ -100,7 +42,9 @@ def bears_on(concern: Concern, finding: Screened | None, case: Assessment) -> bo
         return finding.name not in FAULTS[concern.name].spares
     if concern.kind == "sign":
         return not concern.bears_on or finding.name in concern.bears_on
-    return concern.kind in ("unread", "outside") or concern.urgency == "emergency" or concern.finding == finding.name
+    return (
+        concern.kind in ("unread", "out_of_scope") or concern.urgency == "emergency" or concern.finding == finding.name
+    )
 
 
 def _is_whole(finding: Screened, case: Assessment) -> bool:
@@ -108,27 +52,38 @@ def _is_whole(finding: Screened, case: Assessment) -> bool:
     return not finding.template.finding or finding.name in wholes
 
 
-def _beside(*kinds: str) -> Callable[[Proposal], str | None]:
+def _beside(*kinds: Kind) -> Callable[[Proposal], str | None]:
+    """The rule that an answer which may reassure is withheld beside a concern of these kinds."""
+
     def reason(asked: Proposal) -> str | None:
-        for concern in asked.case.having(*kinds) if asked.may_reassure else []:
-            if asked.is_apart_from(concern) or (asked.narrow and concern.kind == "outside"):
-                continue
-            if asked.narrow and concern.kind in ("present", "open", "seen", "reported", "conflict"):
-                finding = asked.case.findings.get(concern.finding or "")
-                about = concern.name or (finding.title if finding else "")
-                related = concern.finding in asked.answer.findings or (about and names_it(asked.query.text, about))
-                if asked.query.yes_no and (related or concern.urgency == "emergency"):
-                    return _unsafe(concern)
-            elif any(bears_on(concern, finding, asked.case) for finding in asked.findings):
-                return _unsafe(concern)
-        return None
+        against = [concern for concern in asked.case.having(*kinds) if _withholds(concern, asked)]
+        return _unsafe(against[0]) if asked.may_reassure and against else None
 
     return reason
 
 
+def _withholds(concern: Concern, asked: Proposal) -> bool:
+    if _judged_unrelated(concern, asked) or (asked.narrow and concern.kind == "out_of_scope"):
+        return False
+    if asked.narrow and concern.kind in ("present", "open", "seen", "reported", "conflict"):
+        finding = asked.case.findings.get(concern.finding or "")
+        about = concern.name or (finding.title if finding else "")
+        related = concern.finding in asked.answer.findings or bool(about and names_it(asked.query.text, about))
+        return asked.query.yes_no and (related or concern.urgency == "emergency")
+    return any(bears_on(concern, finding, asked.case) for finding in asked.findings)
+
+
+def _judged_unrelated(concern: Concern, asked: Proposal) -> bool:
+    """Whether a reasoner has judged that a red flag, which has no list for this finding, does not bear on it."""
+    if concern.kind != "sign" or concern.urgency == "emergency" or asked.query.id not in asked.case.ledger.unrelated:
+        return False
+    named = all(finding and not _is_whole(finding, asked.case) for finding in asked.findings)
+    return asked.narrow or (named and not concern.bears_on)
+
+
 def _unsafe(concern: Concern) -> str:
-    told = concern.reason if concern.kind == "sign" else f"this concern: {concern.reason}"
-    return f"a reassuring answer is unsafe with {told}"
+    what = concern.reason if concern.kind == "sign" else f"this concern: {concern.reason}"
+    return f"a reassuring answer is unsafe with {what}"
 
 
 def _wrong_kind(asked: Proposal) -> str | None:
@@ -148,21 +103,16 @@ def _reader_declined(asked: Proposal) -> str | None:
 
 
 def _reader_failed(asked: Proposal) -> str | None:
-    read = asked.verdict.read
-    if asked.verdict.standing != "failed" or asked.case.config.allow_failed_readers:
+    read, config = asked.verdict.read, asked.case.config
+    if not read.record or not has_failed(read, config) or config.allow_failed_readers:
         return None
-    declined = [f"probe {p.name} declined, because {p.declined}; and " for p in read.probes[:1] if p.declined]
-    return "".join(declined) + _has_failed(read)
-
-
-def _has_failed(read: Read) -> str:
-    assert read.record
+    first = read.probes[0] if read.probes else None
+    declined = f"probe {first.name} declined, because {first.declined}; and " if first and first.declined else ""
     if (read.record.declined or 0) > 0.5:
-        return (
-            f"{read.source} declined most of {read.record.data}. A probe fitted on your own labelled images would help"
-        )
+        advice = "A probe fitted on your own labelled images would help"
+        return f"{declined}{read.source} declined most of {read.record.data}. {advice}"
     return (
-        f"{read.source.partition(' (')[0]} has not been shown to know this. It was measured at "
+        f"{declined}{read.source.partition(' (')[0]} has not been shown to know this. It was measured at "
         f"{read.record.describe()}, and 0.5 is chance. A clinician's read would help, as would a larger model on the "
         "panel, or a probe fitted on your own labelled images"
     )
@@ -186,7 +136,7 @@ def _no_read(asked: Proposal) -> str | None:
 
 
 def _readers_differ(asked: Proposal) -> str | None:
-    second = second_verdict(asked.verdict, asked.case.config)
+    second = asked.verdict.second
     if asked.may_reassure and second and set(second.leaning) <= set(second.query.worrying):
         return "the reasoner sees this, and the validated reader does not"
     return None
@@ -241,8 +191,8 @@ def _unsure(asked: Proposal) -> str | None:
         return f"the read cannot choose among {', '.join(dict.fromkeys(answer.leaning + answer.answer_set))}"
     elif answer.answer_set != answer.leaning:
         return _EITHER_WAY
-    own = asked.finding and asked.finding.verdict is verdict
-    return _EITHER_WAY if own and asked.finding and asked.finding.grade == "possible" else None
+    finding = asked.finding
+    return _EITHER_WAY if finding and finding.verdict is verdict and finding.grade == "possible" else None
 
 
 def _wording_goes_beyond(asked: Proposal) -> str | None:
@@ -257,10 +207,14 @@ def _detail_unknown(asked: Proposal) -> str | None:
     return None
 
 
+def _out_of_scope(asked: Proposal) -> str | None:
+    return next(map(_unsafe, asked.case.having("out_of_scope")), None)
+
+
 def _differential_reassures(asked: Proposal) -> str | None:
     """A differential that opens with a harmless diagnosis, or that is empty, is a reassurance."""
     case, diagnosis = asked.case, asked.case.diagnosis
-    if diagnosis.leans_present if diagnosis else any(finding.raised for finding in case.graded):
+    if diagnosis.leans_present if diagnosis else case.raised:
         return None
     # Beside a cancer that is only possible, the differential says so, and names the likeliest one.
     for concern in case.concerns:
@@ -277,7 +231,6 @@ def _suggestion_reassures(asked: Proposal) -> str | None:
     return _unsafe(grave[0]) if harmless and grave else None
 
 
-_EITHER_WAY = "the read is not sure enough for a yes or a no"
 _UNREAD = [
     Rule("wrong_kind_of_image", _wrong_kind, review=True),
     Rule("reader_declined", _reader_declined, review=True),
@@ -293,7 +246,7 @@ RULES = [
     Rule("side_unknown", _side_unknown, review=True),
     Rule("image_fault", _beside("fault"), review=True),
     Rule("input_unread", _beside("unread"), review=True),
-    Rule("outside_what_it_knows", _beside("outside"), review=True),
+    Rule("outside_what_it_knows", _beside("out_of_scope"), review=True),
     Rule("note_bears_on_it", _beside("reported", "conflict"), review=True),
     Rule("image_left_out", _image_left_out, review=True),
     Rule("disputed_and_unvalidated", _disputed, review=True),
@@ -309,7 +262,7 @@ RULES = [
 # An open question on what it is gets the ranked differential, so the reader need not be sure of one answer.
 DIFFERENTIAL_RULES = [
     *_UNREAD,
-    Rule("outside_what_it_knows", lambda asked: next(map(_unsafe, asked.case.having("outside")), None), review=True),
+    Rule("outside_what_it_knows", _out_of_scope, review=True),
     Rule("disputed_and_unvalidated", _disputed, review=True),
     Rule("none_of_these", _none_of_these),
     Rule("would_clear_the_patient", _differential_reassures, review=True),

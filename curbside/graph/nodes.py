@@ -8,9 +8,9 @@ from langgraph.runtime import Runtime
 
 from curbside import agents
 from curbside.agents.retrieval import find_look_alikes, searches
-from curbside.agents.self_reflection import should_reflect
 from curbside.cases.evidence import Literature
 from curbside.decision import Ledger, Remark
+from curbside.decision.doubts import should_reflect
 from curbside.graph.intake import open_study
 from curbside.graph.outcome import assemble
 from curbside.graph.state import Blind, Context, Json, State, cleared, overwrite, update

@@ -5,6 +5,7 @@ from curbside.cases.evidence import ImageEvidence, Literature, Notes, Query, Rea
 from curbside.cases.results import Probabilities
 from curbside.config import Config
 from curbside.decision import Entry, Ledger, Shift, guard
+from curbside.decision.ledger import SILENCE
 from curbside.readers.panel import PanelQuestion
 from curbside.specialties import Specialty
 from curbside.specialties.schema import Weights
@@ -53,7 +54,7 @@ def open_ledger(
         elif entry.blind and entry.blind.probabilities and config.guard:
             entry.shifts = _shifts(entry, entry.blind, reads, text, specialty, config)
         elif entry.blind and entry.blind.probabilities:
-            entry.told = _unguarded(entry, entry.blind, reads, _weights(entry.query, specialty))
+            entry.unblinded = _unguarded(entry, entry.blind, reads, _weights(entry.query, specialty))
     return Ledger.of(study, text, entries).model_copy(update={"look": images.look})
 
 
@@ -109,13 +110,13 @@ def _contexts(
 
 def _from_text(entry: Entry, reads: dict[str, Read]) -> None:
     if entry.history_probes:
-        entry.told = entry.history_probes
+        entry.unblinded = entry.history_probes
     elif stated := stated_read(entry.query, entry.said_by("fact", "claim")):
-        entry.told = Read(probabilities=stated, source="history")
+        entry.unblinded = Read(probabilities=stated, source="history")
     elif silent := silent_read(entry.query):
-        entry.told = Read(probabilities=silent, source="silence")
+        entry.unblinded = Read(probabilities=silent, source=SILENCE)
     else:
-        entry.told, entry.guessed = reads.get("all", Read()), True
+        entry.unblinded, entry.guessed = reads.get("all", Read()), True
 
 
 def _shifts(
