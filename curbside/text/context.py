@@ -94,6 +94,10 @@ def assess(sentence: str, start: int, end: int, sign: bool = False, normal: bool
     return said
 
 
+def asserts(sentence: str, term: re.Pattern[str]) -> bool:
+    return any(assess(sentence, *match.span()).holds for match in term.finditer(sentence))
+
+
 class _Term:
     def __init__(self, text: str, start: int, end: int, sign: bool) -> None:
         self.text, self.start, self.end, self.sign, self.cues = text, start, end, sign, cues_in(text)

@@ -6,7 +6,7 @@ The words are model-written, and not clinically reviewed.
 import re
 from collections.abc import Sequence
 
-from curbside.text.context import assess
+from curbside.text.context import asserts, assess
 from curbside.text.sentences import words
 
 CANCER, THROMBOSIS = "cancer, known or suspected", "thrombosis"
@@ -70,6 +70,6 @@ def acute_in(sentences: Sequence[str]) -> dict[str, str]:
     """The first kind of acute finding that a report gives, with the sentence that does."""
     for name, pattern in _ACUTE.items():
         for sentence in sorted(sentences, key=lambda sentence: bool(_INDICATION.match(sentence))):
-            if any(assess(sentence, *match.span()).holds for match in pattern.finditer(sentence)):
+            if asserts(sentence, pattern):
                 return {name: sentence}
     return {}

@@ -1,19 +1,20 @@
-"""Reports: which part of the body one is about, and where one has been pasted into a history."""
+"""What a report says of itself: the study, its date, and the part of the body."""
 
 import datetime
 import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Mapping
 
-from curbside.cases.document import Segment
+from dateutil import parser
+
 from curbside.specialties import Region
-from curbside.text.durations import age
+from curbside.text.durations import durations
 from curbside.text.sentences import split, words
 
 _IMAGING = (
     r"x-? ?rays?|xr|cxr|radiographs?|films?|ct|ctpa|mri|(?-i:MR|US)|ultraso\w+|sonogra\w+|mammogra\w+"
-    r"|echocardiogra\w+|scan|axr|ogd|ctap|mrcp|ercp|fluorosc\w+|doppler|duplex|angiogra\w+|venogra\w+|scintigra\w+|dexa|mr[av]|cta|(?-i:PET)"
+    r"|echocardiogra\w+|scan|axr|ogd|ctap|mrcp|ercp|fluorosc\w+|doppler|duplex|angiogra\w+|venogra\w+|scintigra\w+"
+    r"|dexa|mr[av]|cta|(?-i:PET)"
 )
 IMAGING = words(_IMAGING)
 STUDY = words(
@@ -26,58 +27,22 @@ DATE = words(
     rf"|(?:\d\d?(?:st|nd|rd|th)?[ -])?{_MONTH}(?: \d\d?(?:st|nd|rd|th)?,?)?[ -]\d{{4}}|(?:in"
     rf"|from) (?:(?:19|20)\d\d|{_MONTH})"
 )
-_EARLIER = words(
-    r"(?:prior|previous|earlier|old|past|outside|last)(?! (?:read\w*|radiolog(?:ist|y resident)|review\w*"
-    r"|interpret\w*|opinion|to)\b)"
-    r"|(?:weeks?|months?|years?) (?:ago|earlier|before)"
-)
-THIS_STUDY = words(
-    r"(?:this|current|today['’]s|present|same|attached) (?:\w+ ){0,2}(?:image|film|study|scan|x-?ray|radiograph|ct"
-    r"|mri|photo\w*|exam\w*)|today|compared (?:to|with)"
-)
-SECTION = re.compile(
-    r"\W*(exam(?:ination)?|study|procedure|date|(?:clinical )?indications?|technique|comparison|findings?"
-    r"|impression|conclusion|opinion)\s*(?::|$)",
-    re.I,
-)
-_PRESENT = re.compile(
-    r"\W*(?:(?:current|today|now|presenting|presents|hpi|referr\w+|patient|pt|s?he|i|my|complains|end of)\b"
-    r"|(?:clinical )?(?:history|notes?)\s*:)",
-    re.I,
-)
-_REPORT_WORDS = words(
-    r"normal|unremarkable|intact|acute|no (?:evidence|\w+)|seen|noted|findings?|mild\w*|moderate|effusion|fracture"
-    r"|lesion|tear|mass|consistent with|preserved|\d+ ?[cm]m"
-)
-_VOICE = words(
-    r"says?|said|thinks?|reader|colleague|radiologist|complain\w*|itch\w*|cough\w*|fever|hurts?|bleeds?"
-    r"|for \w+ (?:days|weeks|months|years)"
-)
+_YEAR = words(r"(?:19|20)\d\d")
 
 
-@dataclass
-class Report:
-    """A report inside a history. One that is not `earlier` may be about the current image."""
-
-    sentences: list[Segment] = field(default_factory=list)
-    earlier: bool = False
-    date: datetime.date | None = None
-
-    @property
-    def title(self) -> str:
-        return self.sentences[0].text
-
-    @property
-    def text(self) -> str:
-        return "\n".join(sentence.text for sentence in self.sentences)
-
-    @property
-    def sections(self) -> list[str]:
-        return [match[1].lower() for sentence in self.sentences if (match := SECTION.match(sentence.text))]
-
-    @property
-    def concluded(self) -> bool:
-        return bool({"impression", "conclusion", "opinion"} & set(self.sections))
+def latest_date(text: str, today: datetime.date) -> datetime.date | None:
+    """The latest day that a heading can mean, as "03/02/2026" and "2026" can mean several."""
+    found = []
+    for written in [match[0] for match in DATE.finditer(text)] or _YEAR.findall(text):
+        for day_first in (False, True) if not re.match(r"\d{4}", written) else (False,):
+            try:
+                last = datetime.datetime(today.year, 12, 31)
+                found.append(parser.parse(written, dayfirst=day_first, default=last, fuzzy=True).date())
+            except (ValueError, OverflowError):
+                return None
+    if re.search(r"\b(?:ago|earlier)\b", text, re.I):
+        found += [today - datetime.timedelta(min(duration.days, 36500)) for duration in durations(text)]
+    return max(found, default=None)
 
 
 def regions_of(title: str, text: str, regions: Mapping[str, Region]) -> list[str]:
@@ -97,70 +62,3 @@ def regions_of(title: str, text: str, regions: Mapping[str, Region]) -> list[str
     if counts["skin"] == most > 0 and not IMAGING.search(text):
         return ["skin"]
     return [name for name, count in counts.most_common() if count and count >= 0.75 * most]
-
-
-def find_reports(
-    history: str, segments: Sequence[Segment], regions: Mapping[str, Region]
-) -> tuple[list[Segment], list[Report]]:
-    """A history's own sentences, and the reports pasted among them."""
-    own: list[Segment] = []
-    reports: list[Report] = []
-    current: Report | None = None
-    for sentence in segments:
-        gap = history[current.sentences[-1].end : sentence.start] if current else ""
-        if current and not re.search(r"\w", gap) and _continues(current, sentence.text, gap, regions):
-            current.sentences.append(sentence)
-            if len(current.sentences) <= 3 and not {"findings", "comparison", "indication"} & set(current.sections):
-                current.earlier |= bool(DATE.search(sentence.text))
-        elif _opens(sentence.text, regions):
-            current = Report([sentence], _is_earlier(sentence.text))
-            reports.append(current)
-        else:
-            current = None
-            own.append(sentence)
-    return own, reports
-
-
-def _is_earlier(text: str) -> bool:
-    return bool(DATE.search(text) or _EARLIER.search(text)) and not THIS_STUDY.search(text)
-
-
-def _opens(text: str, regions: Mapping[str, Region]) -> bool:
-    """A heading such as "MRI brain, 2 March 2026", or a sentence that starts by citing a study."""
-    study = STUDY.search(text[:80])
-    if not study or THIS_STUDY.search(text) or age(text[: study.start()]) is not None:
-        return bool(DATE.fullmatch(text.strip("[]():.-= ")))
-    placed = any(region.words.search(text[: study.end() + 30]) for region in regions.values())
-    lead = DATE.sub("", text[: study.start()])
-    if _VOICE.search(lead) or len(lead.split()) > 6:
-        return False
-    named = study[0].lower() not in ("report", "film", "scan", "imaging")
-    return (placed and (named or _is_earlier(text))) or (
-        _is_earlier(text[: study.end() + 25]) and (named or ":" in text)
-    )
-
-
-def _continues(report: Report, text: str, gap: str, regions: Mapping[str, Region]) -> bool:
-    section, sections = SECTION.match(text), report.sections
-    if section:
-        name = section[1].lower()
-        return name not in sections and not (report.concluded and name.startswith(("exam", "study", "proc", "date")))
-    last = report.sentences[-1].text
-    dangling = bool(SECTION.fullmatch(last)) or last.endswith(":")
-    if dangling and not (_opens(text, regions) and sections):
-        return True
-    if sections and not report.concluded:  # mid-report, "Patient reports pain" is the report's own indication
-        return "\n" not in gap or (
-            not (_opens(text, regions) and _is_earlier(text) and "findings" in sections)
-            and (gap.count("\n") < 2 or not _PRESENT.match(text))
-        )
-    if _opens(text, regions) and (_is_earlier(text) or "\n" in gap or ":" in text[:50]) and len(report.text) > 40:
-        return False
-    if report.concluded and "\n" not in gap and re.search(r"\b(?:advised|recommended|suggested)\b", text):
-        return True
-    if _PRESENT.match(text) or THIS_STUDY.search(text) or _VOICE.search(text) or age(text) is not None:
-        return False
-    if report.concluded:
-        return "\n" not in gap or bool(re.match(r"\d+[.)]|[-*•]", text))
-    placed = any(region.words.search(text) for region in regions.values())
-    return gap.count("\n") < 2 and bool(placed or _REPORT_WORDS.search(text))

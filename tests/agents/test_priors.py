@@ -7,7 +7,8 @@ import pytest
 from curbside.agents import read_context
 from curbside.cases.evidence import Notes
 from curbside.specialties import Catalog
-from curbside.text.old_reports import latest_date
+from curbside.text.reports import latest_date
+from tests.text.reading import READER
 
 RECENT = datetime.date.today() - datetime.timedelta(10)
 CRASH = "Indication: road traffic accident.\nFindings: Comminuted fracture of the shaft.\nImpression: Acute fracture."
@@ -67,6 +68,43 @@ def test_a_cancer_counts_however_old(text, flagged):
 )
 def test_an_old_report_never_swallows_todays_history(report, joint, today):
     assert any(today in sign.quote for sign in signs(report + joint + today))
+
+
+STROKE = "CT head 2015-03-02\nThere is a subdural haematoma. Sudden weakness of the left arm and slurred speech."
+ANKLE = "XR ankle 2016-03-02\nNo fracture is seen."
+
+
+def signs_by_model(history):
+    read = read_context(Catalog(), "radiology", "chest", [], Notes(history=history), reader=READER)
+    return read.emergency_signs + read.red_flags
+
+
+def test_the_next_reports_heading_ends_an_old_report_under_todays_history():
+    assert not signs_by_model(f"Feels well.\n\n{STROKE}\n\n{ANKLE}")
+
+
+@pytest.mark.parametrize(
+    "history",
+    [
+        f"Feels well.\n\n{ANKLE}\n\n{STROKE}",  # nothing marks its end
+        f"{STROKE}\n\n{ANKLE}",  # today's history has no other place
+        f"Feels well.\n\n{STROKE.replace('. ', '.' + chr(10))}\n\n{ANKLE}",
+        f"Feels well.\n\n{STROKE.replace('Sudden', 'Now sudden')}\n\n{ANKLE}",
+        f"Feels well.\n\n{STROKE.replace('2015-03-02', str(RECENT))}\n\n{ANKLE}",
+        f"Feels well.\n\n{ANKLE} BP 70/40, unresponsive.\n\n{ANKLE}",
+        "CT head 2015-03-02\nThere is no bleed. Sudden severe headache, and the brain feels like bursting.",
+        "CT head 2015: normal. BP 70/40, unresponsive. Abdomen normal.",
+    ],
+)
+def test_an_emergency_where_a_reports_end_is_in_doubt_is_todays(history):
+    assert "the history" in [sign.source for sign in signs_by_model(history)]
+
+
+def test_pasted_reports_are_listed_in_their_order_with_their_dates():
+    history = f"Exam: chest radiograph\nDate: 2 March 2020\nThe lungs are clear.\n\n{ANKLE}\n\nFeels well."
+    read = read_context(Catalog(), "radiology", "chest", [], Notes(history=history))
+    assert [(each.used, each.date) for each in read.pasted_reports] == [(True, "2020-03-02"), (False, "2016-03-02")]
+    assert read.history == "Feels well."
 
 
 def test_a_date_in_doubt_is_taken_at_its_latest():

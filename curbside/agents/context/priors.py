@@ -4,21 +4,21 @@ import datetime
 import re
 from dataclasses import dataclass, field
 
-from curbside.cases.document import Document, Segment
+from curbside.cases import Prior
+from curbside.cases.document import Segment
 from curbside.cases.evidence import Notes
 from curbside.cases.results import Finding, PriorDecision
 from curbside.specialties import Catalog, Specialty
-from curbside.text import claims, reports
-from curbside.text.context import assess
-from curbside.text.old_reports import dated_reports, latest_date, tail_of
+from curbside.text import claims
+from curbside.text.context import asserts
 from curbside.text.parsing import parse, statement
+from curbside.text.pasted import RECENT, PastedReport, ReportFinder
 from curbside.text.priors import CANCER, THROMBOSIS, acute_in, cancer_in
 from curbside.text.reader import TextReader
+from curbside.text.reports import DATE, IMAGING, STUDY, latest_date, regions_of
 from curbside.text.sentences import split, words
 from curbside.text.signs import LONG_AGO, signs_in
 
-# A report of another region that is older than this is background.
-_RECENT = datetime.timedelta(days=92)
 _LETTER = words(
     r"letters?|notes?|summary|history|clinic|visit|consult\w*|referral|report|results?|blood\w*|labs?|prior"
 )
@@ -26,10 +26,10 @@ _GRAVE_THOUGH_SLOW = ("nodule or mass", "aneurysm")
 
 
 @dataclass
-class Sorted:
+class SortedText:
     """A case's text, sorted by whose it is.
 
-    `own` sentences are today's history, and `current` ones are of a pasted report that may be today's. `kept` ones are
+    `own` sentences are today's history, and `current` ones are of a pasted report but may be today's. `kept` ones are
     of earlier reports of this region. A sign in an earlier report is a red flag, and is not today's emergency.
     """
 
@@ -44,136 +44,152 @@ class Sorted:
     reports: list[str] = field(default_factory=list)
 
 
+@dataclass(frozen=True)
+class _Screened:
+    """A report, with whether it is `used` as relevant history, and the `reason`."""
+
+    title: str
+    text: str
+    date: datetime.date | None
+    same_region: bool
+    used: bool
+    reason: str
+    background: bool
+
+    def decision(self, index: int) -> PriorDecision:
+        reason = f"{self.reason}, and over three months old" if self.background else self.reason
+        date = self.date.isoformat() if self.date else None
+        return PriorDecision(index=index, used=self.used, reason=reason, title=self.title[:120], date=date)
+
+    def flag(self, name: str, quote: str) -> Finding:
+        title = self.title.partition(":")[0].strip()[:60] if len(self.title) > 60 else self.title.strip(" :.")
+        when = "" if self.date and str(self.date.year) in title else str(self.date or "undated")
+        source = f"an earlier report ({', '.join(filter(None, [title, when]))})"
+        return Finding(field=name, value="yes", quote=quote, source=source)
+
+
+@dataclass
 class Sorter:
-    def __init__(
-        self,
-        catalog: Catalog,
-        specialty: Specialty,
-        region: str | None,
-        today: datetime.date,
-        reader: TextReader | None,
-    ) -> None:
-        self._reader = reader
-        self._catalog, self._specialty, self._region, self._today = catalog, specialty, region, today
+    """It sorts one case's text."""
 
-    def sort(self, notes: Notes, document: Document) -> Sorted:
-        found = Sorted()
-        for index, prior in enumerate(notes.priors):
-            date = prior.date or latest_date(prior.title, self._today)
-            decision = self._earlier(found, prior.title, prior.text, date)
-            if not prior.text:
-                decision.used, decision.reason = True, "it has no text; any image of it is read apart from today's"
-            decision.index, decision.date = index, prior.date.isoformat() if prior.date else None
-            found.priors.append(decision)
-            if prior.text and not self._is_background(prior.title, prior.text, date):
-                found.reports.append(f"{prior.title or 'Report'} ({date or 'undated'}): {prior.text}")
+    catalog: Catalog
+    specialty: Specialty
+    region: str | None
+    reader: TextReader | None
+    today: datetime.date = field(default_factory=datetime.date.today)
+    found: SortedText = field(default_factory=SortedText)
 
-        history, regions, segments = notes.history, self._catalog.regions, document.segments
-        for report in dated_reports(history, segments, regions, self._region, self._today) if self._region else ():
-            if self._is_background(report.title, report.text, report.date):
-                found.pasted.append(self._earlier(found, report.title, report.text, report.date))
-                start, end = report.sentences[0].start, report.sentences[-1].end
-                history = history[:start] + "\n" * (end - start) + history[end:]
-                segments = [segment for segment in segments if not start <= segment.start < end]
-            elif not self._of_this_region(report.title, report.text):
-                found.flags += self._elsewhere(report.title, report.text, report.date, background=False)
-        found.history = re.sub(r"\n{3,}", "\n\n", history).strip()
-        own, pasted = reports.find_reports(notes.history, segments, regions)
+    def sort(self, notes: Notes, segments: list[Segment]) -> SortedText:
+        found = self.found
+        for prior in notes.priors:
+            self._add_prior(prior)
+        found.history = notes.history
+        finder = ReportFinder(notes.history, segments, self.specialty, self.catalog.regions, self.region or "")
+        found.own, pasted = finder.find(self.today)
         for report in pasted:
-            used, reason = self._screen(report.title, report.text)
-            date = latest_date(report.title, self._today)
-            if used and not report.earlier:  # undated and of this region: it may well describe this very image
-                own += report.sentences
-            elif report.earlier and not (date and date >= self._today):
-                # Where it ends is in doubt, so every sign in it counts, however old it is, and its tail may be today's.
-                found.current += tail_of(report)
-                found.pasted.append(self._earlier(found, report.title, report.text, date, certain=False))
-            else:
-                found.current += report.sentences
-                found.kept += report.sentences if used else []
-                found.pasted.append(PriorDecision(index=0, used=used, reason=reason, title=report.title[:120]))
-                found.flags += [] if used else self._elsewhere(report.title, report.text, None, background=False)
-        for index, decision in enumerate(found.pasted):
-            decision.index = index
-        found.own = sorted(own, key=lambda segment: segment.start)
-        sentences = [segment.text for segment in found.own]
-        # A report that was not told from the rest must not lose these.
-        lately = [sentence for sentence in sentences if not LONG_AGO.search(sentence)]
-        told = {THROMBOSIS: acute_in(lately).get(THROMBOSIS)}
-        if reports.STUDY.search(history) and reports.DATE.search(history):
-            here = [regions[name].words for name in self._catalog.overlapping(self._region or "chest")]
-            told |= acute_in([sentence for sentence in lately if not any(named.search(sentence) for named in here)])
-        if reports.STUDY.search(notes.history) and (reports.DATE.search(notes.history) or "\n" in notes.history):
-            told[CANCER] = cancer_in(sentences)
-        found.flags += [Finding(field=name, value="yes", quote=quote) for name, quote in told.items() if quote]
+            self._add_pasted(report)
+        found.history = re.sub(r"\n{3,}", "\n\n", found.history).strip()
+        found.own.sort(key=lambda segment: segment.start)
+        self._flag_unfound_reports(notes.history)
         return found
 
-    def _earlier(
-        self, found: Sorted, title: str, text: str, date: datetime.date | None, certain: bool = True
-    ) -> PriorDecision:
-        used, reason = self._screen(title, text)
-        background = self._is_background(title, text, date)
-        if not self._of_this_region(title, text):
-            found.flags += self._elsewhere(title, text, date, background)
-        if not (background and certain):
-            segments = parse(text, self._specialty, self._reader).segments
-            found.kept += segments if used else []
-            signs, source = signs_in(text, segments, self._specialty), _source(title, date)
-            found.flags += [sign.model_copy(update={"source": source}) for sign in signs.all]
-        reason += ", and over three months old" if background else ""
-        return PriorDecision(index=0, used=used, reason=reason, title=title[:120], date=date and date.isoformat())
+    def _add_prior(self, prior: Prior) -> None:
+        report = self._screen(prior.title, prior.text, prior.date or latest_date(prior.title, self.today))
+        decision = report.decision(len(self.found.priors))
+        decision.date = prior.date.isoformat() if prior.date else None
+        self.found.priors.append(decision)
+        self._flag_other_region(report)
+        if not prior.text:
+            decision.used, decision.reason = True, "it has no text; any image of it is read apart from today's"
+        elif not report.background:
+            self._read_as_earlier(report)
+            self.found.reports.append(f"{prior.title or 'Report'} ({report.date or 'undated'}): {prior.text}")
 
-    def _elsewhere(self, title: str, text: str, date: datetime.date | None, background: bool) -> list[Finding]:
-        sentences = [title, *(sentence.text for sentence in split(text))]
-        told = {CANCER: quote} if (quote := cancer_in(sentences[1:] + sentences[:1])) else {}
-        told |= {} if background else acute_in(sentences[1:]) or self._found_in(sentences[1:])
-        return [
-            Finding(field=name, value="yes", quote=quote, source=_source(title, date)) for name, quote in told.items()
-        ]
+    def _add_pasted(self, pasted: PastedReport) -> None:
+        found, sentences = self.found, pasted.sentences
+        certain = sentences[: pasted.certain]
+        if certain and (report := self._screen_pasted(certain, pasted.date)).background:
+            start, end = certain[0].start, certain[-1].end
+            found.history = found.history[:start] + "\n" * (end - start) + found.history[end:]
+            found.own += sentences[pasted.certain :]
+        else:
+            report = self._screen_pasted(sentences, pasted.date)
+            if pasted.earlier:  # every sign in it counts, however old it is, and as today's where that is in doubt
+                self._read_as_earlier(report)
+                found.current += sentences[max(1, pasted.certain) :]
+            elif report.used:  # it may well describe this very image
+                found.own += sentences
+                return
+            else:
+                found.current += sentences
+        found.pasted.append(report.decision(len(found.pasted)))
+        self._flag_other_region(report)
 
-    def _found_in(self, sentences: list[str]) -> dict[str, str]:
+    def _read_as_earlier(self, report: _Screened) -> None:
+        segments = parse(report.text, self.specialty, self.reader).segments
+        self.found.kept += segments if report.used else []
+        signs = signs_in(report.text, segments, self.specialty)
+        self.found.flags += [report.flag(sign.field, sign.quote) for sign in signs.all]
+
+    def _flag_other_region(self, report: _Screened) -> None:
+        """A cancer counts however old the report is, and something acute unless it is background."""
+        if report.same_region:
+            return
+        sentences = [sentence.text for sentence in split(report.text)]
+        quotes = {CANCER: cancer_in([*sentences, report.title])}
+        if not report.background:
+            quotes |= acute_in(sentences) or self._first_finding(sentences)
+        self.found.flags += [report.flag(name, quote) for name, quote in quotes.items() if quote]
+
+    def _flag_unfound_reports(self, history: str) -> None:
+        """A report that could not be told from the history must not lose what it would have been flagged for."""
+        for segment in self.found.own:  # as in "8 mm nodule 2022, interval CT never booked"
+            opens_a_line = history[: segment.start][-1:] in ("", "\n")
+            if opens_a_line and STUDY.search(segment.text) and (date := latest_date(segment.text[:90], self.today)):
+                self._flag_other_region(self._screen_pasted([segment], date))
+        sentences = [segment.text for segment in self.found.own]
+        lately = [sentence for sentence in sentences if not LONG_AGO.search(sentence)]
+        quotes = {THROMBOSIS: acute_in(lately).get(THROMBOSIS)}
+        if STUDY.search(self.found.history) and DATE.search(self.found.history):
+            here = [self.catalog.regions[name].words for name in self.catalog.overlapping(self.region or "chest")]
+            quotes |= acute_in([sentence for sentence in lately if not any(named.search(sentence) for named in here)])
+        if STUDY.search(history) and (DATE.search(history) or "\n" in history):
+            quotes[CANCER] = cancer_in(sentences)
+        self.found.flags += [Finding(field=name, value="yes", quote=quote) for name, quote in quotes.items() if quote]
+
+    def _first_finding(self, sentences: list[str]) -> dict[str, str]:
         """The first of radiology's findings that a report asserts, but for those that are usually long-standing."""
-        radiology = self._catalog.get("radiology")
+        radiology = self.catalog.get("radiology")
         for sentence in sentences:
             for name, said in claims.findings_in(statement(sentence, radiology)).items():
                 if said.holds and (not radiology.findings[name].chronic or name in _GRAVE_THOUGH_SLOW):
                     return {name: sentence}
         return {}
 
-    def _of_this_region(self, title: str, text: str) -> bool:
-        about = reports.regions_of(title, text, self._catalog.regions)
-        return not self._catalog.overlapping(self._region or "").isdisjoint(about)
+    def _screen_pasted(self, sentences: list[Segment], date: datetime.date | None) -> _Screened:
+        return self._screen(sentences[0].text, "\n".join(sentence.text for sentence in sentences), date)
 
-    def _is_background(self, title: str, text: str, date: datetime.date | None) -> bool:
-        old = date is not None and self._today - date > _RECENT
-        return old and self._region is not None and not self._screen(title, text)[0]
+    def _screen(self, title: str, text: str, date: datetime.date | None) -> _Screened:
+        about = regions_of(title, text, self.catalog.regions)
+        if not self.catalog.overlapping(self.region or "").isdisjoint(about):
+            return _Screened(title, text, date, True, True, f"same body region ({self.region})", background=False)
+        why_not = self._why_unrelated(title, text, about)
+        background = bool(why_not and self.region and date and self.today - date > RECENT)
+        return _Screened(title, text, date, False, not why_not, why_not or "names no other body region", background)
 
-    def _screen(self, title: str, text: str) -> tuple[bool, str]:
-        """Whether a report is relevant history, and why."""
-        region, about = self._region, reports.regions_of(title, text, self._catalog.regions)
-        if self._of_this_region(title, text):
-            return True, f"same body region ({region})"
-        if about and (region or not set(about) & set(self._specialty.regions)):
-            return False, f"another body region ({', '.join(about)})"
+    def _why_unrelated(self, title: str, text: str, about: list[str]) -> str | None:
+        """Why a report that does not name this region is no relevant history, if it is none."""
+        if about and (self.region or set(about).isdisjoint(self.specialty.regions)):
+            return f"another body region ({', '.join(about)})"
         if about:
-            return False, "the image's own region is unknown; set the case's region to use it"
-        radiology = self._catalog.get("radiology")
-        if region == "skin" and (
-            reports.IMAGING.search(f"{title} {text}") or claims.speaks_of_image(statement(text, radiology), radiology)
+            return "the image's own region is unknown; set the case's region to use it"
+        radiology = self.catalog.get("radiology")
+        if self.region == "skin" and (
+            IMAGING.search(f"{title} {text}") or claims.speaks_of_image(statement(text, radiology), radiology)
         ):
-            return False, "a radiology report, not about the skin"
-        sought = [t.names for t in self._specialty.questions.values() if t.names and not t.broad]
-        a_study = reports.IMAGING.search(title) or (title and not _LETTER.search(title))
-        if region and a_study and not any(_asserts(text, names) for names in sought):
-            return False, f"a study that says nothing of the {region}"
-        return True, "names no other body region"
-
-
-def _asserts(text: str, names: re.Pattern[str]) -> bool:
-    return any(assess(line.text, *match.span()).holds for line in split(text) for match in names.finditer(line.text))
-
-
-def _source(title: str, date: datetime.date | None) -> str:
-    name = title.partition(":")[0].strip()[:60] if len(title) > 60 else title.strip(" :.")
-    when = date.isoformat() if date and str(date.year) not in name else "" if date else "undated"
-    return f"an earlier report ({', '.join(filter(None, [name, when]))})"
+            return "a radiology report, not about the skin"
+        sought = [t.names for t in self.specialty.questions.values() if t.names and not t.broad]
+        a_study = IMAGING.search(title) or (title and not _LETTER.search(title))
+        if self.region and a_study and not any(asserts(line.text, names) for line in split(text) for names in sought):
+            return f"a study that says nothing of the {self.region}"
+        return None

@@ -1,6 +1,5 @@
 """What the parsed text says of this case."""
 
-import datetime
 import re
 from collections.abc import Sequence
 
@@ -42,7 +41,7 @@ def read_context(
     `embed` is no longer used."""
     specialty = catalog.get(specialty_name)
     evidence = TextEvidence(document=parse(notes.history, specialty, reader))
-    text = Sorter(catalog, specialty, region, datetime.date.today(), reader).sort(notes, evidence.document)
+    text = Sorter(catalog, specialty, region, reader).sort(notes, evidence.document.segments)
     own = text.own
     if not reader and (evidence.document.segments or text.kept):
         evidence.warnings.append("The history was only partly read, by a short list of rules.")

@@ -1,0 +1,277 @@
+"""The reports that are pasted into a history, and how far each one runs.
+
+Today's history may follow a report with nothing between them. So a sentence is a report's only where the layout or
+its own wording shows that it is.
+"""
+
+import datetime
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from enum import IntEnum
+from itertools import pairwise
+
+from curbside.cases.document import Segment
+from curbside.specialties import Region, Specialty
+from curbside.text.durations import age
+from curbside.text.reports import DATE, STUDY, latest_date
+from curbside.text.sentences import words
+
+
+class Section(IntEnum):
+    """A report's sections come in this order. One that breaks it opens something else, such as today's note."""
+
+    EXAMINATION = 0
+    INDICATION = 1
+    FINDINGS = 2
+    IMPRESSION = 3
+
+
+_SECTION = re.compile(
+    r"\W*(?:(?P<EXAMINATION>exam(?:ination)?|study|procedure|date(?: of \w+)?)"
+    r"|(?P<INDICATION>(?:clinical )?indications?|technique|comparison)"
+    r"|(?P<FINDINGS>findings?)|(?P<IMPRESSION>impression|conclusion|opinion))\s*(?::|$)",
+    re.I,
+)
+# Hospitals label their sections in many more ways.
+_LABEL = re.compile(
+    r"(?!(?:history|hx|hpi|exam\w*|o/e|obs\w*|vitals|today|now|current\w*|plan|assessment)\b)[a-z /-]{3,25}:", re.I
+)
+_NUMBERED = re.compile(r"\d+[.)]")
+_WHOLE_DATE = re.compile(r"\d{1,4}[-/.]\d\d?[-/.]\d{2,4}|\d\d?(?:st|nd|rd|th)?[ ,-]+(?:[a-z]{3,9}[ ,-]+)?\d{4}", re.I)
+# These name a study only in a heading with a whole date.
+_TEST = words(r"uss|\w+mri|\w+gra(?:m|phy)|study|screen|procedure|op(?:erati\w+)? note|radiology|density")
+_EARLIER = words(
+    r"(?:prior|previous|earlier|old|past|outside|last)(?! (?:read\w*|radiolog(?:ist|y resident)|review\w*"
+    r"|interpret\w*|opinion|to)\b)"
+    r"|(?:weeks?|months?|years?) (?:ago|earlier|before)"
+)
+_THIS_STUDY = words(
+    r"(?:this|current|today['’]s|present|same|attached) (?:\w+ ){0,2}(?:image|film|study|scan|x-?ray|radiograph|ct"
+    r"|mri|photo\w*|exam\w*)|today|compared (?:to|with)"
+)
+_NOW = words(
+    r"today|now|currently|presents|presenting|since|tonight|yesterday|last night|this (?:morning|evening|week)"
+    r"|^\W*(?:current|hpi|referre\w+|end of|(?:clinical )?notes?(?=\s*:))"
+)
+_REPORTING = words(
+    r"normal|unremarkable|intact|evidence|seen|noted|appearances?|findings?|fractur\w+|lesions?|tear|mass|patent"
+    r"|consistent with|in keeping with|preserved|\d+ ?[cm]m|enhanc\w+|signal|contrast|infarct|thromb\w+|ha?ematoma"
+    r"|identified|demonstrated|show[sn]?|there (?:is|are)|mild\w*|moderate\w*|dilated|displaced|typical of|fx"
+)
+_PERSON = words(r"s?he|his|her|him|i|my|we|patient|pt")
+_VOICE = words(
+    r"says?|said|thinks?|reader|colleague|radiologist|complain\w*|itch\w*|cough\w*|fever|hurts?|bleeds?"
+    r"|for \w+ (?:days|weeks|months|years)"
+)
+_LONGEST_HEADING = 90
+# A report of another region that is older than this is background.
+RECENT = datetime.timedelta(days=92)
+
+
+@dataclass
+class PastedReport:
+    """One that is not `earlier` may be about the current image.
+
+    The first so many of its sentences are `certain` to be its own. The others probably are, but may be today's.
+    """
+
+    sentences: list[Segment]
+    certain: int
+    earlier: bool
+    date: datetime.date | None
+
+
+class ReportFinder:
+    """`region` is that of today's image. Places in the history are counted in sentences."""
+
+    def __init__(
+        self, text: str, segments: Sequence[Segment], specialty: Specialty, regions: Mapping[str, Region], region: str
+    ) -> None:
+        self._segments, self._texts = list(segments), [segment.text for segment in segments]
+        self._form, self._regions, self._todays_region = specialty.history_form, regions, regions.get(region)
+        # The line breaks before each sentence, and after the last.
+        self._breaks = [2, *(text.count("\n", one.end, other.start) for one, other in pairwise(segments)), 2]
+
+    def find(self, today: datetime.date) -> tuple[list[Segment], list[PastedReport]]:
+        """The history's own sentences, and the reports among them."""
+        own, reports, at = [], [], 0
+        while at < len(self._segments):
+            if self._opens(at):
+                reports.append(self._report(at, today))
+                at += len(reports[-1].sentences)
+            else:
+                own.append(self._segments[at])
+                at += 1
+        return own, reports
+
+    def _report(self, start: int, today: datetime.date) -> PastedReport:
+        body = self._heading_ends(start)
+        heading = " ".join(text[:_LONGEST_HEADING] for text in self._texts[start:body])
+        date = None if _THIS_STUDY.search(heading) else latest_date(heading, today)
+        # In a report of another region, words of today's region are probably today's.
+        here = self._todays_region.words if self._todays_region else None
+        here = None if here and here.search(heading) else here
+        last_part, limit = self._layout(start, body, here)
+        end = self._end_of_line(start, last_part, limit, here, lenient=True)
+        background = here and date and today - date > RECENT
+        certain = end if background else self._end_of_line(start, last_part, limit, here, lenient=False)
+        while end < limit and (end < body or self._may_go_on(end, start, last_part, here)):
+            end += 1
+        earlier = date < today if date and DATE.search(heading) else _is_earlier(heading)
+        names_a_study = STUDY.search(heading) or self._heads(start)
+        return PastedReport(self._segments[start:end], certain - start if names_a_study else 0, earlier, date)
+
+    def _layout(self, start: int, body: int, here: re.Pattern[str] | None) -> tuple[int, int]:
+        """Where a report's last part opens, and where something else does. With no sections, its one part is a line."""
+        bare = _is_bare(self._texts[body - 1])
+        last_part, section = body if bare and self._breaks[body] == 1 else start, Section.EXAMINATION
+        for at in range(body, len(self._texts)):
+            text, breaks, opened = self._texts[at], self._breaks[at], _section(self._texts[at])
+            dangling = _SECTION.fullmatch(self._texts[at - 1]) or (bare and at == body)
+            if self._is_something_else(at, section, bool(dangling)):
+                return min(last_part, at - 1), at
+            if opened == Section.IMPRESSION and section < Section.FINDINGS:  # today's note may have one too
+                is_part = not any(_is_todays(each, here) for each in self._texts[body:at])
+            elif opened is not None:
+                is_part = opened >= Section.FINDINGS
+            elif section == Section.IMPRESSION:
+                is_part = bool(breaks == 1 and (dangling or _NUMBERED.match(text)))
+            else:
+                labelled = _LABEL.match(text) and _LABEL.match(self._texts[last_part])
+                is_part = bool(breaks == 1 and (dangling or (labelled and self._line_ends(last_part) == at)))
+            last_part, section = at if is_part else last_part, opened or section
+        return min(last_part, len(self._texts) - 1), len(self._texts)
+
+    def _is_something_else(self, at: int, section: Section, dangling: bool) -> bool:
+        """Whether a sentence is past a report's end. A `dangling` heading before it still waits for its words."""
+        text, breaks = self._texts[at], self._breaks[at]
+        if self._heads(at):
+            return True
+        if (opened := _section(text)) is not None:
+            return opened < section or section == Section.IMPRESSION
+        if self._cites(text) and (breaks or section in (Section.EXAMINATION, Section.IMPRESSION)):
+            may_be_its_own = dangling or section in (Section.INDICATION, Section.FINDINGS)
+            if _is_earlier(text) or (not may_be_its_own and (breaks or ":" in text[:50])):
+                return True
+        if section == Section.IMPRESSION and breaks and not dangling:
+            return not re.match(rf"{_NUMBERED.pattern}|[-*•]", text)
+        return breaks > 1 and not dangling and (section == Section.EXAMINATION or not self._is_quiet(at))
+
+    def _end_of_line(self, start: int, last_part: int, limit: int, here: re.Pattern[str] | None, lenient: bool) -> int:
+        """Today's history may run on from a report's last line, so that line counts only while it reads like one.
+
+        If `lenient`, a sentence in doubt under a heading is saved by a later one on its line.
+        """
+        end, line_end = last_part, min(limit, self._line_ends(last_part))
+        headed = last_part > start
+        # Today's history has a place of its own above, and the next report's heading marks this one's end.
+        enclosed = lenient and self._heads(start) and self._heads(line_end) and not self._opens(0)
+        for at in range(last_part, line_end):
+            text = self._texts[at]
+            concludes = headed and at == last_part and (_section(text) or (at > start + 1 and _LABEL.match(text)))
+            in_doubt = end < at or (at > start and _is_personal(text))
+            if not concludes and (_is_todays(text, here) or (in_doubt and not (lenient and headed))):
+                break
+            reporting = _REPORTING.search(text) and not (here and here.search(text))
+            if concludes or reporting or (headed and end == at and self._is_quiet(at, by_rule=enclosed)):
+                end = at + 1
+        reported = self._heads(start) or any(map(_REPORTING.search, self._texts[start:end]))
+        return end if reported else start
+
+    def _may_go_on(self, at: int, start: int, last_part: int, here: re.Pattern[str] | None) -> bool:
+        """Whether a sentence that is not certain to be a report's is likely to be."""
+        text = self._texts[at]
+        if _is_todays(text, here) or _is_personal(text):
+            return False
+        if _REPORTING.search(text) or _section(text) is not None or self._segments[at].of_kind("finding"):
+            return True
+        if last_part > start and not self._breaks[at]:
+            return bool(_section(self._texts[last_part])) or self._is_quiet(at)
+        return self._is_quiet(at) and self._names_a_region(text)
+
+    def _is_quiet(self, at: int, by_rule: bool = False) -> bool:
+        """Whether it names no person, and tells of no symptom or sign; with `by_rule`, of none that a rule found."""
+        line_ends = self._segments[self._line_ends(at) - 1].end
+        held = [mention for mention in self._segments[at].mentions if mention.holds and mention.end <= line_ends]
+        signs = [mention for mention in held if mention.kind in ("red flag", "emergency", "sign part")]
+        symptoms = [mention for mention in held if mention.kind == "fact" and self._form[mention.concept].clinical]
+        warns = any(sign.score is None for sign in signs) if by_rule else signs or symptoms
+        return not warns and not _PERSON.search(self._texts[at])
+
+    def _opens(self, at: int) -> bool:
+        return self._heads(at) or self._cites(self._texts[at])
+
+    def _heads(self, at: int) -> bool:
+        """Whether a short line with a whole date opens here, which heads a report whatever it calls the study."""
+        if at >= len(self._texts) or not self._breaks[at]:
+            return False
+        line = range(at, self._line_ends(at))
+        text = " ".join(self._texts[each] for each in line)
+        if line.stop == len(self._texts) or len(text.split()) > 10 or not _WHOLE_DATE.search(text):
+            return False
+        if _THIS_STUDY.search(text) or (_section(text) is not None and self._breaks[at] == 1):
+            return False
+        named = _TEST.search(text) or self._names_a_region(text)
+        return bool(STUDY.search(text) or (named and all(map(self._is_quiet, line))))
+
+    def _cites(self, text: str) -> bool:
+        """Whether it is a heading such as "MRI brain, 2 March 2026", or starts by citing a study."""
+        study = STUDY.search(text[:80])
+        if not study or _THIS_STUDY.search(text) or age(text[: study.start()]) is not None:
+            return _is_a_date(text)
+        lead = DATE.sub("", text[: study.start()])
+        if _VOICE.search(lead) or len(lead.split()) > 6:
+            return False
+        named = study[0].lower() not in ("report", "film", "scan", "imaging")
+        if self._names_a_region(text[: study.end() + 30]) and (named or _is_earlier(text)):
+            return True
+        return _is_earlier(text[: study.end() + 25]) and (named or ":" in text)
+
+    def _heading_ends(self, start: int) -> int:
+        """A heading's date may have a sentence or a line of its own."""
+        end = start + 1
+        for at in range(end, min(start + 3, len(self._texts))):
+            text = self._texts[at]
+            labelled = _section(text) == Section.EXAMINATION and (DATE.search(text) or STUDY.search(text))
+            dates_it = not self._breaks[at] and self._heads(start) and DATE.search(text)
+            if self._breaks[at] > 1 or not (labelled or dates_it or _is_a_date(text)):
+                break
+            end = at + 1
+        return end
+
+    def _line_ends(self, at: int) -> int:
+        return next(later for later in range(at + 1, len(self._breaks)) if self._breaks[later])
+
+    def _names_a_region(self, text: str) -> bool:
+        return any(region.words.search(text) for region in self._regions.values())
+
+
+def _section(text: str) -> Section | None:
+    match = _SECTION.match(text)
+    return Section[match.lastgroup] if match and match.lastgroup else None
+
+
+def _is_a_date(text: str) -> bool:
+    return bool(DATE.fullmatch(text.strip("[]():.-= ")))
+
+
+def _is_earlier(text: str) -> bool:
+    return bool(DATE.search(text) or _EARLIER.search(text)) and not _THIS_STUDY.search(text)
+
+
+def _is_todays(text: str, todays_words: re.Pattern[str] | None) -> bool:
+    here = todays_words and todays_words.search(text) and not _REPORTING.search(text)
+    return bool(here or _NOW.search(text) or _THIS_STUDY.search(text))
+
+
+def _is_personal(text: str) -> bool:
+    return bool(_PERSON.search(text) or _VOICE.search(text)) or age(text) is not None
+
+
+def _is_bare(heading: str) -> bool:
+    """Whether it says nothing of what was found, as "CT head 2015: normal." does."""
+    _, *rest = re.split(rf":|{DATE.pattern}", heading, flags=re.I)
+    return len(heading) <= _LONGEST_HEADING and not (
+        rest and _REPORTING.search(rest[-1].lower().replace("contrast", ""))
+    )
