@@ -13,8 +13,7 @@ from curbside.errors import CurbsideError
 from curbside.specialties import Specialty
 from curbside.storage import digest
 
-UNLIKE = "the image is unlike those that it was fitted on"
-OUTSIDE = "outside its population"
+OUT_OF_DISTRIBUTION = "outside its population"
 _EXISTENCE = re.compile(r"(?:is|are) there (?!no\b)", re.I)
 
 
@@ -51,10 +50,7 @@ class Reader(ABC):
         return None
 
     def identity(self) -> str:
-        """What changes when the reader does, so that a local record does not outlive it.
-
-        By default, its source code.
-        """
+        """What changes with the reader, so that a local record does not outlive it. By default, its source code."""
         try:
             return digest(Path(type(self).read.__code__.co_filename).read_text(encoding="utf-8"))
         except OSError:  # it was defined in a notebook
@@ -79,9 +75,9 @@ class Reader(ABC):
         merged = {}
         for query in queries:
             if reads := [one[query.id] for one in each if query.id in one]:
-                merged[query.id] = _merged(query, reads)
-                merged[query.id].skipped = sum(not isinstance(error, OtherView) for error in declined)
-                merged[query.id].warnings += [f"{self.name} left out an image: {error}." for error in declined]
+                read = merged[query.id] = _merged(query, reads)
+                read.skipped = sum(not isinstance(error, OtherView) for error in declined)
+                read.warnings += [f"{self.name} left out an image: {error}." for error in declined]
         return merged
 
 

@@ -1,7 +1,6 @@
 """The readers that know particular questions, and the choice among them by record."""
 
-from collections.abc import Callable, Sequence
-from functools import partial
+from collections.abc import Sequence
 
 from curbside.cases.evidence import Query, Read, standing
 from curbside.cases.pixels import Picture
@@ -22,10 +21,6 @@ from curbside.specialties import Specialty
 _ORDER = {"passed": 0, "unmeasured": 1, "failed": 2}
 
 
-def reader_of(probe: Probe, features: Features, image: bool = True) -> Reader:
-    return AttentionReader(probe, features) if probe.card.attention else ProbeReader(probe, features, image)
-
-
 class Specialists:
     def __init__(self, probes: ProbeStore, features: Features) -> None:
         self._probes, self._features, self._config = probes, features, features.models.config
@@ -33,8 +28,12 @@ class Specialists:
         self._own = [load_reader(entry, features.models) for entry in self._config.readers]
 
     def all(self, image: bool = True) -> list[Reader]:
-        probes = [reader_of(probe, self._features, image) for probe in self._probes.probes() if probe.sources(image)]
+        probes = [self._reader_of(probe, image) for probe in self._probes.probes() if probe.sources(image)]
         return [HeaderReader(), *self._own, *probes] if image else probes
+
+    def _reader_of(self, probe: Probe, image: bool) -> Reader:
+        features = self._features
+        return AttentionReader(probe, features) if probe.card.attention else ProbeReader(probe, features, image)
 
     def ranked(self, query: Query, specialty: Specialty, image: bool = True) -> list[Reader]:
         """Those that support a question, the best first.
@@ -65,22 +64,24 @@ class Specialists:
         """Each question's read by the best reader that takes it. With no pictures, the history is read."""
         waiting = {query.id: self.ranked(query, specialty, bool(pictures)) for query in queries}
         reads = {query.id: Read() for query in queries}
-        while turn := next((readers[0] for readers in waiting.values() if readers), None):
-            taken = [q for q in queries if waiting[q.id] and waiting[q.id][0].name == turn.name]
-            work: Callable[..., dict[str, Read]] = partial(turn.read_all, pictures)
-            if isinstance(turn, ProbeReader) and not pictures:
-                work = partial(turn.read_history, history)
+        while reader := next((readers[0] for readers in waiting.values() if readers), None):
+            taken = [q for q in queries if waiting[q.id] and waiting[q.id][0].name == reader.name]
             # A probe for any question of a form may decline one question and take the next.
-            for group in [[query] for query in taken] if isinstance(turn, ProbeReader) else [taken]:
-                found, declined = _attempt(turn.name, partial(work, group, specialty), group)
+            for group in [[query] for query in taken] if isinstance(reader, ProbeReader) else [taken]:
+                found = _attempt(reader, pictures, history, group, specialty)
                 for query in group:
-                    if query.id in found:
-                        found[query.id] = self._with_record(turn, query, found[query.id], bool(pictures))
-                    reads[query.id] = _noted(
-                        reads[query.id], turn, query, found.get(query.id), declined, bool(pictures)
-                    )
-                    done = reads[query.id].probabilities and not self._config.whole_panel
-                    waiting[query.id] = [] if done else waiting[query.id][1:]
+                    score = ProbeScore(name=reader.name, reads="image" if pictures else "history")
+                    so_far = reads[query.id]
+                    if isinstance(found, Declined):
+                        so_far.probes.append(score.model_copy(update={"declined": str(found)}))
+                        so_far.declined_leaning = so_far.declined_leaning or found.leanings.get(query.id, {})
+                    elif query.id in found:
+                        read = self._with_record(reader, query, found[query.id], bool(pictures))
+                        score.probabilities, score.limits = read.probabilities, reader.limits
+                        reads[query.id] = _joined(so_far, read, score, query)
+            for query in taken:
+                done = reads[query.id].probabilities and not self._config.whole_panel
+                waiting[query.id] = [] if done else waiting[query.id][1:]
         return {name: read for name, read in reads.items() if read.probes}
 
     def _with_record(self, reader: Reader, query: Query, read: Read, image: bool) -> Read:
@@ -98,21 +99,25 @@ class Specialists:
 
 
 def _attempt(
-    name: str, work: Callable[[], dict[str, Read]], queries: Sequence[Query]
-) -> tuple[dict[str, Read], Declined | None]:
+    reader: Reader, pictures: Sequence[Picture], history: str, queries: Sequence[Query], specialty: Specialty
+) -> dict[str, Read] | Declined:
     """The reads, or why there are none."""
     try:
-        reads = work()
-        for query in (query for query in queries if query.id in reads):
-            _check(query, reads[query.id])
+        if isinstance(reader, ProbeReader) and not pictures:
+            reads = reader.read_history(history, queries, specialty)
+        else:
+            reads = reader.read_all(pictures, queries, specialty)
+        for query in queries:
+            if query.id in reads:
+                _check(query, reads[query.id])
     except StopRun:
         raise
     except Declined as error:
-        return {}, error
+        return error
     except Exception as error:  # a reader's fault, whatever it is, leaves the question to the next
-        note_fault(f"the reader {name}", "errored", describe(error))
-        return {}, Declined(f"it failed ({describe(error)})")
-    return reads, None
+        note_fault(f"the reader {reader.name}", "errored", describe(error))
+        return Declined(f"it failed ({describe(error)})")
+    return reads
 
 
 def _check(query: Query, read: Read) -> None:
@@ -123,24 +128,11 @@ def _check(query: Query, read: Read) -> None:
         raise ValueError("its probabilities are not for the question's options")
 
 
-def _noted(
-    so_far: Read, reader: Reader, query: Query, read: Read | None, declined: Declined | None, image: bool
-) -> Read:
+def _joined(so_far: Read, read: Read, score: ProbeScore, query: Query) -> Read:
     """The first read stands. Every reader that was tried is listed beside it."""
-    score = ProbeScore(name=reader.name, reads="image" if image else "history")
-    if read is None and declined is None:
-        return so_far
-    if read is None:
-        assert declined
-        score.declined = str(declined)
-        leaning = so_far.declined_leaning or declined.leanings.get(query.id, {})
-        return so_far.model_copy(update={"probes": [*so_far.probes, score], "declined_leaning": leaning})
-    score.probabilities, score.limits = read.probabilities, reader.limits
-    vote = Vote(
-        model=reader.name, answer=query.pick(read.probabilities), probabilities=read.probabilities, basis="reader"
-    )
+    leaning = query.pick(read.probabilities)
+    vote = Vote(model=score.name, answer=leaning, probabilities=read.probabilities, basis="reader")
     if so_far.probabilities:
         return so_far.model_copy(update={"probes": [*so_far.probes, score], "votes": [*so_far.votes, vote]})
-    source = read.source if "source" in read.model_fields_set else reader.name
-    changes = {"probes": [score, *so_far.probes], "votes": [vote], "source": source}
-    return read.model_copy(update=changes)
+    source = read.source if "source" in read.model_fields_set else score.name
+    return read.model_copy(update={"probes": [score, *so_far.probes], "votes": [vote], "source": source})

@@ -15,6 +15,15 @@ def test_a_few_perfect_cases_do_not_pass():
     assert interval(1.0, 3, 3)[0] < 0.65 < interval(1.0, 30, 30)[0]
 
 
+def test_a_patients_repeated_films_count_once():
+    generator, present = np.random.default_rng(0), np.arange(12) % 2 == 1
+    scores, patients = present + generator.normal(0, 0.7, 12), np.repeat(np.arange(12), 20)
+    once = measure(scores[:, None], present[:, None], "")
+    films, counted = (measure(scores[patients, None], present[patients, None], "", own) for own in (None, patients))
+    assert (counted.auroc, counted.cases) == (films.auroc, 240)
+    assert counted.low <= once.low < 0.65 < films.low
+
+
 def test_the_interval_covers_a_guesser():
     generator = np.random.default_rng(0)
     records = [measure(generator.random((80, 1)), generator.random((80, 1)) < 0.3, "noise") for _ in range(200)]
