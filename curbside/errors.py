@@ -31,6 +31,10 @@ class ModelError(CurbsideError):
     """A model could not be loaded or gave no usable output."""
 
 
+class DownloadError(ModelError):
+    """A model is not on this machine, and could not be fetched."""
+
+
 class StopRun(CurbsideError):
     """A fault that every later case would share, such as a spent budget. A run stops at it, and can resume."""
 

@@ -51,5 +51,6 @@ class ToolCallingModel(BaseChatModel):
             {"id": f"{len(rounds)}.{place}", "name": call.name, "args": call.arguments}
             for place, call in enumerate(reply.tool_calls if may_call else [])
         ]
-        message = AIMessage(reply.text, tool_calls=calls, response_metadata=reply.model_dump())
+        metadata = reply.model_dump() | {"lasting": reply.lasting, "missing": reply.missing}
+        message = AIMessage(reply.text, tool_calls=calls, response_metadata=metadata)
         return ChatResult(generations=[ChatGeneration(message=message)])

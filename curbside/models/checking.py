@@ -51,7 +51,7 @@ def check_model(model: Model, needs_images: bool = True) -> ModelCheck:
     check.logprobs = _yes(any(choice.basis in ("logprobs", "likelihood") for choice in [plain, *choices]))
 
     form, reply = model.fill(None, Request(instruction="What is 2 + 3?", max_tokens=48), _Sum)
-    check.schemas = "no" if not form else "in words only" if any("no schema" in w for w in reply.warnings) else "yes"
+    check.schemas = "no" if not form else "in words only" if "schema" in reply.unsupported else "yes"
     request = Request(instruction="Use the tool to look up code K7.", tools=[_TOOL], may_call=True, max_tokens=64)
     check.tools = _yes(bool(model.write(None, [request])[0].tool_calls))
     size = model.backend.context_size()

@@ -5,7 +5,7 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from string import ascii_uppercase
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
@@ -13,12 +13,11 @@ from pydantic import BaseModel, ConfigDict, Field
 from curbside.cases.case import is_yes_no
 from curbside.cases.pixels import Picture
 from curbside.cases.results import Outcome, Probabilities
-from curbside.errors import ModelError
+from curbside.errors import DownloadError, ModelError, describe
 
 MAX_OPTIONS = len(ascii_uppercase)
 # How models and servers say that a prompt does not fit.
 TOO_LONG = re.compile(r"context.(?:length|window|size)|too (?:long|many tokens)|exceeds the max|max_model_len", re.I)
-# An error that ends with this is the settings' fault, and no later call will do better. A result shows it as an error.
 CHECK_THE_MODEL = "Run `curbside doctor --check`."
 
 
@@ -117,7 +116,8 @@ class Exchange(BaseModel):
 class Response(BaseModel):
     """`exchanges` are for the trace alone. They hold the prompt, so no cache or file of predictions gets them.
 
-    `snapshot` is the model that a server says it ran.
+    `snapshot` is the model that a server says it ran, and `unsupported` are the features that it did without.
+    A `lasting` error is one that no later call will mend. A `missing` model could not be downloaded.
     """
 
     exchanges: list[Exchange] = Field(default=[], exclude=True)
@@ -127,6 +127,13 @@ class Response(BaseModel):
     input_tokens: int = 0
     output_tokens: int = 0
     snapshot: str = ""
+    unsupported: list[str] = Field(default=[], exclude=True)
+    lasting: bool = Field(default=False, exclude=True)
+    missing: bool = Field(default=False, exclude=True)
+
+    @classmethod
+    def of_error(cls, error: Exception) -> Self:
+        return cls(outcome="errored", error=describe(error), missing=isinstance(error, DownloadError))
 
 
 class Choice(Response):

@@ -6,7 +6,7 @@ from curbside.text.choices import parse_choice
 
 def choice_from(reply: Reply, ask: Ask) -> Choice:
     """A written reply as a choice. It has no probability of its own, so it gets a fixed one."""
-    choice = Choice(**reply.model_dump(exclude={"tool_calls"}), exchanges=reply.exchanges, basis="no reply")
+    choice = Choice(**dict(reply), basis="no reply")
     if reply.outcome == "ok":
         choice.basis = "a written reply, at a fixed 0.8"
         picked, choice.outcome = parse_choice(reply.text, ask.labels, question=ask.question)

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from functools import partial
 
 from curbside.cases.case import YES_NO
 from curbside.cases.evidence import Query, Read, standing
@@ -9,6 +10,7 @@ from curbside.cases.pixels import Picture
 from curbside.cases.results import Probabilities, Record, Vote
 from curbside.config import Member
 from curbside.models import Ask, Choice, Model, Models, Request
+from curbside.models.faults import note_lasting
 from curbside.models.interface import MAX_OPTIONS, Response
 from curbside.models.remote.backend import RemoteBackend
 from curbside.readers.base import Reader, merge_images
@@ -54,27 +56,13 @@ class PanelQuestion(Query):
     def asks(self) -> list[Ask]:
         if len(self.real_options) < 2:
             return []
+        ask = partial(Ask, context=self.context, keep_order=self.keep_order)
         if not self.one_by_one:
-            return [
-                Ask(
-                    question=self.text,
-                    options=tuple(self.real_options),
-                    context=self.context,
-                    keep_order=self.keep_order,
-                )
-            ]
+            return [ask(question=self.text, options=tuple(self.real_options))]
         prompt = self.option_prompt or f'{self.text}\nIs "{{option}}" a correct answer?'
         order = tuple(YES_NO[::-1] if self.keep_order else YES_NO)
         plain = (option.replace(" (please specify)", "") for option in sorted(self.real_options))
-        return [
-            Ask(
-                question=prompt.replace("{option}", option),
-                options=order,
-                context=self.context,
-                keep_order=self.keep_order,
-            )
-            for option in plain
-        ]
+        return [ask(question=prompt.replace("{option}", option), options=order) for option in plain]
 
     def probabilities(self, choices: Sequence[Choice]) -> Probabilities:
         if not self.one_by_one:
@@ -88,10 +76,8 @@ class PanelReader(Reader):
 
     def __init__(self, models: Models, members: Sequence[Member] = ()) -> None:
         self._models, self._members = models, list(members or models.config.panel)
-        self.name, self._local = (
-            f"panel ({panel_name([member.model for member in self._members])})",
-            LocalRecords(models.config),
-        )
+        self.name = f"panel ({panel_name([member.model for member in self._members])})"
+        self._local = LocalRecords(models.config)
 
     def supports(self, query: Query, specialty: Specialty) -> bool:
         return True
@@ -197,13 +183,8 @@ def _ballot(
             ballot[question.id] = _failed(model, fault), warnings
             continue
         each = [question.probabilities(group) for group in groups]
-        pooled = merge_images(question, each)
-        merged = {option: pooled[option] for option in question.real_options}
         basis = " and ".join(sorted({choice.basis for group in groups for choice in group}))
-        ballot[question.id] = (
-            Vote(model=model.name, answer=question.pick(merged), probabilities=merged, basis=basis),
-            warnings,
-        )
+        ballot[question.id] = _vote(model, question, each, basis), warnings
     return ballot
 
 
@@ -219,20 +200,30 @@ def _by_form(model: Model, pictures: Sequence[Picture | None], questions: Sequen
         picks = [[o for o in valid(question, seen.answer) if o in question.real_options] for seen in said]
         if len(picks) == len(pictures) and all(picks):
             each = [stated(question, p, s.confidence, question.real_options) for p, s in zip(picks, said, strict=True)]
-            merged = merge_images(question, each)
-            votes[question.id] = Vote(
-                model=model.name, answer=question.pick(merged), probabilities=merged, basis=STATED
-            )
+            votes[question.id] = _vote(model, question, each, STATED)
     return votes
 
 
+def _vote(model: Model, question: Query, by_image: Sequence[Probabilities], basis: str) -> Vote:
+    merged = merge_images(question, by_image)
+    chances = {option: merged[option] for option in question.real_options}
+    return Vote(model=model.name, answer=question.pick(chances), probabilities=chances, basis=basis)
+
+
 def _failed(model: Model, fault: Response) -> Vote:
-    return Vote(model=model.name, outcome=fault.outcome, error=fault.error)
+    vote = Vote(model=model.name, outcome=fault.outcome, error=fault.error)
+    if fault.lasting:
+        note_lasting(_no_vote(vote), model.name, fault.error or "")
+    return vote
+
+
+def _no_vote(vote: Vote) -> str:
+    return f"{vote.model} cast no vote: {vote.error or vote.outcome}"
 
 
 def _pool(question: Query, votes: list[Vote], weights: Sequence[float]) -> Read:
     cast = [(vote, weight) for vote, weight in zip(votes, weights, strict=True) if vote.outcome == "ok"]
-    faults = [f"{vote.model} cast no vote: {vote.error or vote.outcome}" for vote in votes if vote.outcome != "ok"]
+    faults = [_no_vote(vote) for vote in votes if vote.outcome != "ok"]
     if not cast:
         return Read(votes=votes, error="; ".join(faults), warnings=faults)
     total = sum(weight for _, weight in cast)
@@ -246,12 +237,8 @@ def _candidates(
 ) -> tuple[Counter[str], list[Vote]]:
     """How often each short answer to an open question was written, and the failures. The first draw is greedy."""
     instruction = f"{question.text}\nGive a very brief answer."
-    requests = [
-        Request(
-            instruction=instruction, context=question.context, temperature=0.7 * bool(draw), seed=draw, max_tokens=24
-        )
-        for draw in range(_DRAWS)
-    ]
+    request = partial(Request, instruction=instruction, context=question.context, max_tokens=24)
+    requests = [request(temperature=0.7 if draw else 0.0, seed=draw) for draw in range(_DRAWS)]
     replies = [(model, reply) for model in panel for picture in pictures for reply in model.write(picture, requests)]
     texts = (reply.text.strip(" .\n").casefold() for _, reply in replies if reply.outcome == "ok")
     written = Counter(text for text in texts if text and text != "not mentioned")

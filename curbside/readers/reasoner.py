@@ -1,14 +1,14 @@
 """A capable model as a reader: one call for each image, which is shown no text of the case."""
 
 from collections.abc import Sequence
-
-from langchain_core.runnables.config import ContextThreadPoolExecutor
+from functools import partial
 
 from curbside.cases.evidence import ImageEvidence, Query, Read, standing
 from curbside.cases.pixels import Picture
 from curbside.cases.results import Description, Record, Vote
-from curbside.cases.written import Look, Meaning, Sighting, Suggestion
+from curbside.cases.written import BlindFinding, Look, Meaning, Suggestion
 from curbside.config import Config
+from curbside.parallel import in_order
 from curbside.readers.base import Reader, merge_images
 from curbside.readers.local import LocalRecords
 from curbside.readers.records import panel_name, shipped_record
@@ -121,21 +121,12 @@ class ReasonerReader(Reader):
             return evidence
         evidence.look = look = Look(whole=len(forms) == len(filled), trusted=self.trusted)
         for number, form in forms.items():
-            lines = [line for line in form.form if line.field in specialty.image_form]
-            evidence.description += [Description(image=number + 1, field=f.field, value=f.value) for f in lines]
-            look.findings += [
-                _sighting(seen, number, specialty, region) for seen in form.findings if _says_something(seen)
-            ]
+            evidence.description += _description(form, number + 1, specialty)
+            listed = [seen for seen in form.findings if seen.name.strip() or seen.critical]
+            look.findings += [_finding(seen, number, specialty, region) for seen in listed]
             known = {line.name for line in look.differential}
             look.differential += [line for line in suggestions(form.differential) if line.name not in known]
             look.cannot_assess += [what for what in form.cannot_assess if what.strip()]
-            said = {
-                "harmless finding": [f.name for f in form.findings if f.harmless],
-                "cannot assess": form.cannot_assess,
-            }
-            evidence.description += [
-                Description(image=number + 1, field=field, value=value) for field, own in said.items() for value in own
-            ]
             look.searches += form.searches[:2]
         look.findings += self._only_answered(queries, evidence, specialty)
         return evidence
@@ -156,9 +147,8 @@ class ReasonerReader(Reader):
         }
         if zoomed:
             material = {"view": _ZOOMED, "form": {}, "questions": shown(queries)}
-        task = TASK.format(specialty=specialty.name)
-        with ContextThreadPoolExecutor(self._config.remote.concurrency) as pool:
-            return list(pool.map(lambda picture: self._writer.fill(ImageReport, task, material, picture), pictures))
+        fill = partial(self._writer.fill, ImageReport, TASK.format(specialty=specialty.name), material)
+        return list(in_order(fill, pictures, self._config.remote.concurrency))
 
     def _read(self, query: Query, filled: Sequence[Filled[ImageReport]]) -> Read:
         read, said = Read(source=SOURCE, written=True, record=self.record(query)), []
@@ -180,11 +170,13 @@ class ReasonerReader(Reader):
             read.stated, read.meaning = as_share(min(seen.confidence for seen in chosen)), chosen[0].meaning
         return read
 
-    def _only_answered(self, queries: Sequence[Query], evidence: ImageEvidence, specialty: Specialty) -> list[Sighting]:
+    def _only_answered(
+        self, queries: Sequence[Query], evidence: ImageEvidence, specialty: Specialty
+    ) -> list[BlindFinding]:
         """A "yes" on one of the specialty's findings is a finding, even if the list left it out."""
         assert evidence.look
         listed = [seen for seen in evidence.look.findings if not seen.harmless and (seen.probability or 1) >= 0.5]
-        added: list[Sighting] = []
+        added: list[BlindFinding] = []
         asked = [(query, specialty.questions[query.template]) for query in queries if query.template]
         for query, template in sorted(asked, key=lambda pair: pair[1].broad):
             read = evidence.reads[query.id]
@@ -192,23 +184,26 @@ class ReasonerReader(Reader):
                 continue
             named = any(seen.finding == query.template or template.broad for seen in listed + added)
             if not named and read.standing(self._config.min_auroc) != "failed":
-                seen = Sighting(name=template.finding, probability=read.stated, finding=query.template)
+                seen = BlindFinding(name=template.finding, probability=read.stated, finding=query.template)
                 added.append(seen.model_copy(update={"critical": template.critical, "only_answered": True}))
         return added
 
 
-def _says_something(seen: Abnormality) -> bool:
-    return bool(seen.name.strip() or seen.critical)
+def _description(form: ImageReport, image: int, specialty: Specialty) -> list[Description]:
+    lines = [(line.field, line.value) for line in form.form if line.field in specialty.image_form]
+    lines += [("harmless finding", seen.name) for seen in form.findings if seen.harmless]
+    lines += [("cannot assess", what) for what in form.cannot_assess]
+    return [Description(image=image, field=field, value=value) for field, value in lines]
 
 
-def _sighting(seen: Abnormality, image: int, specialty: Specialty, region: str | None) -> Sighting:
+def _finding(seen: Abnormality, image: int, specialty: Specialty, region: str | None) -> BlindFinding:
     known = [
         name
         for name, template in specialty.questions.items()
         if template.names and not template.broad and template.applies_to(region) and template.names.search(seen.name)
     ]
     boxed = len(seen.box) == 4 and 0 <= seen.box[0] < seen.box[2] <= 1 and 0 <= seen.box[1] < seen.box[3] <= 1
-    return Sighting(
+    return BlindFinding(
         name=" ".join(seen.name.split()).rstrip(".") or "an unnamed finding",
         where=" ".join(seen.where.split()).rstrip("."),
         probability=as_share(seen.probability),
