@@ -8,11 +8,26 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
+import pydantic
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, ValidationInfo
 
 from curbside.errors import InputError, invalid
 from curbside.storage import default_home, digest, plain_key, read_text
 
+
+def _beside_the_file(path: Path, info: ValidationInfo) -> Path:
+    """A path in a file of settings is relative to that file, and may have been written on Windows."""
+    if not info.context:
+        return path
+    return info.context["file"].absolute().parent / Path(str(path).replace("\\", "/")).expanduser()
+
+
+def _reader_beside_the_file(name: str, info: ValidationInfo) -> str:
+    return str(_beside_the_file(Path(name), info)) if info.context and ".py:" in name else name
+
+
+Location = Annotated[Path, AfterValidator(_beside_the_file)]
+ReaderName = Annotated[str, AfterValidator(_reader_beside_the_file)]
 Share = Annotated[float, Field(ge=0, le=1)]
 ModelName = Annotated[str, Field(pattern=r"^[a-z]+:.+")]
 LogOdds = Annotated[float, Field(ge=0, allow_inf_nan=False)]
@@ -56,7 +71,7 @@ class Member(Section):
     model: ModelName
     weight: float = Field(default=1, gt=0, allow_inf_nan=False)
 
-    @model_validator(mode="before")
+    @pydantic.model_validator(mode="before")
     @classmethod
     def _from_name(cls, value: Any) -> Any:
         return {"model": value} if isinstance(value, str) else value
@@ -68,7 +83,7 @@ class Knowledge(Section):
     min_score: float = 0.0
     min_similarity: float = 0.55
     glossary: bool = True
-    folder: Path | None = None
+    folder: Location | None = None
 
 
 class Probes(Section):
@@ -76,7 +91,7 @@ class Probes(Section):
 
     shipped: bool = True
     fitted: bool = True
-    folders: list[Path] = []
+    folders: list[Location] = []
 
 
 class Specialist(Section):
@@ -90,6 +105,21 @@ class Specialist(Section):
     normal: str | None = None
     multi_label: bool | None = None
 
+    @property
+    def kind(self) -> str:
+        return self.model.partition(":")[0]
+
+    @property
+    def source(self) -> str:
+        return self.model.partition(":")[2]
+
+
+class ServerKey(Section):
+    """The variable that holds the key of one server. A server is its scheme, host and port."""
+
+    url: str = Field(pattern=r"^https?://[^@?]+$")
+    key_variable: str = Field(pattern=r"^[A-Za-z_]\w*$")
+
 
 class Remote(Section):
     """How servers are reached. Keys are named by their environment variable, and are never settings."""
@@ -97,6 +127,7 @@ class Remote(Section):
     openai_base_url: str | None = None
     openai_key_variable: str | None = None
     gemini_base_url: str | None = None
+    servers: tuple[ServerKey, ...] = ()
     timeout: float = Field(default=120, gt=0)
     retries: int = Field(default=3, ge=0, le=10)
     concurrency: int = Field(default=4, ge=1)
@@ -133,7 +164,7 @@ class Config(Section):
     reflection: bool = True
     red_flags: bool = True
     interpret_by_model: bool = True
-    text_reader: Path | None = None
+    text_reader: Location | None = None
     whole_panel: bool = False
     hidden_leanings: bool = False
     allow_failed_readers: bool = False
@@ -147,15 +178,15 @@ class Config(Section):
     pixel_reflection: bool = False
     risk: float = Field(default=DEFAULT_RISK, gt=0, lt=1)
 
-    readers: list[str | Specialist] = []
-    records: Path | None = None
+    readers: list[ReaderName | Specialist] = []
+    records: Location | None = None
     look_alikes: int = Field(default=0, ge=0, le=20)
     probes: Probes = Probes()
     knowledge: Knowledge = Knowledge()
-    specialties: list[Path] = []
-    home: Path = Field(default_factory=default_home)
+    specialties: list[Location] = []
+    home: Location = Field(default_factory=default_home)
 
-    @model_validator(mode="before")
+    @pydantic.model_validator(mode="before")
     @classmethod
     def _apply_profile(cls, values: Any) -> Any:
         if not isinstance(values, dict):
@@ -165,7 +196,7 @@ class Config(Section):
             values = values | PROFILES["cpu"]  # a default panel is not used beside a reasoner
         return {**PROFILES.get(str(profile).casefold(), PROFILES["cpu"]), **values, "profile": str(profile).casefold()}
 
-    @field_validator("panel")
+    @pydantic.field_validator("panel")
     @classmethod
     def _distinct(cls, panel: list[Member]) -> list[Member]:
         if len({member.model for member in panel}) < len(panel):
@@ -174,7 +205,7 @@ class Config(Section):
 
     def changed(self, **changes: Any) -> "Config":
         """A validated copy with some settings replaced."""
-        return _validated({**self.model_dump(), **changes}, "settings")
+        return _validated({**self.model_dump(), **changes})
 
     def writer(self, agent: WritingAgent) -> str:
         """The model that writes for an agent. With none, the agent works by scoring and by rule."""
@@ -208,47 +239,22 @@ def load_config(source: ConfigLike = None, profile: str | None = None) -> Config
     if isinstance(source, Config):
         return source
     if isinstance(source, Mapping):
-        return _validated(dict(source), "settings")
+        return _validated(dict(source))
     usual = (path for path in (Path("curbside.toml"), default_home() / "curbside.toml") if path.is_file())
     name = source or os.environ.get("CURBSIDE_CONFIG") or next(usual, None)
     if name is None:
-        return _validated({"profile": profile}, "settings")
+        return _validated({"profile": profile})
     path = Path(name)
     values = _plain_keys(read_toml(path), path)
-    if "text_reader" in values:
-        values["text_reader"] = _beside(path, values["text_reader"])
-    if isinstance(values.get("specialties"), list):
-        values["specialties"] = [_beside(path, entry) for entry in values["specialties"]]
-    if isinstance(values.get("readers"), list):
-        values["readers"] = [_reader_beside(path, entry) for entry in values["readers"]]
-    if isinstance(values.get("probes"), dict) and isinstance(values["probes"].get("folders"), list):
-        values["probes"]["folders"] = [_beside(path, entry) for entry in values["probes"]["folders"]]
-    if isinstance(values.get("knowledge"), dict) and "folder" in values["knowledge"]:
-        values["knowledge"]["folder"] = _beside(path, values["knowledge"]["folder"])
-    for name in values.keys() & {"home", "records"}:
-        values[name] = _beside(path, values[name])
     return _validated(values | ({"profile": profile} if profile else {}), path)
-
-
-def _beside(file: Path, entry: object) -> Path:
-    return file.absolute().parent / Path(str(entry).replace("\\", "/")).expanduser()
-
-
-def _reader_beside(file: Path, entry: Any) -> Any:
-    if isinstance(entry, str) and ".py:" in entry:
-        return str(_beside(file, entry))
-    return entry
 
 
 def read_toml(path: Path) -> dict[str, Any]:
     try:
         return tomllib.loads(read_text(path))
     except tomllib.TOMLDecodeError as error:
-        hint = (
-            "Put a Windows path in single quotes."
-            if re.search(r"\\|hex|Escaped", str(error))
-            else "Correct it and run again."
-        )
+        escapes = re.search(r"\\|hex|Escaped", str(error))
+        hint = "Put a Windows path in single quotes." if escapes else "Correct it and run again."
         raise InputError(f"{path}: not valid TOML ({error}). {hint}") from None
 
 
@@ -263,11 +269,11 @@ def _plain_keys(value: Any, where: Path) -> Any:
     return plain
 
 
-def _validated(values: dict[str, Any], where: object) -> Config:
+def _validated(values: dict[str, Any], file: Path | None = None) -> Config:
     try:
-        return Config.model_validate(values)
+        return Config.model_validate(values, context={"file": file} if file else None)
     except ValidationError as error:
-        raise invalid(where, error) from None
+        raise invalid(file or "settings", error) from None
 
 
 def _has_large_gpu() -> bool:

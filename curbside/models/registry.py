@@ -9,7 +9,7 @@ from curbside.errors import InputError
 from curbside.models.cache import Cache
 from curbside.models.interface import Backend
 from curbside.models.model import Model
-from curbside.models.remote.endpoint import endpoint_of
+from curbside.models.remote.endpoint import HOW_TO_GIVE_A_KEY, endpoint_of
 from curbside.models.sampled import Sampled
 from curbside.models.saved import SavedBackend
 
@@ -17,33 +17,29 @@ Factory = Callable[[str, Config], Backend]
 
 
 def _local(name: str, config: Config) -> Backend:
-    from curbside.models.hf.lazy import LazyBackend
+    from curbside.models.hf.backend import TransformersBackend
 
-    return LazyBackend(name, config)
+    return TransformersBackend(
+        name, config.device, config.dtype, quantize=config.quantize, max_loaded=config.max_loaded
+    )
 
 
-def _openai(name: str, config: Config, scheme: str = "openai") -> Backend:
-    from curbside.models.remote.openai import OpenAIBackend
-
+def _remote(scheme: str, name: str, config: Config) -> Backend:
+    """Only the SDK that is needed is imported, since each is slow to load."""
     endpoint = endpoint_of(f"{scheme}:{name}", config)
     assert endpoint
-    return OpenAIBackend(endpoint, config.remote)
+    if scheme in ("openai", "azure"):
+        from curbside.models.remote.openai import OpenAIBackend
 
-
-def _gemini(name: str, config: Config, scheme: str = "gemini") -> Backend:
+        return OpenAIBackend(endpoint, config.remote)
     from curbside.models.remote.gemini import GeminiBackend
 
-    endpoint = endpoint_of(f"{scheme}:{name}", config)
-    assert endpoint
     return GeminiBackend(endpoint, config.remote)
 
 
 _factories: dict[str, Factory] = {
     "hf": _local,
-    "openai": _openai,
-    "gemini": _gemini,
-    "azure": partial(_openai, scheme="azure"),
-    "vertex": partial(_gemini, scheme="vertex"),
+    **{scheme: partial(_remote, scheme) for scheme in ("openai", "gemini", "azure", "vertex")},
     "saved": lambda name, _: SavedBackend(name),
 }
 _built: dict[tuple[object, ...], Backend] = {}
@@ -64,6 +60,7 @@ class Models:
 
     def __init__(self, config: Config) -> None:
         self.config = config
+        self._presumed: dict[str, str] = {}
         for name in config.models:
             self._key(name)
         self.cache = Cache(config.home) if config.cache else None
@@ -87,7 +84,11 @@ class Models:
             raise InputError(
                 f"{name}: unknown back end. Start the name with {' or '.join(f'{s}:' for s in _factories)}"
             )
-        if endpoint := endpoint_of(name, config):
-            endpoint.check(config.allow_remote)
-            return endpoint, config.remote
-        return _factories[name.partition(":")[0]], name, config.device, config.dtype, config.quantize
+        if not (endpoint := endpoint_of(name, config)):
+            return _factories[name.partition(":")[0]], name, config.device, config.dtype, config.quantize
+        endpoint.check(config.allow_remote)
+        # A run's targets are not in the settings, so each of them could pass for the only server.
+        presumed = endpoint.presumed and endpoint.key
+        if presumed and self._presumed.setdefault(endpoint.scheme, endpoint.origin) != endpoint.origin:
+            raise InputError(f"{endpoint.key_variable} could be meant for either of two servers. {HOW_TO_GIVE_A_KEY}.")
+        return endpoint, config.remote

@@ -15,6 +15,7 @@ from curbside.models.remote.backend import Completion, Fault, RemoteBackend
 _FINISHED = ["stop", "tool_calls", "function_call", "eos", "eos_token", "end_turn", "stop_sequence", ""]
 _OUTCOMES: dict[str, Outcome] = {"length": "truncated", "content_filter": "blocked", **dict.fromkeys(_FINISHED, "ok")}
 _OLLAMA_CONTEXT = 4096
+_PLAIN_HEADERS = {"host", "accept", "accept-encoding", "connection", "content-length", "content-type", "user-agent"}
 
 
 class OpenAIBackend(RemoteBackend):
@@ -32,20 +33,28 @@ class OpenAIBackend(RemoteBackend):
 
     @cached_property
     def _client(self) -> openai.OpenAI:
-        endpoint = self.endpoint
-        options: dict[str, Any] = {
-            "timeout": self.settings.timeout,
-            "max_retries": 0,
-            "http_client": openai.DefaultHttpxClient(**endpoint.client_options()),
-        }
-        url, key = endpoint.url, endpoint.key or "none"
+        endpoint, key = self.endpoint, self.endpoint.key or "none"
+        http = openai.DefaultHttpxClient(**endpoint.client_options())
+        if endpoint.scheme == "azure" or not endpoint.default:
+            http.event_hooks = {"request": [self._keep_only_own_key]}
+        options: dict[str, Any] = {"api_key": key, "timeout": self.settings.timeout, "max_retries": 0}
+        url = endpoint.url
         if endpoint.scheme == "azure":
             url = re.sub(r"(?:/openai(?:/v1)?)?/*$", "", url)
-            if endpoint.api_version:
-                options["azure_ad_token" if endpoint.key_variable.endswith("TOKEN") else "api_key"] = key
-                return openai.AzureOpenAI(azure_endpoint=url, api_version=endpoint.api_version, **options)
+            if version := endpoint.api_version:
+                return openai.AzureOpenAI(azure_endpoint=url, api_version=version, http_client=http, **options)
             url += "/openai/v1/"
-        return openai.OpenAI(api_key=key, base_url=url, **options)
+        return openai.OpenAI(base_url=url, http_client=http, **options)
+
+    def _keep_only_own_key(self, request: Any) -> None:
+        """The SDK adds OpenAI's organisation, project and custom headers from the environment, whatever the server."""
+        for name in set(request.headers) - _PLAIN_HEADERS:
+            del request.headers[name]
+        key = self.endpoint.key or "none"
+        if self.endpoint.api_version and self.endpoint.key_variable != "AZURE_OPENAI_AD_TOKEN":
+            request.headers["api-key"] = key
+        else:
+            request.headers["authorization"] = f"Bearer {key}"
 
     def connect(self) -> None:
         _ = self._client.chat.completions
@@ -65,19 +74,19 @@ class OpenAIBackend(RemoteBackend):
         # Ollama knows only the older name, and ignores the newer one.
         if not options or not (self.endpoint.hosted or self.endpoint.scheme == "azure" or "max_tokens" in refused):
             options["max_tokens"] = request.max_tokens
-        if (self.endpoint.hosted and self.endpoint.scheme == "openai") or "store" not in refused:
+        if self.endpoint.hosted or "store" not in refused:
             options["store"] = False
         if "temperature" not in refused:
             options |= {"temperature": request.temperature} | ({"top_p": request.top_p} if request.top_p < 1 else {})
         if logprobs and "logprobs" not in refused:
             few = "many logprobs" in refused or self.endpoint.scheme == "azure"
             options |= {"logprobs": True, "top_logprobs": 5 if few else 20}
-        if request.tools and "tools" not in refused and (request.may_call or "tool_choice" not in refused):
+        if request.tools:
             options["tools"] = [{"type": "function", "function": tool} for tool in request.tools]
             options |= {} if request.may_call else {"tool_choice": "none"}
             options |= {"reasoning_effort": "none"} if "reasoning with tools" in refused else {}
         # A schema would keep many servers from calling a tool.
-        if request.json_schema and "schema" not in refused and not (request.may_call and "tools" in options):
+        if request.json_schema and "schema" not in refused and not (request.may_call and request.tools):
             options["response_format"] = {
                 "type": "json_schema",
                 "json_schema": {"name": "form", "strict": True, "schema": request.json_schema},
@@ -98,7 +107,7 @@ class OpenAIBackend(RemoteBackend):
             log.status, log.received = error.status_code, error.response.text[:10_000]
             if error.code in ("content_filter", "content_policy_violation"):
                 return Completion(Reply(outcome="blocked", error="blocked by the service's content filter"))
-            raise Fault(error.message, error.status_code, error.response.headers) from None
+            raise Fault(_words_of(error), error.status_code, error.response.headers) from None
         except openai.APIConnectionError as error:
             raise Fault(error.message) from None
         except (openai.APIError, ValueError):
@@ -111,6 +120,13 @@ class OpenAIBackend(RemoteBackend):
                 "Raise OLLAMA_CONTEXT_LENGTH on its server."
             )
         return done
+
+
+def _words_of(error: openai.APIStatusError) -> str:
+    """The SDK's message leaves out the error's code, and the words of a server that has another shape of error."""
+    other = error.body.get("detail") if isinstance(error.body, dict) else error.body
+    parts = [error.message, error.code, other]
+    return " - ".join(part for part in parts if isinstance(part, str) and not part.isdigit())
 
 
 def _overflows(sent: dict[str, Any], reply: Reply) -> bool:
@@ -158,9 +174,18 @@ def _read(response: Any, cap: int) -> Completion:
         ]
     except ValueError:
         reply.outcome, reply.error = "unparsed", "unparsed (a tool call's arguments are not JSON)"
+    return Completion(reply, _first_token(choice, reply.text))
+
+
+def _first_token(choice: Any, text: str) -> dict[str, float]:
+    """A server may take a thought out of the text and leave it in the logprobs, which then say nothing of the vote."""
     tokens = (choice.logprobs and choice.logprobs.content) or []
-    tops = [top for token in tokens[:1] for top in token.top_logprobs or [token]]
-    return Completion(reply, {top.token: top.logprob for top in tops if top.token and top.logprob is not None})
+    thought = getattr(choice.message, "reasoning", None) or getattr(choice.message, "reasoning_content", None)
+    spelt = "".join(token.token or "" for token in tokens[:-1])  # the last may only mark the end
+    if thought or not tokens or len(spelt.strip()) > len(text):
+        return {}
+    tops = tokens[0].top_logprobs or tokens[:1]
+    return {top.token: top.logprob for top in tops if top.token and top.logprob is not None}
 
 
 def _text_of(content: Any) -> str:
