@@ -25,10 +25,12 @@ def error(status, message, **headers):
 
 @pytest.fixture(params=["openai", "gemini"])
 def server(request, monkeypatch, film):
-    for name in ("OPENAI_API_KEY", "GEMINI_API_KEY"):
+    for name in ("OPENAI_API_KEY", "GOOGLE_API_KEY"):
         monkeypatch.setenv(name, KEY)
     say = chat if request.param == "openai" else generated
     with mock(lambda _: say("Yes.")) as state:
+        for name in ("OPENAI_BASE_URL", "GOOGLE_GEMINI_BASE_URL"):
+            monkeypatch.setenv(name, state.url)
         state.scheme, state.say, state.name = request.param, say, f"{request.param}:m@{state.url}"
         state.model = lambda **remote: Models(Config(panel=[state.name], cache=False, remote=remote)).get(state.name)
         state.choose = lambda **remote: state.model(**remote).choose(read_image(film), [ASK])[0]
@@ -78,7 +80,7 @@ def test_each_fault_has_its_own_outcome(server):
         server.play(reply)
         choice = server.choose()
         assert (choice.outcome, choice.probabilities) == (outcome, {}), reply
-    assert len(server.seen) == len(plays) + openai  # a reply that is cut short is asked for again, with more room
+    assert len(server.seen) == len(plays) + 1  # a reply that is cut short is asked for again, with more room
 
 
 def test_retries_honour_retry_after_and_are_bounded(server):
@@ -88,6 +90,24 @@ def test_retries_honour_retry_after_and_are_bounded(server):
     server.play(error(503, "busy", **{"Retry-After": "0"}))
     assert server.choose(retries=2).outcome == "errored"
     assert len(server.seen) == 2 + 3
+
+
+@pytest.mark.parametrize(
+    ("said", "seconds"),
+    [
+        ("Please try again in 12.5s. Visit", 12.5),
+        ("Please try again in 1m30s.", 90),
+        ("Please try again in 20ms.", 0.02),
+        ("Please retry after 7 seconds.", 7),
+        ("'retryDelay': '17s'", 17),
+        ("Please try again in a while.", 0.5),
+    ],
+)
+def test_a_wait_that_is_asked_for_in_words_is_kept(server, monkeypatch, said, seconds):
+    waits = []
+    monkeypatch.setattr("curbside.models.remote.backend.pause", lambda seconds, _: waits.append(seconds))
+    server.play(error(429, said), server.say("Yes"))
+    assert (server.choose().outcome, waits) == (("ok", [seconds]) if seconds <= 60 else ("errored", []))
 
 
 def test_a_401_fails_at_once_and_no_key_is_kept(server, film, home, config):

@@ -49,6 +49,74 @@ def test_a_reasoner_that_is_not_found_or_not_authorised_is_an_error(cli, film, s
     assert result["answers"]
 
 
+@pytest.mark.parametrize("role", ["reasoner", "panel"])
+@pytest.mark.parametrize(
+    ("scheme", "status", "error", "cause"),
+    [
+        ("openai", 429, {"message": "You exceeded your quota.", "code": "insufficient_quota"}, "no credit"),
+        ("openai", 402, {"message": "Insufficient balance"}, "no credit"),
+        ("openai", 500, {"message": "image input is not supported - hint: provide the mmproj"}, "takes no images"),
+        ("openai", 400, {"message": "Something that no rule knows."}, "does not accept"),
+        ("gemini", 400, {"message": "User location is not supported.", "status": "FAILED_PRECONDITION"}, "region"),
+        ("gemini", 429, {"message": "Quota exceeded for metric: requests, limit: 0. Please retry in 9s."}, "quota"),
+    ],
+)
+def test_a_lasting_fault_is_an_error_and_is_not_tried_again(ask, monkeypatch, role, scheme, status, error, cause):
+    waits = []
+    monkeypatch.setattr("curbside.models.remote.backend.pause", lambda *wait: waits.append(wait))
+    with mock(lambda _: (status, {"error": error}, {})) as server:
+        name = f"{scheme}:m@{server.url}"
+        result = ask(**{role: name if role == "reasoner" else ["scripted:a", name]})
+    assert ([cause in error for error in result.errors], waits) == ([True], [])
+
+
+@pytest.mark.parametrize(
+    "said",
+    [
+        "max_tokens is too large: {}. This model supports at most 4096 completion tokens, whereas you provided more.",
+        "max_tokens: {} > 4096, which is the maximum allowed number of output tokens",
+        "Invalid max_tokens value, the valid range of max_tokens is [1, 4096]",
+        "max_tokens is too large.",
+    ],
+)
+def test_a_wordy_vote_does_not_lose_a_model_whose_replies_are_limited(said):
+    def respond(request):
+        asked = request.body["max_completion_tokens"]
+        if asked > 4096:
+            return refusal(400, said.format(asked))
+        return chat("Looking closely at the film, I", "length") if asked < 999 else chat("Yes")
+
+    with mock(respond) as server:
+        assert ([vote(server).outcome for _ in range(2)], len(server.seen)) == (["ok", "ok"], 3 + 1)
+
+
+@pytest.mark.parametrize("field", ["reasoning", "reasoning_content", None])
+def test_the_first_token_of_a_thought_is_no_vote(field):
+    reply = chat("No", logprobs={"No": -1e-9}, **({field: "No mention of a mass."} if field else {}))
+    if not field:  # the server hides the thought, and still gives its tokens
+        reply["choices"][0]["logprobs"]["content"] += [{"token": t, "logprob": -1} for t in (" mention.", "No", "</s>")]
+    with mock(lambda _: reply) as server:
+        assert vote(server).probabilities["no"] == 0.8
+
+
+def test_a_full_stop_and_an_end_token_are_no_thought():
+    reply = chat("No.", logprobs={"No": -0.01})
+    reply["choices"][0]["logprobs"]["content"] += [{"token": token, "logprob": -1} for token in (".", "<|im_end|>")]
+    with mock(lambda _: reply) as server:
+        assert vote(server).basis == "logprobs"
+
+
+def test_gemini_is_asked_again_with_more_room_and_thinks_little_for_a_vote():
+    replies = [generated("", "MAX_TOKENS"), refusal(400, "Thinking level is not supported."), generated("Yes")]
+    with mock(lambda _: replies.pop(0)) as server:
+        assert vote(server, "gemini:gemini-3.8-flash").outcome == "ok"
+        replies.append(generated("Three."))
+        model_at(server, "gemini:gemini-3.7-flash").write(None, [Request(instruction="?")])
+    sent = [request.body["generationConfig"] for request in server.seen]
+    assert [config["maxOutputTokens"] for config in sent[:2]] == [48 + 4096, 48 + 2 * 4096]
+    assert ["LOW" in json.dumps(config) for config in sent] == [True, True, False, False]
+
+
 def test_gemini_3_gets_no_temperature_and_an_alias_the_beta_api():
     with mock(lambda _: generated("Yes") | {"modelVersion": "snapshot-7"}) as server:
         for name in ("gemini-2.0-x", "gemini-3.8-flash", "gemini-flash-latest"):
@@ -65,6 +133,7 @@ def test_vertex_is_set_up_as_its_sdk_is(monkeypatch):
     with pytest.raises(InputError, match=r"europe-west4-aiplatform\.googleapis\.com.*--allow-remote"):
         Models(Config(reasoner="gemini:m"))
     with mock(lambda _: generated("Yes")) as server:
+        monkeypatch.setenv("GOOGLE_VERTEX_BASE_URL", server.url)
         assert vote(server, "gemini:m").outcome == "ok"
     assert "/projects/ward/locations/europe-west4/publishers/google/models/m:" in server.seen[0].path
     assert server.seen[0].headers["authorization"] == "Bearer a-token"
@@ -90,6 +159,8 @@ def test_azure_is_set_up_as_its_sdk_is(monkeypatch):
     ("refuses", "reply"),
     [
         (lambda body: "logprobs" in body, refusal(403, "You are not allowed to request logprobs from this model")),
+        (lambda body: "logprobs" in body, (422, {"error": "logprobs are not supported"}, {})),
+        (lambda body: "store" in body, (422, {"detail": "Unexpected field: store"}, {})),
         (lambda body: body["top_logprobs"] > 5, refusal(400, "top_logprobs must be less than or equal to 5")),
         (
             lambda body: body["max_completion_tokens"] < 999,

@@ -4,11 +4,10 @@ import math
 import re
 import time
 from abc import abstractmethod
-from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from typing import ClassVar, TypeVar
+from typing import ClassVar
 
 from curbside.cases.pixels import Picture
 from curbside.config import Remote
@@ -17,17 +16,17 @@ from curbside.models.remote.endpoint import Endpoint
 from curbside.models.remote.fault import Fault
 from curbside.models.remote.limits import Limits, limits_of
 from curbside.models.replies import choice_from
+from curbside.parallel import in_order
 from curbside.text.choices import is_refusal, without_thoughts
 from curbside.waiting import pause, within
 
 __all__ = ["Completion", "Fault", "Limits", "RemoteBackend", "limits_of"]
 
-T = TypeVar("T")
-U = TypeVar("U")
 LONGEST_EDGE = 1536  # as JPEG, far below the services' limit of 7 MB
 THINKING_TOKENS = 4096
 _IMAGE_TOKENS = 1500
 _LONGEST_WAIT = 60.0
+_UNAUTHORISED = "unauthorised"  # in place of the server's own words, which often quote part of the key
 # With less room than this for a form, the prompt is cut and not the reply.
 _SHORTEST_FORM = 512
 _WITHOUT = {
@@ -59,20 +58,19 @@ class _Call:
     warnings: list[str] = field(default_factory=list)
     exchanges: list[Exchange] = field(default_factory=list)
 
-    def tokens(self, thinks: bool) -> int:
-        wanted = self.request.max_tokens + THINKING_TOKENS * thinks
-        return min(wanted, self.cap or wanted)
-
 
 class RemoteBackend(Backend):
     # Each optional feature, and the words by which a server refuses it. The first that matches is not sent again.
     OPTIONAL: ClassVar[dict[str, str]] = {}
+    # Whether the service's models think unless told not to, so that even a first request needs room for it.
+    THINKS_BY_DEFAULT: ClassVar = False
 
     def __init__(self, endpoint: Endpoint, settings: Remote) -> None:
         self.endpoint, self.settings, self.limits = endpoint, settings, limits_of(settings)
         self.thinks = False
         self._refused: set[str] = set()
-        self._denied = ""
+        self._denied = False
+        self._longest_reply: int | None = None
 
     @abstractmethod
     def send(
@@ -94,15 +92,12 @@ class RemoteBackend(Backend):
             thought = without_thoughts(done.reply.text) != done.reply.text
             return _with_logprobs(choice_from(done.reply, ask), ask, {} if thought else done.first_token)
 
-        return self._each(choose_one, asks)
+        return list(in_order(choose_one, asks, self.settings.concurrency))
 
     def write(self, picture: Picture | None, requests: Sequence[Request]) -> list[Reply]:
         image, began = picture.jpeg(LONGEST_EDGE) if picture else None, time.monotonic()
-        return self._each(lambda request: self._complete(_Call(image, request, False, began)).reply, requests)
-
-    def _each(self, work: Callable[[T], U], items: Sequence[T]) -> list[U]:
-        with ThreadPoolExecutor(self.settings.concurrency) as pool:
-            return list(pool.map(work, items))
+        calls = [_Call(image, request, False, began) for request in requests]
+        return [done.reply for done in in_order(self._complete, calls, self.settings.concurrency)]
 
     def _complete(self, call: _Call) -> Completion:
         done = self._persist(call)
@@ -112,8 +107,8 @@ class RemoteBackend(Backend):
         reply.error = reply.error and self._scrub(reply.error)
         reply.output_tokens += call.wasted
         wanted = {"logprobs": call.logprobs, "tools": call.request.may_call, "schema": call.request.json_schema}
-        lost = [f"{self.endpoint.model} {_WITHOUT[name]}." for name in wanted if wanted[name] and name in self._refused]
-        reply.warnings += call.warnings + lost
+        reply.unsupported = [name for name in wanted if wanted[name] and name in self._refused]
+        reply.warnings += call.warnings + [f"{self.endpoint.model} {_WITHOUT[name]}." for name in reply.unsupported]
         if reply.outcome == "ok" and not reply.tool_calls:
             prose = not call.logprobs and "{" not in reply.text and is_refusal(reply.text[:200])
             reply.outcome = "refused" if prose else "ok" if reply.text else "unparsed"
@@ -123,13 +118,16 @@ class RemoteBackend(Backend):
         """Try, and try again as each fault allows."""
         while True:
             refused, thinks = frozenset(self._refused), self.thinks
+            request = self._request(call, refused, thinks)
             call.exchanges.append(log := Exchange())
             try:
-                done = self._attempt(call, refused, thinks, log)
+                done = self._attempt(call, request, refused, log)
             except Fault as fault:
                 log.status, log.received = fault.status, log.received or fault.message
-                if not self._adapt(call, fault, refused, thinks):
-                    return Completion(Reply(outcome="errored", error=self._word(fault)))
+                if fault.spent_on_thinking and not thinks:
+                    self.thinks = True
+                elif fault.spent_on_thinking or not self._adapt(call, fault, refused, request.max_tokens):
+                    return Completion(Reply(outcome="errored", error=self._word(fault), lasting=bool(fault.lasting)))
                 continue
             reply = done.reply
             whole = call.logprobs or call.request.json_schema  # a draft is of use even when it is cut short
@@ -141,13 +139,20 @@ class RemoteBackend(Backend):
                 return done
             call.wasted += reply.output_tokens
 
-    def _adapt(self, call: _Call, fault: Fault, refused: frozenset[str], thinks: bool) -> bool:
+    def _request(self, call: _Call, refused: frozenset[str], thinks: bool) -> Request:
+        """With room to think, within every limit that is known, and without tools that the server cannot handle."""
+        wanted = call.request.max_tokens + THINKING_TOKENS * (self.THINKS_BY_DEFAULT + thinks)
+        tokens = min(wanted, call.cap or wanted, self._longest_reply or wanted)
+        no_tools = "tools" in refused or ("tool_choice" in refused and not call.request.may_call)
+        return call.request.model_copy(update={"max_tokens": tokens, "tools": [] if no_tools else call.request.tools})
+
+    def _adapt(self, call: _Call, fault: Fault, refused: frozenset[str], tokens: int) -> bool:
         """Change the call so that it may succeed, or wait. False if nothing would help."""
-        if fault.spent_on_thinking:
-            self.thinks = True
-            return not thinks
         if fault.too_long:
-            return _shorten(call, fault, call.tokens(thinks))
+            return _shorten(call, fault, tokens)
+        if (longest := fault.longest_reply(tokens)) and longest >= _SHORTEST_FORM:
+            self._longest_reply = longest
+            return True
         named = [n for n, words in self.OPTIONAL.items() if n not in refused and re.search(words, fault.message, re.I)]
         if fault.status in (400, 403, 422) and named:
             self._refused.add(named[0])
@@ -158,12 +163,11 @@ class RemoteBackend(Backend):
             return True
         return False
 
-    def _attempt(self, call: _Call, refused: frozenset[str], thinks: bool, log: Exchange) -> Completion:
-        request = call.request.model_copy(update={"max_tokens": call.tokens(thinks)})
+    def _attempt(self, call: _Call, request: Request, refused: frozenset[str], log: Exchange) -> Completion:
         most, used = len(request.model_dump_json()) // 3 + _IMAGE_TOKENS * bool(call.image) + request.max_tokens, 0
         with self.limits.slots:
             if self._denied:
-                raise Fault(self._denied, 401)
+                raise Fault(_UNAUTHORISED, 401)
             self.limits.reserve(most)
             try:
                 self.connect()
@@ -175,7 +179,7 @@ class RemoteBackend(Backend):
                 raise Fault(f"no whole reply came within {self.settings.timeout:g} s") from None
             except Fault as fault:
                 if fault.status == 401:
-                    self._denied = fault.message = f"the key was not accepted; check {self.endpoint.key_variable}"
+                    self._denied, fault.message = True, _UNAUTHORISED
                 raise
             finally:
                 self.limits.settle(most, used)
@@ -186,11 +190,9 @@ class RemoteBackend(Backend):
     def _word(self, fault: Fault) -> str:
         answer = f"answered {fault.status}" if fault.status else "did not answer"
         said = f"{self.endpoint.host} {answer}: {self._scrub(fault.message)[:300]}"
-        if fault.status in (401, 403):
-            return f"{said}. It is not authorised. {CHECK_THE_MODEL}"
-        if fault.status in (404, 410):
-            return f"{said}. The model was not found, and may be retired. {CHECK_THE_MODEL}"
-        return said
+        if fault.status == 401 or (fault.status == 403 and not self.endpoint.key_variable):
+            return f"{said}. {self.endpoint.key_advice}. {CHECK_THE_MODEL}"
+        return f"{said}. {fault.lasting}. {CHECK_THE_MODEL}" if fault.lasting else said
 
     def _scrub(self, text: str) -> str:
         key = self.endpoint.key
@@ -214,18 +216,17 @@ def _shorten(call: _Call, fault: Fault, sent: int) -> bool:
 
 def _with_logprobs(choice: Choice, ask: Ask, first_token: dict[str, float]) -> Choice:
     """Real probabilities, if the reply began with the label that it chose."""
-    mass = {
-        option: sum(
-            math.exp(score) for token, score in first_token.items() if token.strip(" *(").casefold() == label.casefold()
-        )
-        for label, option in ask.labels.items()
-    }
-    if choice.outcome != "ok" or mass[max(choice.probabilities, key=choice.probabilities.__getitem__)] < max(
-        0.2, *mass.values()
-    ):
+    options = {label.casefold(): option for label, option in ask.labels.items()}
+    mass = dict.fromkeys(options.values(), 0.0)
+    for token, score in first_token.items():
+        if option := options.get(token.strip(" *(").casefold()):
+            mass[option] += math.exp(score)
+    if choice.outcome != "ok":
+        return choice
+    chosen = max(choice.probabilities, key=choice.probabilities.__getitem__)
+    if mass[chosen] < max(0.2, *mass.values()):
         return choice
     floor = max(1e-9, (1 - sum(map(math.exp, first_token.values()))) / len(mass))
     weights = {option: share or floor for option, share in mass.items()}
-    return choice.model_copy(
-        update={"probabilities": {o: w / sum(weights.values()) for o, w in weights.items()}, "basis": "logprobs"}
-    )
+    probabilities = {option: weight / sum(weights.values()) for option, weight in weights.items()}
+    return choice.model_copy(update={"probabilities": probabilities, "basis": "logprobs"})

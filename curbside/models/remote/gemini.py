@@ -4,7 +4,6 @@ import base64
 import re
 from functools import cached_property
 from typing import Any, ClassVar
-from uuid import uuid4
 
 from google import genai
 from google.auth.exceptions import DefaultCredentialsError, RefreshError
@@ -23,7 +22,6 @@ _OUTCOMES: dict[str, Outcome] = {
     "MALFORMED_FUNCTION_CALL": "unparsed",
     **dict.fromkeys(_BLOCKS, "blocked"),
 }
-_OWN_ID = "call-"
 
 
 class GeminiBackend(RemoteBackend):
@@ -32,13 +30,17 @@ class GeminiBackend(RemoteBackend):
         "temperature": "temperature|top_?p",
         "schema": "schema|json mode|mime.type",
         "tools": "function calling",
+        "thinking level": "thinking",
     }
+    THINKS_BY_DEFAULT: ClassVar = True
 
     def __init__(self, endpoint: Endpoint, settings: Remote) -> None:
         super().__init__(endpoint, settings)
-        self.thinks = True
-        if re.search(r"gemini-(?:[3-9]|\d\d)|-latest$", endpoint.model):  # from Gemini 3 on, it is deprecated
+        recent = re.search(r"gemini-(?:[3-9]|\d\d)|-latest$", endpoint.model)
+        if recent:  # from Gemini 3 on, it is deprecated
             self._refused.add("temperature")
+        if not recent or "-lite" in endpoint.model:  # the older ones have no levels, and the lite ones think little
+            self._refused.add("thinking level")
 
     @cached_property
     def _client(self) -> genai.Client:
@@ -78,8 +80,10 @@ class GeminiBackend(RemoteBackend):
             config.temperature, config.top_p = request.temperature, request.top_p if request.top_p < 1 else None
         if logprobs and "logprobs" not in refused:
             config.response_logprobs, config.logprobs = True, 10
+        if logprobs and "thinking level" not in refused:  # a one-word vote is not worth paying for a long thought
+            config.thinking_config = types.ThinkingConfig(thinking_level=types.ThinkingLevel.LOW)
         # Tools and a JSON reply cannot be asked for together.
-        if request.tools and "tools" not in refused and (request.may_call or "tool_choice" not in refused):
+        if request.tools:
             declared = [
                 types.FunctionDeclaration(
                     name=t["name"], description=t["description"], parameters_json_schema=t["parameters"]
@@ -91,14 +95,8 @@ class GeminiBackend(RemoteBackend):
             config.tool_config = types.ToolConfig(function_calling_config=types.FunctionCallingConfig(mode=mode))
         elif request.json_schema and "schema" not in refused:
             config.response_mime_type, config.response_json_schema = "application/json", request.json_schema
-        contents = [
-            content.model_dump(mode="json", exclude_none=True) for content in _contents(image and b"...", request)
-        ]
-        log.sent = {
-            "model": self.endpoint.model,
-            "contents": contents,
-            **config.model_dump(mode="json", exclude_none=True),
-        }
+        contents = list(map(_as_json, _contents(image and b"...", request)))
+        log.sent = {"model": self.endpoint.model, "contents": contents, **_as_json(config)}
         try:
             response = self._client.models.generate_content(
                 model=self.endpoint.model, contents=_contents(image, request), config=config
@@ -112,8 +110,12 @@ class GeminiBackend(RemoteBackend):
             raise Fault("the reply is not of Gemini's shape", 200) from None
         except Exception as error:  # the SDK lets its HTTP library's own errors through
             raise Fault(f"{type(error).__name__}: {error}") from None
-        log.received = response.model_dump(mode="json", exclude_none=True, exclude={"sdk_http_response"})
+        log.received = _as_json(response)
         return _read(response)
+
+
+def _as_json(value: Any) -> dict[str, Any]:
+    return value.model_dump(mode="json", exclude_none=True, exclude={"sdk_http_response"})
 
 
 def _contents(image: bytes | None, request: Request) -> list[Any]:
@@ -122,19 +124,10 @@ def _contents(image: bytes | None, request: Request) -> list[Any]:
     for calls in request.rounds:
         made, results = [], []
         for call in calls:
-            name = None if call.id.startswith(_OWN_ID) else call.id
-            signature = base64.b64decode(call.signature) or None
-            made.append(
-                types.Part(
-                    function_call=types.FunctionCall(id=name, name=call.name, args=call.arguments),
-                    thought_signature=signature,
-                )
-            )
-            results.append(
-                types.Part(
-                    function_response=types.FunctionResponse(id=name, name=call.name, response={"result": call.result})
-                )
-            )
+            asked = types.FunctionCall(id=call.id or None, name=call.name, args=call.arguments)
+            result = types.FunctionResponse(id=call.id or None, name=call.name, response={"result": call.result})
+            made.append(types.Part(function_call=asked, thought_signature=base64.b64decode(call.signature) or None))
+            results.append(types.Part(function_response=result))
         contents += [types.Content(role="model", parts=made), types.Content(role="user", parts=results)]
     return contents
 
@@ -149,21 +142,18 @@ def _read(response: Any) -> Completion:
     )
     if not response.candidates:
         blocked = response.prompt_feedback and response.prompt_feedback.block_reason
-        reply.outcome, reply.error = (
-            ("blocked", f"blocked ({blocked.name})") if blocked else ("errored", "the reply holds no candidate")
-        )
+        reply.outcome = "blocked" if blocked else "errored"
+        reply.error = f"blocked ({blocked.name})" if blocked else "the reply holds no candidate"
         return Completion(reply)
     candidate = response.candidates[0]
-    reason, parts = (
-        getattr(candidate.finish_reason, "name", None),
-        (candidate.content and candidate.content.parts) or [],
-    )
+    reason = getattr(candidate.finish_reason, "name", None)
+    parts = (candidate.content and candidate.content.parts) or []
     reply.outcome = _OUTCOMES.get(reason or "", "errored")
     reply.error = None if reply.outcome == "ok" else f"{reply.outcome} (finish reason {reason})"
     reply.text = "".join(part.text or "" for part in parts if not part.thought).strip()
     reply.tool_calls = [
         ToolCall(
-            id=part.function_call.id or f"{_OWN_ID}{uuid4().hex[:8]}",
+            id=part.function_call.id or "",
             name=part.function_call.name,
             arguments=part.function_call.args or {},
             signature=base64.b64encode(part.thought_signature or b"").decode(),
@@ -172,4 +162,6 @@ def _read(response: Any) -> Completion:
         if part.function_call
     ]
     tops = candidate.logprobs_result and candidate.logprobs_result.top_candidates
-    return Completion(reply, {top.token: top.log_probability or 0.0 for top in tops[0].candidates} if tops else {})
+    if not tops or any(part.thought for part in parts):  # the first token of a thought says nothing of the answer
+        return Completion(reply)
+    return Completion(reply, {top.token: top.log_probability or 0.0 for top in tops[0].candidates})
