@@ -41,9 +41,9 @@ def mock(respond):
             for name, value in {"content-type": "application/json", "content-length": len(content), **headers}.items():
                 self.send_header(name, str(value))
             self.end_headers()
-            self.wfile.write(content)
+            self.wfile.write(b"" if self.command == "HEAD" else content)
 
-        do_GET = do_POST
+        do_GET = do_HEAD = do_POST
 
         def log_message(self, *_):
             pass

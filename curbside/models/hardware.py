@@ -24,6 +24,11 @@ def choose_device(setting: str) -> str:
     return "mps" if torch.backends.mps.is_available() else "cpu"
 
 
+def cuda_or_cpu(setting: str) -> str:
+    """As `choose_device`, but `auto` on a Mac is the CPU, on which the shipped encoders have been measured."""
+    return "cpu" if setting == "auto" and sys.platform == "darwin" else choose_device(setting)
+
+
 def choose_dtype(setting: str, device: str) -> str:
     """bfloat16 where the hardware has it. float16 is never chosen: some models overflow in it."""
     if setting != "auto":

@@ -2,22 +2,10 @@
 
 from types import SimpleNamespace
 
-import httpx
 import pytest
-from huggingface_hub.errors import GatedRepoError
 
 from curbside import Config
 from curbside.errors import ModelError
-from curbside.models import hub
-
-
-def test_a_gated_model_says_how_to_get_it(monkeypatch):
-    def refuse(*_, **__):
-        raise GatedRepoError("401", response=httpx.Response(401, request=httpx.Request("GET", "http://localhost")))
-
-    monkeypatch.setattr(hub, "snapshot_download", refuse)
-    with pytest.raises(ModelError, match=r"Accept its terms.*HF_TOKEN"):
-        hub.locate("someone/gated")
 
 
 @pytest.mark.parametrize(("gib", "bfloat16", "profile"), [(16, False, "cpu"), (16, True, "gpu"), (32, False, "gpu")])
