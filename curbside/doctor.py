@@ -12,11 +12,14 @@ from curbside.models import Models
 from curbside.models.checking import check_model
 from curbside.models.hardware import choose_device, choose_dtype
 from curbside.models.hub import is_cached, locate
-from curbside.models.remote.endpoint import endpoint_of, is_loopback
-from curbside.probing.features import EMBEDDER
+from curbside.models.remote.endpoint import Endpoint, endpoint_of, is_loopback
+from curbside.probing.features import EMBEDDER, ENCODER
 from curbside.probing.store import ProbeStore
+from curbside.readers.loading import specialists_in
+from curbside.readers.pretrained.xrv import XRayVision
 from curbside.storage import private_dir
 
+_MISSING = "missing: use --download"
 _SYNTAXES = [
     uid.JPEGBaseline8Bit,
     uid.JPEGExtended12Bit,
@@ -29,9 +32,7 @@ _SYNTAXES = [
 
 
 def examine(config: Config, download: bool = False) -> dict[str, list[dict[str, Any]]]:
-    device, needed = choose_device(config.device), local_models(config)
-    for name in needed if download else ():
-        locate(name)
+    device = choose_device(config.device)
     machine = {
         "device": device,
         "dtype": choose_dtype(config.dtype, device),
@@ -45,10 +46,13 @@ def examine(config: Config, download: bool = False) -> dict[str, list[dict[str, 
         {"format": f"DICOM {s.name.split(':')[0]}", "decoders": ", ".join(get_decoder(s).available_plugins) or "none"}
         for s in _SYNTAXES
     ]
-    models = [
-        {"model": name, "state": "on this machine" if is_cached(name) else "missing: use --download"} for name in needed
-    ]
-    return {"machine": [machine], "decoders": decoders, "models": models, "hosts": _hosts(config)}
+    models = [{"model": name, "state": _hub_state(name, download)} for name in local_models(config)]
+    for settings in specialists_in(config):
+        if settings.kind == "xrv":
+            models.append({"model": settings.model, "state": _xrv_state(XRayVision(settings, config), download)})
+    endpoints = filter(None, (endpoint_of(name, config) for name in config.models))
+    hosts = [_host(endpoint, config.allow_remote) for endpoint in endpoints]
+    return {"machine": [machine], "decoders": decoders, "models": models, "hosts": hosts}
 
 
 def check_models(config: Config) -> list[dict[str, Any]]:
@@ -62,26 +66,39 @@ def check_models(config: Config) -> list[dict[str, Any]]:
 def local_models(config: Config) -> list[str]:
     """Every model that a consult under these settings may load."""
     names = [name.removeprefix("hf:") for name in config.models if name.startswith("hf:")]
+    names += [settings.source for settings in specialists_in(config) if settings.kind != "xrv"]
     for probe in ProbeStore(config).probes():
-        names += [
-            s.name.partition(":")[2].removeprefix("hf:") for s in [*probe.card.sources, *probe.card.gates.values()]
-        ]
+        sources = [*probe.card.sources, *probe.card.gates.values()]
+        names += [source.name.partition(":")[2].removeprefix("hf:") for source in sources]
+    names += [ENCODER] if config.look_alikes else []
     return list(dict.fromkeys(filter(None, [*names, EMBEDDER, config.knowledge.embedder, config.knowledge.reranker])))
 
 
-def _hosts(config: Config) -> list[dict[str, Any]]:
-    hosts = []
-    for endpoint in filter(None, (endpoint_of(name, config) for name in config.models)):
-        state = (
-            "this machine"
-            if is_loopback(endpoint.host)
-            else "allowed"
-            if config.allow_remote
-            else "refused without --allow-remote"
-        )
+def _hub_state(name: str, download: bool) -> str:
+    if download:
+        locate(name)
+    if is_cached(name):
+        return "on this machine"
+    return "on this machine, but only in part or at another revision" if download else _MISSING
+
+
+def _xrv_state(reader: XRayVision, download: bool) -> str:
+    if download:
+        reader.download()
+    return f"on this machine, in {reader.file.parent}" if reader.file.exists() else _MISSING
+
+
+def _host(endpoint: Endpoint, allow_remote: bool) -> dict[str, str]:
+    allowed = "allowed" if allow_remote else "refused without --allow-remote"
+    if endpoint.project:
+        key = f"project {endpoint.project}"
+    elif endpoint.key_variable:
         key = f"{endpoint.key_variable} is {'set' if endpoint.key else 'not set'}"
-        key = f"project {endpoint.project}" if endpoint.project else key
-        hosts.append(
-            {"host": endpoint.host, "for": f"{endpoint.scheme}:{endpoint.model}", "patient data": state, "key": key}
-        )
-    return hosts
+    else:
+        key = "none was set for this server"
+    return {
+        "host": endpoint.host,
+        "for": f"{endpoint.scheme}:{endpoint.model}",
+        "patient data": "this machine" if is_loopback(endpoint.host) else allowed,
+        "key": key,
+    }

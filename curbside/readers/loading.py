@@ -2,10 +2,9 @@
 
 import importlib
 import runpy
-from collections.abc import Callable
 from functools import cache
 
-from curbside.config import Specialist
+from curbside.config import Config, Specialist
 from curbside.errors import InputError, describe
 from curbside.models import Models
 from curbside.readers.base import Reader
@@ -13,19 +12,22 @@ from curbside.readers.pretrained.classifier import ClassifierReader
 from curbside.readers.pretrained.xrv import XRayVision
 from curbside.readers.pretrained.zero_shot import ZeroShot
 
-_ADAPTERS: dict[str, Callable[[Specialist, Models], Reader]] = {
-    "classifier": ClassifierReader,
-    "zero-shot": ZeroShot,
-    "xrv": XRayVision,
-}
+_ADAPTERS: dict[str, type] = {"classifier": ClassifierReader, "zero-shot": ZeroShot, "xrv": XRayVision}
 
 
 def load_reader(entry: str | Specialist, models: Models) -> Reader:
-    if isinstance(entry, str):
-        if entry.partition(":")[0] not in _ADAPTERS:
-            return _own_reader(entry)
-        entry = Specialist(model=entry)
-    return _ADAPTERS[entry.model.partition(":")[0]](entry, models)
+    settings = _as_specialist(entry)
+    return _ADAPTERS[settings.kind](settings, models.config, models.cache) if settings else _own_reader(entry)
+
+
+def specialists_in(config: Config) -> list[Specialist]:
+    return list(filter(None, map(_as_specialist, config.readers)))
+
+
+def _as_specialist(entry: str | Specialist) -> Specialist | None:
+    if isinstance(entry, Specialist):
+        return entry
+    return Specialist(model=entry) if entry.partition(":")[0] in _ADAPTERS else None
 
 
 @cache

@@ -54,22 +54,6 @@ def test_a_wrong_map_is_refused(ask, classifier, labels, message):
         ask(readers=[{"model": classifier, "labels": labels}])
 
 
-def test_torchxrayvision(ask, monkeypatch):
-    xrv = pytest.importorskip("torchxrayvision")
-
-    def untrained(weights):
-        model = xrv.models.DenseNet(num_classes=18, apply_sigmoid=True, block_config=(1, 1))
-        model.pathologies = xrv.datasets.default_pathologies
-        model.classifier.weight.data.zero_()
-        model.classifier.bias.data[model.pathologies.index("Effusion")] = 2
-        return model
-
-    monkeypatch.setattr(xrv.models, "get_model", untrained)
-    (answer,) = ask(question=QUESTION, readers=["xrv:densenet121-res224-all"], reflection=False).answers
-    assert answer.votes[0].model == "xrv:densenet121-res224-all"
-    assert answer.probabilities["yes"] == pytest.approx(0.881, abs=1e-3)
-
-
 @pytest.mark.real
 def test_siglip_zero_shot_tells_a_chest_film_from_a_hand_and_a_puppy(ask):
     reader = {

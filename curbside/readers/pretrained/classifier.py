@@ -1,4 +1,4 @@
-"""Any `transformers` image classifier."""
+"""Any `transformers` image classifier with safetensors weights."""
 
 import json
 from functools import cached_property
@@ -7,49 +7,34 @@ from typing import Any
 import numpy as np
 
 from curbside.cases.pixels import Picture
-from curbside.config import Specialist
+from curbside.config import Config, Specialist
 from curbside.errors import InputError
-from curbside.models import Models
+from curbside.models.cache import Cache
 from curbside.models.hardware import choose_device, quieten_transformers
 from curbside.models.hub import locate
 from curbside.readers.pretrained.base import Pretrained
 
 
 class ClassifierReader(Pretrained):
-    def __init__(self, settings: Specialist, models: Models) -> None:
-        super().__init__(settings, models, settings.labels)
-        self._snapshot = locate(self.source)
-        config = json.loads((self._snapshot.folder / "config.json").read_text(encoding="utf-8"))
-        own = {label.casefold(): int(index) for index, label in config.get("id2label", {}).items()}
-        if missing := [label for label in self.labels if label.casefold() not in own]:
-            known = ", ".join(list(config.get("id2label", {}).values())[:30])
-            raise InputError(f"Reader {self.name} has no label {missing[0]!r}. Its labels are: {known}.")
-        self._indices = [own[label.casefold()] for label in self.labels]
-        stated = config.get("problem_type") == "multi_label_classification" or len(own) == 1
-        self._multi = stated if settings.multi_label is None else settings.multi_label
-
-    def revision(self) -> str:
-        return self._snapshot.revision
-
-    @property
-    def exclusive(self) -> bool:
-        return not self._multi
+    def __init__(self, settings: Specialist, config: Config, cache: Cache | None = None) -> None:
+        super().__init__(settings, config, cache, settings.labels)
+        card = json.loads((locate(self.source).folder / "config.json").read_bytes())
+        own = list(card.get("id2label", {}).values())
+        if missing := [label for label in self.labels if label.casefold() not in map(str.casefold, own)]:
+            raise InputError(f"Reader {self.name} has no label {missing[0]!r}. Its labels are: {', '.join(own[:30])}.")
+        stated = card.get("problem_type") == "multi_label_classification" or len(own) == 1
+        self.exclusive = not (stated if settings.multi_label is None else settings.multi_label)
 
     def scores(self, picture: Picture) -> np.ndarray:
-        import torch
-
-        processor, model = self._loaded
-        with torch.inference_mode():
-            pixels = processor(images=picture.image.convert("RGB"), return_tensors="pt")["pixel_values"]
-            logits = model(pixel_values=pixels.to(model.device, model.dtype)).logits[0].float().cpu()
-        return (logits.sigmoid() if self._multi else logits.softmax(0)).numpy()[self._indices]
+        function, count = "softmax" if self.exclusive else "sigmoid", self._classify.model.config.num_labels
+        found = self._classify(picture.image, function_to_apply=function, top_k=count)
+        by_label = {each["label"].casefold(): each["score"] for each in found}
+        return np.array([by_label[label.casefold()] for label in self.labels])
 
     @cached_property
-    def _loaded(self) -> tuple[Any, Any]:
-        from transformers import AutoImageProcessor, AutoModelForImageClassification
+    def _classify(self) -> Any:
+        from transformers import pipeline
 
         quieten_transformers()
-        model = AutoModelForImageClassification.from_pretrained(self._snapshot.folder)
-        return AutoImageProcessor.from_pretrained(self._snapshot.folder), model.to(
-            choose_device(self.models.config.device)
-        ).eval()
+        device = choose_device(self.config.device)
+        return pipeline("image-classification", str(locate(self.source).folder), device=device)
