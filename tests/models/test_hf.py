@@ -8,7 +8,8 @@ from curbside.cases.images import read_image
 from curbside.models import Ask, Request
 from curbside.models.batching import in_batches
 from curbside.models.hf.backend import TransformersBackend
-from curbside.models.hf.runners import PlainRunner, SharedRunner
+from curbside.models.hf.runners import PlainRunner
+from curbside.models.hf.shared import SharedRunner
 from curbside.models.hub import locate
 
 pytestmark = pytest.mark.real
@@ -123,6 +124,34 @@ def test_another_family_takes_the_plain_path(tiny, film):
     with_image, without = (backend.choose(picture, ASKS[:3]) for picture in (read_image(film), None))
     assert sum(with_image[2].probabilities.values()) == pytest.approx(1)
     assert with_image[0].probabilities != without[0].probabilities
+
+
+def test_worked_examples_are_scored_on_the_cpu(tiny, film):
+    class OnMps(torch.Tensor):
+        """It has no float64 until it is moved."""
+
+        def cpu(self):
+            return self.as_subclass(torch.Tensor)
+
+        def double(self):
+            raise TypeError("MPS has no float64")
+
+    def move(_, __, output):
+        output.logits = output.logits.as_subclass(OnMps)
+
+    backend, picture = tiny(idefics), read_image(film)
+    backend.runner.model.register_forward_hook(move)
+    choice = backend.choose_after([(picture, ASKS[0], "yes")], picture, ASKS[0])
+    assert sum(choice.probabilities.values()) == pytest.approx(1)
+
+
+def test_past_max_loaded_the_model_unused_for_longest_is_let_go(tiny):
+    first, second, third = (tiny(idefics, max_loaded=2) for _ in range(3))
+    kept, dropped = first.runner, second.runner
+    assert first.runner is kept
+    assert third.runner is not kept
+    assert first.runner is kept
+    assert second.runner is not dropped
 
 
 def test_an_image_is_encoded_once_as_one_tile(tiny, film):

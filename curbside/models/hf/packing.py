@@ -40,15 +40,13 @@ class Pack:
             path.append(node)
         self.paths.append(path)
 
-    def mask(self, prefix_length: int, dtype: torch.dtype) -> torch.Tensor:
-        """An additive attention mask of shape (1, 1, tokens, prefix + tokens)."""
-        size = len(self.tokens)
-        visible = torch.zeros(size, size, dtype=torch.bool)
+    def visible(self) -> torch.Tensor:
+        """Which tokens each token attends to."""
+        visible = torch.zeros(len(self.tokens), len(self.tokens), dtype=torch.bool)
         for path in map(torch.tensor, self.paths):
             visible[path[:, None], path] = True
         # Ancestors are always added before their descendants, so the lower triangle is the causal part.
-        visible = torch.cat([torch.ones(size, prefix_length, dtype=torch.bool), visible.tril()], dim=1)
-        return torch.zeros(visible.shape, dtype=dtype).masked_fill(~visible, torch.finfo(dtype).min)[None, None]
+        return visible.tril()
 
 
 def packs(sequences: Sequence[Sequence[int]]) -> Iterator[Pack]:
@@ -62,3 +60,16 @@ def packs(sequences: Sequence[Sequence[int]]) -> Iterator[Pack]:
         pack.add(sequence)
     if pack.paths:
         yield pack
+
+
+def padded(rows: Sequence[Pack], prefix_length: int, dtype: torch.dtype) -> dict[str, torch.Tensor]:
+    """A decoder's inputs, with one pack in each row. Padding sees only the prefix, and nothing sees padding."""
+    size = max(len(pack.tokens) for pack in rows)
+    tokens, depths = torch.zeros(2, len(rows), size, dtype=torch.long)
+    mask = torch.zeros(len(rows), 1, size, prefix_length + size, dtype=dtype)
+    mask[..., prefix_length:] = torch.finfo(dtype).min
+    for row, pack in enumerate(rows):
+        count = len(pack.tokens)
+        tokens[row, :count], depths[row, :count] = torch.tensor(pack.tokens), torch.tensor(pack.depths)
+        mask[row, 0, :count, prefix_length : prefix_length + count].masked_fill_(pack.visible(), 0)
+    return {"input_ids": tokens, "position_ids": depths, "attention_mask": mask}
