@@ -10,11 +10,14 @@ import threading
 from collections import defaultdict
 from collections.abc import Callable, Generator, Hashable, Sequence
 from concurrent.futures import Future
+from contextlib import closing
 from contextvars import ContextVar
 from typing import Any, TypeVar
 
+from threadpoolctl import threadpool_limits
+
 from curbside.config import Config
-from curbside.models.hardware import choose_device
+from curbside.models.hardware import cuda_or_cpu
 from curbside.parallel import in_order, stop_if_abandoned
 
 T = TypeVar("T")
@@ -113,10 +116,9 @@ def in_batches(work: Callable[[T], U], items: Sequence[T], size: int) -> Generat
         yield from map(work, items)
         return
     batcher = _Batcher(size, len(items))
-    try:
+    # The cases fill the cores between them, so NumPy's own threads would only get in their way.
+    with threadpool_limits({"libscipy_openblas": 1}), closing(batcher):
         yield from in_order(lambda item: batcher.do_case(work, item), items, batcher.threads)
-    finally:
-        batcher.close()
 
 
 def together(key: Hashable, value: T, run: Callable[[list[T]], Sequence[U]]) -> U:
@@ -134,13 +136,14 @@ def batch_size(config: Config, more_models: Sequence[str] = ()) -> int:
     """The setting, or what suits the memory. A user's own back end or reader may not expect several threads."""
     if config.batch_size:
         return config.batch_size
-    names = [*config.models, *more_models]
+    names = {*config.models, *more_models}
+    local = {name.partition(":")[0] for name in names} <= {"hf", "saved"}
     own_code = any(isinstance(reader, str) for reader in config.readers)
-    if own_code or not all(name.startswith(("hf:", "saved:")) for name in names):
+    if own_code or not local:
         return 1
-    if config.max_loaded and config.max_loaded < len(set(names)):  # waiting cases would keep every model in memory
+    if config.max_loaded and config.max_loaded < len(names):  # waiting cases would keep every model in memory
         return 1
-    device = choose_device(config.device)
+    device = cuda_or_cpu(config.device)
     # Half of the memory is left for the weights.
     return max(1, min(_LARGEST[device.partition(":")[0]], _memory(device) // 2 // _BYTES_FOR_AN_IMAGE))
 

@@ -5,72 +5,70 @@ import json
 import os
 import threading
 from collections.abc import Sequence
-from functools import cache, partial
-from importlib import import_module
+from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from PIL import Image
 from safetensors import SafetensorError
 
 from curbside.errors import InputError, ModelError
-from curbside.models.batching import cases_at_once, together
-from curbside.models.hardware import choose_device, quieten_transformers
+from curbside.models.batching import cases_at_once
+from curbside.models.hardware import choose_device, cuda_or_cpu, quieten_transformers
 from curbside.models.hub import locate
 
-# On a CPU these run on ONNX Runtime, which starts ten times sooner than torch. benchmarks/runtimes.py compares them.
-_ON_ONNX = {
-    ("Vision", "facebook/dinov2-small"): ("vision", "Dino"),
-    ("Vision", "facebook/dinov2-base"): ("vision", "Dino"),
-    ("Vision", "google/siglip-base-patch16-224"): ("vision", "Siglip"),
-    ("Vision", "google/siglip2-base-patch16-224"): ("vision", "Siglip"),
-    ("Embedder", "sentence-transformers/all-MiniLM-L6-v2"): ("text", "Embedder"),
-    ("Reranker", "cross-encoder/ms-marco-MiniLM-L6-v2"): ("text", "Reranker"),
+Role = Literal["vision", "embedder", "reranker"]
+# On a CPU these run on ONNX Runtime, which starts far sooner than torch. `benchmarks.speed runtime` compares them.
+_ON_ONNX: dict[str, Role] = {
+    "facebook/dinov2-small": "vision",
+    "facebook/dinov2-base": "vision",
+    "google/siglip-base-patch16-224": "vision",
+    "google/siglip2-base-patch16-224": "vision",
+    "sentence-transformers/all-MiniLM-L6-v2": "embedder",
+    "cross-encoder/ms-marco-MiniLM-L6-v2": "reranker",
 }
-_loading, _running, _remembering = threading.Lock(), threading.Lock(), threading.Lock()
-_side_by_side = threading.Semaphore(2)
+_loading, _remembering = threading.Lock(), threading.Lock()
 _recent: dict[tuple[object, ...], tuple[np.ndarray, np.ndarray]] = {}
 _PASSES_IN_A_CASE = 3
 
 
-def _encoder(kind: str, name: str, device: str) -> Any:
-    device, runtime = choose_device(device), os.environ.get("CURBSIDE_RUNTIME") or "onnx"
+def _encoder(role: Role, name: str, device: str) -> Any:
+    runtime = os.environ.get("CURBSIDE_RUNTIME") or "onnx"
     if runtime not in ("onnx", "torch"):
         raise InputError(f"CURBSIDE_RUNTIME is {runtime!r}. Use onnx or torch.")
+    onnx = runtime == "onnx" and _ON_ONNX.get(name) == role and cuda_or_cpu(device) == "cpu"
     with _loading:
-        return _load(kind, name, device, device == "cpu" and runtime == "onnx")
+        try:
+            return _on_onnx(role, name) if onnx else _on_torch(role, name, choose_device(device))
+        except (OSError, ValueError) as error:
+            raise ModelError(f"{name} cannot be loaded as an encoder ({_first_line(error)})") from None
 
 
 @cache
-def _load(kind: str, name: str, device: str, onnx: bool) -> Any:
+def _on_onnx(role: Role, name: str) -> Any:
+    from curbside.models.onnx import text, vision
+
+    tower = vision.Siglip if "siglip" in name else vision.Dino
+    return {"vision": tower, "embedder": text.OnnxEmbedder, "reranker": text.OnnxReranker}[role](locate(name).folder)
+
+
+@cache
+def _on_torch(role: Role, name: str, device: str) -> Any:
     folder = locate(name).folder
-    try:
-        if onnx and (found := _ON_ONNX.get((kind, name))):
-            return getattr(import_module(f"curbside.models.onnx.{found[0]}"), found[1])(folder)
-        quieten_transformers()
-        return getattr(import_module("curbside.models.hf.encoders"), kind)(folder, device)
-    except (OSError, ValueError) as error:
-        raise ModelError(f"{name} cannot be loaded as an encoder ({str(error).strip().splitlines()[0]})") from None
+    from curbside.models.hf.encoders import TorchEmbedder, TorchReranker, TorchVision
+
+    quieten_transformers()
+    return {"vision": TorchVision, "embedder": TorchEmbedder, "reranker": TorchReranker}[role](folder, device)
 
 
-def _alone(run: Any, *arguments: Any) -> Any:
-    """A model on torch is not safe to call from two threads, and would gain nothing by it."""
-    with _running:
-        return run(*arguments)
-
-
-def _forward(encoder: Any, run: Any, pixels: np.ndarray) -> Any:
-    """One image already fills a CPU, so on ONNX Runtime none waits for a batch."""
-    if encoder.batches:
-        return together((run, pixels.shape), pixels, partial(_alone, run))
-    with _side_by_side:
-        return run([pixels])[0]
+def _first_line(error: Exception) -> str:
+    return str(error).strip().partition("\n")[0]
 
 
 def embed(name: str, device: str, texts: Sequence[str]) -> np.ndarray:
     """Unit vectors, of shape (texts, width)."""
-    return _alone(_encoder("Embedder", name, device).embed, texts)
+    return _encoder("embedder", name, device).embed(texts)
 
 
 def classify(name: str, tuned: Path, texts: Sequence[str]) -> np.ndarray:
@@ -82,17 +80,17 @@ def classify(name: str, tuned: Path, texts: Sequence[str]) -> np.ndarray:
 
 @cache
 def _classifier(name: str, changes: Path) -> Any:
-    from curbside.models.onnx.text import Classifier
+    from curbside.models.onnx.text import TunedClassifier
 
     try:
-        return Classifier(locate(name).folder, changes)
+        return TunedClassifier(locate(name).folder, changes)
     except (OSError, ValueError, KeyError, SafetensorError) as error:
-        raise ModelError(f"{changes} cannot be loaded on {name} ({str(error).strip().splitlines()[0]})") from None
+        raise ModelError(f"{changes} cannot be loaded on {name} ({_first_line(error)})") from None
 
 
 def rerank(name: str, device: str, query: str, texts: Sequence[str]) -> list[float]:
     """The cross-encoder's logit that each text answers the query."""
-    return _alone(_encoder("Reranker", name, device).rerank, query, texts)
+    return _encoder("reranker", name, device).rerank(query, texts)
 
 
 def encode_image(name: str, device: str, image: Image.Image) -> np.ndarray:
@@ -113,11 +111,10 @@ def pooled_image(name: str, device: str, image: Image.Image) -> np.ndarray:
 
 def _pass(name: str, device: str, image: Image.Image) -> tuple[np.ndarray, np.ndarray]:
     """The last few are remembered, since a probe's features and its map come from one pass."""
-    encoder = _encoder("Vision", name, device)
+    encoder = _encoder("vision", name, device)
     key = encoder, image.mode, image.size, hashlib.sha256(image.tobytes()).digest()
     if not (found := _recent.get(key)):
-        pixels = encoder.prepare(image)
-        found = _forward(encoder, encoder.last_layers, pixels)
+        found = encoder.last_layers(image)
         with _remembering:
             _recent[key] = found
             while len(_recent) > _PASSES_IN_A_CASE * cases_at_once():
@@ -130,16 +127,16 @@ def patch_tokens(name: str, device: str, square: Image.Image) -> np.ndarray:
 
     They are the normalised outputs of the last layer and of the one two thirds of the way up.
     """
-    encoder = _encoder("Vision", name, device)
+    encoder = _encoder("vision", name, device)
     values = (np.asarray(square.convert("RGB"), np.float32) / 255 - np.float32(encoder.mean)) / np.float32(encoder.std)
-    pixels = values.transpose(2, 0, 1)
-    layers = _forward(encoder, encoder.two_layers, pixels)
-    centred = layers - layers.mean(-1, keepdims=True)
-    tokens = np.concatenate(centred / np.sqrt((centred**2).mean(-1, keepdims=True) + 1e-5), axis=-1)
+    layers = encoder.two_layers(values.transpose(2, 0, 1))
+    layers -= layers.mean(-1, keepdims=True)
+    layers /= np.sqrt((layers**2).mean(-1, keepdims=True) + 1e-5)
+    tokens = np.concatenate(layers, axis=-1)
     count = (square.width // encoder.patch_size) ** 2
     # An encoder may have no class token, or register tokens after it.
     first = tokens[:1] if len(tokens) > count else tokens.mean(0, keepdims=True)
-    return np.concatenate([first, tokens[-count:]]).astype(np.float16)
+    return np.concatenate([first, tokens[-count:]], dtype=np.float16)
 
 
 def embed_phrases(name: str, phrases: Sequence[str]) -> np.ndarray:
@@ -152,7 +149,9 @@ def embed_phrases(name: str, phrases: Sequence[str]) -> np.ndarray:
     model, tokenizer = AutoModel.from_pretrained(folder).eval(), AutoTokenizer.from_pretrained(folder)
     # SigLIP was trained on texts padded to their full length, and reads the last position.
     length = model.config.text_config.max_position_embeddings
-    tokens = tokenizer(list(phrases), padding="max_length", max_length=length, truncation=True, return_tensors="pt")
+    # SigLIP 2 knows only lower case, and unlike the others its tokenizer does not see to that.
+    lower = [phrase.lower() for phrase in phrases]
+    tokens = tokenizer(lower, padding="max_length", max_length=length, truncation=True, return_tensors="pt")
     with torch.inference_mode():
         vectors = model.get_text_features(**tokens).pooler_output
     return torch.nn.functional.normalize(vectors.float(), dim=-1).numpy()

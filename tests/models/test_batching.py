@@ -1,11 +1,14 @@
 """Batches across cases, with a model that doubles numbers."""
 
 import json
+import threading
 
 import pytest
 
 import curbside
+from curbside.errors import StopRun
 from curbside.models.batching import batch_size, in_batches, together
+from curbside.parallel import in_order, stop_if_abandoned
 
 
 def doubled(numbers, size, fails=lambda batch: None):
@@ -60,6 +63,47 @@ def test_an_error_comes_in_its_place_and_no_later_case_starts():
     with pytest.raises(ZeroDivisionError):
         next(results)
     assert len(started) < 500
+
+
+def test_results_are_in_order_although_a_later_one_ends_first():
+    last_is_done = threading.Event()
+
+    def work(number):
+        if number == 2:
+            last_is_done.set()
+        return last_is_done.wait(60) and number
+
+    assert list(in_order(work, range(3), 3)) == [0, 1, 2]
+
+
+def test_work_that_is_abandoned_is_not_waited_for_and_stops():
+    begun, go_on, stopped = (threading.Event() for _ in range(3))
+
+    def work(number):
+        if number == 0:
+            return begun.wait(60)
+        begun.set()
+        go_on.wait(60)
+        with pytest.raises(StopRun):
+            stop_if_abandoned()
+        return stopped.set()
+
+    results = in_order(work, range(2), 2)
+    assert next(results)
+    results.close()
+    go_on.set()
+    assert stopped.wait(60)
+
+
+def test_two_models_each_get_their_own_batches():
+    batches = []
+
+    def run(batch):
+        batches.append(sorted(batch))
+        return batch
+
+    assert list(in_batches(lambda number: together(number % 2, number, run), range(6), 4)) == list(range(6))
+    assert sorted(batches) == [[0, 2, 4], [1, 3, 5]]
 
 
 def test_a_users_own_code_is_not_run_in_threads_unless_they_ask(config):

@@ -6,10 +6,11 @@ import sys
 import numpy as np
 import pytest
 
+from curbside import Config
 from curbside.cases.demo import demo_case
 from curbside.cases.images import read_image
 from curbside.models import encoders
-from curbside.models.batching import in_batches
+from curbside.models.batching import batch_size, in_batches
 
 pytestmark = pytest.mark.real
 TEXTS = ["Cough.", "", "A 45-year-old with café-au-lait spots, [SEP] and " + "a very long history " * 200]
@@ -41,6 +42,22 @@ def test_images_alone_and_in_a_batch(both, name):
         fast, plain = both(lambda: list(in_batches(lambda image: encode(name, "cpu", image), images, 2)))  # noqa: B023
         assert np.linalg.norm(fast - plain) < 0.02 * np.linalg.norm(plain)  # the two round a few pixels differently
     assert np.allclose(*both(lambda: encoders.patch_tokens(name, "cpu", film.resize((280, 280)))), atol=0.02)
+
+
+@pytest.mark.parametrize("name", ["google/siglip2-base-patch16-224", "google/siglip-base-patch16-224"])
+def test_a_phrase_means_the_same_with_capitals(name):
+    typed, lower, other = encoders.embed_phrases(name, ["A normal chest X-ray", "a normal chest x-ray", "a rash"])
+    assert np.allclose(typed, lower, atol=1e-5)
+    assert not np.allclose(typed, other, atol=1e-2)
+
+
+def test_a_mac_runs_the_shipped_encoders_on_onnx_runtime_and_never_asks_torch(monkeypatch):
+    film = read_image(demo_case().images[0]).image.resize((112, 112))
+    expected = encoders.patch_tokens("facebook/dinov2-small", "cpu", film)
+    monkeypatch.setattr(sys, "platform", "darwin")
+    monkeypatch.setitem(sys.modules, "torch", None)
+    assert np.array_equal(encoders.patch_tokens("facebook/dinov2-small", "auto", film), expected)
+    assert batch_size(Config(profile="cpu")) == batch_size(Config(device="cpu"))
 
 
 def test_a_consult_that_probes_answer_needs_no_torch_and_reports_to_no_one(monkeypatch):

@@ -1,8 +1,10 @@
 """A stack of transformer layers as an ONNX session. Embeddings and heads are cheap, and are left to NumPy."""
 
 import os
+import threading
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -11,8 +13,20 @@ import onnxruntime
 from onnx import TensorProto, helper
 from safetensors import safe_open
 
+from curbside.models.batching import cases_at_once
+
 Weights = Mapping[str, np.ndarray]
 onnxruntime.disable_telemetry_events()
+
+
+def _cores() -> int:
+    if (threads := os.environ.get("OMP_NUM_THREADS", "")).isdecimal() and int(threads):
+        return int(threads)
+    return min(len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1, 16)
+
+
+_CORES = _cores()
+_side_by_side = threading.Semaphore(_CORES)
 
 
 @dataclass(frozen=True)
@@ -63,13 +77,16 @@ class Stack:
         opsets = [helper.make_opsetid("", 20), helper.make_opsetid("com.microsoft", 1)]
         graph = helper.make_graph(self._nodes, "stack", inputs, outputs)
         model = helper.make_model(graph, opset_imports=opsets, ir_version=9)
-        self._session = onnxruntime.InferenceSession(model.SerializeToString(), _options(), ["CPUExecutionProvider"])
+        self._session_with = cache(partial(_session, model.SerializeToString()))
 
     def states(self, embedded: np.ndarray, after: list[int], mask: np.ndarray | None = None) -> list[np.ndarray]:
         """The hidden states after these numbers of layers."""
         given = {"state0": np.ascontiguousarray(embedded, np.float32)}
         given |= {} if mask is None else {"mask": mask.astype(np.int32)}
-        return self._session.run([f"state{number}" for number in after], self._weights | given)
+        # Passes side by side, on a share of the cores each, do more than passes that contend for them all.
+        session = self._session_with(max(1, _CORES // cases_at_once()))
+        with _side_by_side:
+            return session.run([f"state{number}" for number in after], self._weights | given)
 
     def _node(self, operator: str, *inputs: str, output: str = "", **attributes: Any) -> str:
         output = output or f"value{len(self._nodes)}"
@@ -109,12 +126,10 @@ def _value(name: str, shape: Any) -> Any:
     return helper.make_tensor_value_info(name, TensorProto.FLOAT, shape)
 
 
-def _options() -> Any:
+def _session(model: bytes, threads: int) -> onnxruntime.InferenceSession:
     options = onnxruntime.SessionOptions()
-    threads = os.environ.get("OMP_NUM_THREADS", "")
-    allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else 0
-    options.intra_op_num_threads = int(threads) if threads.isdecimal() else min(allowed, 16)
+    options.intra_op_num_threads = threads
     options.log_severity_level = 4  # an error is raised as well
     # Several sessions take turns on the same cores, so an idle one must let go of them.
     options.add_session_config_entry("session.force_spinning_stop", "1")
-    return options
+    return onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])

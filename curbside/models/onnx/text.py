@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from safetensors.numpy import load_file
@@ -23,7 +22,7 @@ _HEADS, _BATCH_TOKENS = 12, 768
 
 
 class _Bert:
-    def __init__(self, folder: Path, longest: int, changes: Mapping[str, np.ndarray] | None = None) -> None:
+    def __init__(self, folder: Path, longest: int = 256, changes: Mapping[str, np.ndarray] | None = None) -> None:
         self._weights = {name.removeprefix("bert."): array for name, array in load_weights(folder).items()}
         self._weights |= {name: self._weights.get(name, 0) + change for name, change in (changes or {}).items()}
         self._stack = Stack(self._weights, _BERT, _HEADS, masked=True)
@@ -31,7 +30,7 @@ class _Bert:
         self._tokenizer.no_padding()
         self._tokenizer.enable_truncation(longest)
 
-    def _tokens(self, texts: Sequence[Any]) -> list[np.ndarray]:
+    def _tokens(self, texts: Sequence[tuple[str, ...]]) -> list[np.ndarray]:
         """Each text's last hidden states, without padding."""
         encoded = [self._tokenizer.encode(*text) for text in texts]
         found: dict[int, np.ndarray] = {}
@@ -46,17 +45,17 @@ class _Bert:
             found |= {place: states[row, : len(encoded[place])] for row, place in enumerate(places)}
         return [found[place] for place in range(len(texts))]
 
+    def _means(self, texts: Sequence[str]) -> np.ndarray:
+        return np.array([tokens.mean(0) for tokens in self._tokens([(text,) for text in texts])])
 
-class Embedder(_Bert):
-    def __init__(self, folder: Path) -> None:
-        super().__init__(folder, 256)
 
+class OnnxEmbedder(_Bert):
     def embed(self, texts: Sequence[str]) -> np.ndarray:
-        means = np.array([tokens.mean(0) for tokens in self._tokens([(text,) for text in texts])])
+        means = self._means(texts)
         return means / np.linalg.norm(means, axis=-1, keepdims=True)
 
 
-class Classifier(_Bert):
+class TunedClassifier(_Bert):
     """Its file holds a head, and each change to a weight. A matrix's change is in 8 bits, with a scale for each row."""
 
     def __init__(self, folder: Path, changes: Path) -> None:
@@ -64,16 +63,15 @@ class Classifier(_Bert):
         if not np.allclose(saved.pop("base"), load_weights(folder, "encoder.layer.0.output.dense.")["bias"]):
             raise ValueError("they are changes to other weights than these")
         scaled = {name: saved[name] * saved.get(f"{name}.scale", 1) for name in saved if not name.endswith(".scale")}
-        super().__init__(folder, 256, scaled)
+        super().__init__(folder, changes=scaled)
 
     def classify(self, texts: Sequence[str]) -> np.ndarray:
-        means = np.array([tokens.mean(0) for tokens in self._tokens([(text,) for text in texts])])
-        return linear(means, self._weights, "head")
+        return linear(self._means(texts), self._weights, "head")
 
 
-class Reranker(_Bert):
+class OnnxReranker(_Bert):
     def __init__(self, folder: Path) -> None:
-        super().__init__(folder, 512)
+        super().__init__(folder, longest=512)
 
     def rerank(self, query: str, texts: Sequence[str]) -> list[float]:
         firsts = (tokens[0] for tokens in self._tokens([(query, text) for text in texts]))

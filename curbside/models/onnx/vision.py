@@ -31,7 +31,7 @@ _HEAD_WIDTH = 64
 
 
 class _Vision(ABC):
-    batches = False
+    """One image already fills a CPU, so none waits for a batch."""
 
     def __init__(self, folder: Path, prefix: str, layout: Layout, projection: str, norm: str) -> None:
         self._settings = json.loads((folder / "preprocessor_config.json").read_text(encoding="utf-8"))
@@ -41,7 +41,7 @@ class _Vision(ABC):
         self._heads = width // _HEAD_WIDTH
         self._stack = Stack(self._weights, layout, self._heads)
 
-    def prepare(self, image: Image.Image) -> np.ndarray:
+    def _prepared(self, image: Image.Image) -> np.ndarray:
         """As the model's own processor does: resized, perhaps cropped, and normalised, of shape (3, side, side)."""
         size, image = self._settings["size"], image if image.mode == "L" else image.convert("RGB")
         if edge := size.get("shortest_edge"):
@@ -53,25 +53,27 @@ class _Vision(ABC):
             image = image.resize((size["width"], size["height"]), Image.Resampling.BICUBIC)
         return ((np.asarray(image.convert("RGB"), np.float32) / 255 - self.mean) / self.std).transpose(2, 0, 1)
 
-    def last_layers(self, pixels: list[np.ndarray]) -> list[tuple[np.ndarray, np.ndarray]]:
+    def last_layers(self, image: Image.Image) -> tuple[np.ndarray, np.ndarray]:
         depth = self._stack.depth
-        *states, last = self._stack.states(self._embedded(pixels), list(range(depth - 5, depth + 1)))
-        last = layer_norm(last, self._weights, self._norm, 1e-6)
-        return [(np.stack(layers), self._pooled(layers[-1])) for layers in zip(*states, last, strict=True)]
+        states = self._states(self._prepared(image), list(range(depth - 5, depth + 1)))
+        states[-1] = layer_norm(states[-1], self._weights, self._norm, 1e-6)
+        return states, self._pooled(states[-1])
 
-    def two_layers(self, pixels: list[np.ndarray]) -> list[np.ndarray]:
-        depth = self._stack.depth
-        return list(np.stack(self._stack.states(self._embedded(pixels), [depth * 2 // 3, depth]), axis=1))
+    def two_layers(self, pixels: np.ndarray) -> np.ndarray:
+        return self._states(pixels, [self._stack.depth * 2 // 3, self._stack.depth])
 
-    def _patches(self, pixels: list[np.ndarray]) -> np.ndarray:
-        side, size = pixels[0].shape[-1] // self.patch_size, self.patch_size
-        cut = np.stack(pixels).astype(np.float32)[..., : side * size, : side * size]
-        flat = cut.reshape(-1, 3, side, size, side, size).transpose(0, 2, 4, 1, 3, 5).reshape(len(pixels), side**2, -1)
+    def _states(self, pixels: np.ndarray, after: list[int]) -> np.ndarray:
+        return np.concatenate(self._stack.states(self._embedded(self._patches(pixels))[None], after))
+
+    def _patches(self, pixels: np.ndarray) -> np.ndarray:
+        side, size = pixels.shape[-1] // self.patch_size, self.patch_size
+        cut = np.asarray(pixels[:, : side * size, : side * size], np.float32)
+        flat = cut.reshape(3, side, size, side, size).transpose(1, 3, 0, 2, 4).reshape(side**2, -1)
         kernel = self._weights[f"{self._projection}.weight"]
         return flat @ kernel.reshape(len(kernel), -1).T + self._weights[f"{self._projection}.bias"]
 
     @abstractmethod
-    def _embedded(self, pixels: list[np.ndarray]) -> np.ndarray: ...
+    def _embedded(self, patches: np.ndarray) -> np.ndarray: ...
 
     @abstractmethod
     def _pooled(self, tokens: np.ndarray) -> np.ndarray: ...
@@ -82,13 +84,11 @@ class Dino(_Vision):
         super().__init__(folder, "", _DINO, "embeddings.patch_embeddings.projection", "layernorm")
         self._positions: dict[int, np.ndarray] = {}
 
-    def _embedded(self, pixels: list[np.ndarray]) -> np.ndarray:
-        patches, learnt = self._patches(pixels), self._weights["embeddings.position_embeddings"][0]
-        count = patches.shape[1]
+    def _embedded(self, patches: np.ndarray) -> np.ndarray:
+        learnt, count = self._weights["embeddings.position_embeddings"][0], len(patches)
         if count not in self._positions:
             self._positions[count] = _resampled(learnt[1:], round(count**0.5))
-        first = np.repeat(self._weights["embeddings.cls_token"] + learnt[0], len(pixels), axis=0)
-        return np.concatenate([first, patches + self._positions[count]], axis=1)
+        return np.concatenate([self._weights["embeddings.cls_token"][0] + learnt[0], patches + self._positions[count]])
 
     def _pooled(self, tokens: np.ndarray) -> np.ndarray:
         return tokens[:1].copy()
@@ -98,9 +98,8 @@ class Siglip(_Vision):
     def __init__(self, folder: Path) -> None:
         super().__init__(folder, "vision_model.", _SIGLIP, "embeddings.patch_embedding", "post_layernorm")
 
-    def _embedded(self, pixels: list[np.ndarray]) -> np.ndarray:
-        patches, learnt = self._patches(pixels), self._weights["embeddings.position_embedding.weight"]
-        return patches + _resampled(learnt, round(patches.shape[1] ** 0.5))
+    def _embedded(self, patches: np.ndarray) -> np.ndarray:
+        return patches + _resampled(self._weights["embeddings.position_embedding.weight"], round(len(patches) ** 0.5))
 
     def _pooled(self, tokens: np.ndarray) -> np.ndarray:
         """One learnt query attends to the patches."""
