@@ -12,6 +12,7 @@ from rich.status import Status
 
 from curbside.cli.shared import check_writable, err, out, print_json
 from curbside.errors import InputError, StopRun, describe, needing_extra
+from curbside.parallel import in_order
 
 if TYPE_CHECKING:
     from curbside.cases import Case
@@ -26,6 +27,8 @@ SrOption = Annotated[
     Path | None, typer.Option("--sr", help="Also write a DICOM structured report here, in the image's own study.")
 ]
 StudyUidOption = Annotated[bool, typer.Option("--study-uid", help="Put each study's UID in the output, to join on.")]
+# A large image takes gigabytes while it is decoded.
+_DECODED_AT_ONCE = 2
 
 
 @dataclass(frozen=True)
@@ -47,23 +50,24 @@ def consult_cases(cases: list["Case"], config: "Config", outputs: Outputs, text_
     if outputs.sr and (len(cases) > 1 or text_only):
         raise InputError("--sr goes with one case, whose image is read. `pacs worklist --sr` writes one for each.")
     consultant = Consultant(config)
-    referrals: list[Referral | InputError] = []
-    for case in cases:
+
+    def admit(case: "Case") -> "Referral | InputError":
         try:
-            referrals.append(consultant.admit(case, text_only).model_copy(update={"describe": not outputs.csv}))
+            return consultant.admit(case, text_only).model_copy(update={"describe": not outputs.csv})
         except InputError as error:
             if len(cases) == 1 and not outputs.csv:
                 raise
-            referrals.append(InputError(str(error)))  # the error itself would keep its frames' pixels in memory
+            return InputError(str(error))  # the error itself would keep its frames' pixels in memory
+
+    referrals = list(in_order(admit, cases, _DECODED_AT_ONCE))
     if outputs.sr:
         with needing_extra("sr"):
             from curbside.integrations.structured_report import check_sources
         check_sources(cases[0])
     if len(cases) > 1 and config.max_loaded and not text_only:
-        from curbside.engine.panel import needs_prefetch, prefetch_for_consults
+        from curbside.engine.panel import prefetch_for_consults
 
-        if needs_prefetch(config):
-            prefetch_for_consults(cases, config)
+        prefetch_for_consults(cases, config)
     consult_all(consultant, referrals, outputs, cases)
 
 
@@ -97,7 +101,8 @@ def _entries(
     from curbside.models.batching import batch_size, in_batches
     from curbside.reports.worklist import WorklistItem, columns_of, fault_of, unread
 
-    entries, stopped = [], list[StopRun]()
+    entries: list[WorklistItem] = []
+    stopped: list[StopRun] = []
     with err.status("Loading models") as status:
 
         def consult(number: int) -> WorklistItem:
@@ -113,7 +118,8 @@ def _entries(
             except Exception as error:
                 if len(cases) < 2 and not outputs.csv:
                     raise
-                stopped.extend([error] if isinstance(error, StopRun) else [])
+                if isinstance(error, StopRun):
+                    stopped.append(error)
                 return unread(cases[number], consultant.tools, describe(error), referral.case_id)
             columns = columns_of(cases[number]) if cases else {}
             return WorklistItem(result.case_id, result=result, error=fault_of(result), columns=columns)
@@ -136,8 +142,7 @@ def _show(entry: "WorklistItem", outputs: Outputs, case: "Case | None") -> None:
         result = entry.result or entry.not_read().model_copy(update={"metadata": case.own_metadata() if case else {}})
         print_json(result.model_dump(mode="json") | ({"study_uid": entry.uid or None} if outputs.study_uid else {}))
     elif entry.result:
-        from curbside.reports.terminal import plain
-        from curbside.reports.terminal_result import show_result
+        from curbside.reports.terminal import plain, show_result
 
         out.print(show_result(entry.result, outputs.details), "")
         if outputs.study_uid:

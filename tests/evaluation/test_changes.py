@@ -7,7 +7,7 @@ import pytest
 from langchain_core.language_models.fake_chat_models import FakeListChatModel
 
 import curbside
-from curbside.engine.prefetch import Prefetcher
+from curbside.engine.panel import Prefetcher
 from curbside.graph import Consultant
 from curbside.storage import digest
 from curbside.stress_tests import one_consult

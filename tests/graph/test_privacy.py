@@ -9,7 +9,7 @@ import pytest
 
 PROGRAM = """
 import sys, curbside
-from curbside.engine.prefetch import Prefetcher
+from curbside.engine.panel import Prefetcher
 from curbside.models import register_backend
 from langchain_core.runnables import RunnableLambda
 from langchain_core.tracers.langchain import wait_for_all_tracers
