@@ -21,7 +21,7 @@ U = TypeVar("U")
 IN_FLIGHT = 256
 # On a worker: what `setup` made for each run.
 _prepared: dict[str, Any] = {}
-one_at_a_time = threading.RLock()
+_one_at_a_time = threading.Lock()
 
 
 def on_cluster(
@@ -45,7 +45,7 @@ def connected(
         client = Client(address, timeout=15, set_as_default=False)
     except (OSError, ValueError):
         raise InputError(f"No Dask scheduler answers at {address}. Start one with `dask scheduler`.") from None
-    task = partial(_do, uuid4().hex, portable(config), setup, work)
+    task = partial(_do, uuid4().hex, _portable(config), setup, work)
 
     def remotely(item: T) -> U:
         try:
@@ -67,7 +67,7 @@ def _host(address: str) -> str:
     return urlsplit(address if "//" in address else f"//{address}").hostname or address
 
 
-def portable(config: Config) -> str:
+def _portable(config: Config) -> str:
     """A worker has a scratch home of its own, so this home's probes and knowledge base are named by path."""
     folders = list(config.probes.folders)
     if config.probes.fitted and (config.home / "probes").is_dir():
@@ -80,19 +80,9 @@ def portable(config: Config) -> str:
 
 
 def _do(run: str, settings: str, setup: Callable[[Config], S], work: Callable[[S, T], U], item: T) -> U:
-    with one_at_a_time:
-        if run not in _prepared:
-            _prepared[run] = setup(on_worker(settings))
-        return work(_prepared[run], item)
-
-
-def on_worker(settings: str) -> Config:
     from distributed import get_worker
 
-    return Config(**json.loads(settings), home=Path(get_worker().local_directory) / "curbside")
-
-
-def spread(
-    address: str, config: Config, work: Callable[..., Any], plan: tuple[Any, ...], items: Sequence[Any]
-) -> Iterator[tuple[int, Any]]:
-    return enumerate(on_cluster(address, config, str, lambda _, item: work(*plan, item), items))
+    with _one_at_a_time:
+        if run not in _prepared:
+            _prepared[run] = setup(Config(**json.loads(settings), home=Path(get_worker().local_directory) / "curbside"))
+        return work(_prepared[run], item)

@@ -77,3 +77,9 @@ def test_a_scheduler_elsewhere_needs_permission(config, labelled, monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)  # so that nothing could connect if the check failed
     with pytest.raises(curbside.InputError, match="--allow-remote"):
         curbside.evaluate(labelled(), "vote", scheduler="tcp://cluster.invalid:8786", config=config)
+
+
+def test_a_missing_dask_is_named(config, labelled, monkeypatch):
+    monkeypatch.setitem(sys.modules, "distributed", None)
+    with pytest.raises(curbside.InputError, match=r"distributed is missing.*\[dask\]"):
+        curbside.evaluate(labelled(), "vote", scheduler="tcp://127.0.0.1:8786", config=config)
