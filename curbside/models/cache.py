@@ -44,9 +44,8 @@ class Cache:
 
     def get(self, key: str) -> bytes | None:
         with self._mending():
-            return next(
-                (row["value"] for row in self._db.query("SELECT value FROM entries WHERE key = ?", (key,))), None
-            )
+            if rows := self._db.query("SELECT value FROM entries WHERE key = ?", (key,)):
+                return rows[0]["value"]
         return None
 
     def put(self, image: str | None, entries: Iterable[tuple[str, bytes]]) -> None:

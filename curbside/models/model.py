@@ -2,12 +2,14 @@
 
 import json
 import math
-from collections.abc import Callable, Iterator, Sequence
+import sqlite3
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any, TypeVar
 
 import numpy as np
+from langchain_core.callbacks import CallbackManagerForLLMRun
 from langchain_core.outputs import Generation, LLMResult
 from langchain_core.runnables.config import ensure_config, get_callback_manager_for_config
 from pydantic import BaseModel, ValidationError
@@ -51,8 +53,7 @@ class Model:
 
     def states(self, picture: Picture | None, asks: Sequence[Ask]) -> list[np.ndarray]:
         """The last token's state in every layer for each question, of shape (layers, width). A fault raises."""
-        image, identity = picture.info.id if picture else None, self.backend.identity()
-        keys = [digest([identity, image, key_of(ask)]) for ask in asks]
+        keys = self._keys(picture, asks)
         stored = {key: self.cache.get_array(f"{key}/states") for key in keys} if self.cache else {}
         found = {key: array for key, array in stored.items() if array is not None}
         missing = {key: ask for key, ask in zip(keys, asks, strict=True) if key not in found}
@@ -60,9 +61,9 @@ class Model:
             fresh = self.backend.states(picture, list(missing.values())) if missing else []
         for key, (choice, array) in zip(missing, fresh, strict=True):
             found[key] = _finite(array)
+            self._keep(picture, {key: choice})
             if self.cache:
-                self.cache.put_array(image, f"{key}/states", array)
-                self.cache.put(image, [(key, choice.model_dump_json().encode())])
+                self.cache.put_array(picture.info.id if picture else None, f"{key}/states", array)
         return [found[key] for key in keys]
 
     def choose_after(self, shots: Sequence[Shot], picture: Picture, ask: Ask) -> Choice:
@@ -72,8 +73,7 @@ class Model:
         if stored := self.cache and self.cache.get(key):
             return Choice.model_validate_json(stored)
         choice = self.backend.choose_after(shots, picture, ask)
-        if self.cache:
-            self.cache.put(picture.info.id, [(key, choice.model_dump_json().encode())])
+        self._keep(picture, {key: choice})
         return choice
 
     def vision(self, picture: Picture) -> np.ndarray:
@@ -100,50 +100,42 @@ class Model:
     ) -> list[Out]:
         if not items:
             return []
-        image = picture.info.id if picture else None
-        with no_upload():
-            runs = get_callback_manager_for_config(ensure_config()).on_llm_start(
-                {},
-                [items[0].prompt],
-                name=self.name,
-                inputs={
-                    "prompts": [item.prompt for item in items],
-                    "image": image,
-                    "settings": list(map(_settings, items)),
-                },
-            )
+        run = self._start_run(picture, items)
         try:
             outputs, fresh = self._cached(picture, items, compute, kind)
         except Exception as error:  # one model's fault, whatever it is, must not end the consult
-            runs[0].on_llm_error(error)
-            if isinstance(error, StopRun) or getattr(error, "sqlite_errorname", None):  # these are not the model's
+            run.on_llm_error(error)
+            if isinstance(error, StopRun | sqlite3.Error):  # these are not the model's
                 raise
             note_fault(self.name, "errored", describe(error))
-            return [kind(outcome="errored", error=describe(error)) for _ in items]
-        for output in outputs:
-            if _is_fault(output):
-                note_fault(self.name, output.outcome, output.error)
+            return [kind.of_error(error) for _ in items]
         if (recorder := _recorder.get()) and recorder[0] == self.name:
-            recorder[1].update(
-                {
-                    saved_key(picture, i): o.model_dump(exclude_defaults=True)
-                    for i, o in zip(items, outputs, strict=True)
-                }
-            )
-        usage = {
-            "prompt_tokens": sum(output.input_tokens for output in fresh),
-            "completion_tokens": sum(output.output_tokens for output in fresh),
-        }
-        generations: list[Any] = [[Generation(text=_for_the_trace(output)) for output in outputs]]
-        details: dict[str, Any] = {"token_usage": usage, "computed": len(fresh), "cached": len(items) - len(fresh)}
-        if snapshots := sorted({output.snapshot for output in outputs} - {""}):
-            details["model_name"] = ", ".join(snapshots)
-        result = LLMResult(generations=generations, llm_output=details)
-        if fault := next((output for output in outputs if _is_fault(output)), None):
-            runs[0].on_llm_error(ModelError(fault.error or fault.outcome), response=result)
+            for item, output in zip(items, outputs, strict=True):
+                recorder[1][saved_key(picture, item)] = output.model_dump(exclude_defaults=True)
+        faults = [output for output in outputs if _is_fault(output)]
+        for fault in faults:
+            note_fault(self.name, fault.outcome, fault.error)
+        if faults:
+            run.on_llm_error(ModelError(faults[0].error or faults[0].outcome), response=_for_the_trace(outputs, fresh))
         else:
-            runs[0].on_llm_end(result)
+            run.on_llm_end(_for_the_trace(outputs, fresh))
         return outputs
+
+    def _start_run(self, picture: Picture | None, items: Sequence[Ask | Request]) -> CallbackManagerForLLMRun:
+        """A batch of prompts is one run in the trace. `settings` are what goes with a prompt, such as its options."""
+        prose = {"question", "instruction", "context"}
+        inputs = {
+            "prompts": [item.prompt for item in items],
+            "image": picture.info.id if picture else None,
+            "settings": [item.model_dump(mode="json", exclude=prose, exclude_defaults=True) for item in items],
+        }
+        with no_upload():
+            callbacks = get_callback_manager_for_config(ensure_config())
+            return callbacks.on_llm_start({}, [items[0].prompt], name=self.name, inputs=inputs)[0]
+
+    def _keys(self, picture: Picture | None, items: Sequence[Ask | Request]) -> list[str]:
+        identity = self.backend.identity()
+        return [digest([identity, picture.info.id if picture else None, key_of(item)]) for item in items]
 
     def _cached(
         self,
@@ -153,20 +145,24 @@ class Model:
         kind: type[Out],
     ) -> tuple[list[Out], list[Out]]:
         """Every output, and those of them that had to be computed."""
-        image, identity = picture.info.id if picture else None, self.backend.identity()
-        keys = [digest([identity, image, key_of(item)]) for item in items]
-        stored = {key: self.cache.get(key) for key in keys} if self.cache else {}
-        found = {key: kind.model_validate_json(value) for key, value in stored.items() if value}
-        # An earlier release cached failures too.
-        found = {key: found[key] for key, item in zip(keys, items, strict=True) if _worth_keeping(item, found.get(key))}
-        missing = {key: item for key, item in zip(keys, items, strict=True) if key not in found}
+        keys, found, missing = self._keys(picture, items), {}, {}
+        for key, item in zip(keys, items, strict=True):
+            stored = self.cache.get(key) if self.cache else None
+            output = kind.model_validate_json(stored) if stored else None
+            if output and _worth_keeping(item, output):  # an earlier release cached failures too
+                found[key] = output
+            else:
+                missing[key] = item
         with lending(self.cache):
             fresh = dict(zip(missing, compute(picture, list(missing.values())), strict=True)) if missing else {}
-        if self.cache and fresh:
-            kept = {key: output for key, output in fresh.items() if _worth_keeping(missing[key], output)}
-            self.cache.put(image, [(key, output.model_dump_json().encode()) for key, output in kept.items()])
-        outputs = found | fresh
-        return [outputs[key] for key in keys], list(fresh.values())
+        self._keep(picture, {key: output for key, output in fresh.items() if _worth_keeping(missing[key], output)})
+        found |= fresh
+        return [found[key] for key in keys], list(fresh.values())
+
+    def _keep(self, picture: Picture | None, outputs: Mapping[str, Response]) -> None:
+        if self.cache and outputs:
+            entries = [(key, output.model_dump_json().encode()) for key, output in outputs.items()]
+            self.cache.put(picture.info.id if picture else None, entries)
 
 
 def _is_fault(output: Response) -> bool:
@@ -174,9 +170,9 @@ def _is_fault(output: Response) -> bool:
     return output.outcome != "ok" and not (output.outcome == "truncated" and isinstance(output, Reply))
 
 
-def _worth_keeping(item: Ask | Request, output: Response | None) -> bool:
+def _worth_keeping(item: Ask | Request, output: Response) -> bool:
     """A failure is never cached, and nor is a form that lacks a field."""
-    if output is None or _is_fault(output):
+    if _is_fault(output):
         return False
     if not (isinstance(item, Request) and isinstance(output, Reply) and item.json_schema) or output.tool_calls:
         return True
@@ -191,16 +187,21 @@ def _json_in(reply: Reply) -> str:
     return text[text.find("{") : text.rfind("}") + 1]
 
 
-def _settings(item: Ask | Request) -> dict[str, Any]:
-    """What goes with a prompt: its options, or its schema, tools, tool results and sampling."""
-    return item.model_dump(mode="json", exclude={"question", "instruction", "context"}, exclude_defaults=True)
-
-
-def _for_the_trace(output: Response) -> str:
-    exchanges = [exchange.model_dump(mode="json") for exchange in output.exchanges]
-    return json.dumps(
-        output.model_dump(mode="json", exclude_defaults=True) | ({"exchanges": exchanges} if exchanges else {})
-    )
+def _for_the_trace(outputs: Sequence[Response], fresh: Sequence[Response]) -> LLMResult:
+    generations: list[Any] = []
+    for output in outputs:
+        shown = output.model_dump(mode="json", exclude_defaults=True)
+        if output.exchanges:
+            shown["exchanges"] = [exchange.model_dump(mode="json") for exchange in output.exchanges]
+        generations.append(Generation(text=json.dumps(shown)))
+    usage = {
+        "prompt_tokens": sum(output.input_tokens for output in fresh),
+        "completion_tokens": sum(output.output_tokens for output in fresh),
+    }
+    details: dict[str, Any] = {"token_usage": usage, "computed": len(fresh), "cached": len(outputs) - len(fresh)}
+    if snapshots := sorted({output.snapshot for output in outputs} - {""}):
+        details["model_name"] = ", ".join(snapshots)
+    return LLMResult(generations=[generations], llm_output=details)
 
 
 def parse_form(reply: Reply, schema: type[Form]) -> tuple[Form | None, Reply]:
@@ -210,9 +211,8 @@ def parse_form(reply: Reply, schema: type[Form]) -> tuple[Form | None, Reply]:
     try:
         return schema.model_validate_json(_json_in(reply)), reply
     except ValidationError:
-        return None, reply.model_copy(
-            update={"outcome": "unparsed", "error": "unparsed: the reply does not fit the schema"}
-        )
+        error = "unparsed: the reply does not fit the schema"
+        return None, reply.model_copy(update={"outcome": "unparsed", "error": error})
 
 
 @contextmanager
