@@ -10,6 +10,7 @@ import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, wait
 from contextlib import contextmanager
+from contextvars import copy_context
 from typing import TypeVar
 
 from curbside.errors import StopRun
@@ -51,8 +52,8 @@ def pause(seconds: float, since: float) -> None:
         time.sleep(min(left, _POLL))
 
 
-def within(seconds: float, since: float, work: Callable[[], T]) -> T:
-    """The work's result, or a `TimeoutError`. Its thread is then left to end by itself, and never delays an exit."""
+def in_background(work: Callable[[], T]) -> Future[T]:
+    """A thread cannot be stopped, so one that hangs is left behind. It never delays an exit."""
     future: Future[T] = Future()
 
     def run() -> None:
@@ -61,9 +62,14 @@ def within(seconds: float, since: float, work: Callable[[], T]) -> T:
         except BaseException as error:
             future.set_exception(error)
 
+    threading.Thread(target=copy_context().run, args=(run,), daemon=True).start()
+    return future
+
+
+def within(seconds: float, since: float, work: Callable[[], T]) -> T:
+    """The work's result, or a `TimeoutError`."""
     stop_if_interrupted(since)
-    threading.Thread(target=run, daemon=True).start()
-    end = time.monotonic() + seconds
+    future, end = in_background(work), time.monotonic() + seconds
     while not wait([future], _POLL).done:
         stop_if_interrupted(since)
         if time.monotonic() > end:

@@ -1,4 +1,4 @@
-"""What the check is told of an image: an encoder's tokens of the whole of it, and a few statistics of its pixels."""
+"""The check's features: an encoder's tokens of the whole of it, and a few statistics of its pixels."""
 
 import numpy as np
 from PIL import Image

@@ -95,7 +95,7 @@ def out_of_its_circle(image: Image.Image) -> Image.Image | None:
     return image.crop((round(across - half), round(down - half), round(across + half), round(down + half)))
 
 
-def apart(image: Image.Image) -> list[Image.Image]:
+def split_pair(image: Image.Image) -> list[Image.Image]:
     """Two pictures that lie side by side, or one above the other, without any plain gap between them."""
     grey, (width, height) = np.asarray(image.convert("L")), image.size
     (across, left, right), (down, top, bottom) = _seam(grey.T), _seam(grey)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 from PIL import Image, ImageOps
@@ -16,7 +17,8 @@ from curbside.checking.model import CUT_OFF, KINDS, TURNS, CheckModel
 # Dark skin in good light still has highlights, so darkness goes by the level of the brightest pixels.
 _DARK = 120
 _FEWEST_PIXELS = {"skin": 128, "chest": 160}
-_SIGNS = {"cut_out": "framed", "split": "pair", "inverted": "negative"}
+Repair = Literal["cut_out", "split", "inverted", "turned"]
+_SIGNS: dict[Repair, str] = {"cut_out": "framed", "split": "pair", "inverted": "negative"}
 _MOST_TIMES = {"cut_out": 2, "split": 2, "inverted": 1, "turned": 1}
 _UNREPAIRED = {
     "cut_out": "it may lie in a viewer's frame",
@@ -30,7 +32,7 @@ class Inspection(BaseModel):
     """`needs` are the repairs to try, in order. `turned_by` is in degrees anticlockwise."""
 
     kind: str = "scan"
-    needs: list[str] = []
+    needs: list[Repair] = []
     turned_by: int = 0
     framed: bool = False
     faults: list[str] = []
@@ -58,15 +60,11 @@ class Checker:
         faults = [code for code in FAULTS if code in [*found, *measured]]
         if kind == "skin":
             faults = _chief(faults, "framed" in found)
-        if "photographed" in faults or (kind == "skin" and geometry.out_of_its_circle(image)):
-            needs = list(dict.fromkeys(["cut_out", *needs]))
-        return Inspection(
-            kind=kind,
-            needs=needs,
-            turned_by=90 * TURNS.index(turn or TURNS[0]),
-            framed="framed" in found,
-            faults=faults,
-        )
+        surrounded = "photographed" in faults or (kind == "skin" and geometry.out_of_its_circle(image))
+        if surrounded and "cut_out" not in needs:
+            needs.insert(0, "cut_out")
+        turned_by = 90 * TURNS.index(turn) if turn else 0
+        return Inspection(kind=kind, needs=needs, turned_by=turned_by, framed="framed" in found, faults=faults)
 
     def repair(self, picture: Picture, verdict: Inspection) -> list[Picture]:
         """The picture with its faults, or what was made of it. A DICOM file's header says how it is to be shown."""
@@ -77,19 +75,20 @@ class Checker:
             parts = [(part, self.check(part)) for part in self._apply(need, picture, verdict)]
             again = _MOST_TIMES[need] == 1 and any(need in second.needs for _, second in parts)
             if any(second.kind != "scan" for _, second in parts) and not again:
-                return [
-                    made for part, second in parts for made in self.repair(_after(need, picture, part, verdict), second)
-                ]
+                repaired = []
+                for part, second in parts:
+                    repaired += self.repair(_after(need, picture, part, verdict), second)
+                return repaired
         return [Picture(picture.image, noted(info, verdict))]
 
-    def _apply(self, need: str, picture: Picture, verdict: Inspection) -> list[Image.Image]:
+    def _apply(self, need: Repair, picture: Picture, verdict: Inspection) -> list[Image.Image]:
         image = picture.image
         if need == "turned":
             return [image.rotate(-verdict.turned_by, expand=True)]
         if need == "inverted":
             return [ImageOps.invert(image)]
         if need == "split":
-            return geometry.apart(image)
+            return geometry.split_pair(image)
         inner = geometry.out_of_its_circle(image) if verdict.kind == "skin" else None
         if not inner and verdict.framed and (corners := geometry.corners_of(self.model.locate(image))) is not None:
             cut = geometry.straightened if "photographed" in verdict.faults else geometry.out_of_its_frame
@@ -106,7 +105,7 @@ def noted(info: ImageInfo, verdict: Inspection) -> ImageInfo:
         faults -= {MIRRORED, "photographed"}
         verdict = verdict.model_copy(update={"needs": [need for need in verdict.needs if need != "inverted"]})
     if left := [need for need in verdict.needs if need not in info.repairs and (need != "cut_out" or verdict.framed)]:
-        faults -= {*CUT_OFF, MIRRORED}  # they are told only of one upright film
+        faults -= {*CUT_OFF, MIRRORED}  # they can be judged only on one upright film
         why = "a DICOM image is shown as its header says" if dicom else "that could not be put right"
         notes.append(f"{_UNREPAIRED[left[0]]}, but {why}. If so, export the one image afresh")
     unusable = info.unusable or (
@@ -116,7 +115,7 @@ def noted(info: ImageInfo, verdict: Inspection) -> ImageInfo:
     return info.model_copy(update=changes)
 
 
-def _after(repair: str, before: Picture, image: Image.Image, verdict: Inspection) -> Picture:
+def _after(repair: Repair, before: Picture, image: Image.Image, verdict: Inspection) -> Picture:
     """The repair is of the image as it was given, so any words on it are in view again."""
     made, info = Picture.of(image, before.info.format), before.info
     changes = made.info.model_dump(include={"id", "width", "height", "unusable", "original", "covered"}) | {

@@ -31,6 +31,7 @@ from curbside.cli.shared import (
 from curbside.errors import InputError
 from curbside.text.sentences import joined
 
+OptionsOption = Annotated[str | None, typer.Option(help="The question's options, separated by commas.")]
 WindowOption = Annotated[
     str | None,
     typer.Option(
@@ -50,14 +51,14 @@ def consult(
     question: Annotated[
         list[str] | None, typer.Option(help="A question; may be repeated. Default: the specialty's own.")
     ] = None,
-    options: Annotated[str | None, typer.Option(help="The question's options, separated by commas.")] = None,
+    options: OptionsOption = None,
     max_answers: Annotated[int, typer.Option(min=1, help="How many of the options may hold at once.")] = 1,
     history: Annotated[list[str] | None, typer.Option(help="The patient's history; may be repeated.")] = None,
     prior: Annotated[
         list[Path] | None, typer.Option(help="A prior report, as text or JSON, or an earlier image; may be repeated.")
     ] = None,
-    specialty: Annotated[str | None, typer.Option(help="Default: told from the image.")] = None,
-    region: Annotated[str | None, typer.Option(help="Such as chest or head. Default: told from the image.")] = None,
+    specialty: Annotated[str | None, typer.Option(help="Default: inferred from the image.")] = None,
+    region: Annotated[str | None, typer.Option(help="Such as chest or head. Default: inferred from the image.")] = None,
     window: WindowOption = None,
     mode: Annotated[str | None, typer.Option(help="agentic (the default), or the shorter reasoning-layer.")] = None,
     profile: Annotated[str | None, typer.Option(help="cpu, gpu or paper, in place of the settings' own.")] = None,
@@ -114,7 +115,7 @@ def consult(
 def follow_up(
     trace: Annotated[str, typer.Argument(metavar="ID", help="A consult's trace id, the start of one, or 'last'.")],
     questions: Annotated[list[str], typer.Argument(metavar="QUESTION...", help="Each in its own quotes.")],
-    options: Annotated[str | None, typer.Option(help="The question's options, separated by commas.")] = None,
+    options: OptionsOption = None,
     allow_remote: RemoteOption = False,
     report: ReportOption = None,
     details: DetailsOption = False,
@@ -169,24 +170,16 @@ def image(
     check_writable(target, file)
     studies = timeline(to_case({"images": [file], "window": window}, "the command line"))
     picture, buffer = studies.today[0], io.BytesIO()
-    for line in studies.warnings + (
-        [f"This is the first of {len(studies.today)} images."] if studies.today[1:] else []
-    ):
-        err.print(line, markup=False)
+    for warning in studies.warnings:
+        err.print(warning, markup=False)
+    if len(studies.today) > 1:
+        err.print(f"This is the first of {len(studies.today)} images.", markup=False)
     picture.image.save(buffer, "PNG")
     write_atomically(target, buffer.getvalue())
     info = picture.info
     if as_json:
         print_json(info.model_dump())
     else:
-        details = [
-            f"from {info.format}",
-            f"{info.width} x {info.height}",
-            info.modality,
-            info.region,
-            info.view,
-            info.window,
-            *info.notes,
-            info.unusable,
-        ]
+        header = [info.modality, info.region, info.view, info.window]
+        details = [f"from {info.format}", f"{info.width} x {info.height}", *header, *info.notes, info.unusable]
         out.print(f"{target}: {', '.join(filter(None, details))}", markup=False)

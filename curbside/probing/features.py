@@ -18,7 +18,9 @@ from curbside.probing.framing import framed, jitter
 from curbside.specialties import Catalog, Specialty
 from curbside.storage import digest
 
-IMAGE_KINDS = ("states", "vision", "encoder", "pooled", "patches")
+# A source is named as `kind` or `kind:model`. The first kinds are drawn from a vision-language model.
+VLM_KINDS, ENCODER_KINDS = ("states", "vision"), ("encoder", "pooled", "patches")
+IMAGE_KINDS = VLM_KINDS + ENCODER_KINDS
 HISTORY_KINDS = ("form", "mentions", "words", "embedding")
 ENCODER = "facebook/dinov2-small"
 EMBEDDER = "sentence-transformers/all-MiniLM-L6-v2"
@@ -43,15 +45,8 @@ def full_name(source: str, model: str) -> str:
     kind, _, named = source.partition(":")
     if kind not in IMAGE_KINDS + HISTORY_KINDS:
         raise InputError(f"Unknown features {source!r}. Use: history, {', '.join(IMAGE_KINDS + HISTORY_KINDS)}.")
-    default = {
-        "states": model,
-        "vision": model,
-        "encoder": ENCODER,
-        "pooled": ENCODER,
-        "patches": ENCODER,
-        "embedding": EMBEDDER,
-    }.get(kind)
-    return f"{kind}:{named or default}" if default else kind
+    defaults = dict.fromkeys(VLM_KINDS, model) | dict.fromkeys(ENCODER_KINDS, ENCODER) | {"embedding": EMBEDDER}
+    return f"{kind}:{named or defaults[kind]}" if kind in defaults else kind
 
 
 class Features:
@@ -65,7 +60,7 @@ class Features:
     def identity(self, source: str, specialty: Specialty | None = None) -> dict[str, str]:
         """What must be the same when a probe is used as when it was fitted. Precision may differ."""
         kind, _, name = source.partition(":")
-        if kind in ("states", "vision"):
+        if kind in VLM_KINDS:
             identity = self.models.get(name).backend.identity()
             return {key: identity[key] for key in ("model", "revision", "preprocessing")}
         if name:

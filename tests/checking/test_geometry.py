@@ -30,7 +30,7 @@ def test_corners_leave_a_thumbnail_out():
 @pytest.mark.parametrize(("join", "size"), [(beside, (300, 300)), (above, (300, 300)), (above, (300, 150))])
 def test_a_pair_comes_apart_exactly(join, size):
     pair = [textured(1, size), textured(2, size)]
-    assert geometry.apart(join(*pair)) == pair
+    assert geometry.split_pair(join(*pair)) == pair
 
 
 def test_only_a_round_field_is_cut_to_a_square():
