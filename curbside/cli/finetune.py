@@ -1,7 +1,7 @@
 """`finetune` and `compare`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -77,5 +77,5 @@ def compare(
     """Run the agents paper's six configurations: direct, reasoning layer and agentic RAG, each base and tuned."""
     from curbside.evaluation.configurations import compare_configurations
 
-    given = vars(options) | {"dry_run": dry_run, "scheduler": scheduler}
+    given: dict[str, Any] = vars(options) | {"dry_run": dry_run, "scheduler": scheduler}
     shared.show_run(compare_configurations(data, comma_list(tuned), comma_list(base), **given), as_json)

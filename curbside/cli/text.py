@@ -51,14 +51,9 @@ def fit(
     as_json: shared.JsonOption = False,
 ) -> None:
     """Rebuild the reader from the examples that ship and your own. It takes about 25 minutes on two cores."""
-    from rich.console import Console
-    from rich.progress import Progress
-
     from curbside.fitting.text_card import build_reader
 
-    with Progress(console=Console(stderr=True), transient=True) as bar:
-        task = bar.add_task("Fine-tuning", total=None)
-        card = build_reader(folder, examples or [], progress=lambda n, of: bar.update(task, completed=n, total=of))
+    card = build_reader(folder, examples or [])
     if as_json:
         shared.print_json(card.model_dump(mode="json"))
         return

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from curbside.agents import check_images, read_context
 from curbside.cases import Answer, Case
 from curbside.cases.evidence import Notes, Query, Read
-from curbside.cases.results import ImageInfo, Region
+from curbside.cases.results import ImageInfo, ImageRegion
 from curbside.config import Config
 from curbside.decision import Entry
 from curbside.decision.translation import translate
@@ -36,7 +36,7 @@ class ScoredRead:
     row: Row
     declined: bool
     image: str | None
-    regions: list[Region]
+    regions: list[ImageRegion]
 
 
 class BlindReading:
@@ -198,4 +198,4 @@ def _answer(query: Query, read: Read, thresholds: Config | None = None) -> Answe
 
 def _is_sure(query: Query, read: Read, config: Config) -> bool:
     weighed = weigh(Entry(query=query, blind=read.model_copy(update={"record": None})), config)
-    return len(weighed.possible(config)) == 1 and weighed.answer_set != []
+    return weighed.is_sure and weighed.answer_set != []

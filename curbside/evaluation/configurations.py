@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Literal
 
 from curbside.config import ConfigLike, load_config
 from curbside.engine.arms import Arm, single
@@ -15,10 +15,11 @@ from curbside.reports import plots
 from curbside.reports.document import Table
 from curbside.tracing import TraceStore
 
-_WAYS: dict[str, dict[str, Any]] = {
-    "direct": {"kind": "vote"},
-    "reasoning layer": {"kind": "graph", "changes": {"mode": "reasoning-layer"}},
-    "agentic RAG": {"kind": "graph", "changes": {"mode": "agentic"}},
+# Each one's kind of arm, and its settings.
+_WAYS: dict[str, tuple[Literal["vote", "graph"], dict[str, Any]]] = {
+    "direct": ("vote", {}),
+    "reasoning layer": ("graph", {"mode": "reasoning-layer"}),
+    "agentic RAG": ("graph", {"mode": "agentic"}),
 }
 
 
@@ -28,17 +29,14 @@ def compare_configurations(
     """`options` are `evaluate`'s. Probes are off in the six, where they would answer in the panel's place."""
     config = load_config(config)
     panels: dict[str, list[Any]] = {"base": list(base) or [m.model_dump() for m in config.panel], "tuned": list(tuned)}
-    arms = [
-        Arm(
-            name=f"{way}, {kind}",
-            kind=spec["kind"],
-            changes=spec.get("changes", {}) | {"panel": panel, "probes": {"shipped": False, "fitted": False}},
-        )
-        for way, spec in _WAYS.items()
-        for kind, panel in panels.items()
-    ]
-    for panel in (config.changed(panel=panel).panel for panel in panels.values() if len(panel) > 1):
-        arms += [single("likelihood", member.model) for member in panel]
+    arms = []
+    for way, (kind, changes) in _WAYS.items():
+        for name, panel in panels.items():
+            settings = changes | {"panel": panel, "probes": {"shipped": False, "fitted": False}}
+            arms.append(Arm(name=f"{way}, {name}", kind=kind, changes=settings))
+    for panel in panels.values():
+        if len(panel) > 1:
+            arms += [single("likelihood", member.model) for member in config.changed(panel=panel).panel]
     run = evaluate(data, [*arms, Arm(name="probe", kind="probe")], config=config, **options)
     if not run.folder or not run.summary["arms"]:
         return run
@@ -51,13 +49,13 @@ def compare_configurations(
     run.document.tables.insert(1, Table("Cost", ["configuration", "accuracy", "prompts", "tokens"], rows, note))
     types = list(next(iter(scores.values()))["by"]["type"])
     more = [] if len(types) >= 3 else ["macro_f1", "coverage"]
-    for kind in panels:
+    for panel_name in panels:
         series = {
             name: [s["by"]["type"][t]["accuracy"] for t in types] + [s[key] or 0 for key in more]
             for name, s in scores.items()
-            if name.endswith(kind) or name == "probe"
+            if name in ("probe", *(f"{way}, {panel_name}" for way in _WAYS))
         }
-        run.document.plots.append(plots.radar(f"With {kind} models", types + more, series))
+        run.document.plots.append(plots.radar(f"With {panel_name} models", types + more, series))
     RunFolder(run.folder).finish(run.rows, run.summary, run.document)
     return run
 

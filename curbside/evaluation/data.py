@@ -1,7 +1,7 @@
 """The splits of a data set that a run needs."""
 
 import random
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Union, cast
@@ -35,7 +35,8 @@ def as_dataset(data: Data, split: str | None, config: Config, **options: Any) ->
     return Dataset("cases", "all", ["all"], list(cases))
 
 
-def check_columns(wanted: Sequence[str], known: Collection[str]) -> None:
+def check_columns(wanted: Sequence[str], metadata: Sequence[dict[str, Any]]) -> None:
+    known = {column for each in metadata for column in each}
     if unknown := [column for column in wanted if column not in known]:
         raise InputError(f"--by {', '.join(unknown)}: no such column. There are: {', '.join(sorted(known)) or 'none'}.")
 

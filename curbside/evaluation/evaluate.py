@@ -3,7 +3,6 @@
 import json
 from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 from curbside.datasets import Dataset
@@ -12,11 +11,9 @@ from curbside.engine.constant import fit_constants
 from curbside.engine.execution import CaseJob, execute
 from curbside.engine.options import with_keywords
 from curbside.engine.panel import needs_prefetch, prefetch
-from curbside.engine.planning import Run, check_arms, default_folder, dry_run_report, run_settings
-from curbside.engine.resuming import resume
-from curbside.engine.run_folder import RunFolder
+from curbside.engine.planning import Run, check_arms, dry_run_report, open_run
 from curbside.engine.runner import Runner, gold_rows
-from curbside.engine.targets.naming import named_arms, with_reading
+from curbside.engine.targets.naming import arms_for
 from curbside.engine.variant import Variant
 from curbside.errors import InputError
 from curbside.evaluation import leakage
@@ -38,14 +35,13 @@ def evaluate(data: Data, arms: Any = None, *, options: EvalOptions) -> Run:
     Called again with the same arguments, it resumes. A finished run of your own agent is made afresh.
     """
     config, text_only = options.settings, options.text_only
-    arms = named_arms(arms or (["constant", "graph"] if text_only else DEFAULT_ARMS), config)
-    arms = with_reading(arms, options.parser, options.judge, options.timeout)
+    arms = arms_for(arms or (["constant", "graph"] if text_only else DEFAULT_ARMS), options)
     arms = distinct(arms + swept(options.sweep or {}, config))
     no_images = text_only or all(arm.text_only or arm.kind == "constant" for arm in arms)
     splits = Splits(data, options, no_images, options.open_ended)
     dataset, leaks = _cases_to_score(splits, arms)
-    owners = [owner for case in dataset.cases for owner in (case, *case.questions)]
-    check_columns(options.by, {column for owner in owners for column in owner.metadata})
+    metadata = [case.metadata for case in dataset.cases] + [q.metadata for c in dataset.cases for q in c.questions]
+    check_columns(options.by, metadata)
     check_arms(arms, config)
     jobs = [CaseJob([(arm, Variant(case, text_only=text_only)) for arm in arms]) for case in dataset.cases]
     if options.dry_run:
@@ -53,11 +49,9 @@ def evaluate(data: Data, arms: Any = None, *, options: EvalOptions) -> Run:
         planned.document.warnings += leaks
         return planned
 
-    settings = run_settings(dataset, arms, config, seed=options.seed, text_only=text_only)
-    folder = RunFolder(Path(options.out or default_folder("eval", dataset, settings)))
     constants, notes = _constants(splits, dataset) if any(arm.kind == "constant" for arm in arms) else ({}, [])
-    with folder.open("eval", settings, config.home):
-        notes += resume(folder, arms, options.retry_failed, options.restart)
+    with open_run("eval", dataset, arms, options) as run:
+        folder, notes = run.folder, notes + run.notes
         if needs_prefetch(config) and not no_images and not options.scheduler:
             prefetch(dataset.cases, config)
         records = execute(jobs, Runner(config, folder.id, constants), folder, options.scheduler, options.concurrency)

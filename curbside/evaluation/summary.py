@@ -53,28 +53,23 @@ def summarise(
 ) -> tuple[dict[str, Any], Report]:
     everything = [row for record in records for row in record.answers]
     arms = grouped([row for row in everything if row.gold], lambda row: row.arm)
-    scored = {
-        arm: metrics.scores(rows)
-        | {
+    scored: dict[str, Any] = {}
+    tested: dict[tuple[str, str], dict[str, Any]] = {}
+    for arm, rows in arms.items():
+        findings = {name: clinical.diagnostic(own, seed=seed) for name, own in _findings(rows).items()}
+        tested |= {(arm, name): figures for name, figures in findings.items()}
+        scored[arm] = metrics.scores(rows) | {
             "interval": metrics.accuracy_interval(rows, seed),
             "failures": failures(rows),
             "dead_models": dead_models(rows),
             "seconds": sum(record.seconds for record in records if record.arm == arm),
             "by": _breakdowns(rows, by),
+            "clinical": findings,
         }
-        for arm, rows in arms.items()
-    }
     compared = [{"first": b, "second": a, **compare(arms[b], arms[a], seed)} for a, b in combinations(arms, 2)]
     document = Report(f"Evaluation on {dataset.name}", dataset.notes(), failure_warnings(everything))
     if unlabelled := sum(not row.gold for row in everything):
         document.warnings.append(f"{unlabelled} answers have no gold label. They are in the rows, and in no score.")
-    tested = {
-        (arm, name): clinical.diagnostic(own, seed=seed)
-        for arm, rows in arms.items()
-        for name, own in _findings(rows).items()
-    }
-    for arm, figures in scored.items():
-        figures["clinical"] = {name: found for (owner, name), found in tested.items() if owner == arm}
     if scored:
         document.warnings += leakage.constant_predictions(everything) + leakage.shortcuts(next(iter(arms.values())))
         document.tables = _tables(scored, compared)
@@ -112,14 +107,12 @@ def _tables(scored: dict[str, Any], compared: list[dict[str, Any]]) -> list[Tabl
                 for v in values
                 for arm, s in scored.items()
             ]
-            tables.append(
-                Table(f"All scores by {name}", [name, "arm", "accuracy", *headings.values()], full, detail=True)
-            )
+            columns = [name, "arm", "accuracy", *headings.values()]
+            tables.append(Table(f"All scores by {name}", columns, full, detail=True))
     if compared:
         columns = ["arm", "against", "difference", "paired 95% interval", "McNemar p", "agreement"]
-        tables.append(
-            Table("Paired comparisons", columns, [list(c.values()) for c in compared], detail=len(compared) > 6)
-        )
+        rows = [list(comparison.values()) for comparison in compared]
+        tables.append(Table("Paired comparisons", columns, rows, detail=len(rows) > 6))
     return tables
 
 
@@ -144,7 +137,6 @@ def _plots(scored: dict[str, Any], compared: list[dict[str, Any]], arms: dict[st
         made.append(plots.radar("Accuracy by question type", types, series))
     if len(arms) > 2:
         agree = {frozenset((c["first"], c["second"])): c["agreement"] for c in compared}
-        made.append(
-            plots.heatmap("Agreement", list(arms), [[agree.get(frozenset((a, b)), 1.0) for b in arms] for a in arms])
-        )
+        shares = [[agree.get(frozenset((a, b)), 1.0) for b in arms] for a in arms]
+        made.append(plots.heatmap("Agreement", list(arms), shares))
     return made

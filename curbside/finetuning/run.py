@@ -3,7 +3,7 @@
 import json
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from curbside.config import Config, ConfigLike, load_config
 from curbside.datasets import Dataset
@@ -52,54 +52,43 @@ def finetune(
     if not examples:
         raise InputError("There is nothing to learn from: no case has both an image and a gold answer.")
     folder, identity = RunFolder(Path(out)), Models(config).get(model).backend.identity()
-    settings = {
-        "model": identity,
-        "recipe": recipe.model_dump(),
-        "data": [[d.fingerprint() for d in pair] for pair in pairs],
-    }
-    with folder.open("finetune", settings, config.home):
+    fingerprints = [[seen.fingerprint(), held.fingerprint()] for seen, held in pairs]
+    with folder.open("finetune", {"model": identity, "recipe": recipe.model_dump(), "data": fingerprints}, config.home):
         summary = train(model.removeprefix("hf:"), examples, recipe, folder.path, config)
-        tuned = f"hf:{folder.path / 'model'}"
-        scores = [
-            _before_and_after(held, model, tuned, folder.path / f"held-out-{n}", config)
+        summary["model"] = f"hf:{folder.path / 'model'}"
+        summary["held_out"] = [
+            _before_and_after(held, model, summary["model"], folder.path / f"held-out-{n}", config)
             for n, (_, held) in enumerate(pairs, 1)
         ]
-        notes = [seen.notes()[0] for seen, _ in pairs] + [
-            f"{len(examples)} examples, {len(summary['losses'])} steps. Name the tuned model as {tuned}"
-        ]
-        if "merge_difference" in summary:
-            notes.append(f"Merging moved no checked probability by more than {summary['merge_difference']:.0e}.")
-        warnings = [
-            f"Fine-tuning lowered accuracy on {s['data']} from {s['before']:.3f} to {s['after']:.3f}. Prefer "
-            "the base model."
-            for s in scores
-            if s["after"] < s["before"]
-        ]
-        table = Table(
-            "Held-out accuracy",
-            ["data", "questions", "before", "after", "paired 95% interval of the change"],
-            [list(s.values()) for s in scores],
-        )
-        curve = plots.lines("Training loss", "step", "loss", {"loss": dict(enumerate(summary["losses"], 1))})
-        document = Report(f"Fine-tuning {short(model)}", notes, warnings, [table], [curve])
-        summary |= {"model": tuned, "held_out": scores, "warnings": warnings}
+        document = _report(model, summary, len(examples), [seen.notes()[0] for seen, _ in pairs])
+        summary["warnings"] = document.warnings
         write_atomically(folder.path / "summary.json", json.dumps(summary, indent=1))
         document.save(folder.path)
     return Run(summary, document, folder.path)
 
 
+def _report(model: str, summary: dict[str, Any], examples: int, notes: list[str]) -> Report:
+    notes.append(f"{examples} examples, {len(summary['losses'])} steps. Name the tuned model as {summary['model']}")
+    if "merge_difference" in summary:
+        notes.append(f"Merging moved no checked probability by more than {summary['merge_difference']:.0e}.")
+    warnings = [
+        f"Fine-tuning lowered accuracy on {s['data']} from {s['before']:.3f} to {s['after']:.3f}. Prefer "
+        "the base model."
+        for s in summary["held_out"]
+        if s["after"] < s["before"]
+    ]
+    columns = ["data", "questions", "before", "after", "paired 95% interval of the change"]
+    table = Table("Held-out accuracy", columns, [list(scores.values()) for scores in summary["held_out"]])
+    curve = plots.lines("Training loss", "step", "loss", {"loss": dict(enumerate(summary["losses"], 1))})
+    return Report(f"Fine-tuning {short(model)}", notes, warnings, [table], [curve])
+
+
 def _before_and_after(held: Dataset, base: str, tuned: str, folder: Path, config: Config) -> dict[str, Any]:
     """Several answers are taught as a written list, so they are tested as one."""
     listed = any(question.max_answers > 1 for case in held.cases for question in case.questions)
-    arms = [
-        Arm(name=name, kind="free-text" if listed else "likelihood", subject=m)
-        for name, m in (("before", base), ("after", tuned))
-    ]
+    kind: Literal["free-text", "likelihood"] = "free-text" if listed else "likelihood"
+    arms = [Arm(name="before", kind=kind, subject=base), Arm(name="after", kind=kind, subject=tuned)]
     summary = evaluate(held, arms, out=folder, config=config).summary
     accuracy = {name: scored["accuracy"] for name, scored in summary["arms"].items()}
-    return {
-        "data": f"{held.name}, {held.split}",
-        "questions": held.questions,
-        **accuracy,
-        "interval": summary["comparisons"][0]["interval"],
-    }
+    change = summary["comparisons"][0]["interval"]
+    return {"data": f"{held.name}, {held.split}", "questions": held.questions, **accuracy, "interval": change}

@@ -21,6 +21,7 @@ from curbside.models.cache import Cache, lending
 from curbside.models.hardware import choose_device
 from curbside.models.hf.backend import TransformersBackend
 from curbside.models.hf.runners import PlainRunner
+from curbside.storage import read_text, write_atomically
 
 _WHOLE = "complete"
 
@@ -52,7 +53,7 @@ def train(name: str, examples: list[Example], recipe: Recipe, folder: Path, conf
     """Train, or go on from the last whole checkpoint, and leave the model in `folder / "model"`."""
     record = folder / "training.json"
     if record.exists() and (folder / "model").exists():
-        return json.loads(record.read_text())
+        return json.loads(read_text(record))
     runner = _load(name, config, _quantization(recipe, config))
     model, device = runner.model, runner.model.device.type
     half = model.dtype == torch.bfloat16
@@ -96,11 +97,10 @@ def train(name: str, examples: list[Example], recipe: Recipe, folder: Path, conf
         peft_config=None if recipe.full else lora,
     )
     trainer.remove_callback(PrinterCallback)
-    marks = sorted(
-        (folder / "checkpoints").glob(f"*/{_WHOLE}"), key=lambda mark: int(mark.parent.name.partition("-")[2])
-    )
+    checkpoints = [mark.parent for mark in (folder / "checkpoints").glob(f"*/{_WHOLE}")]
+    last = max(checkpoints, key=lambda path: int(path.name.partition("-")[2]), default=None)
     with lending(Cache(config.home) if config.cache else None):
-        trainer.train(resume_from_checkpoint=str(marks[-1].parent) if marks else None)
+        trainer.train(resume_from_checkpoint=str(last) if last else None)
     found: dict[str, Any] = {"losses": [float(entry["loss"]) for entry in trainer.state.log_history if "loss" in entry]}
     if not recipe.full:
         trainer.model.save_pretrained(folder / "adapter")
@@ -111,7 +111,7 @@ def train(name: str, examples: list[Example], recipe: Recipe, folder: Path, conf
     partial = folder / "model.partial"
     model.save_pretrained(partial)
     runner.prompter.processor.save_pretrained(partial)
-    record.write_text(json.dumps(found))
+    write_atomically(record, json.dumps(found))
     shutil.rmtree(folder / "model", ignore_errors=True)
     partial.rename(folder / "model")
     return found
@@ -122,11 +122,12 @@ def _merge(runner: PlainRunner, adapter: Path, examples: list[Example]) -> tuple
     batches = [Collator(runner, frozen_tower=True)([example]) for example in examples]
 
     def probabilities(model: Any) -> torch.Tensor:
-        with torch.no_grad():
-            outputs = [model(**{k: v for k, v in batch.items() if k != "labels"}).logits[0, :-1] for batch in batches]
-        return torch.cat(
-            [logits[b["labels"][0, 1:] >= 0].float().softmax(-1) for logits, b in zip(outputs, batches, strict=True)]
-        )
+        answers = []
+        for batch in batches:
+            with torch.no_grad():
+                logits = model(**{name: value for name, value in batch.items() if name != "labels"}).logits
+            answers.append(logits[0, :-1][batch["labels"][0, 1:] >= 0])
+        return torch.cat(answers).float().softmax(-1)
 
     adapted = PeftModel.from_pretrained(runner.model, adapter).eval()
     before = probabilities(adapted)

@@ -11,7 +11,7 @@ from safetensors.numpy import load, save
 from curbside.cases.pixels import Picture
 from curbside.datasets import Dataset
 from curbside.errors import InputError
-from curbside.fitting.attention_training import HeadRecipe, Sample, train_head
+from curbside.fitting.attention_training import RECIPE, Sample, train_head
 from curbside.fitting.estimator import folds
 from curbside.fitting.extraction import Extractor
 from curbside.fitting.gate import fit_gate
@@ -50,7 +50,7 @@ def fit_attention(extractor: Extractor, tasks: Sequence[Task], dataset: Dataset,
 
     Tokens and finished heads are cached, so an interrupted fit resumes.
     """
-    (source,), seed, views, recipe = options.features, options.seed, options.views, HeadRecipe()
+    (source,), seed, views = options.features, options.seed, options.views
     if unfit := [task.name for task in tasks if task.target.scope != "question" or task.target.multi]:
         raise InputError(
             f"An attention probe takes fixed questions with one answer each. Leave out: {', '.join(unfit)}."
@@ -83,8 +83,8 @@ def fit_attention(extractor: Extractor, tasks: Sequence[Task], dataset: Dataset,
     outputs: list[list[np.ndarray]] = [[] for _ in images]
     for member, (fold, number) in enumerate(progress(members, len(members), "Heads")):
         seen = [image for image, own in zip(images, fold, strict=True) if own != number]
-        key = digest([data, fold.tolist(), asdict(recipe), seed, member])
-        head = _cached(extractor, key, partial(train_head, seen, sizes, recipe, seed + member))
+        key = digest([data, fold.tolist(), asdict(RECIPE), seed, member])
+        head = _cached(extractor, key, partial(train_head, seen, sizes, seed + member))
         arrays |= {f"head/{member}/{part}": array for part, array in head.items()}
         for row in np.flatnonzero(fold == number).tolist():
             outputs[row].append(attend(head, images[row][0].tokens, sizes)[0])
@@ -148,10 +148,9 @@ def _labels(tasks: Sequence[Task], cases: list[str], dataset: Dataset) -> tuple[
 
 
 def _box(given: object, case: str) -> Box:
-    match given:
-        case [int() | float() as left, int() | float() as top, int() | float() as right, int() | float() as bottom] if (
-            0 <= left < right <= 1.01 and 0 <= top < bottom <= 1.01
-        ):
+    if isinstance(given, list | tuple) and len(given) == 4 and all(isinstance(edge, int | float) for edge in given):
+        left, top, right, bottom = given
+        if 0 <= left < right <= 1.01 and 0 <= top < bottom <= 1.01:
             return left, top, right, bottom
     raise InputError(f"Case {case}: give each box as [left, top, right, bottom], in fractions of the image.")
 

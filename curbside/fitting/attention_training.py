@@ -26,6 +26,9 @@ class HeadRecipe:
     box_weight: float = 0.1
 
 
+RECIPE = HeadRecipe()
+
+
 @dataclass(frozen=True)
 class Sample:
     """One view of one image. `labels` holds a class for each question, or -1 where it has none.
@@ -38,29 +41,27 @@ class Sample:
     boxes: dict[int, np.ndarray]
 
 
-def train_head(
-    images: Sequence[Sequence[Sample]], sizes: Sequence[int], recipe: HeadRecipe, seed: int
-) -> dict[str, np.ndarray]:
+def train_head(images: Sequence[Sequence[Sample]], sizes: Sequence[int], seed: int) -> dict[str, np.ndarray]:
     """Each epoch draws one of each image's views."""
     generator, random = torch.Generator().manual_seed(seed), np.random.default_rng(seed)
     mean, scale = _moments([views[0].tokens for views in images[:: max(1, len(images) // 200)]])
-    weights = _initial(len(mean), sizes, recipe.width, images, generator)
-    each_epoch = -(-len(images) // recipe.batch)
-    epochs = max(recipe.epochs, -(-recipe.fewest_steps // each_epoch))
+    weights = _initial(len(mean), sizes, images, generator)
+    each_epoch = -(-len(images) // RECIPE.batch)
+    epochs = max(RECIPE.epochs, -(-RECIPE.fewest_steps // each_epoch))
     decayed = [value for name, value in weights.items() if name != "bias"]
     groups: list[dict[str, Any]] = [{"params": decayed}, {"params": [weights["bias"]], "weight_decay": 0}]
-    optimiser = torch.optim.AdamW(groups, recipe.rate, weight_decay=recipe.decay)
-    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, recipe.rate, total_steps=epochs * each_epoch)
+    optimiser = torch.optim.AdamW(groups, RECIPE.rate, weight_decay=RECIPE.decay)
+    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, RECIPE.rate, total_steps=epochs * each_epoch)
     patches = len(images[0][0].tokens) - 1
     positions = torch.from_numpy(spread(round(patches**0.5)))
     for _ in range(epochs):
         for chosen in np.array_split(random.permutation(len(images)), each_epoch):
             batch = [images[index][int(random.integers(len(images[index])))] for index in chosen.tolist()]
-            kept = np.sort(random.permutation(patches)[: max(1, round(patches * recipe.patch_share))])
+            kept = np.sort(random.permutation(patches)[: max(1, round(patches * RECIPE.patch_share))])
             tokens = torch.from_numpy(np.stack([sample.tokens[np.r_[0, kept + 1]] for sample in batch])).float()
-            channels = torch.rand(len(batch), 1, len(mean), generator=generator) >= recipe.dropout
-            tokens = tokens.sub_(mean).mul_(channels / (scale * (1 - recipe.dropout)))
-            loss = _loss(weights, tokens, positions[kept], batch, kept, sizes, recipe)
+            channels = torch.rand(len(batch), 1, len(mean), generator=generator) >= RECIPE.dropout
+            tokens = tokens.sub_(mean).mul_(channels / (scale * (1 - RECIPE.dropout)))
+            loss = _loss(weights, tokens, positions[kept], batch, kept, sizes)
             optimiser.zero_grad()
             loss.backward()
             optimiser.step()
@@ -74,7 +75,7 @@ def _moments(tokens: Sequence[np.ndarray]) -> tuple[torch.Tensor, torch.Tensor]:
 
 
 def _initial(
-    channels: int, sizes: Sequence[int], width: int, images: Sequence[Sequence[Sample]], generator: torch.Generator
+    channels: int, sizes: Sequence[int], images: Sequence[Sequence[Sample]], generator: torch.Generator
 ) -> dict[str, torch.Tensor]:
     outputs, labels = len(owners(sizes)), np.array([views[0].labels for views in images])
     bias = []
@@ -82,12 +83,12 @@ def _initial(
         counts = np.log(np.bincount(labels[labels[:, question] >= 0, question], minlength=size) + 0.5)
         bias += [counts[1] - counts[0]] if size == 2 else list(counts - counts.mean())
     weights = {
-        "project": torch.randn(channels, width, generator=generator) * 0.6 / channels**0.5,
-        "position": torch.zeros(POSITIONS**2, width),
-        "attend": torch.randn(width, len(sizes), generator=generator) * 0.05,
-        "value": torch.randn(width, outputs, generator=generator) * 0.05,
+        "project": torch.randn(channels, RECIPE.width, generator=generator) * 0.6 / channels**0.5,
+        "position": torch.zeros(POSITIONS**2, RECIPE.width),
+        "attend": torch.randn(RECIPE.width, len(sizes), generator=generator) * 0.05,
+        "value": torch.randn(RECIPE.width, outputs, generator=generator) * 0.05,
         "summary": torch.zeros(channels, outputs),
-        "pooled": torch.zeros(width, outputs),
+        "pooled": torch.zeros(RECIPE.width, outputs),
         "bias": torch.tensor(bias, dtype=torch.float32),
     }
     return {name: value.requires_grad_() for name, value in weights.items()}
@@ -100,7 +101,6 @@ def _loss(
     batch: Sequence[Sample],
     kept: np.ndarray,
     sizes: Sequence[int],
-    recipe: HeadRecipe,
 ) -> torch.Tensor:
     """The same arithmetic as `attend`, with the labels' log loss and the boxes' negative log-attention."""
     hidden = functional.gelu((tokens @ weights["project"])[:, 1:] + positions @ weights["position"])
@@ -119,4 +119,4 @@ def _loss(
         if mask[kept].any()
     ]
     boxes = torch.stack(inside).mean() if inside else 0
-    return total / labels.numel() + recipe.box_weight * boxes
+    return total / labels.numel() + RECIPE.box_weight * boxes

@@ -57,6 +57,11 @@ class LinearProbe(ClassifierMixin, BaseEstimator):
         masks = np.tile(fold != np.arange(fold.max() + 1)[:, None], (len(self.Cs), 1))
         strengths, samples = np.repeat(self.Cs, fold.max() + 1), np.arange(len(X))
 
+        if validation is not None:  # a class that was not fitted on says nothing of the layers
+            known = np.isin(validation[1], self.classes_)
+            valid_x = _layered(np.asarray(validation[0]))[known]
+            valid_labels = np.searchsorted(self.classes_, np.asarray(validation[1])[known])
+
         best, held_out, judged = [], [], []
         for layer in range(X.shape[1]):
             logits = Span(_standardise(X[:, layer])[0], targets).solve(masks, strengths)[1]
@@ -68,11 +73,7 @@ class LinearProbe(ClassifierMixin, BaseEstimator):
                 judged.append(self._judge(held_out[-1], labels))
             else:
                 mean, coef, intercept = _refit(X[:, layer], targets, best[-1])
-                seen = np.nan_to_num(_layered(np.asarray(validation[0]))[:, layer] - mean) @ coef.T + intercept
-                known = np.isin(validation[1], self.classes_)
-                judged.append(
-                    self._judge(seen[known], np.searchsorted(self.classes_, np.asarray(validation[1])[known]))
-                )
+                judged.append(self._judge(np.nan_to_num(valid_x[:, layer] - mean) @ coef.T + intercept, valid_labels))
         self.C_, (self.layer_scores_, self.layer_accuracy_) = np.array(best), np.array(judged).T
         self.layers_ = np.argsort(-self.layer_scores_, kind="stable")[: self.n_layers]
         means, coefs, intercepts = zip(*(_refit(X[:, n], targets, best[n]) for n in self.layers_), strict=True)

@@ -96,7 +96,8 @@ def _image_gate(extractor: Extractor, source: str, examples: Sequence[Example]) 
 
 
 def cross_validated(probe: Probe, task: Task) -> dict[str, dict[str, float | None]]:
-    held, found = probe.part("held_out/"), {}
+    held = probe.part("held_out/")
+    found: dict[str, dict[str, float | None]] = {}
     for side in (side for side in ("image", "history") if side in held):
         probabilities = [probe.probabilities(logits) for logits in held[side].swapaxes(0, 1)]
         scores = metrics.scores(rows_from(task, np.array(probabilities)))

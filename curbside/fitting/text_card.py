@@ -2,10 +2,9 @@
 
 import hashlib
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -18,24 +17,19 @@ from curbside.text.reader import EXAMPLES, ReaderCard, TextReader, views
 from curbside.text.sentences import split
 from curbside.text.signs import table
 
-_EPOCHS = 4
 # The shares of errors that count as equally bad. A threshold makes the least of their sum, each over its share.
 _MISSED, _FALSE_FLAGS = 0.03, 0.08
 _UNDER_CALLED, _FALSE_EMERGENCIES, _OVER_CALLED = 0.06, 0.01, 0.3
 _TRIED = np.arange(0.4, 0.81, 0.05).round(2)
 
 
-def build_reader(
-    folder: Path,
-    more: Sequence[Path] = (),
-    progress: Callable[[int, int], None] = lambda *_: None,
-) -> ReaderCard:
+def build_reader(folder: Path, more: Sequence[Path] = ()) -> ReaderCard:
     """From the examples that ship, and any `more`."""
     if missing := [path for path in more if not path.exists()]:
         raise InputError(f"{missing[0]} does not exist.")
     examples = read_examples([EXAMPLES, *more])
     folder.mkdir(parents=True, exist_ok=True)
-    fine_tune(examples, folder / "reader.safetensors", _EPOCHS, progress)
+    fine_tune(examples, folder / "reader.safetensors")
     return write_card(folder, len(examples))
 
 
@@ -50,7 +44,7 @@ def write_card(folder: Path, examples: int) -> ReaderCard:
         thresholds={"sign": 0.5, "emergency": 0.5, "foreign": 0.5, "intent": 0.5},
     )
     reader = TextReader(card, partial(encoders.classify, BASE, folder), partial(encoders.embed, BASE, "cpu"))
-    histories = _held_out()
+    histories = list(map(json.loads, read_text(EXAMPLES / "held-out" / "histories.jsonl").splitlines()))
     scores = [reader.signs([view.text for view in views(split(history["text"]))]) for history in histories]
     sign, emergency = np.array([[max(s.sign for s in each), max(s.emergency for s in each)] for each in scores]).T
     urgency = np.array([history["urgency"] for history in histories])
@@ -76,7 +70,3 @@ def write_card(folder: Path, examples: int) -> ReaderCard:
     card.record = {"histories": len(histories)} | {name: round(float(hit.mean()), 3) for name, hit in shares.items()}
     write_atomically(folder / "reader.json", card.model_dump_json(indent=1) + "\n")
     return card
-
-
-def _held_out() -> list[dict[str, Any]]:
-    return [json.loads(line) for line in read_text(EXAMPLES / "held-out" / "histories.jsonl").splitlines()]

@@ -2,7 +2,7 @@
 
 import random
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,13 +14,14 @@ from transformers import AutoModel, AutoTokenizer
 
 from curbside.models.hardware import quieten_transformers
 from curbside.models.hub import locate
+from curbside.reports.progress import progress
 from curbside.storage import write_atomically
 from curbside.text.marks import MarkedText, labelled_views
 from curbside.text.reader import FOREIGN, INTENTS, REQUESTS
 from curbside.text.signs import table
 
 BASE = "sentence-transformers/all-MiniLM-L6-v2"
-_BATCH, _RATE, _HEAD_RATE, _SMOOTHING = 32, 2e-4, 2e-3, 0.03
+_EPOCHS, _BATCH, _RATE, _HEAD_RATE, _SMOOTHING = 4, 32, 2e-4, 2e-3, 0.03
 # The shares that are drawn in each epoch: of pairs of sentences, and of views that are given a harmless neighbour.
 _PAIRS, _JOINED = 0.35, 0.15
 # Only this much of each change is kept. Nearer its base, the model does better on wordings unlike its examples.
@@ -80,25 +81,24 @@ class _Network(torch.nn.Module):
         return wrong / len(batch) + functional.binary_cross_entropy_with_logits(logits[:, count], foreign)
 
 
-def fine_tune(examples: Sequence[MarkedText], file: Path, epochs: int, progress: Callable[[int, int], None]) -> None:
+def fine_tune(examples: Sequence[MarkedText], file: Path) -> None:
     """Write the head, and the changes to the base model's weights."""
     torch.manual_seed(0)
     draw, network = random.Random(0), _Network()
     tuned = {name: weight for name, weight in network.encoder.named_parameters() if weight.requires_grad}
     before = {name: weight.detach().clone() for name, weight in tuned.items()}
     rows = [_Row(v.text, labels, e.is_question, v.pair) for e in examples for v, labels in labelled_views(e)]
-    batches = [batch for _ in range(epochs) for batch in _epoch(rows, draw)]
+    batches = [batch for _ in range(_EPOCHS) for batch in _epoch(rows, draw)]
     groups = [{"params": [*tuned.values()], "lr": _RATE}, {"params": [*network.head.parameters()], "lr": _HEAD_RATE}]
     optimiser, steps = torch.optim.AdamW(groups, fused=True), len(batches)
     schedule = torch.optim.lr_scheduler.LambdaLR(optimiser, lambda n: min((n + 1) / 0.06, (steps - n) / 0.94) / steps)
     network.train()
-    for done, batch in enumerate(batches, 1):
+    for batch in progress(batches, steps, "Fine-tuning"):
         network.loss(batch).backward()
         torch.nn.utils.clip_grad_norm_(network.parameters(), 1.0)
         optimiser.step()
         schedule.step()
         optimiser.zero_grad()
-        progress(done, steps)
 
     saved = {f"head.{name}": weight.detach().numpy() for name, weight in network.head.named_parameters()}
     saved["base"] = before["encoder.layer.0.output.dense.bias"].numpy()

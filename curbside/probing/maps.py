@@ -3,7 +3,7 @@
 import numpy as np
 
 from curbside.cases.pixels import Picture
-from curbside.cases.results import Region
+from curbside.cases.results import ImageRegion
 from curbside.models import encoders
 from curbside.probing.card import kind_of
 from curbside.probing.features import Features
@@ -11,7 +11,7 @@ from curbside.probing.probe import Probe
 from curbside.probing.regions import regions_of
 
 
-def evidence_regions(probe: Probe, features: Features, picture: Picture, label: int) -> list[Region]:
+def evidence_regions(probe: Probe, features: Features, picture: Picture, label: int) -> list[ImageRegion]:
     """Where the patches speak for a label more than the usual patch does, by the probe's first encoder."""
     for number, source in enumerate(probe.card.sources):
         if kind_of(source.name) == "encoder" and not source.fine and source.layers[0]:

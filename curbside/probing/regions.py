@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import ndimage
 
-from curbside.cases.results import Region
+from curbside.cases.results import ImageRegion
 from curbside.probing.framing import Box
 
 _MOST = 3
@@ -13,7 +13,7 @@ _EDGE, _LISTED = 0.35, 0.55
 _UPPER, _MIDDLE, _CENTRAL = 0.36, 0.54, 0.05
 
 
-def regions_of(weights: np.ndarray, frame: Box, mirrored: bool = False, chest: bool = False) -> list[Region]:
+def regions_of(weights: np.ndarray, frame: Box, mirrored: bool = False, chest: bool = False) -> list[ImageRegion]:
     """The strongest first. `weights` cover `frame`, as the reader saw it: with a mirrored image turned back."""
     smooth, side = ndimage.gaussian_filter(np.maximum(weights, 0), 0.8, mode="nearest"), len(weights)
     if smooth.max() <= 0:
@@ -23,14 +23,11 @@ def regions_of(weights: np.ndarray, frame: Box, mirrored: bool = False, chest: b
     for number, (rows, columns) in enumerate(ndimage.find_objects(labels), 1):
         own = np.where(labels == number, smooth, 0)
         y, x = ((place + 0.5) / side for place in _peak(np.maximum(weights, 0), own))
-        xs, ys = (
-            np.array([columns.start / side, columns.stop / side, x]),
-            np.array([rows.start / side, rows.stop / side, y]),
-        )
+        xs, ys = np.r_[columns.start / side, columns.stop / side, x], np.r_[rows.start / side, rows.stop / side, y]
         xs = frame[0] + (1 - xs[[1, 0, 2]] if mirrored else xs) * (frame[2] - frame[0])
         ys = frame[1] + ys * (frame[3] - frame[1])
         box, peak = np.round([xs[0], ys[0], xs[1], ys[1]], 3).tolist(), np.round([xs[2], ys[2]], 3).tolist()
-        found.append((own.max(), Region(box=box, peak=peak, zone=zone_of(x, y) if chest else "")))
+        found.append((own.max(), ImageRegion(box=box, peak=peak, zone=zone_of(x, y) if chest else "")))
     found.sort(key=lambda entry: -entry[0])
     return [region for strength, region in found[:_MOST] if strength >= _LISTED * smooth.max()]
 

@@ -42,7 +42,7 @@ def validate(data: Data, readers: Sequence[str] = (), *, options: ValidateOption
         )
     chosen, notes = applicable(tools, list(cases.values()), [readers] if isinstance(readers, str) else readers)
     metadata = [case.metadata for case in dataset.cases]
-    check_columns(options.by, {column for row in metadata for column in row})
+    check_columns(options.by, metadata)
     options = replace(options, by=options.by or usual_columns(metadata), config=tools.config)
     document = _opening(dataset, cases.values(), notes)
     document.warnings += splits.leakage(dataset)

@@ -7,9 +7,8 @@ from typing import Any
 import numpy as np
 
 from curbside.engine.reading import ScoredRead
-from curbside.metrics import clinical
 from curbside.metrics.grouping import BLANK, MOST_SUBGROUPS, grouped_by, subgroup_names
-from curbside.validation.verdicts import FEWEST, declined_share, patients, taken
+from curbside.validation.verdicts import FEWEST, figures, patients, taken
 
 
 def usual_columns(metadata: Sequence[dict[str, Any]]) -> list[str]:
@@ -22,9 +21,7 @@ def subgroups(readings: Sequence[ScoredRead], column: str) -> dict[str, dict[str
     """A subgroup is `small` if it has too few patients with the finding, or without it, to be judged."""
     names, found = subgroup_names((reading.row.metadata for reading in readings), column), {}
     for name, part in grouped_by(readings, _in_quarters(names)).items():
-        figures = clinical.diagnostic([reading.row for reading in part], bootstrap=False)
-        figures |= clinical.ranking(taken(part), bootstrap=False)
-        found[name] = figures | {"declined": declined_share(part), "small": min(patients(taken(part))) < FEWEST}
+        found[name] = figures(part, bootstrap=False) | {"small": min(patients(taken(part))) < FEWEST}
     return found
 
 

@@ -74,9 +74,11 @@ def judge(readings: Sequence[ScoredRead], ranking: dict[str, Any], mark: float) 
     return Verdict("fails", f"{measured}, which is too near the mark of {mark:.2f} for any sample to show a pass")
 
 
-def figures(readings: Sequence[ScoredRead], specificity: float, seed: int) -> dict[str, Any]:
+def figures(
+    readings: Sequence[ScoredRead], specificity: float = 0.9, seed: int = 0, bootstrap: bool = True
+) -> dict[str, Any]:
     """A declined image counts as an abstention. It has no part in the AUROC, but one that counts it stands beside."""
-    found = clinical.diagnostic([reading.row for reading in readings], specificity, seed)
+    found = clinical.diagnostic([reading.row for reading in readings], specificity, seed, bootstrap)
     found |= {"auroc_with_declined": found["auroc"], "declined": declined_share(readings)}
     found["failed"] = sum(reading.row.status == "failed" for reading in readings)
-    return found | clinical.ranking(taken(readings), specificity, seed) if found["declined"] else found
+    return found | clinical.ranking(taken(readings), specificity, seed, bootstrap) if found["declined"] else found

@@ -12,7 +12,7 @@ from curbside.engine.rows import Row
 from curbside.reports import plots
 from curbside.reports.document import Link, Report, Table
 from curbside.stress_tests.comparison import paired_tests
-from tests.evaluation.agents import sound
+from tests.engine.agents import sound
 
 AWKWARD = r"[a] * 5% & $x_1^2$ #{b} ~ \input{c} <d> | é † ≥ --flag"
 

@@ -2,15 +2,16 @@
 
 import hashlib
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from random import Random
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+import torch
 from PIL import Image, ImageOps
 from safetensors.numpy import save
+from torch import nn
 
 from curbside.cases.images import read_image
 from curbside.cases.tables import read_table
@@ -36,8 +37,7 @@ _LEAST = dict.fromkeys([*CUT_OFF, "blurred", "bright", "distant", "no_lesion"], 
 Sources = dict[str, list[tuple[Path, str]]]
 
 
-@dataclass(frozen=True)
-class CheckExample:
+class CheckExample(NamedTuple):
     image: Image.Image
     labels: CheckLabels
     patient: str
@@ -49,48 +49,35 @@ def rebuild_check(data: Path, out: Path, config: Config) -> Path:
     sources, cache = _sources(data), Models(config).cache
 
     def tokens(sketch: Image.Image, size: int) -> np.ndarray:
-        key, compute = (
-            digest([ENCODER, size, hashlib.sha256(sketch.tobytes()).hexdigest()]),
-            partial(tokens_of, sketch, size, config.device),
-        )
+        key = digest([ENCODER, size, hashlib.sha256(sketch.tobytes()).hexdigest()])
+        compute = partial(tokens_of, sketch, size, config.device)
         return cache.array(key[:32], key, compute) if cache else compute()
 
-    rows = []
-    for each in progress(_examples(sources), sum(map(sum, _COUNTS.values()), sum(_PAGES.values())), "Changed images"):
-        sketch, shape = sketch_of(each.image), each.image.width / each.image.height
-        rows.append(
-            (cells_of(tokens(sketch, JUDGED)), statistics_of(sketch, shape), each.labels, each.patient, each.sound)
-        )
+    rows, total = [], sum(map(sum, _COUNTS.values())) + sum(_PAGES.values())
+    for image, labels, patient, sound in progress(_examples(sources), total, "Changed images"):
+        sketch, shape = sketch_of(image), image.width / image.height
+        rows.append((cells_of(tokens(sketch, JUDGED)), statistics_of(sketch, shape), labels, patient, sound))
     scenes = [
         (tokens(sketch_of(image), SEARCHED), np.asarray(mask.resize((SEARCHED // 14,) * 2, Image.Resampling.BOX)))
         for image, mask in progress(_scenes(sources), _SCENES, "Screens")
     ]
-    weights = fit_judge(*map(np.array, zip(*rows, strict=True)))[0] | fit_finder(
-        *map(np.array, zip(*scenes, strict=True))
-    )
-    out.mkdir(parents=True, exist_ok=True)
-    write_atomically(
-        out / SHIPPED.name, save({name: np.ascontiguousarray(array, np.float16) for name, array in weights.items()})
-    )
+    weights = fit_judge(*map(np.array, zip(*rows, strict=True)))
+    weights |= fit_finder(*map(np.array, zip(*scenes, strict=True)))
+    halved = {name: np.ascontiguousarray(array, np.float16) for name, array in weights.items()}
+    write_atomically(out / SHIPPED.name, save(halved))
     return out / SHIPPED.name
 
 
 def fit_judge(
     cells: np.ndarray, statistics: np.ndarray, labels: np.ndarray, patients: np.ndarray, sound: np.ndarray
-) -> tuple[Arrays, np.ndarray]:
-    """A network for each fold of patients, and the held-out logits, whose sound ones set the thresholds."""
-    import torch
-    from torch import nn
-
+) -> Arrays:
+    """A network for each fold of patients, with thresholds from the held-out logits of the sound images."""
     torch.manual_seed(0)
     mean, scale = statistics.mean(0), statistics.std(0) + 1e-3
     tokens, standard = torch.tensor(cells), torch.tensor(np.clip((statistics - mean) / scale, -5, 5)).float()
     truth = np.array([[row.get(name, np.nan) for name in OUTPUTS] for row in labels], np.float32)
-    folds, held_out, members = (
-        np.array([int(digest(str(p))[:8], 16) % _FOLDS for p in patients]),
-        np.zeros_like(truth),
-        [],
-    )
+    folds = np.array([int(digest(str(patient))[:8], 16) % _FOLDS for patient in patients])
+    held_out, members = np.zeros_like(truth), []
 
     def forward(net: Any, rows: np.ndarray) -> Any:
         seen = net.cell(tokens[rows].float()).relu().flatten(1)
@@ -99,13 +86,12 @@ def fit_judge(
 
     for fold in range(_FOLDS):
         hidden = nn.Linear(32 * cells.shape[1] + len(mean), 128)
-        net = nn.ModuleDict(
-            {"cell": nn.Linear(cells.shape[2], 32), "hidden": hidden, "out": nn.Linear(128, len(OUTPUTS))}
-        )
+        cell, out = nn.Linear(cells.shape[2], 32), nn.Linear(128, len(OUTPUTS))
+        net = nn.ModuleDict({"cell": cell, "hidden": hidden, "out": out})
         members.append(_train(net, forward, truth, np.flatnonzero(folds != fold), _EPOCHS, 64))
         held_out[folds == fold] = forward(net, np.flatnonzero(folds == fold)).detach().numpy()
     weights = {name: np.stack([member[name] for member in members]) for name in members[0]}
-    return weights | {"mean": mean, "scale": scale, "thresholds": _thresholds(held_out[sound], truth[sound])}, held_out
+    return weights | {"mean": mean, "scale": scale, "thresholds": _thresholds(held_out[sound], truth[sound])}
 
 
 def _thresholds(held_out: np.ndarray, truth: np.ndarray) -> np.ndarray:
@@ -120,28 +106,20 @@ def _thresholds(held_out: np.ndarray, truth: np.ndarray) -> np.ndarray:
 
 def fit_finder(tokens: np.ndarray, masks: np.ndarray) -> Arrays:
     """From each patch's token, the share of it that is the picture."""
-    import torch
-    from torch import nn
-
     torch.manual_seed(0)
     patches, shares = torch.tensor(tokens[:, 1:]).flatten(0, 1), masks.reshape(-1, 1).astype(np.float32) / 255
     net = nn.ModuleDict({"patch": nn.Linear(tokens.shape[2], 48), "share": nn.Linear(48, 1)})
-    return _train(
-        net,
-        lambda net, rows: net.share(net.patch(patches[rows].float()).relu()),
-        shares,
-        np.arange(len(shares)),
-        12,
-        512,
-    )
+
+    def forward(net: Any, rows: np.ndarray) -> Any:
+        return net.share(net.patch(patches[rows].float()).relu())
+
+    return _train(net, forward, shares, np.arange(len(shares)), epochs=12, batch=512)
 
 
 def _train(
     net: Any, forward: Callable[[Any, np.ndarray], Any], truth: np.ndarray, rows: np.ndarray, epochs: int, batch: int
 ) -> Arrays:
     """A label that is NaN is not known, and teaches nothing."""
-    import torch
-
     rng, batches = np.random.default_rng(0), len(rows) // batch
     optimiser = torch.optim.AdamW(net.parameters(), weight_decay=0.1)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 3e-3, total_steps=epochs * batches)
@@ -150,7 +128,7 @@ def _train(
             wanted = torch.tensor(truth[chosen])
             known = ~wanted.isnan()
             optimiser.zero_grad()
-            torch.nn.functional.binary_cross_entropy_with_logits(forward(net, chosen)[known], wanted[known]).backward()
+            nn.functional.binary_cross_entropy_with_logits(forward(net, chosen)[known], wanted[known]).backward()
             optimiser.step()
             schedule.step()
     net.eval()
@@ -194,16 +172,11 @@ def _examples(sources: Sources) -> Iterator[CheckExample]:
             (path, patient), other = files[-number % len(files)], files[(7 * number + 1) % len(files)][0]
             image, labels = changed(_open(path, kind), _open(other, kind), kind, Random(f"{kind}/{number}"))
             yield CheckExample(image, labels, patient, False)
-    yield from _pages(sources)
-
-
-def _pages(sources: Sources) -> Iterator[CheckExample]:
     for kind, count in _PAGES.items():
         labels = {name: name == kind for name in KINDS} | {"framed": True, "photographed": False, "pair": False}
         for number, (path, patient) in enumerate(sources[kind][:count]):
-            yield CheckExample(
-                synthetic.on_a_page(_open(path, kind), Random(f"{kind}/page/{number}")), labels, patient, False
-            )
+            page = synthetic.on_a_page(_open(path, kind), Random(f"{kind}/page/{number}"))
+            yield CheckExample(page, labels, patient, False)
 
 
 def _scenes(sources: Sources) -> Iterator[synthetic.Scene]:
