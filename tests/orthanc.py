@@ -15,13 +15,13 @@ PLUGIN = Path("/usr/share/orthanc/plugins/libOrthancDicomWeb.so")
 
 
 class Orthanc:
-    def __init__(self, folder):
+    def __init__(self, folder, **more):
         self.program, self.settings, port = need("Orthanc", "/usr/sbin/Orthanc"), folder / "orthanc.json", free_port()
         self.root = f"http://127.0.0.1:{port}"
         self.url, self.client = f"{self.root}/dicom-web", httpx.Client(base_url=self.root, trust_env=False)
         settings = {"HttpPort": port, "DicomServerEnabled": False, "RemoteAccessAllowed": False}
         settings |= {"StorageDirectory": str(folder / "db"), "IndexDirectory": str(folder / "db")}
-        self.settings.write_text(json.dumps(settings | {"Plugins": [str(PLUGIN)]}))
+        self.settings.write_text(json.dumps(settings | more | {"Plugins": [str(PLUGIN)]}))
 
     def start(self):
         self.process = subprocess.Popen([self.program, self.settings], stderr=subprocess.DEVNULL)

@@ -56,12 +56,32 @@ class Pacs:
         if unknown := [key for key in query if key.casefold() not in _KEYWORDS]:
             raise InputError(f"{unknown[0]!r} is no DICOM keyword. Try StudyDate, ModalitiesInStudy or PatientID.")
         filters = {_KEYWORDS[key.casefold()]: value for key, value in query.items()}
-        rows, doubts = self._server.search("studies", "StudyInstanceUID", filters | {"includefield": _COUNT})
+        rows, doubts = self._studies(filters)
+        if withheld := self._withheld(filters, rows):
+            rows += withheld
+            doubts.append(
+                f"{self._server.name} left out matches that a narrower search found, so it may cap its lists."
+            )
         notes = []
         for keyword, wanted in filters.items():
             if others := sum(not _matches(row, keyword, wanted) for row in rows):
                 notes.append(f"The PACS may have ignored {keyword}. Studies here that show no match for it: {others}.")
         return SearchResult([_listed(row) for row in rows], doubts, notes)
+
+    def _studies(self, filters: dict[str, str]) -> tuple[list[Dataset], list[str]]:
+        return self._server.search("studies", "StudyInstanceUID", filters | {"includefield": _COUNT})
+
+    def _withheld(self, filters: dict[str, str], rows: list[Dataset]) -> list[Dataset]:
+        """Orthanc stops at its limit with no warning. Each half of the same search has room for what it left out."""
+        times = sorted(str(row.StudyTime) for row in rows if row.get("StudyTime"))
+        if len(times) < 2 or "StudyTime" in filters:
+            return []
+        middle, halves = times[(len(times) - 1) // 2], []
+        with suppress(PacsRefusal):  # not every server can search by time
+            for span in (f"-{middle}", f"{middle}-"):
+                halves += self._studies(filters | {"StudyTime": span})[0]
+        known = {row.StudyInstanceUID for row in rows}
+        return list({row.StudyInstanceUID: row for row in halves if row.StudyInstanceUID not in known}.values())
 
     def study(self, study: Listed) -> HeldStudy:
         """Its headers come now. Only the images that are read are fetched, when they are."""

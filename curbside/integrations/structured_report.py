@@ -16,7 +16,7 @@ from pydicom.valuerep import DA, TM
 
 from curbside import __version__
 from curbside.cases import Case, Result
-from curbside.cases.results import FindingRead, Region
+from curbside.cases.results import FindingRead, ImageRegion
 from curbside.errors import InputError
 from curbside.integrations.sources import headers_of, sources_of
 from curbside.reports import NOTICE, wording
@@ -158,7 +158,7 @@ def _file(content: Any, sources: list[Dataset]) -> bytes:
     return file.getvalue()
 
 
-def _groups(row: FindingRead, regions: list[Region], images: list[Dataset | None]) -> list[Any]:
+def _groups(row: FindingRead, regions: list[ImageRegion], images: list[Dataset | None]) -> list[Any]:
     """A viewer may show a group's finding without its evaluation, so only a likely one is the group's finding."""
     code = _FINDINGS.get(row.id) or Code(row.id[:16], _SCHEME, row.name.capitalize()[:64])
     content: dict[str, Any] = {
@@ -185,7 +185,7 @@ def _group(outline: Any = None, **content: Any) -> Any:
     return hd.sr.PlanarROIMeasurementsAndQualitativeEvaluations(referenced_region=outline, **content)
 
 
-def _outline(region: Region, source: Dataset) -> Any:
+def _outline(region: ImageRegion, source: Dataset) -> Any:
     left, top, right, bottom = region.box
     corners = np.array([[left, top], [right, top], [right, bottom], [left, bottom], [left, top]])
     frames = int(source.get("NumberOfFrames") or 1)

@@ -10,7 +10,7 @@ import pydicom
 import pytest
 
 from curbside.cases.files import to_case
-from curbside.cases.results import Mark, Region
+from curbside.cases.results import ImageRegion, Mark
 from curbside.graph import Consultant
 from curbside.integrations.structured_report import write_report
 from tests.dicoms import RAMP, dicom, item, save
@@ -29,8 +29,8 @@ def film(number, bright=False):
 
 
 @pytest.fixture
-def pacs(tmp_path):
-    server = Orthanc(tmp_path)
+def pacs(tmp_path, request):
+    server = Orthanc(tmp_path, **getattr(request, "param", {}))
     server.start()
     yield server
     server.kill()
@@ -93,6 +93,16 @@ def test_a_server_that_dies_in_a_batch_leaves_the_rest_listed_as_not_read(cli, p
     assert [row["urgency"] == "not read" for row in worklist()] == [True, True, True, False]
 
 
+@pytest.mark.parametrize(("pacs", "code"), [({"LimitFindResults": 3}, 1), ({}, 0)], indirect=["pacs"])
+def test_a_server_that_caps_its_lists_in_silence_is_found_out(cli, pacs, code):
+    for number in range(6):
+        data = film(number)
+        data.StudyTime = f"1{number}0000"
+        pacs.store(data)
+    ended, output, _ = cli("pacs", "worklist", pacs.url, "--query", "StudyDate=20260105", "--out", "list")
+    assert (ended, "may be incomplete" in output) == (code, bool(code))
+
+
 def values_in(node):
     """Each coded value of a report, under its concept's meaning."""
     for child in node.get("ContentSequence", []):
@@ -127,7 +137,7 @@ def test_a_report_joins_its_study_and_an_abstention_is_not_absent(cli, pacs, mod
 def test_a_region_is_in_the_source_images_own_pixels(config, tmp_path):
     case = to_case({"images": [save(tmp_path / "film", RAMP[:32], PixelSpacing=[2, 1], BodyPartExamined="CHEST")]})
     result = Consultant(config).consult(case)
-    box = Region(box=[0.25, 0.5, 0.75, 1], peak=[0.5, 0.75])
+    box = ImageRegion(box=[0.25, 0.5, 0.75, 1], peak=[0.5, 0.75])
     result.impression.marks = [Mark(finding="pleural effusion", sure=True, regions=[box])]
     write_report(case, result, tmp_path / "sr.dcm")
     (points,) = [e.value for e in pydicom.dcmread(tmp_path / "sr.dcm").iterall() if e.keyword == "GraphicData"]
