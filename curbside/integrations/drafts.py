@@ -7,7 +7,7 @@ from pathlib import Path
 
 from curbside.cases.files import JSON_SUFFIXES, read_records
 from curbside.cases.markup import from_rtf
-from curbside.cases.tables import rows_of
+from curbside.cases.tables import read_table
 from curbside.errors import InputError
 from curbside.text.sentences import joined
 
@@ -61,23 +61,18 @@ def _named(names: Sequence[str], kind: re.Pattern[str]) -> list[str]:
     return [name for name in names if (plain := re.sub(r"[\W_]", "", name.casefold())) and kind.fullmatch(plain)]
 
 
-def _header_row(rows: Sequence[Sequence[str]]) -> int | None:
-    for number, row in enumerate(rows[:50]):
-        if _named(row, _REPORT) and (_named(row, _UID) or _named(row, _ACCESSION)):
-            return number
-    return None
+def _is_header(row: Sequence[str]) -> bool:
+    return bool(_named(row, _REPORT) and (_named(row, _UID) or _named(row, _ACCESSION)))
 
 
 def _table_records(path: Path, notes: list[str]) -> list[tuple[int, dict[str, str]]]:
-    rows = rows_of(path, _header_row, notes)
-    if (start := _header_row(rows)) is None:
-        return []
-    header, records = rows[start], []
-    for number, row in enumerate(rows[start + 1 :], start + 2):
-        record = {name: cell for name, cell in zip(header, row, strict=False) if name}
+    sheet, records = read_table(path, _is_header), []
+    notes += sheet.notes
+    for number, row in sheet.rows.items():
+        record = {name: cell for name, cell in zip(sheet.header, row, strict=False) if name}
         if sum(map(bool, row)) > sum(map(bool, record.values())):
             raise InputError(f"{path}, row {number}: has a cell under no name of its own. Put quotes around its text.")
-        records += [(number, record)] if any(row) else []
+        records.append((number, record))
     return records
 
 
