@@ -10,7 +10,7 @@ from langsmith.utils import LangSmithError, LangSmithUserError
 
 from curbside.errors import CurbsideError, InputError
 from curbside.integrations.session import ServerSession
-from curbside.tracing.summaries import Run, time_of
+from curbside.tracing.runs import Run, time_of
 
 _HOSTED = "https://api.smith.langchain.com"
 

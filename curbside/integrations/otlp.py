@@ -24,8 +24,7 @@ from opentelemetry.trace import SpanContext, Status, StatusCode, TraceFlags
 from curbside import __version__
 from curbside.errors import CurbsideError
 from curbside.integrations.session import ServerSession
-from curbside.tracing.diff import readable
-from curbside.tracing.summaries import Run, time_of
+from curbside.tracing.runs import Run, readable, time_of
 
 _KINDS = {"llm": "LLM", "tool": "TOOL", "retriever": "RETRIEVER"}
 _PATH = "/v1/traces"

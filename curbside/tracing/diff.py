@@ -1,15 +1,13 @@
 """Where two traces part."""
 
-import json
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from itertools import zip_longest
 from typing import Any
 
 from curbside.tracing.invented import is_invented
-from curbside.tracing.store import Run
+from curbside.tracing.runs import Run, readable
 
 # These differ between any two runs, or only say what was cached.
 _NOISE = {"trace_id", "case_id", "llm_output", "run", "exchanges", "readers", "follows", "seen", "known"}
@@ -51,16 +49,24 @@ def diff(left: Sequence[Run], right: Sequence[Run]) -> list[Step]:
     for path in order:
         a, b = sides[0].get(path), sides[1].get(path)
         steps.append(Step(path, a, b, list(_changes("", _compared(a), _compared(b))) if a and b else []))
-    # Intake only hands the case on, and the root shows how the cases differ.
-    worked = [
-        s
-        for s in steps
-        if s.differs and s.path and (s.path != ("intake",) or any("study" in c.where for c in s.changes))
-    ]
-    leaves = [s for s in worked if not any(o.path[: len(s.path)] == s.path and o is not s for o in worked)]
-    for step in (leaves or [step for step in steps if step.differs])[:1]:
-        step.first = True
+    if first := _first_difference(steps):
+        first.first = True
     return steps
+
+
+def _first_difference(steps: Sequence[Step]) -> Step | None:
+    differing = [step for step in steps if step.differs]
+    worked = list(filter(_is_work, differing))
+    parents = {step.path[:depth] for step in worked for depth in range(len(step.path))}
+    leaves = [step for step in worked if step.path not in parents]
+    return next(iter(leaves + differing), None)
+
+
+def _is_work(step: Step) -> bool:
+    """The root shows how the cases differ, and intake only hands the case on, unless it made another study of it."""
+    if step.path == ("intake",):
+        return any("study" in change.where for change in step.changes)
+    return bool(step.path)
 
 
 def as_data(steps: Sequence[Step]) -> list[dict[str, Any]]:
@@ -78,23 +84,6 @@ def as_data(steps: Sequence[Step]) -> list[dict[str, Any]]:
         for step in steps
         if step.differs
     ]
-
-
-def readable(value: Any) -> Any:
-    """A model run's outputs with their JSON unpacked."""
-    if isinstance(value, dict) and isinstance(value.get("generations"), list):
-        with suppress(KeyError, TypeError):  # an own agent's step may use this key for something else
-            replies = [_unpacked(item["text"]) for group in value["generations"] for item in group]
-            return {"replies": replies, "llm_output": value.get("llm_output")}
-    return value
-
-
-def _unpacked(text: str) -> Any:
-    """A reply that only starts as JSON stays as it came."""
-    with suppress(ValueError, RecursionError):
-        if text[:1] == "{":
-            return json.loads(text)
-    return text
 
 
 def _by_path(runs: Sequence[Run]) -> dict[tuple[str, ...], Run]:

@@ -8,9 +8,8 @@ from pydantic import BaseModel
 
 from curbside.cases import case, evidence, results
 from curbside.specialties import Catalog
-from curbside.tracing.diff import readable
 from curbside.tracing.invented import WARNING
-from curbside.tracing.store import Run
+from curbside.tracing.runs import Run, readable
 
 _OWN_WORDS = (
     "yes no answered abstained failed ok blocked refused truncated unparsed errored image history both fact claim "

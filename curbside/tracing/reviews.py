@@ -15,13 +15,13 @@ from curbside.specialties import Catalog
 from curbside.storage import Database
 from curbside.tracing.invented import is_invented
 from curbside.tracing.labels import Settled, valid_labels
-from curbside.tracing.store import Run, TraceStore
+from curbside.tracing.runs import Run
+from curbside.tracing.store import TraceStore
 
 FORMAT_VERSION = 1
-_SCHEMA = (
-    "CREATE TABLE IF NOT EXISTS reviews (trace_id TEXT, question_id TEXT, answer TEXT, PRIMARY KEY (trace_id, "
-    "question_id))"
-)
+_SCHEMA = """
+CREATE TABLE IF NOT EXISTS reviews (trace_id TEXT, question_id TEXT, answer TEXT, PRIMARY KEY (trace_id, question_id))
+"""
 
 
 @dataclass(frozen=True)
@@ -130,7 +130,8 @@ class Reviews:
         among = self._traces.using(study.images[0].id) if study.images else None
         if not (case := self._settle(among).get(_subject(state))):
             return {}
-        (settled, reviews), own, found = case, self.of(trace_id), {}
+        settled, reviews = case
+        own, found = self.of(trace_id), {}
         for query in study.queries:
             if (place := settled.overruled_by(query, own.get(query.id, []))) is not None:
                 found[query.id] = reviews[place]

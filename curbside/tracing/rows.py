@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from curbside.errors import NotFoundError
 from curbside.storage import Database
 
 FORMAT_VERSION = 1
@@ -37,6 +38,8 @@ class RowStore:
     def of(self, worklist: str) -> list[tuple[Any, str | None, bool]]:
         """What was kept of each row, its job, and whether it waits for one."""
         rows = self._db.query("SELECT own, job, input NOTNULL FROM rows WHERE worklist = ? ORDER BY id", (worklist,))
+        if not rows:
+            raise NotFoundError("There is no such worklist. It may have been purged.")
         return [(json.loads(own), job, bool(waits)) for own, job, waits in rows]
 
     def metadata(self, job: str) -> dict[str, Any]:

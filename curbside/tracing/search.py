@@ -4,7 +4,8 @@ import re
 import unicodedata
 from typing import NamedTuple
 
-from curbside.tracing.summaries import Run, TraceSummary, given, result_of
+from curbside.tracing.runs import Run, given, result_of
+from curbside.tracing.summaries import TraceSummary
 
 _AROUND, _MOST_TERMS = 50, 50
 

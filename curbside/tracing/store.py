@@ -3,7 +3,7 @@
 import json
 import re
 import sqlite3
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -13,8 +13,9 @@ from curbside.cases.image_store import ImageStore
 from curbside.errors import NotFoundError
 from curbside.storage import Database
 from curbside.tracing.invented import mark
-from curbside.tracing.search import Snippet, folded, matches, search_text, terms
-from curbside.tracing.summaries import Run, TraceSummary, summary_of
+from curbside.tracing.runs import Run, referral_of, result_of
+from curbside.tracing.search import Snippet, matches, search_text, terms
+from curbside.tracing.summaries import TraceSummary, summary_of
 
 # Version 2 of the database adds the search table, and 3 the follow-ups and marks. The runs in it are as they were.
 FORMAT_VERSION, RUN_FORMAT_VERSION = 3, 1
@@ -88,60 +89,61 @@ _CLAUSES = {
 }
 
 
-def _add_search(connection: sqlite3.Connection) -> None:
-    """From version 1. Each summary gains what it lacked, and keeps what it had."""
+def _to_version_2(connection: sqlite3.Connection) -> None:
+    """Each summary gains what it lacked, and keeps what it had. The next upgrade fills the search table."""
     connection.execute(_SEARCH)
-    for name, stored in connection.execute("SELECT id, summary FROM traces").fetchall():
-        summary, found = TraceSummary.model_validate_json(stored), connection.execute(_ROOT, (name,)).fetchone()
-        words = folded(f"{name} {summary.case_id} {summary.question}")
-        if found:
-            root = json.loads(found[0])
-            fresh = summary_of(root)
-            summary.history, summary.urgency, summary.question = (
-                fresh.history,
-                fresh.urgency,
-                summary.question or fresh.question,
-            )
-            summary.answer = fresh.answer if fresh.question == summary.question else ""
+    for summary, root in _each_trace(connection):
+        fresh = summary_of(root)
+        summary.history, summary.urgency = fresh.history, fresh.urgency
+        summary.question = summary.question or fresh.question
+        summary.answer = fresh.answer if fresh.question == summary.question else ""
         summary.flips = [summary.question] if summary.flipped_from else []
-        connection.execute("UPDATE traces SET summary = ? WHERE id = ?", (summary.model_dump_json(), name))
-        connection.execute("INSERT OR REPLACE INTO search VALUES (?, ?)", (name, words))
+        _save_summary(connection, summary)
 
 
-def _link(connection: sqlite3.Connection, trace_id: str, follows: str) -> None:
-    if follows:
-        connection.execute(f"INSERT OR IGNORE INTO follow_ups VALUES (?, {_ORIGIN})", (trace_id, follows, follows))
-
-
-def _add_follow_ups_and_marks(connection: sqlite3.Connection) -> None:
-    """From version 2. The oldest come first, so that a follow-up of a test case is marked as well."""
+def _to_version_3(connection: sqlite3.Connection) -> None:
     connection.execute(_FOLLOW_UPS)
     invented = set()
-    for name, stored in connection.execute("SELECT id, summary FROM traces ORDER BY started").fetchall():
-        if found := connection.execute(_ROOT, (name,)).fetchone():
-            root, summary = json.loads(found[0]), TraceSummary.model_validate_json(stored)
-            fresh, follows = summary_of(root), _follows(root)
-            if fresh.invented or follows in invented:
-                invented.add(name)
-            summary.invented, summary.partly_answered = name in invented, fresh.partly_answered
-            connection.execute("UPDATE traces SET summary = ? WHERE id = ?", (summary.model_dump_json(), name))
-            connection.execute("INSERT OR REPLACE INTO search VALUES (?, ?)", (name, search_text(root, summary)))
-            _link(connection, name, follows)
+    for summary, root in _each_trace(connection):
+        fresh = summary_of(root)
+        summary.invented, summary.partly_answered = fresh.invented or _follows(root) in invented, fresh.partly_answered
+        if summary.invented:
+            invented.add(summary.trace_id)
+        _save_summary(connection, summary)
+        _index(connection, summary, root)
+
+
+def _each_trace(connection: sqlite3.Connection) -> Iterator[tuple[TraceSummary, Run]]:
+    """The oldest first, so that a consult comes before its follow-ups."""
+    for name, summary in connection.execute("SELECT id, summary FROM traces ORDER BY started").fetchall():
+        if root := connection.execute(_ROOT, (name,)).fetchone():
+            yield TraceSummary.model_validate_json(summary), json.loads(root[0])
+
+
+def _save_summary(connection: sqlite3.Connection, summary: TraceSummary) -> None:
+    row = (summary.trace_id, summary.started, summary.case_id, summary.model_dump_json())
+    connection.execute("INSERT OR REPLACE INTO traces VALUES (?, ?, ?, ?)", row)
+
+
+def _index(connection: sqlite3.Connection, summary: TraceSummary, root: Run) -> None:
+    """Let a search, and the chain that it is a follow-up in, find a trace."""
+    name = summary.trace_id
+    connection.execute("INSERT OR REPLACE INTO search VALUES (?, ?)", (name, search_text(root, summary)))
+    if follows := _follows(root):
+        connection.execute(f"INSERT OR IGNORE INTO follow_ups VALUES (?, {_ORIGIN})", (name, follows, follows))
 
 
 def _follows(root: Run) -> str:
     """The consult that a user followed up with this one. A stress test's text is invented, so it follows none."""
     if root["extra"]["metadata"].get("arm"):
         return ""
-    inputs, outputs = (side if isinstance(side, dict) else {} for side in (root["inputs"], root["outputs"]))
-    return (outputs.get("result") or inputs.get("referral") or {}).get("follows", "")
+    return (result_of(root) or referral_of(root)).get("follows", "")
 
 
 def _of_the_atlas(run: Run) -> set[str]:
     """The atlas's images that a consult names. They are the atlas's to keep, and not the trace's."""
-    inputs, outputs = (side if isinstance(side, dict) else {} for side in (run["inputs"], run["outputs"]))
-    referral, result = inputs.get("referral") or {}, outputs.get("result") or {}
-    named = {alike["image"] for alike in result.get("look_alikes", [])} | set(referral.get("own_images", []))
+    referral = referral_of(run)
+    named = {alike["image"] for alike in result_of(run).get("look_alikes", [])} | set(referral.get("own_images", []))
     return named - {image["id"] for image in referral.get("images", []) + referral.get("earlier", [])}
 
 
@@ -163,7 +165,7 @@ def images_in(text: str) -> set[str]:
 
 class TraceStore:
     def __init__(self, home: Path) -> None:
-        upgrades = {1: _add_search, 2: _add_follow_ups_and_marks}
+        upgrades = {1: _to_version_2, 2: _to_version_3}
         self._db, self._home = Database(home / "traces.sqlite", _SCHEMA, FORMAT_VERSION, upgrades), home
 
     def save(self, run: Run, summary: TraceSummary | None = None) -> None:
@@ -178,29 +180,20 @@ class TraceStore:
                     (run["id"], run["trace_id"], run["dotted_order"], text),
                 )
                 if summary and not run["parent_run_id"]:
-                    connection.execute(
-                        "INSERT OR REPLACE INTO search VALUES (?, ?)", (summary.trace_id, search_text(run, summary))
-                    )
-                    _link(connection, summary.trace_id, _follows(run))
+                    _index(connection, summary, run)
                 if run["run_type"] != "chain" or not run["parent_run_id"]:
-                    shown = _of_the_atlas(run)
-                    connection.executemany(
-                        "INSERT OR IGNORE INTO uses VALUES (?, ?)",
-                        [(run["trace_id"], image) for image in images_in(text) - shown],
-                    )
+                    uses = [(run["trace_id"], image) for image in images_in(text) - _of_the_atlas(run)]
+                    connection.executemany("INSERT OR IGNORE INTO uses VALUES (?, ?)", uses)
             if summary:
-                connection.execute(
-                    "INSERT OR REPLACE INTO traces VALUES (?, ?, ?, ?)",
-                    (summary.trace_id, summary.started, summary.case_id, summary.model_dump_json()),
-                )
+                _save_summary(connection, summary)
+
+    def _summaries(self, where: str, values: Sequence[Any], limit: int = -1, offset: int = 0) -> list[TraceSummary]:
+        sql = f"SELECT summary FROM traces WHERE {where} ORDER BY started DESC LIMIT ? OFFSET ?"
+        return [TraceSummary.model_validate_json(row[0]) for row in self._db.query(sql, [*values, limit, offset])]
 
     def recent(self, limit: int = 20, only: Filter | None = None, offset: int = 0) -> list[TraceSummary]:
         """Newest first. A limit of -1 is none."""
-        where, values = self._where(only or Filter())
-        rows = self._db.query(
-            f"SELECT summary FROM traces WHERE {where} ORDER BY started DESC LIMIT ? OFFSET ?", [*values, limit, offset]
-        )
-        return [TraceSummary.model_validate_json(row["summary"]) for row in rows]
+        return self._summaries(*self._where(only or Filter()), limit, offset)
 
     def counts(self, only: Filter | None = None) -> dict[str, int]:
         """How many traces of each status there are."""
@@ -228,12 +221,7 @@ class TraceStore:
     def chain(self, trace_id: str) -> list[TraceSummary]:
         """The first consult and all that follow it up, from any one of them. Newest first."""
         origin = self._db.query(f"SELECT {_ORIGIN}", (trace_id, trace_id))[0][0]
-        rows = self._db.query(
-            "SELECT summary FROM traces WHERE id IN (SELECT id FROM follow_ups WHERE origin = ? UNION SELECT ?) "
-            "ORDER BY started DESC",
-            (origin, origin),
-        )
-        return [TraceSummary.model_validate_json(row["summary"]) for row in rows]
+        return self._summaries("id IN (SELECT id FROM follow_ups WHERE origin = ? UNION SELECT ?)", (origin, origin))
 
     def root(self, name: str) -> Run:
         return self._read(_ROOT, name)[0]
@@ -254,9 +242,7 @@ class TraceStore:
         return found[0]
 
     def summary(self, name: str) -> TraceSummary:
-        return TraceSummary.model_validate_json(
-            self._db.query("SELECT summary FROM traces WHERE id = ?", (self.resolve(name),))[0][0]
-        )
+        return self._summaries("id = ?", [self.resolve(name)])[0]
 
     def runs(self, name: str) -> Trace:
         """A trace's runs, parents before children."""

@@ -1,13 +1,10 @@
 """What a list of traces shows of each. It comes from the root run."""
 
-from datetime import UTC, datetime
-from typing import Any
-
 from pydantic import BaseModel
 
 from curbside.tracing.invented import is_invented
+from curbside.tracing.runs import Run, given, result_of, time_of
 
-Run = dict[str, Any]
 _SNIPPET = 200
 
 
@@ -57,13 +54,12 @@ def summary_of(root: Run) -> TraceSummary:
     worst = next((status for status in ("failed", "abstained", "answered") if status in statuses), "unfinished")
     # Of questions that the user did not ask, a finding says more than a description.
     first = next((a for a in answers if questions or a.get("intent") == "finding"), answers[0] if answers else None)
-    start, end = (root[name] and datetime.fromisoformat(root[name]) for name in ("start_time", "end_time"))
     return TraceSummary(
         trace_id=root["id"],
         case_id=result.get("case_id") or metadata.get("case_id", ""),
         started=root["start_time"],
         status="error" if root["error"] else worst,
-        seconds=(end - start).total_seconds() if end else None,
+        seconds=(time_of(root["end_time"]) - time_of(root["start_time"])).total_seconds() if root["end_time"] else None,
         conflict=any(answer["conflict"] for answer in answers),
         reflected=any(answer["reflected"] for answer in answers),
         flipped=any(
@@ -79,23 +75,3 @@ def summary_of(root: Run) -> TraceSummary:
         invented=is_invented(root),
         **{name: str(metadata.get(name, "")) for name in ("run", "arm", "condition", "donor")},
     )
-
-
-def time_of(stamp: str) -> datetime:
-    """A run's start or end. One with no zone is in UTC."""
-    moment = datetime.fromisoformat(stamp)
-    return moment.replace(tzinfo=moment.tzinfo or UTC)
-
-
-def result_of(root: Run) -> dict[str, Any]:
-    return (root["outputs"] or {}).get("result") or {}
-
-
-def given(root: Run) -> tuple[str, list[str], list[str]]:
-    """The history, the priors and the questions. A consult has them in its referral, and any other arm as they are."""
-    inputs = root["inputs"] if isinstance(root["inputs"], dict) else {}
-    case = inputs.get("referral") or inputs
-    notes = case.get("notes") or case
-    priors = [f"{prior.get('title', '')} {prior.get('text', '')}" for prior in notes.get("priors", [])]
-    questions = [question.get("text") or question.get("id", "") for question in case.get("questions", [])]
-    return notes.get("history") or result_of(root).get("history", ""), priors, questions

@@ -29,12 +29,9 @@ class LocalTracer(BaseTracer):
         """The create and update hooks have written everything by the time the root ends."""
 
     def _on_run_create(self, run: Run) -> None:
-        self._save(run)
+        self._on_run_update(run)
 
     def _on_run_update(self, run: Run) -> None:
-        self._save(run)
-
-    def _save(self, run: Run) -> None:
         record = _record(run)
         if record["run_type"] == "llm":
             self._models.add(run.name)

@@ -18,6 +18,7 @@ def test_a_trace_is_found_by_any_of_its_words(ask, home, search):
 def test_a_model_run_holds_what_was_sent_and_what_came_back(ask, home, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", "secret-key")
     with mock(lambda request: (500, {"error": "down, secret-key"}, {})) as server:
+        monkeypatch.setenv("OPENAI_BASE_URL", server.url)
         settings = {"panel": [f"openai:m@{server.url}"], "remote": {"retries": 0}, "reflection": False, "cache": True}
         case = {"region": "neck", "specialty": "radiology"}
         failed = ask(question="Is there a mass?", case=case, **settings).trace_id
