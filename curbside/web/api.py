@@ -157,9 +157,8 @@ def get_diff(trace: str, other: str, desk: AtDesk) -> list[dict[str, Any]]:
 @router.post("/traces/{trace}/reviews")
 def review_answer(trace: str, review: ReviewBody, desk: AtDesk) -> ReviewBody:
     """Accept or correct an answer, by giving the right one."""
-    return ReviewBody(
-        question_id=review.question_id, answer=desk.reviews.record(trace, review.question_id, review.answer)
-    )
+    review.answer = desk.reviews.record(trace, review.question_id, review.answer)
+    return review
 
 
 @router.delete("/traces/{trace}/reviews/{question_id:path}", status_code=204)

@@ -17,11 +17,11 @@ from curbside.config import ConfigLike
 from curbside.errors import CurbsideError, InputError, NotFoundError
 from curbside.reports import NOTICE
 from curbside.web import api
+from curbside.web.desk import Desk
 from curbside.web.jobs import QueueFullError
 from curbside.web.middleware import AccessMiddleware
 from curbside.web.pages import consult_pages, page, run_pages, trace_pages, worklist_pages
 from curbside.web.submission import Submission, plain_message
-from curbside.web.worklists import ListDesk
 
 
 def create_app(config: ConfigLike = None, *, token: str = "", queue: int = 32, any_host: bool = False) -> FastAPI:
@@ -32,7 +32,7 @@ def create_app(config: ConfigLike = None, *, token: str = "", queue: int = 32, a
     app = FastAPI(
         title="Curbside", version=__version__, description=NOTICE, docs_url=None, redoc_url=None, lifespan=_lifespan
     )
-    app.state.desk = ListDesk(config, queue)
+    app.state.desk = Desk(config, queue)
     app.include_router(api.router)
     for pages in (consult_pages, worklist_pages, trace_pages, run_pages):
         app.include_router(pages.router)

@@ -1,24 +1,22 @@
 """What the pages and the API share: one consultant, its stores, and the queue."""
 
-import tempfile
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Annotated, Any
 
 from fastapi import Depends, Request
-from pydantic import ValidationError
 
 from curbside.cases import Case, Question, Result
-from curbside.cases.files import to_case
 from curbside.config import ConfigLike
 from curbside.errors import InputError, NotFoundError
 from curbside.graph import Consultant
 from curbside.graph.state import Referral
-from curbside.storage import plain_key, private_dir, write_atomically
+from curbside.storage import private_dir, write_atomically
 from curbside.stress_tests.one_consult import StressedConsult, clinical_questions, stress_consult
 from curbside.tracing.reviews import Reviews
-from curbside.web.jobs import Job, Jobs
-from curbside.web.submission import Submission, decoded, plain_message
+from curbside.tracing.runs import result_of
+from curbside.web.jobs import Job, JobKind, Jobs
+from curbside.web.submission import Submission, validated
 
 
 class Desk:
@@ -28,21 +26,36 @@ class Desk:
         self.images, self.reviews = self.consultant.tools.images, Reviews(self.config.home)
         self.jobs = Jobs(self.config.home, queue, self._work)
 
+    @property
+    def uploads(self) -> Path:
+        """Where a request's files lie while they are decoded."""
+        return private_dir(self.config.home / "uploads")
+
+    def close(self) -> None:
+        self.jobs.close()
+
+    def addresses(self, images: Iterable[str]) -> dict[str, str]:
+        """Of those images that are still stored."""
+        return {image: f"/api/images/{image}" for image in images if self.images.path(image).exists()}
+
     def result(self, trace: str) -> Result:
-        root = self.traces.root(trace)
-        if not (root["outputs"] or {}).get("result"):
+        if not (result := result_of(self.traces.root(trace))):
             raise NotFoundError("This consult did not finish, so it has a trace and no result.")
-        return Result.model_validate(root["outputs"]["result"])
+        return Result.model_validate(result)
 
     def job(self, name: str) -> Job:
         """A result is read from its trace each time, so that a purge takes it away."""
         job = self.jobs.get(name)
         if job.trace_id and job.kind == "consult":
             job.result = self.result(job.trace_id)
+            job.result.metadata = self.jobs.rows.metadata(name)
         return job
 
     def consult(self, case: Submission, names: Sequence[str] = ()) -> Job:
-        return self.jobs.submit("consult", lambda: _queued(self._admit(case, names)))
+        job = self.jobs.submit("consult", lambda: _queued(self._admit(case, names)))
+        if case.metadata and (row := self.jobs.store.get(job.id)):
+            self.jobs.rows.add("", [(row["case_id"], {"metadata": case.metadata}, None)], job.id)
+        return job
 
     def follow_up(self, trace: str, questions: Sequence[Question]) -> Job:
         return self.jobs.submit("consult", lambda: _queued(self.consultant.admit_follow_up(trace, *questions)))
@@ -60,36 +73,19 @@ class Desk:
         return self.config.home / "stressed" / trace_id / "verdict.json"
 
     def _admit(self, case: Submission, names: Sequence[str]) -> Referral:
-        """A request's files exist only while they are decoded, and it can name no other."""
-        with tempfile.TemporaryDirectory(dir=private_dir(self.config.home / "uploads")) as folder:
+        """An error calls each image by its file's name, if it had one."""
+        if not case.images and not case.text_only:
+            raise InputError("The case has no image. Add one, or set text_only to answer from the text.")
+        try:
+            with case.as_record(self.uploads) as record:
+                return self.consultant.admit(validated(Case, record), case.text_only)
+        except InputError as error:
+            message = str(error).replace("Case case", "The case")
+            for number, name in enumerate(names, 1):
+                message = message.replace(f"Image {number}:", f"{name}, Image {number}:")
+            raise InputError(message) from None
 
-            def saved(name: str, image: Any) -> Path:
-                (file := Path(folder) / name).write_bytes(decoded(image))
-                return file
-
-            images = [saved(f"Image {number}", image) for number, image in enumerate(case.images, 1)]
-            priors = [{"text": prior} if isinstance(prior, str) else prior for prior in case.priors]
-            priors = [
-                {
-                    key: saved(f"Prior {n}", value) if plain_key(key) == "image" and value is not None else value
-                    for key, value in prior.items()
-                }
-                for n, prior in enumerate(priors, 1)
-            ]
-            record = case.model_dump(exclude={"text_only"}) | {"images": images, "priors": priors}
-            try:
-                Case.model_validate(record)
-            except ValidationError as error:
-                raise InputError(plain_message(error.errors())) from None
-            try:
-                return self.consultant.admit(to_case(record, "The case"), case.text_only)
-            except InputError as error:
-                message = str(error).replace(f"{folder}/", "").replace("use --text-only", "set text_only")
-                for number, name in enumerate(names, 1):
-                    message = message.replace(f"Image {number}:", f"{name}, Image {number}:")
-                raise InputError(message.replace("Case case", "The case")) from None
-
-    def _work(self, kind: str, given: Any, step: Callable[[str], None]) -> str:
+    def _work(self, kind: JobKind, given: Any, step: Callable[[str], None]) -> str:
         if kind == "consult":
             return self.consultant.consult(Referral.model_validate(given), progress=step).trace_id
         stressed = stress_consult(self.consultant, given, self.reviews.of(given), step)

@@ -1,7 +1,9 @@
 """A bounded queue of work, done one piece at a time: the models already use every core."""
 
+import sqlite3
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any, Literal
@@ -14,11 +16,13 @@ from curbside.cases import Result
 from curbside.errors import CurbsideError, NotFoundError, describe
 from curbside.storage import private_dir
 from curbside.tracing.jobs import JobStore
+from curbside.tracing.rows import RowStore
 
 # A job that has been cut short this often may be what stops the server.
 _MOST_STARTS = 3
+JobKind = Literal["consult", "stress"]
 # From a job's kind, its input and a way to report a step, to the id of the trace that it is about.
-Work = Callable[[str, Any, Callable[[str], None]], str]
+Work = Callable[[JobKind, Any, Callable[[str], None]], str]
 
 
 class QueueFullError(CurbsideError):
@@ -35,7 +39,7 @@ class Job(BaseModel):
     status: Literal["queued", "running", "done", "failed"] = "queued"
     steps: list[str] = []
     ahead: int = 0
-    kind: str = "consult"
+    kind: JobKind = "consult"
     address: str = ""
     page: str | None = None
     trace_id: str | None = None
@@ -44,22 +48,28 @@ class Job(BaseModel):
 
 
 class Jobs:
-    """A server holds a lock on each of its own jobs, so it takes over only those of a server that has stopped."""
+    """A server holds a lock on each of its own jobs, so it takes over only those of a server that has stopped.
+
+    A worklist's rows join the queue one at a time, when it is empty, so a consult never waits behind a whole list.
+    """
 
     def __init__(self, home: Path, bound: int, work: Work) -> None:
-        self.store, self._folder, self._bound, self._work = JobStore(home), private_dir(home / "locks"), bound, work
+        self.store, self.rows = JobStore(home), RowStore(home)
+        self._folder, self._bound, self._work = private_dir(home / "locks"), bound, work
         self._own: dict[str, BaseFileLock] = {}
-        self._mutex, self._wake, self._closed, self._preparing = threading.Lock(), threading.Event(), False, 0
+        self._mutex, self._wake = threading.Lock(), threading.Event()
+        self._closed, self._preparing = False, 0
         threading.Thread(target=self._serve, daemon=True).start()
 
-    def submit(self, kind: str, prepare: Callable[[], tuple[str, Any]]) -> Job:
+    def submit(self, kind: JobKind, prepare: Callable[[], tuple[str, Any]]) -> Job:
         """`prepare` checks the input, and gives its case's id and it as JSON. It runs only once there is room."""
         with self._mutex:
             if len(self._own) + self._preparing >= self._bound:
                 raise QueueFullError("The queue is full. Try again shortly.")
             self._preparing += 1
         try:
-            (case_id, given), name = prepare(), uuid4().hex
+            case_id, given = prepare()
+            name = uuid4().hex
             with self._mutex:
                 self._claim(name)
                 self.store.add(name, kind, case_id, given)
@@ -68,6 +78,13 @@ class Jobs:
                 self._preparing -= 1
         self._wake.set()
         return self.get(name)
+
+    def submit_rows(self, rows: Sequence[tuple[str, Any, Any]]) -> str:
+        """Gives the worklist's name."""
+        name = uuid4().hex
+        self.rows.add(name, rows)
+        self._wake.set()
+        return name
 
     def get(self, name: str) -> Job:
         if not (row := self.store.get(name)):
@@ -112,10 +129,20 @@ class Jobs:
             if waiting:
                 self._run(waiting[0])
             else:
+                self._queue_next_row()
                 self._wake.wait(2)
         with self._mutex:
             for name in list(self._own):
                 self._release(name)
+
+    def _queue_next_row(self) -> None:
+        """The lock keeps two servers from queueing one row."""
+        lock = FileLock(self._folder / "worklists.lock", mode=0o600)
+        # A full disk or a busy store may pass, and the row is then tried again.
+        with suppress(OSError, sqlite3.Error, CurbsideError), lock.acquire(blocking=False):
+            if waiting := self.rows.next_waiting():
+                row, case_id, referral = waiting
+                self.rows.queued(row, self.submit("consult", lambda: (case_id, referral)).id)
 
     def _run(self, name: str) -> None:
         row, trace_id, error = self.store.get(name), None, None

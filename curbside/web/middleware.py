@@ -61,11 +61,8 @@ class AccessMiddleware:
             return JSONResponse({"detail": "Use this server by its loopback address."}, 400)
         # A proxy may put its own Host on a request. No page can forge either of these two headers across sites.
         own = request.headers.get("sec-fetch-site") == "same-origin"
-        if (
-            origin
-            and not own
-            and origin.partition("://")[2] not in filter(None, [host, request.headers.get("x-forwarded-host")])
-        ):
+        own_hosts = filter(None, [host, request.headers.get("x-forwarded-host")])
+        if origin and not own and origin.partition("://")[2] not in own_hosts:
             return JSONResponse({"detail": "Requests from other sites are refused."}, 403)
         if self._gate and (refusal := await self._gate.turn_away(request)):
             return refusal

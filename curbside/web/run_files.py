@@ -5,13 +5,14 @@ import re
 from collections import Counter
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 from urllib.parse import quote
 
 from markupsafe import Markup
 
 from curbside.engine.run_folder import RunFolder
 from curbside.errors import NotFoundError
+from curbside.stress_tests.verdict import reservations
 
 SHOWN = {".html": "text/html", ".svg": "image/svg+xml", ".png": "image/png", ".jpg": "image/jpeg"}
 _DOWNLOADED = {".csv": "text/csv", ".json": "application/json"} | dict.fromkeys([".jsonl", ".tex", ".md"], "text/plain")
@@ -20,10 +21,8 @@ _DAMAGE = (OSError, ValueError, KeyError, TypeError, AttributeError)
 
 
 class Badge(NamedTuple):
-    """`style` is `failed`, `open` or empty."""
-
     word: str
-    style: str = ""
+    style: Literal["failed", "open", ""] = ""
     why: str = ""
 
 
@@ -61,14 +60,19 @@ def _of_the_gate(summary: dict[str, Any]) -> Badge:
         worst = summary.get("worst_nfr")
         return Badge("No limit set", "", "" if worst is None else f"At worst, {worst:.0%} of its answers flipped.")
     why = str(next(iter(summary.get("verdict", [])), ""))
-    return Badge("Passed, with reservations", "open", why) if ", but " in why else Badge("Passed", "", why)
+    unproven = any(check["outcome"] == "unproven" for check in summary.get("checks", []))
+    if unproven or (why and reservations(summary)):  # the first release stored no verdict, and none of these counts
+        return Badge("Passed, with reservations", "open", why)
+    return Badge("Passed", "", why)
 
 
 def _of_the_readers(measured: list[dict[str, Any]]) -> Badge:
     counts = Counter(each["verdict"] for each in measured)
-    style = "failed" if counts["fails"] else "" if counts.keys() == {"passes"} else "open"
     word = ", ".join(f"{verdict}: {count}" for verdict, count in counts.items()).capitalize()
-    return Badge(word or "Finished", style, " ".join(each["sentence"] for each in measured))
+    why = " ".join(each["sentence"] for each in measured)
+    if counts["fails"]:
+        return Badge(word, "failed", why)
+    return Badge(word or "Finished", "" if counts.keys() == {"passes"} else "open", why)
 
 
 def report(folder: RunFolder, name: str) -> Markup | None:

@@ -29,25 +29,21 @@ class TokenGate:
         rest = "&".join(pair for pair in pairs if not pair.startswith("token="))
         wanted = quote(request.scope["path"]) + (f"?{rest}" if rest else "")
         # A "+" in a link may be the token's own, or stand for a space.
-        if request.method == "GET" and any(
-            self._is_token(read(text)) for text in linked for read in (unquote, unquote_plus)
-        ):
+        readings = [*map(unquote, linked), *map(unquote_plus, linked)]
+        if request.method == "GET" and any(map(self._is_token, readings)):
             return self._admitted(request, wanted)
-        cookie, scheme, _, bearer = (
-            request.cookies.get(_COOKIE, ""),
-            *request.headers.get("authorization", "").partition(" "),
-        )
-        if (
-            self._is_token(bearer if scheme.casefold() == "bearer" else scheme)
-            or self._is_token(cookie)
-            or _same(cookie, self._cookie)
-        ):
+        if self._is_signed_in(request):
             return RedirectResponse("/", 303) if request.url.path == _PATH else None
         for_programs = request.url.path.startswith("/api/") or request.url.path == "/openapi.json"
         if for_programs and "text/html" not in request.headers.get("accept", ""):
             detail = "Send the token as `Authorization: Bearer TOKEN`, or sign in again in the browser."
             return JSONResponse({"detail": detail}, 401, {"WWW-Authenticate": "Bearer"})
         return page("sign_in.html", 401, wanted=wanted, wrong=bool(linked))
+
+    def _is_signed_in(self, request: Request) -> bool:
+        scheme, _, bearer = request.headers.get("authorization", "").partition(" ")
+        offered, cookie = bearer if scheme.casefold() == "bearer" else scheme, request.cookies.get(_COOKIE, "")
+        return self._is_token(offered) or self._is_token(cookie) or _same(cookie, self._cookie)
 
     async def _sign_in(self, request: Request) -> Response:
         body = b""

@@ -8,7 +8,7 @@ from fastapi import UploadFile
 
 from curbside.cases import Case, read_cases
 from curbside.cases.files import CASE_SUFFIXES
-from curbside.cases.folders import each_apart
+from curbside.cases.folders import cases_in
 from curbside.cases.study import files_under
 from curbside.errors import InputError
 
@@ -31,7 +31,7 @@ def uploaded_cases(uploads: Sequence[UploadFile], folder: Path) -> list[Case]:
     if len(tables) > 1:
         raise InputError(f"{tables[0].name} and {tables[1].name} could both be the list of cases. Send only one.")
     if not tables:
-        return each_apart(folder)
+        return cases_in(folder)
     finder = _Finder(folder, tables[0])
     cases = read_cases(tables[0], keep_bare=True, locate=finder.find)
     if unused := finder.unused():

@@ -1,12 +1,13 @@
 """A stress report with flips and their causes, in headless Chromium."""
 
 import pytest
+from fastapi.testclient import TestClient
 from playwright.sync_api import expect
 
 import curbside
 from curbside.web.app import create_app
-from tests.evaluation.test_explain import adding, notes, sound
 from tests.servers import serving
+from tests.stress_tests.test_explain import adding, notes, sound
 from tests.web.test_browser import HTML, serious_findings
 
 
@@ -41,3 +42,12 @@ def test_a_report_opens_with_its_cause_and_leads_to_a_flip(page, config, labelle
         assert not serious_findings(page)
         page.locator("a[href*='flips/']").first.click()
         expect(page.locator("main")).to_contain_text("Has pain in the knee.")
+
+
+@pytest.mark.parametrize(
+    ("limits", "badge"),
+    [({"max_nfr": 1}, "Passed</span>"), ({"max_nfr": 0.01}, "Passed, with reservations")],
+)
+def test_the_list_of_runs_tells_a_sure_pass_from_an_unproven_one(config, labelled, limits, badge):
+    curbside.stress(labelled(40), sound, split="all", suites=[adding("Has pain.")], config=config, **limits)
+    assert badge in TestClient(create_app(config), base_url="http://127.0.0.1").get("/runs").text

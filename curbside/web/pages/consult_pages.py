@@ -45,7 +45,7 @@ def _result(trace: str, desk: Desk) -> HTMLResponse:
     return page(
         "result.html",
         result=result,
-        pictures={image: f"/api/images/{image}" for image in image_ids(result) if desk.images.path(image).exists()},
+        pictures=desk.addresses(image_ids(result)),
         is_invented=is_invented(runs[0]),
         questions={question.id: question for question in case.questions} if case else {},
         is_yes_no=is_yes_no,

@@ -38,15 +38,12 @@ def run(name: str, desk: AtDesk) -> HTMLResponse:
 def run_page(name: str, file: str, desk: AtDesk) -> Response:
     """A link to traces leads to their live pages, or to the folder's own copy if they are gone."""
     folder = _folder(desk, name)
-    if found := re.fullmatch(r"(?:flips|traces)/([0-9a-f-]+)\.html", file):
-        with suppress(NotFoundError):
-            ids = [
-                desk.traces.resolve(short)
-                for short in (found[1].split("-") if file.startswith("flips") else [found[1]])
-            ]
-            return RedirectResponse(
-                f"/diff?trace={ids[0]}&trace={ids[1]}" if len(ids) == 2 else f"/traces/{ids[0]}", 303
-            )
+    with suppress(NotFoundError):
+        if pair := re.fullmatch(r"flips/([0-9a-f]+)-([0-9a-f]+)\.html", file):
+            left, right = map(desk.traces.resolve, pair.groups())
+            return RedirectResponse(f"/diff?trace={left}&trace={right}", 303)
+        if one := re.fullmatch(r"traces/([0-9a-f-]+)\.html", file):
+            return RedirectResponse(f"/traces/{desk.traces.resolve(one[1])}", 303)
     path = run_files.file_in(folder, file)
     return FileResponse(
         path,

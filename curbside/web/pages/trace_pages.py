@@ -7,13 +7,14 @@ from fastapi import APIRouter, Query, Request
 from fastapi.responses import HTMLResponse
 
 from curbside.errors import InputError
-from curbside.reports.outline import Outline, outline
+from curbside.reports.outline import outline
 from curbside.reports.traces import waterfall
-from curbside.tracing.diff import diff, readable
+from curbside.tracing.diff import diff
 from curbside.tracing.follow_ups import related
+from curbside.tracing.runs import readable
 from curbside.tracing.store import images_in
 from curbside.web.api import Listing
-from curbside.web.desk import AtDesk, Desk
+from curbside.web.desk import AtDesk
 from curbside.web.pages import page
 
 router = APIRouter(include_in_schema=False)
@@ -43,22 +44,18 @@ def traces(listing: Annotated[Listing, Query()], request: Request, desk: AtDesk)
 def trace(trace: str, desk: AtDesk, run: str = "") -> HTMLResponse:
     """`run` is the id of the one to show. By default that is the innermost that failed, or else the root."""
     runs = desk.traces.runs(trace)
-    images = {
-        r["id"]: sorted(i for i in images_in(json.dumps(r["inputs"])) if desk.images.path(i).exists()) for r in runs
-    }
+    images = {r["id"]: sorted(desk.addresses(images_in(json.dumps(r["inputs"])))) for r in runs}
     failed = sorted((r for r in runs if r["error"]), key=lambda r: -r["dotted_order"].count("."))
-    taken = {
-        step["name"]: "error"
-        if any(r["dotted_order"].startswith(step["dotted_order"]) for r in failed)
-        else step["status"]
-        for step in runs
-        if step["parent_run_id"] == runs[0]["id"]
-    }
+    taken = {}
+    for step in runs:
+        if step["parent_run_id"] == runs[0]["id"]:
+            holds_error = any(r["dotted_order"].startswith(step["dotted_order"]) for r in failed)
+            taken[step["name"]] = "error" if holds_error else step["status"]
     top = outline(runs)
     return page(
         "trace.html",
         top=top,
-        pictures=_pictures(desk, top),
+        pictures=desk.addresses(top.images),
         summary=desk.traces.summary(trace),
         bars=waterfall(runs),
         selected=next((r for r in runs if run and r["id"].startswith(run)), (failed or runs)[0])["id"],
@@ -74,8 +71,5 @@ def two_traces(desk: AtDesk, trace: Annotated[list[str] | None, Query()] = None)
         raise InputError("Choose exactly two traces to compare.")
     left, right = map(desk.traces.runs, trace)
     tops = [outline(left), outline(right)]
-    return page("two.html", steps=diff(left, right), tops=tops, pictures=_pictures(desk, *tops))
-
-
-def _pictures(desk: Desk, *tops: Outline) -> dict[str, str]:
-    return {image: f"/api/images/{image}" for top in tops for image in top.images if desk.images.path(image).exists()}
+    pictures = desk.addresses(tops[0].images + tops[1].images)
+    return page("two.html", steps=diff(left, right), tops=tops, pictures=pictures)
