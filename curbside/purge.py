@@ -25,25 +25,24 @@ def purge(config: Config, case_id: str = "", before: datetime | None = None) -> 
 
     The traces go last, so a purge that is interrupted can be run again.
     """
-    if not case_id and not before:
+    everything = not case_id and not before
+    if everything:
         _delete_damaged(config.home)
         for folder in ("stressed", "uploads"):
             shutil.rmtree(config.home / folder, ignore_errors=True)
-    traces, images = TraceStore(config.home), ImageStore(config.home)
+    traces, images, atlas = TraceStore(config.home), ImageStore(config.home), Atlas(config.home)
+    jobs, rows = JobStore(config.home), RowStore(config.home)
     stamp = before.strftime("%Y-%m-%dT%H:%M:%S.%f") if before else ""
     cutoff = before.timestamp() if before else None
     ids = [summary.trace_id for summary in traces.recent(-1, Filter(case_id=case_id, before=stamp))]
     if case_id:
         ids += [name for name in _lent_to(traces, case_id, stamp) if name not in ids]
-    own, jobs = traces.images_only_in(ids), JobStore(config.home)
-    rows = RowStore(config.home)
+
     rows.delete(case_id, cutoff)
-    brought = ImageOwners(config.home).forget(case_id, cutoff)
-    own |= (brought | images_in(jobs.delete(case_id, cutoff, ids))) - traces.images()
+    brought = ImageOwners(config.home).forget(case_id, cutoff) | images_in(jobs.delete(case_id, cutoff, ids))
     if not case_id:  # such as those of a case that was refused before it ran
-        old = (f for f in images.folder.glob("*.png") if not before or f.stat().st_mtime < before.timestamp())
-        own |= {file.stem for file in old} - traces.images()
-    atlas = Atlas(config.home)
+        brought |= {file.stem for file in images.folder.glob("*.png") if not cutoff or file.stat().st_mtime < cutoff}
+    own = traces.images_only_in(ids) | (brought - traces.images())
     if removed := atlas.remove(case_id=case_id, before=cutoff):
         traces.forget_look_alikes(removed)
     own |= removed
@@ -52,9 +51,11 @@ def purge(config: Config, case_id: str = "", before: datetime | None = None) -> 
     files = [images.path(image) for image in own if images.path(image).exists()]
 
     threads = drop_checkpoints(config, case_id, before)
-    if ids or own or not (case_id or before):
+    if everything:
+        Cache(config.home).forget(None)
+    elif ids or own:
         seen = {image for name in ids for image in images_in(json.dumps(traces.runs(name)))}
-        Cache(config.home).forget(own | seen if case_id or before else None)
+        Cache(config.home).forget(own | seen)
     for file in files:
         file.unlink()
     for name in ids:

@@ -13,7 +13,8 @@ from curbside.cli.shared import ConfigOption, JsonOption, check_writable, out, p
 from curbside.errors import InputError
 
 if TYPE_CHECKING:
-    from curbside.tracing import Filter, TraceStore
+    from curbside.tracing import Filter, TraceStore, TraceSummary
+    from curbside.tracing.search import Snippet
 
 app = typer.Typer(help="Inspect the local traces.", no_args_is_help=True)
 TraceId = Annotated[str, typer.Argument(metavar="ID", help="A trace id, the start of one, or 'last'.")]
@@ -55,23 +56,21 @@ def list_traces(
     elif not traces:
         out.print("No trace matches." if case or search or status else "No traces. Every consult leaves one.")
     else:
-        rows = [
-            (
-                t.trace_id[:8],
-                t.started[:16].replace("T", " "),
-                f"{t.case_id} (invented)" if t.invented else t.case_id,
-                f"{t.shown_status}, conflict" if t.conflict else t.shown_status,
-                t.question[:60],
-                "\n".join(f"{m.field}: {m.before}«{m.words}»{m.after}" for m in store.matches(t, search))
-                or t.history[:60],
-            )
-            for t in traces
-        ]
-        out.print(
-            table(["trace", "started (UTC)", "case", "status", "question", "match" if search else "history"], rows)
-        )
+        titles = ["trace", "started (UTC)", "case", "status", "question", "match" if search else "history"]
+        out.print(table(titles, [_row(trace, store.matches(trace, search)) for trace in traces]))
         out.print(f"{len(traces)} of {sum(store.counts(only).values())}", style="dim")
     say_left_out(store, only)
+
+
+def _row(trace: "TraceSummary", matches: list["Snippet"]) -> list[str]:
+    return [
+        trace.trace_id[:8],
+        trace.started[:16].replace("T", " "),
+        f"{trace.case_id} (invented)" if trace.invented else trace.case_id,
+        f"{trace.shown_status}, conflict" if trace.conflict else trace.shown_status,
+        trace.question[:60],
+        "\n".join(f"{m.field}: {m.before}«{m.words}»{m.after}" for m in matches) or trace.history[:60],
+    ]
 
 
 @app.command()
@@ -160,10 +159,8 @@ def purge(
     age = re.fullmatch(r"(\d{1,4}(?:\.\d+)?) ?([hdw]?)", older_than or "0")
     if not age or everything == bool(case or older_than):
         raise InputError("Say what to delete: --case ID, --older-than AGE (such as 30d), or --all.")
-    before = (
-        datetime.now(UTC) - timedelta(hours=float(age[1]) * {"h": 1, "w": 168}.get(age[2], 24)) if older_than else None
-    )
-    counts = purge(settings(config), case, before)
+    hours = float(age[1]) * {"h": 1, "w": 168}.get(age[2], 24)
+    counts = purge(settings(config), case, datetime.now(UTC) - timedelta(hours=hours) if older_than else None)
     if as_json:
         print_json(counts)
     else:
