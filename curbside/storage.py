@@ -9,10 +9,12 @@ import re
 import sqlite3
 import tempfile
 import threading
+import zlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, BinaryIO
+from zipfile import ZipFile
 
 from filelock import FileLock
 from platformdirs import user_data_path
@@ -28,6 +30,10 @@ Upgrade = Callable[[sqlite3.Connection], None]
 
 def default_home() -> Path:
     return Path(os.environ.get("CURBSIDE_HOME") or user_data_path("curbside", appauthor=False)).expanduser().absolute()
+
+
+def exists(path: Path) -> bool:
+    return os.path.exists(path)  # noqa: PTH110  # `Path.exists` raises on a name that is too long
 
 
 def private_dir(path: Path) -> Path:
@@ -66,7 +72,7 @@ def read_text(path: Path, *, is_html: bool = False) -> str:
     try:
         with gzip.open(path) if path.suffix == ".gz" else path.open("rb") as file:
             data = file.read(MAX_TEXT_FILE + 1)
-    except (OSError, EOFError) as error:
+    except (OSError, EOFError, zlib.error) as error:
         cause = getattr(error, "strerror", None) or error
         raise InputError(f"{path}: cannot be read ({cause}). Check the path.") from None
     if len(data) > MAX_TEXT_FILE:
@@ -85,6 +91,11 @@ def read_text(path: Path, *, is_html: bool = False) -> str:
     if unassigned or "\0" in text or text.startswith("%PDF"):
         raise InputError(f"{path}: not a text file. Save it as plain text in UTF-8.")
     return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def check_unpacked_size(archive: ZipFile) -> None:
+    if sum(entry.file_size for entry in archive.infolist()) > MAX_TEXT_FILE:
+        raise ValueError(f"it unpacks to over {MAX_TEXT_FILE // 2**20} MiB")
 
 
 def plain_key(key: object) -> str:

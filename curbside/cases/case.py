@@ -3,7 +3,6 @@
 import datetime
 import os
 import re
-from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -15,10 +14,12 @@ from pydantic.json_schema import SkipJsonSchema
 
 from curbside.cases.dates import parse_date
 from curbside.cases.markup import from_rtf
+from curbside.cases.objects import picture_of
+from curbside.cases.pixels import ImageSource, InMemory
+from curbside.cases.results import EvidenceKind
 from curbside.cases.windows import parse_window
 from curbside.storage import plain_key
 
-EvidenceKind = Literal["image", "history", "both"]
 YES_NO = ["yes", "no"]
 NOT_MENTIONED = "not mentioned"
 NO_ID = "case"
@@ -35,6 +36,13 @@ _OPEN = re.compile(
 )
 _ALTERNATIVES = re.compile(r"\b(?:or|vs|versus)\b(?! not?\b)", re.I)
 _EXISTENCE = re.compile(r"\b(?:(?:is|are) there|any|evidence of|signs? of|does (?:it|the \w+) \w+ or)\b", re.I)
+_LINE_BREAK = re.compile(r"\r\n|[\r\x0b\x0c\x1c-\x1f\x85]")
+_CONTROL = re.compile(
+    r"\x1b\[[0-?]*[ -/]?[@-~]|\x9b[\d;]+[@-~]"  # a colour, or a move of the cursor
+    r"|\x1b\]\d+;[^\x07\x1b\n]*(?:\x07|\x1b\\)"  # a window's title, or a link's address
+    r"|\x1b[()][0-B]"  # a character set
+    r"|[\x00-\x08\x0e-\x1f\x7f-\x9f]"
+)
 
 
 def reads_as_yes_no(text: str) -> bool:
@@ -56,29 +64,24 @@ def is_yes_no(options: Sequence[str]) -> bool:
     return {option.casefold() for option in options} - {NOT_MENTIONED} == set(YES_NO)
 
 
-class InMemory(ABC):
-    """An image that was given as an object, and is already decoded."""
-
-    @property
-    @abstractmethod
-    def key(self) -> str:
-        """A hash of its pixels."""
+def without_controls(value: Any) -> Any:
+    """A text, or each text in a list or a dict, with no terminal escape and no control character but \\n and \\t."""
+    if isinstance(value, str):
+        return value if value.isprintable() else _CONTROL.sub("", _LINE_BREAK.sub("\n", value))
+    if isinstance(value, dict):
+        return {without_controls(key): without_controls(item) for key, item in value.items()}
+    return [without_controls(item) for item in value] if isinstance(value, list) else value
 
 
 def _decoded(image: Any) -> Any:
-    if isinstance(image, str | os.PathLike | InMemory | int | None):
-        return image
-    from curbside.cases.objects import picture_of  # it needs the results, which need this module
-
-    return picture_of(image)
+    return image if isinstance(image, str | os.PathLike | ImageSource | int | None) else picture_of(image)
 
 
-ImageSource = Path | InMemory
 Image = Annotated[Path | SkipJsonSchema[InstanceOf[InMemory]], BeforeValidator(_decoded)]
 
 
 class Typed(BaseModel):
-    """A record in which a misspelt key is an error."""
+    """A record from a user. A misspelt key is an error, a null is no value, and control characters are dropped."""
 
     model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
 
@@ -87,10 +90,16 @@ class Typed(BaseModel):
     def _any_letter_case(cls, value: Any) -> Any:
         if not isinstance(value, dict):
             return value
-        plain = {plain_key(key): item for key, item in value.items()}
-        if len(plain) < len(value):
+        given = {key: item for key, item in value.items() if item is not None}
+        plain = {plain_key(key): item for key, item in given.items()}
+        if len(plain) < len(given):
             raise ValueError("a key is given twice, in two spellings; keep one")
         return plain
+
+    @field_validator("*")
+    @classmethod
+    def _printable(cls, value: Any) -> Any:
+        return without_controls(value)
 
 
 class Question(Typed):
@@ -117,8 +126,6 @@ class Question(Typed):
     @field_validator("options", "gold", mode="before")
     @classmethod
     def _as_list(cls, value: Any) -> Any:
-        if value is None:
-            return []
         items = value if isinstance(value, list | tuple) else [value]
         return [YES_NO[not item] if isinstance(item, bool) else item for item in items]
 
@@ -151,14 +158,12 @@ class Prior(Typed):
     @model_validator(mode="before")
     @classmethod
     def _from_text(cls, value: Any) -> Any:
-        if isinstance(value, dict):
-            return {key: item for key, item in value.items() if item is not None}
         return {"text": value} if isinstance(value, str) else value
 
     @field_validator("text")
     @classmethod
     def _without_rtf(cls, text: str) -> str:
-        return from_rtf(text)
+        return without_controls(from_rtf(text))
 
     @field_validator("date", mode="before")
     @classmethod
@@ -223,10 +228,10 @@ class Case(Typed):
             parse_window(window)
         return window or None
 
-    @model_validator(mode="before")
+    @field_validator("origin")
     @classmethod
-    def _drop_nulls(cls, value: Any) -> Any:
-        return {key: item for key, item in value.items() if item is not None} if isinstance(value, dict) else value
+    def _printable_cells(cls, origin: Origin) -> Origin:
+        return Origin(without_controls(origin.cells), origin.stand_in_id)
 
     @field_validator("images", mode="before")
     @classmethod

@@ -112,12 +112,9 @@ def patient_of(data: Dataset) -> str:
 
 def _region(data: Dataset, frame: int, modality: str | None) -> str | None:
     """A photograph of a face or an arm is of its skin, and not of what lies under it."""
-    coded = for_frame(data, frame, "FrameAnatomySequence").get("AnatomicRegionSequence") or data.get(
-        "AnatomicRegionSequence"
-    )
-    part, meaning = (
-        str(text or "").upper() for text in (data.get("BodyPartExamined"), coded and coded[0].get("CodeMeaning"))
-    )
+    anatomy = for_frame(data, frame, "FrameAnatomySequence")
+    coded = anatomy.get("AnatomicRegionSequence") or data.get("AnatomicRegionSequence") or [{}]
+    part, meaning = str(data.get("BodyPartExamined") or "").upper(), str(coded[0].get("CodeMeaning") or "").upper()
     if modality == "DMS" or (modality == "XC" and (part or meaning) and "EYE" not in part + meaning):
         return "skin"
     named = [part.replace(" ", ""), *re.findall(r"[A-Z]+", meaning)]

@@ -27,7 +27,7 @@ def greys(stored: np.ndarray, data: Dataset, frame: int, viewing: Viewing, regio
     values, padding = _rescaled(stored, rescale), _padding(stored, data)
     voi = for_frame(data, frame, "FrameVOILUTSequence")
     window = parse_window(viewing.window) if viewing.window else None
-    if window and window.name != "chosen" and not _in_hounsfield_units(data, rescale):
+    if window and window.in_hounsfield_units and not _in_hounsfield_units(data, rescale):
         raise InputError(f"The {window.name} window is in Hounsfield units, which an image lacks. Leave it out.")
     if not viewing.window and _in_hounsfield_units(data, rescale):
         window = viewing.for_ct(values, region, len(numbers(voi.get("WindowCenter"))))
@@ -105,9 +105,10 @@ def _is_washed_out(unit: np.ndarray, values: np.ndarray, padding: np.ndarray) ->
     step = max(1, max(unit.shape) // 512)
     kept = ~padding[::step, ::step]
     shown, own = np.clip(unit[::step, ::step][kept], 0, 1), values[::step, ::step][kept]
-    return bool(own.size) and np.ptp(np.percentile(shown, [0.2, 99.8])) < _LEAST_RANGE < np.ptp(
-        np.percentile(own, [0.2, 99.8])
-    )
+    if not own.size:
+        return False
+    shown_range, own_range = (np.ptp(np.percentile(each, [0.2, 99.8])) for each in (shown, own))
+    return shown_range < _LEAST_RANGE < own_range
 
 
 def _table(sequence: Any) -> tuple[np.ndarray, int, int] | None:

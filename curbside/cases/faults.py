@@ -59,7 +59,7 @@ def repaired(image: ImageInfo) -> str:
     return " and ".join(REPAIRS[code] for code in image.repairs)
 
 
-def told(images: list[ImageInfo], name: str = "Image") -> list[str]:
+def image_notes(images: list[ImageInfo], name: str = "Image") -> list[str]:
     """What was done to each image, and each fault with its remedy."""
     lines = []
     for number, image in enumerate(images, 1):

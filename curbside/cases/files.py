@@ -1,7 +1,6 @@
 """Reading case files."""
 
 import json
-import os
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
@@ -17,7 +16,7 @@ from curbside.cases.images import looks_like_an_image
 from curbside.cases.markup import report_text
 from curbside.cases.tables import TABLE_SUFFIXES
 from curbside.errors import InputError, invalid
-from curbside.storage import plain_key, read_text
+from curbside.storage import exists, plain_key, read_text
 
 JSON_SUFFIXES = {".json", ".jsonl", ".ndjson"}
 _DEEPEST = 50
@@ -59,32 +58,27 @@ def _parsed(text: str, path: Path) -> Any:
         return record
 
     try:
-        level = [value := json.loads(text, object_pairs_hook=once)]
+        _check_depth(value := json.loads(text, object_pairs_hook=once))
     except RecursionError:
-        level = [[]]
+        raise InputError(f"{path}: is nested too deeply to be JSON of ours.") from None
     except (json.JSONDecodeError, InputError):
         raise
     except ValueError:
         raise InputError(f"{path}: holds a number that is too long.") from None
-    else:
-        for _ in range(_DEEPEST):
-            level = [
-                v
-                for item in level
-                if isinstance(item, dict | list)
-                for v in (item.values() if isinstance(item, dict) else item)
-            ]
-    if level:
-        raise InputError(f"{path}: is nested too deeply to be JSON of ours.")
     return value
 
 
-def to_case(record: Any, where: object = "case", folder: Path = Path(), default_id: str = NO_ID) -> Case:
-    """Validate one record, with its image paths taken from `folder`."""
-    return _to_case(record, where, partial(_locate, folder), default_id)
+def _check_depth(value: Any, depth: int = 0) -> None:
+    if depth == _DEEPEST:
+        raise RecursionError
+    if isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            _check_depth(item, depth + 1)
 
 
-def _to_case(record: Any, where: object, locate: Locate, default_id: str) -> Case:
+def to_case(record: Any, where: object = "case", folder: Path | Locate = Path(), default_id: str = NO_ID) -> Case:
+    """Validate one record, with its image paths taken from `folder`, or found by a function."""
+    locate = partial(_locate, folder) if isinstance(folder, Path) else folder
     if not isinstance(record, Mapping):
         raise InputError(f"{where}: a case must be a JSON object with a list of images.")
     try:
@@ -102,7 +96,7 @@ def _with_image(prior: Prior, locate: Locate) -> Prior:
 
 def _locate(folder: Path, image: Path) -> Path:
     """A path written on Windows may have its separators, a drive, and another letter case than the file's."""
-    if _exists(folder / image):
+    if exists(folder / image):
         return folder / image
     windows = PureWindowsPath(str(image))
     parts = windows.parts[1:] if windows.drive else Path(windows.as_posix()).parts
@@ -111,19 +105,17 @@ def _locate(folder: Path, image: Path) -> Path:
     for start in range(max(1, len(parts) - 1)) if windows.drive else [0]:
         found = folder
         for part in parts[start:]:
-            alike = (
-                []
-                if _exists(found / part) or not found.is_dir()
-                else [p for p in found.iterdir() if p.name.casefold() == part.casefold()]
-            )
-            found = alike[0] if len(alike) == 1 else found / part
-        if _exists(found):
+            found = _in_any_case(found, part)
+        if exists(found):
             return found
     return folder / windows.as_posix()
 
 
-def _exists(path: Path) -> bool:
-    return os.path.exists(path)  # noqa: PTH110  # `Path.exists` raises on a name that is too long
+def _in_any_case(folder: Path, name: str) -> Path:
+    if exists(folder / name) or not folder.is_dir():
+        return folder / name
+    alike = [child for child in folder.iterdir() if child.name.casefold() == name.casefold()]
+    return alike[0] if len(alike) == 1 else folder / name
 
 
 def read_cases(path: Path | str, *, keep_bare: bool = False, locate: Locate | None = None) -> list[Case]:
@@ -135,7 +127,7 @@ def read_cases(path: Path | str, *, keep_bare: bool = False, locate: Locate | No
     is_table, find = path.suffix.lower() in TABLE_SUFFIXES, locate or partial(_locate, path.parent)
     cases = []
     for number, (where, record) in enumerate(case_records(path, keep_bare) if is_table else read_records(path), 1):
-        cases.append(case := _to_case(record, where, find, f"case-{number}"))
+        cases.append(case := to_case(record, where, find, f"case-{number}"))
         if "id" not in map(plain_key, record):
             case.origin = Origin(case.origin.cells, case.id)
         if is_table:
@@ -150,7 +142,7 @@ def _from_its_file(prior: Prior, find: Locate, locate: Locate | None) -> list[Pr
     if not re.fullmatch(rf"[^\n]{{1,250}}\.(?:txt|rtf|html?|json|pdf|docx?|{_IMAGE_ENDINGS})", prior.text, re.I):
         return [prior]
     file = find(Path(prior.text))
-    if " " in prior.text and not _exists(file):  # a report that ends by naming a file
+    if " " in prior.text and not exists(file):  # a report that ends by naming a file
         return [prior]
     given = prior.model_dump(include={"date", "title"}, exclude_defaults=True)
     # An image is not opened yet, so that a bad one costs only its own case.

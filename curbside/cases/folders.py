@@ -5,7 +5,7 @@ from pathlib import Path
 
 from curbside.cases.case import MAX_IMAGES, Case, Origin
 from curbside.cases.files import CASE_SUFFIXES
-from curbside.cases.study import files_under, opened, study_key, study_of
+from curbside.cases.study import HeldStudy, files_under, on_disk, opened, study_key
 from curbside.errors import InputError
 
 # Any other file is taken for an image, so that one of an unknown kind is listed as not read.
@@ -13,17 +13,17 @@ _NO_IMAGES = CASE_SUFFIXES | {".txt", ".md", ".rtf", ".htm", ".html", ".xml", ".
 
 
 def read_folder(folder: Path) -> list[Case]:
-    """One case if the folder can be read as one patient's DICOM study, and otherwise `each_apart`."""
+    """One case if the folder can be read as one patient's DICOM study, and otherwise `cases_in`."""
     try:
         with opened(folder) as (chosen, _):
             if len(chosen) <= MAX_IMAGES:
                 return [Case(images=[folder], origin=Origin({"file": str(folder)}))]
     except InputError:
         pass
-    return each_apart(folder)
+    return cases_in(folder)
 
 
-def each_apart(folder: Path) -> list[Case]:
+def cases_in(folder: Path) -> list[Case]:
     """A case for each DICOM study under the folder, and for each other image."""
     groups: dict[object, list[Path]] = defaultdict(list)
     left_out = []
@@ -39,7 +39,7 @@ def each_apart(folder: Path) -> list[Case]:
     cases = []
     for number, files in enumerate(groups.values(), 1):
         name = files[0].relative_to(folder).as_posix() + (f" and {len(files) - 1} more" if files[1:] else "")
-        image = study_of(str(folder / name), files) if files[1:] else files[0]
+        image = HeldStudy(str(folder / name), list(map(on_disk, files))) if files[1:] else files[0]
         origin = Origin({"file": name}, f"case-{number}")
         cases.append(Case(id=origin.stand_in_id, images=[image], metadata={"file": name}, unread=unread, origin=origin))
     return cases

@@ -13,9 +13,8 @@ import pi_heif
 from PIL import Image, ImageOps, UnidentifiedImageError
 from pydicom import Dataset, dcmread
 
-from curbside.cases.case import ImageSource
 from curbside.cases.dicom import looks_like_dicom, read_dicom
-from curbside.cases.pixels import MAX_PIXELS, Picture, check_size, stretch, to_image, to_srgb
+from curbside.cases.pixels import MAX_PIXELS, ImageSource, Picture, check_size, stretch, to_image, to_srgb
 from curbside.cases.study import MAX_FILE_BYTES, HeldStudy, is_study, opened
 from curbside.cases.windows import Viewing
 from curbside.errors import CurbsideError, InputError
@@ -30,7 +29,7 @@ def read_images(path: ImageSource | str, viewing: Viewing | None = None) -> list
     """A file's picture, or those of a DICOM study: each view, and some slices of each series."""
     if isinstance(path, Picture):
         return [path]
-    source = _source(path)
+    source = path if isinstance(path, HeldStudy) else Path(str(path))
     if isinstance(source, Path) and not is_study(source):
         return [read_image(source, viewing)]
     pictures = []
@@ -44,23 +43,18 @@ def read_images(path: ImageSource | str, viewing: Viewing | None = None) -> list
 
 def dicom_files(image: ImageSource) -> Iterator[Dataset]:
     """The DICOM files that `read_images` reads, whole. They identify the patient, and serve only for an export."""
-    if isinstance(image, Picture):
-        return
-    source = _source(image)
-    if isinstance(source, HeldStudy) or is_study(source):
-        with opened(source) as (chosen, _):
+    if isinstance(image, HeldStudy) or (isinstance(image, Path) and is_study(image)):
+        with opened(image) as (chosen, _):
             for member, _ in chosen:
                 with member.open() as file:
                     yield dcmread(io.BytesIO(file.read()), force=True)
-        return
-    with source.open("rb") as file:
-        if looks_like_dicom(file.read(132)):
-            yield dcmread(source, force=True)
+    elif isinstance(image, Path) and _is_dicom(image):
+        yield dcmread(image, force=True)
 
 
-def _source(image: ImageSource | str) -> Path | HeldStudy:
-    assert isinstance(image, str | Path | HeldStudy)
-    return image if isinstance(image, HeldStudy) else Path(image)
+def _is_dicom(path: Path) -> bool:
+    with path.open("rb") as file:
+        return looks_like_dicom(file.read(132))
 
 
 def looks_like_an_image(path: Path) -> bool:
@@ -68,10 +62,8 @@ def looks_like_an_image(path: Path) -> bool:
     if is_study(path) and path.suffix.lower() not in (".docx", ".odt"):
         return True
     try:
-        with path.open("rb") as file:
-            if looks_like_dicom(file.read(132)):
-                return True
-        Image.open(path, formats=_FORMATS).close()
+        if not _is_dicom(path):
+            Image.open(path, formats=_FORMATS).close()
     except Image.DecompressionBombError:
         return True
     except (OSError, ValueError):
@@ -83,14 +75,13 @@ def read_image(path: Path | str, viewing: Viewing | None = None) -> Picture:
     """Decode a file into the pixels that the models get. Anything unreadable is an `InputError` that names it."""
     path = Path(path)
     try:
-        with path.open("rb") as file:
-            head = file.read(132)
+        is_dicom = _is_dicom(path)
     except OSError as error:
         raise InputError(f"{path}: cannot be opened ({error.strerror}). Check the path.") from None
     if path.stat().st_size > MAX_FILE_BYTES:
         raise InputError(f"{path}: is over the limit of {MAX_FILE_BYTES // 2**30} GiB. Export the frames that matter.")
     with decoding(path):
-        return read_dicom(path, viewing) if looks_like_dicom(head) else read_raster(path)
+        return read_dicom(path, viewing) if is_dicom else read_raster(path)
 
 
 @contextmanager

@@ -3,16 +3,30 @@
 import datetime
 import hashlib
 import io
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 from PIL import Image, ImageCms
 
-from curbside.cases.case import InMemory
 from curbside.cases.results import ImageInfo
 
 MAX_PIXELS = 120_000_000
+
+
+class InMemory(ABC):
+    """An image that was given as an object, and not as a file."""
+
+    @property
+    @abstractmethod
+    def key(self) -> str:
+        """What tells it from any other, such as a hash of its pixels."""
+
+
+ImageSource = Path | InMemory
 
 
 @dataclass(frozen=True)
@@ -35,7 +49,7 @@ class Picture(InMemory):
         return self.info.id
 
     @classmethod
-    def of(cls, image: Image.Image, format: str, notes: list[str] | None = None, **header: str | None) -> "Picture":
+    def of(cls, image: Image.Image, format: str, notes: list[str] | None = None, **header: Any) -> "Picture":
         raw = image.tobytes()
         info = ImageInfo(
             id=hashlib.sha256(f"{image.mode}{image.size}".encode() + raw).hexdigest()[:32],
@@ -44,9 +58,7 @@ class Picture(InMemory):
             format=format,
             notes=notes or [],
             unusable=_why_unusable(image),
-            modality=header.get("modality"),
-            region=header.get("region"),
-            view=header.get("view"),
+            **header,
         )
         # A fresh image carries none of the source's EXIF, comments or profile.
         return cls(Image.frombytes(image.mode, image.size, raw), info)

@@ -1,15 +1,15 @@
 """What a consult returns."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 from pydantic import BaseModel, PrivateAttr
-
-from curbside.cases.case import EvidenceKind
 
 if TYPE_CHECKING:
     from pandas import DataFrame
 
+EvidenceKind = Literal["image", "history", "both"]
 Status = Literal["answered", "abstained", "failed"]
 Outcome = Literal["ok", "blocked", "refused", "truncated", "unparsed", "errored"]
 Probabilities = dict[str, float]
@@ -102,7 +102,7 @@ class OperatingPoint(BaseModel):
     sensitivity: float
 
 
-class Region(BaseModel):
+class ImageRegion(BaseModel):
     """Where a reader looked, in fractions of the image. `image` is an index into the result's images.
 
     `box` is left, top, right and bottom, and `peak` is x and y. `zone` names the place by the patient's left and right.
@@ -112,6 +112,9 @@ class Region(BaseModel):
     box: list[float]
     peak: list[float]
     zone: str = ""
+
+
+Region = ImageRegion  # its released name
 
 
 class Reading(BaseModel):
@@ -211,7 +214,7 @@ class Mark(BaseModel):
 
     finding: str
     sure: bool
-    regions: list[Region]
+    regions: list[ImageRegion]
 
 
 class FindingRead(BaseModel):
@@ -291,7 +294,7 @@ class Answer(BaseModel):
     worrying: bool = False
     validated: bool = False
     record: Record | None = None
-    regions: list[Region] = []
+    regions: list[ImageRegion] = []
     evidence: EvidenceKind = "image"
     confidence_source: str = ""
     reason: str | None = None
@@ -355,7 +358,8 @@ class Result(BaseModel):
     draft: str = ""
     metadata: dict[str, Any] = {}
 
-    # Where its images are stored, for a notebook to show them.
+    # The function that shows it in a notebook, named as a plug-in is, and the home that holds its images.
+    renderer: ClassVar[str] = "curbside.reports.notebook:result_html"
     _home: Path | None = PrivateAttr(None)
 
     def answer_to(self, question_id: str) -> Answer:
@@ -366,25 +370,12 @@ class Result(BaseModel):
         from pandas import DataFrame
 
         case = {"case_id": self.case_id, "urgency": self.impression.urgency if self.impression else None}
-        shown = {
-            "question_id",
-            "question",
-            "intent",
-            "status",
-            "confidence",
-            "validated",
-            "conflict",
-            "reason",
-            "probabilities",
-        }
-        return DataFrame(
-            [
-                case | a.model_dump(include=shown) | {"answer": ", ".join(a.answer), "leaning": ", ".join(a.leaning)}
-                for a in self.answers
-            ]
-        )
+        shown = set("question_id question intent status confidence validated conflict reason probabilities".split())
+        rows = []
+        for answer in self.answers:
+            labels = {"answer": ", ".join(answer.answer), "leaning": ", ".join(answer.leaning)}
+            rows.append(case | answer.model_dump(include=shown) | labels)
+        return DataFrame(rows)
 
     def _repr_html_(self) -> str:
-        from curbside.reports.notebook import result_html
-
-        return result_html(self, self._home)
+        return resolve_name(self.renderer)(self, self._home)

@@ -16,9 +16,9 @@ import numpy as np
 import pydicom
 from pydicom import uid
 
-from curbside.cases.case import InMemory
 from curbside.cases.dicom import known_modality, looks_like_dicom, patient_of
 from curbside.cases.dicom_greys import is_localizer
+from curbside.cases.pixels import InMemory
 from curbside.errors import InputError
 
 SLICES_READ = 3
@@ -60,9 +60,12 @@ def is_study(path: Path) -> bool:
     return head.startswith(b"PK\x03\x04") or f"{uid.MediaStorageDirectoryStorage}".encode() in head[128:]
 
 
+# The files to read, each with a note of its place in its series, and the account.
+Chosen = tuple[list[tuple[StudyFile, str]], list[str]]
+
+
 @contextmanager
-def opened(path: Path | HeldStudy) -> Iterator[tuple[list[tuple[StudyFile, str]], list[str]]]:
-    """The files to read, each with a note of its place in its series, and the account."""
+def opened(path: Path | HeldStudy) -> Iterator[Chosen]:
     if isinstance(path, HeldStudy):
         yield _choose(path.name, path.members)
         return
@@ -82,7 +85,7 @@ def files_under(path: Path) -> Iterator[Path]:
 def study_key(file: Path) -> tuple[str, ...] | None:
     """What the DICOM files of one patient's one study have in common. Any other file has none."""
     try:
-        header = _header(_on_disk(file))
+        header = _header(on_disk(file))
     except InputError:
         return None
     if header is None or not header.get("StudyInstanceUID"):
@@ -90,13 +93,9 @@ def study_key(file: Path) -> tuple[str, ...] | None:
     return patient_of(header), str(header.StudyInstanceUID)
 
 
-def study_of(name: str, files: list[Path]) -> HeldStudy:
-    return HeldStudy(name, [_on_disk(file) for file in files])
-
-
 def _members(path: Path, stack: ExitStack) -> Iterator[StudyFile]:
     if path.is_dir():
-        yield from (_on_disk(file) for file in files_under(path) if file.is_file())
+        yield from (on_disk(file) for file in files_under(path) if file.is_file())
     elif zipfile.is_zipfile(path):
         archive = stack.enter_context(zipfile.ZipFile(path))
         for entry in archive.infolist():
@@ -105,10 +104,10 @@ def _members(path: Path, stack: ExitStack) -> Iterator[StudyFile]:
             if not entry.is_dir() and not any(map(_is_clutter, entry.filename.split("/"))):
                 yield StudyFile(f"{path}, {entry.filename}", partial(archive.open, entry))
     else:
-        yield from (_on_disk(file) for file in _referenced(path))
+        yield from (on_disk(file) for file in _referenced(path))
 
 
-def _on_disk(file: Path) -> StudyFile:
+def on_disk(file: Path) -> StudyFile:
     return StudyFile(str(file), lambda: file.open("rb"))
 
 
@@ -118,7 +117,7 @@ def _is_clutter(name: str) -> bool:
 
 def _referenced(index: Path) -> Iterator[Path]:
     """The files that a DICOMDIR lists. A disc's names may have changed their letter case in copying."""
-    header = _header(_on_disk(index))
+    header = _header(on_disk(index))
     if header is None:
         raise InputError(f"{index}: is a damaged archive. Export or copy it again.")
     for record in header.get("DirectoryRecordSequence") or []:
@@ -132,52 +131,54 @@ def _referenced(index: Path) -> Iterator[Path]:
             yield file
 
 
-def _choose(path: Path | str, members: list[StudyFile]) -> tuple[list[tuple[StudyFile, str]], list[str]]:
+def _choose(path: Path | str, members: list[StudyFile]) -> Chosen:
     headers = [(member, member.header or _header(member)) for member in members]
     images = [(member, header) for member, header in headers if header is not None and "Rows" in header]
     if not images:
         raise InputError(f"{path}: holds no DICOM image. Give the folder of one study, or name the image files.")
-    if (patients := len({patient_of(header) for _, header in images} - {""})) > 1:
-        count = len({str(header.get("SeriesInstanceUID")) for _, header in images})
-        raise InputError(f"{path}: holds {count} series of {patients} patients. Give one patient's study at a time.")
-    for keyword in ("PatientBirthDate", "PatientSex"):  # an anonymiser may give everyone the same id
-        if len({str(header.get(keyword) or "") for _, header in images} - {"", "O"}) > 1:
-            raise InputError(f"{path}: its images differ in {keyword}, so may be of 2 patients. Give one at a time.")
+    _check_one_patient(path, [header for _, header in images])
     newest = max(_day(header) for _, header in images)
     left_out = Counter("not DICOM" if h is None else "not an image" for _, h in headers if h is None or "Rows" not in h)
     why = [_why_left_out(header) for _, header in images]
     if not all(why):  # a localizer that is all there is is read
         left_out.update(filter(None, why))
         images = [image for image, reason in zip(images, why, strict=True) if not reason]
-
     latest = [header for _, header in images if _day(header) == newest]
     if not latest:
         raise InputError(f"{path}: its newest study has no image for viewing, and an older one must not stand for it.")
 
+    chosen, account = _from_each_series(images)
+    if (studies := len({str(header.get("StudyInstanceUID")) for header in latest})) > 1:
+        account.append(f"It holds {studies} studies that no date tells apart, and all were read as today's.")
+    if left_out:
+        counts = ", ".join(f"{count} {reason}" for reason, count in left_out.items())
+        account.append(f"Files of the study that were left out: {counts}.")
+    return chosen, account
+
+
+def _check_one_patient(path: Path | str, headers: list[pydicom.Dataset]) -> None:
+    if (patients := len(set(map(patient_of, headers)) - {""})) > 1:
+        count = len({str(header.get("SeriesInstanceUID")) for header in headers})
+        raise InputError(f"{path}: holds {count} series of {patients} patients. Give one patient's study at a time.")
+    for keyword in ("PatientBirthDate", "PatientSex"):  # an anonymiser may give everyone the same id
+        if len({str(header.get(keyword) or "") for header in headers} - {"", "O"}) > 1:
+            raise InputError(f"{path}: its images differ in {keyword}, so may be of 2 patients. Give one at a time.")
+
+
+def _from_each_series(images: list[tuple[StudyFile, pydicom.Dataset]]) -> Chosen:
     series = defaultdict(list)
-    for member, header in sorted(
-        images, key=lambda image: (str(image[1].get("SeriesNumber", "")).zfill(6), _place(image[1]))
-    ):
+    for member, header in sorted(images, key=lambda image: _place(image[1])):
         series[str(header.get("SeriesInstanceUID")), known_modality(header)].append(member)
     chosen, account = [], []
     for number, ((_, modality), own) in enumerate(series.items(), 1):
         sliced = modality in _SLICED or (modality not in _VIEWS and len(own) > _FEW)
-        places = (
-            sorted({len(own) * (2 * n + 1) // (2 * SLICES_READ) for n in range(SLICES_READ)})
-            if sliced
-            else range(len(own))
-        )
+        middles = {len(own) * (2 * n + 1) // (2 * SLICES_READ) for n in range(SLICES_READ)}
+        places = sorted(middles) if sliced else range(len(own))
         within = f" in series {number}" if len(series) > 1 else ""
         chosen += [(own[n], f"slice {n + 1} of {len(own)}{within} was read" if sliced else "") for n in places]
         missed = ", so a finding on any other is missed" if len(places) < len(own) else ""
         account.append(
             f"Series {number} ({modality or 'no known modality'}): {len(places)} of its {len(own)} images read{missed}."
-        )
-    if (studies := len({str(header.get("StudyInstanceUID")) for header in latest})) > 1:
-        account.append(f"It holds {studies} studies that no date tells apart, and all were read as today's.")
-    if left_out:
-        account.append(
-            f"Files of the study that were left out: {', '.join(f'{n} {why}' for why, n in left_out.items())}."
         )
     return chosen, account
 
@@ -214,11 +215,11 @@ def _header(member: StudyFile) -> pydicom.Dataset | None:
     return header
 
 
-def _place(header: Any) -> tuple[float, int]:
-    """The distance along the series' axis, then the instance number."""
+def _place(header: Any) -> tuple[str, float, int]:
+    """The series' number, the distance along its axis, and then the instance number."""
     position, orientation = header.get("ImagePositionPatient"), header.get("ImageOrientationPatient")
     depth = 0.0
     if position and orientation:
         axes = np.array(orientation, float)
         depth = float(np.cross(axes[:3], axes[3:]) @ np.array(position, float))
-    return depth, int(header.get("InstanceNumber") or 0)
+    return str(header.get("SeriesNumber", "")).zfill(6), depth, int(header.get("InstanceNumber") or 0)

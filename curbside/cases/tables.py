@@ -87,12 +87,3 @@ def _cells(path: Path, text: str, delimiter: str, strict: bool) -> Rows:
         return [[cell.strip() for cell in row] for row in reader]
     except csv.Error as error:
         raise InputError(f"{path}, line {reader.line_num}: not valid CSV ({error}). Check its quotes.") from None
-
-
-def rows_of(path: Path, header_in: Callable[[Rows], int | None], notes: list[str]) -> Rows:
-    sheet = read_table(path, lambda row: header_in([list(row)]) is not None)
-    notes += sheet.notes
-    return [
-        sheet.header if n == min(sheet.rows, default=2) - 1 else sheet.rows.get(n, [])
-        for n in range(1, max(sheet.rows, default=1) + 1)
-    ]

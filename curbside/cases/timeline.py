@@ -1,15 +1,13 @@
 """Telling today's images from earlier ones, so that the two are never read as one study."""
 
-import datetime
 from dataclasses import dataclass
+from datetime import date
 
 from curbside.cases.case import Case, ImageSource
 from curbside.cases.images import read_images
 from curbside.cases.pixels import Picture
 from curbside.cases.windows import Viewing, viewings
 from curbside.errors import InputError
-
-Dated = tuple[datetime.date | None, Picture]
 
 
 @dataclass(frozen=True)
@@ -33,7 +31,8 @@ def timeline(case: Case) -> Timeline:
         warnings.append("The window was not applied. It serves only grey DICOM images that are given as files.")
     latest = max((picture.taken for picture in given if picture.taken), default=None)
     today = [picture for picture in given if picture.taken in (None, latest)]
-    before: list[Dated] = [(picture.taken, picture) for picture in given if picture.taken not in (None, latest)]
+    before: list[tuple[date | None, Picture]]
+    before = [(picture.taken, picture) for picture in given if picture.taken not in (None, latest)]
     if before:
         warnings.append(f"{len(before)} of the images have an older study date, and are read as priors.")
     for number, prior in enumerate(case.priors, 1):
@@ -46,11 +45,11 @@ def timeline(case: Case) -> Timeline:
             before.append((prior.date or picture.taken, picture))
     if len({picture.patient for picture in given + [picture for _, picture in before]} - {""}) > 1:
         warnings.append("The images' headers give more than one patient id. Check that they are all of this patient.")
-    dates = {date for date, _ in before}
+    dates = {day for day, _ in before}
     if None in dates and len(before) > 1 and sum(prior.image is not None for prior in case.priors) + len(dates) > 2:
-        raise InputError(f"Case {case.id}: give each earlier image a date, so that the latest can be told.")
+        raise InputError(f"Case {case.id}: give each earlier image a date, so that the latest is known.")
     last = max(filter(None, dates), default=None)
-    earlier = [picture for date, picture in before if date == last]
+    earlier = [picture for day, picture in before if day == last]
     if len(earlier) < len(before):
         warnings.append(
             f"Only the latest earlier study is compared, so {len(before) - len(earlier)} older images were not read."

@@ -12,6 +12,7 @@ class Window(NamedTuple):
     name: str
     centre: float
     width: float
+    in_hounsfield_units: bool = True
 
     def __str__(self) -> str:
         return f"{self.name} window (centre {self.centre:g}, width {self.width:g})"
@@ -73,4 +74,4 @@ def parse_window(text: str) -> Window | None:
     numbers = re.fullmatch(r"(-?\d{1,6}(?:\.\d+)?) ?[,: ] ?(\d{1,6}(?:\.\d+)?)", name)
     if not numbers or not float(numbers[2]):
         raise ValueError("a window is lung, soft-tissue, brain, bone, header, or a centre and a width such as 40,400")
-    return Window("chosen", float(numbers[1]), float(numbers[2]))
+    return Window("chosen", float(numbers[1]), float(numbers[2]), in_hounsfield_units=False)

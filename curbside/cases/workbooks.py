@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from curbside.errors import InputError
-from curbside.storage import MAX_TEXT_FILE
+from curbside.storage import check_unpacked_size
 
 Rows = list[list[str]]
 _MERGED = re.compile(rb'<(?:\w+:)?mergeCell ref="([A-Z]+\d+:[A-Z]+\d+)"')
@@ -26,8 +26,7 @@ def sheets_of(path: Path, notes: list[str]) -> dict[str, Rows]:
     try:
         with zipfile.ZipFile(path) as archive, warnings.catch_warnings(), path.open("rb") as file:
             warnings.simplefilter("ignore")
-            if sum(entry.file_size for entry in archive.infolist()) > MAX_TEXT_FILE:
-                raise ValueError(f"it unpacks to over {MAX_TEXT_FILE // 2**20} MiB")
+            check_unpacked_size(archive)
             for sheet in openpyxl.load_workbook(file, read_only=True, data_only=True, rich_text=True).worksheets:
                 # In this mode openpyxl gives no merged range or hidden row, and in the other it fills in every cell.
                 source, struck = archive.read(sheet._worksheet_path), list[str]()

@@ -12,7 +12,7 @@ Meaning = Literal["", "reports an abnormality", "denies one finding", "clears th
 Direction = Literal["", "more care", "less care", "neither"]
 
 
-class Sighting(BaseModel):
+class BlindFinding(BaseModel):
     """A finding in the reasoner's own words, seen with no text.
 
     `finding` is the id of the specialty's question that it answers, if any. `closer` says that only a zoom showed it.
@@ -42,7 +42,7 @@ class Suggestion(BaseModel):
 class Look(BaseModel):
     """A reasoner's blind read. It is `whole` if every image was read, and `trusted` unless its record has failed."""
 
-    findings: list[Sighting] = []
+    findings: list[BlindFinding] = []
     differential: list[Suggestion] = []
     cannot_assess: list[str] = []
     searches: list[str] = []

@@ -10,7 +10,7 @@ from openpyxl.cell.rich_text import CellRichText, TextBlock
 from openpyxl.cell.text import InlineFont
 from openpyxl.styles import Font
 
-from curbside import InputError, load_dataset, read_cases
+from curbside import Case, InputError, load_dataset, read_cases
 from curbside.cases.files import read_priors
 
 
@@ -124,3 +124,36 @@ def test_rtf_keeps_its_powers_and_is_refused_where_it_would_be_misread():
     for body in (r"{\v No }effusion", r"50 {\f1 m}g", r"{\f1\'b3} 8 mm"):
         with pytest.raises(InputError, match="plain text"):
             read(body)
+
+
+@pytest.mark.parametrize(
+    "escape", ["\x1b[31m", "\x1b[2J", "\x1b]0;title\x07", "\x1b]8;;x\x1b\\", "\x9b1m", "\x1b(B", "\x07\x00\x7f"]
+)
+def test_an_escape_is_dropped_wherever_text_enters_a_case(escape):
+    def record(mark):
+        text = f"Coughs {mark}blood"
+        question = {"id": text, "text": text, "options": [text, "no"], "metadata": {text: text}}
+        return {
+            **dict.fromkeys(["id", "patient_id", "history"], text),
+            "images": [],
+            "priors": [{"title": text, "text": text}],
+            "questions": [question],
+            "metadata": {text: [text, 1]},
+        }
+
+    assert Case(**record(escape)).model_dump() == Case(**record("")).model_dump()
+
+
+def test_a_control_that_parts_two_words_still_does_and_rtf_hides_none():
+    case = Case(images=[], history="No fever\x0cCough\r\n\tPain", priors=[r"{\rtf1 No \'1b[1mmass}"])
+    assert (case.history, case.priors[0].text) == ("No fever\nCough\n\tPain", "No mass")
+
+
+def test_no_escape_of_a_table_reaches_any_output_and_its_sign_is_quoted(cli, film):
+    red = "\x1b[31m"
+    rows = f"id,images,history,{red}Ward\n{red}c1,{film.name},Coughing up {red}blood.,{red}North"
+    (case,) = read_cases(written("c.csv", rows))
+    assert (case.origin.cells["Ward"], case.own_metadata()) == ("North", {"Ward": "North"})
+    _, output, errors = cli("consult", "c.csv", "--json", "--csv", "list.csv", "--report", "list.html")
+    assert json.loads(output)["red_flags"][0]["quote"] == "Coughing up blood."
+    assert "[31m" not in output + errors + Path("list.csv").read_text() + Path("list.html").read_text()
