@@ -4,14 +4,17 @@ import random
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import TypeVar
 
 from curbside.cases.case import Case, ImageSource, Question, is_yes_no, reads_as_yes_no
 from curbside.errors import InputError
-from curbside.storage import digest
+from curbside.storage import digest, exists
 
 T = TypeVar("T")
+SPLITS = ("train", "valid", "test")
+_SPLIT_NAMES = {"val": "valid", "validation": "valid", "validate": "valid", "dev": "valid", "training": "train"}
 
 
 @dataclass(frozen=True)
@@ -28,6 +31,14 @@ class Source:
     @property
     def folder(self) -> Path:
         return self.path if self.path.is_dir() else self.path.parent
+
+    @cached_property
+    def _images(self) -> dict[str, Path]:
+        return {file.stem: file for file in self.folder.rglob("*") if file.suffix.lower() in (".png", ".jpg", ".jpeg")}
+
+    def image(self, name: str) -> Path:
+        """It may lie in any folder, and may have been saved again as another kind."""
+        return self._images.get(Path(name).stem, self.folder / "images" / name)
 
 
 @dataclass(frozen=True)
@@ -74,15 +85,13 @@ class Dataset:
 
 def _size(image: ImageSource) -> object:
     if isinstance(image, Path):
-        return image.stat().st_size if image.exists() else 0
+        return image.stat().st_size if exists(image) else 0
     return image.key
 
 
 def split_name(name: object) -> str:
     name = str(name).strip().casefold()
-    return {"val": "valid", "validation": "valid", "validate": "valid", "dev": "valid", "training": "train"}.get(
-        name, name
-    )
+    return _SPLIT_NAMES.get(name, name)
 
 
 def group_of(case: Case) -> str:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from curbside.cases.case import NOT_MENTIONED, Case, Question
-from curbside.datasets.dataset import Source
+from curbside.datasets.dataset import SPLITS, Source
 from curbside.datasets.vqa import records
 
 _DEFINITIONS = "closedquestions_definitions*.json"
@@ -26,7 +26,7 @@ def _definitions(path: Path) -> Path | None:
 def splits(path: Path) -> list[str]:
     if not path.is_dir() or not _definitions(path):
         return []
-    return [split for split in ("train", "valid", "test") if _find(path, f"{split}.json")]
+    return [split for split in SPLITS if _find(path, f"{split}.json")]
 
 
 def slots_by_family(slots: dict[str, Any]) -> dict[str, list[Any]]:

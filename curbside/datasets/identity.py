@@ -12,7 +12,7 @@ from curbside.cases.images import read_images
 from curbside.cases.likeness import near_copies, perceptual_hash
 from curbside.datasets.dataset import Dataset
 from curbside.errors import InputError
-from curbside.storage import digest
+from curbside.storage import digest, exists
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ def identity_of(case: Case, dataset: Dataset, text_only: bool = False) -> Finger
     patient = _number(digest([dataset.name if dataset.credit else "", case.patient_id])) if case.patient_id else None
     if text_only or not case.images:
         return Fingerprint(patient, [_number(digest([case.id, case.history]))], [])
-    hashes = [each for image in case.images for each in _hashes(image, _stamp(image))]
+    hashes = [each for image in case.images for each in _hashes(image)]
     return Fingerprint(patient, [content for content, _ in hashes], [look for _, look in hashes])
 
 
@@ -58,16 +58,12 @@ def _number(hexadecimal: str) -> int:
     return int(hexadecimal[:15], 16)
 
 
-def _stamp(image: ImageSource) -> object:
-    return image.stat().st_mtime_ns if isinstance(image, Path) and image.exists() else None
-
-
-def _hashes(image: ImageSource, stamp: object) -> list[tuple[int, np.ndarray]]:
-    return _of_file(image, stamp) if isinstance(image, Path) else _of_image(image)
+def _hashes(image: ImageSource) -> list[tuple[int, np.ndarray]]:
+    return _of_file(image, image.stat().st_mtime_ns) if isinstance(image, Path) and exists(image) else _of_image(image)
 
 
 @lru_cache(maxsize=50_000)
-def _of_file(path: Path, stamp: object) -> list[tuple[int, np.ndarray]]:
+def _of_file(path: Path, modified: int) -> list[tuple[int, np.ndarray]]:
     return _of_image(path)
 
 

@@ -14,7 +14,7 @@ from curbside.datasets.labels.sources import from_rows, read_labels
 from curbside.datasets.labels.table import LabelTable
 from curbside.errors import InputError
 from curbside.specialties import Catalog
-from curbside.storage import default_home
+from curbside.storage import default_home, exists
 from curbside.text.questions.queries import queries_of
 
 if TYPE_CHECKING:
@@ -29,19 +29,6 @@ class Format:
     splits: Callable[[Path], list[str]]
     read: Callable[[Source], Iterator[Case]]
     credit: str = ""
-
-
-def _own_splits(path: Path) -> list[str]:
-    if not path.is_file() or path.suffix.lower() not in CASE_SUFFIXES:
-        return []
-    return sorted({split_name(case.metadata.get("split", "all")) for case in read_cases(path)} | {"all"})
-
-
-def _own(source: Source) -> Iterator[Case]:
-    for case in read_cases(source.path):
-        if source.split in ("all", split_name(case.metadata.get("split"))):
-            source.notes.extend(line for line in case.unread if line not in source.notes)
-            yield case
 
 
 def _check_labels(case: Case, catalog: Catalog, path: Path) -> None:
@@ -94,29 +81,20 @@ def load_dataset(
     labels, catalog = labels or Labels(), catalog or Catalog()
     if isinstance(path, Path | str):
         path = Path(path).absolute()
-        format, splits, notes = _format_of(path, labels, catalog)
+        format = _format_of(path, labels, catalog)
     else:
         table = from_rows(path.rename(columns=str).to_dict("records"), "The DataFrame", Path(), labels, catalog)
-        path = Path("DataFrame")
-        format, splits, notes = _as_format(table)
+        path, format = Path("DataFrame"), _as_format(table, catalog)
+    splits = format.splits(path)
     if split and split_name(split) not in splits:
         raise InputError(f"{path}: has no split {split!r}. Use one of: {', '.join(splits)}.")
     for name in [split_name(split)] if split else [name for name in prefer if name in splits] or splits[:1]:
         source = Source(path, name, (home or default_home()) / "datasets", open_ended)
-        try:
-            cases = list(format.read(source))
-        except InputError:
-            raise
-        except (KeyError, TypeError, ValueError, IndexError, AttributeError) as error:
-            cause = f"{type(error).__name__}: {str(error).splitlines()[0]}"
-            raise InputError(f"{path}: looks like {format.name}, but departs from its layout ({cause}).") from None
+        cases = _read(format, source)
         if any(question.gold for case in cases for question in case.questions):
             break
     if len({case.id for case in cases}) < len(cases):
         raise InputError(f"{path}: two cases have the same id. Give each its own.")
-
-    for case in cases if format.read is _own else ():
-        _check_labels(case, catalog, path)
 
     missing = [] if text_only else sorted({str(i) for case in cases for i in case.images if not _exists(i)})
     if missing and all(not _exists(image) for case in cases for image in case.images):
@@ -127,44 +105,53 @@ def load_dataset(
         cases = whole
     if not cases:
         raise InputError(f"{path}: split {source.split} holds no usable case.")
-    return Dataset(
-        format.name or path.stem,
-        source.split,
-        splits,
-        cases,
-        format.credit,
-        +source.left_out,
-        missing,
-        notes + source.notes,
-    )
+    name = format.name or path.stem
+    return Dataset(name, source.split, splits, cases, format.credit, +source.left_out, missing, source.notes)
 
 
-def _format_of(path: Path, labels: Labels, catalog: Catalog) -> tuple[Format, list[str], list[str]]:
-    """The format, its splits, and what was made of a user's own labels."""
+def _read(format: Format, source: Source) -> list[Case]:
+    try:
+        return list(format.read(source))
+    except InputError:
+        raise
+    except (KeyError, TypeError, ValueError, IndexError, AttributeError) as error:
+        cause = f"{type(error).__name__}: {str(error).splitlines()[0]}"
+        raise InputError(f"{source.path}: looks like {format.name}, but departs from its layout ({cause}).") from None
+
+
+def _format_of(path: Path, labels: Labels, catalog: Catalog) -> Format:
     if not path.exists():
         raise InputError(f"{path}: does not exist. Give a table of labels, a file of cases, or a folder of images.")
     for format in FORMATS:
-        if splits := format.splits(path):
-            return format, splits, []
+        if format.splits(path):
+            return format
     if table := read_labels(path, labels, catalog):
-        return _as_format(table)
-    if splits := _own_splits(path):
-        return Format("", _own_splits, _own), splits, []
+        return _as_format(table, catalog)
+    if path.is_file() and path.suffix.lower() in CASE_SUFFIXES:
+        return _as_format(LabelTable(read_cases(path)), catalog)
     raise InputError(
         f"{path}: is not a folder for each class, a table of labels, or a file of cases (JSON, CSV, XLSX), nor laid "
-        "out "
-        f"as one of {', '.join(format.name for format in FORMATS)}."
+        f"out as one of {', '.join(format.name for format in FORMATS)}."
     )
 
 
-def _as_format(table: LabelTable) -> tuple[Format, list[str], list[str]]:
+def _as_format(table: LabelTable, catalog: Catalog) -> Format:
+    """A user's own cases. The format has no name."""
+
+    def split_of(case: Case) -> str:
+        return split_name(case.metadata.get("split", "all"))
+
     def read(source: Source) -> Iterator[Case]:
         source.left_out.update(table.left_out)
-        return (case for case in table.cases if source.split in ("all", case.metadata.get("split")))
+        source.notes.extend(table.notes)
+        for case in table.cases:
+            if source.split in ("all", split_of(case)):
+                _check_labels(case, catalog, source.path)
+                source.notes.extend(line for line in case.unread if line not in source.notes)
+                yield case
 
-    splits = sorted({case.metadata.get("split", "all") for case in table.cases} | {"all"})
-    return Format("", lambda path: splits, read), splits, table.notes
+    return Format("", lambda path: sorted({"all", *map(split_of, table.cases)}), read)
 
 
 def _exists(image: ImageSource) -> bool:
-    return not isinstance(image, Path) or image.exists()
+    return not isinstance(image, Path) or exists(image)

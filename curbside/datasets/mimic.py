@@ -6,7 +6,7 @@ from pathlib import Path
 
 from curbside.cases.case import YES_NO, Case, Question
 from curbside.cases.tables import read_table
-from curbside.datasets.dataset import Source
+from curbside.datasets.dataset import Source, split_name
 from curbside.storage import read_text
 
 FINDINGS = ["Atelectasis", "Cardiomegaly", "Consolidation", "Edema", "Pleural Effusion"]
@@ -23,7 +23,8 @@ def _file(folder: Path, name: str) -> Path | None:
     return next(iter(sorted(folder.glob(f"mimic-cxr-*-{name}.csv*"))), None)
 
 
-def _rows(file: Path | None) -> Iterator[dict[str, str]]:
+def _rows(folder: Path, name: str) -> Iterator[dict[str, str]]:
+    file = _file(folder, name)
     return read_table(file).records() if file else iter(())
 
 
@@ -35,13 +36,13 @@ def splits(path: Path) -> list[str]:
 
 def read(source: Source) -> Iterator[Case]:
     """The two labels are balanced by a fixed draw of up to 500 studies each."""
-    split_of = {row["study_id"]: row["split"] for row in _rows(_file(source.path, "split"))}
+    split_of = {row["study_id"]: row["split"] for row in _rows(source.path, "split")}
     frontal = {
-        r["study_id"]: r["dicom_id"] for r in _rows(_file(source.path, "metadata")) if r["ViewPosition"] in ("PA", "AP")
+        r["study_id"]: r["dicom_id"] for r in _rows(source.path, "metadata") if r["ViewPosition"] in ("PA", "AP")
     }
     cohort: dict[bool, list[dict[str, str]]] = {True: [], False: []}
-    for row in _rows(_file(source.path, "chexpert")):
-        if source.split != "all" and not split_of.get(row["study_id"], "").startswith(source.split):
+    for row in _rows(source.path, "chexpert"):
+        if source.split != "all" and split_name(split_of.get(row["study_id"])) != source.split:
             continue
         present = [name for name in [*FINDINGS, "No Finding"] if float(row[name] or 0) == 1]
         if row["study_id"] not in frontal:

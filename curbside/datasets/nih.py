@@ -19,6 +19,7 @@ FINDINGS = {
     "nodules": {"Nodule", "Mass"},
     "consolidation": {"Consolidation", "Pneumonia", "Infiltration", "Infiltrate"},
 }
+_AGE_BANDS = {0: "under 18", 18: "18 to 39", 40: "40 to 59", 60: "60 and over"}
 _LISTS = {"train": "train_val_list.txt", "test": "test_list.txt"}
 # Boxes are given in the pixels of the published PNGs.
 _SIDE = 1024
@@ -52,37 +53,32 @@ def read(source: Source) -> Iterator[Case]:
         else set()
     )
     listed = set() if own.exists() else _lines(folder / _LISTS.get(source.split, "all"))
-    images = {file.stem: file for file in folder.rglob("*") if file.suffix.lower() in (".png", ".jpg", ".jpeg")}
     boxes, unselected = _boxes(folder / "BBox_List_2017.csv"), _lines(folder / "unselected.txt")
     for row in read_table(table).records():
         name, labels = row["Image Index"], set(row["Finding Labels"].split("|"))
         if source.split != "all" and row["Patient ID"] not in patients and name not in listed:
             continue
-        questions = [Question(id="abnormal", gold=[YES_NO[labels == {"No Finding"}]])]
+        questions = [Question(id="abnormal", options=YES_NO, gold=[YES_NO[labels == {"No Finding"}]])]
         for finding, own_labels in FINDINGS.items():
             drawn = [box for label, box in boxes[name] if label in own_labels]
             gold = [YES_NO[not labels & own_labels]]
-            questions.append(Question(id=finding, gold=gold, metadata={"boxes": drawn} if drawn else {}))
+            questions.append(
+                Question(id=finding, options=YES_NO, gold=gold, metadata={"boxes": drawn} if drawn else {})
+            )
         age = int(row["Patient Age"].rstrip("Y"))
         metadata = {
             "view": row["View Position"],
             "sex": row.get("Patient Gender") or row["Patient Sex"],
             "age": age,
-            "age_band": "under 18"
-            if age < 18
-            else "18 to 39"
-            if age < 40
-            else "40 to 59"
-            if age < 60
-            else "60 and over",
+            "age_band": _AGE_BANDS[max(start for start in _AGE_BANDS if start <= age)],
         }
         yield Case(
             id=Path(name).stem,
             patient_id=row["Patient ID"],
             specialty="radiology",
             region="chest",
-            images=[images.get(Path(name).stem, folder / "images" / name)],
-            questions=[question.model_copy(update={"options": YES_NO}) for question in questions],
+            images=[source.image(name)],
+            questions=questions,
             metadata=metadata | ({"sample": "unselected" if name in unselected else "selected"} if unselected else {}),
         )
 

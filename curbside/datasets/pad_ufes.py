@@ -39,7 +39,6 @@ def splits(path: Path) -> list[str]:
 def read(source: Source) -> Iterator[Case]:
     file = source.folder / "split.csv"
     split_of = {row["patient_id"]: row["split"] for row in read_table(file).records()} if file.exists() else None
-    images = {file.stem: file for file in source.folder.rglob("*") if file.suffix.lower() in (".png", ".jpg", ".jpeg")}
     for row in read_table(source.folder / "metadata.csv").records():
         if split_of is not None and split_of.get(row["patient_id"]) != source.split:
             continue
@@ -48,7 +47,7 @@ def read(source: Source) -> Iterator[Case]:
             id=row["img_id"].removesuffix(".png"),
             patient_id=row["patient_id"],
             specialty="dermatology",
-            images=[images.get(Path(row["img_id"]).stem, source.folder / "images" / row["img_id"])],
+            images=[source.image(row["img_id"])],
             history=_history(row),
             questions=[
                 Question(id="cancer", text="Is this lesion a skin cancer?", options=YES_NO, gold=[cancer]),

@@ -9,7 +9,7 @@ from typing import Any
 from curbside.cases.case import YES_NO, Case, Question
 from curbside.cases.files import read_records
 from curbside.datasets.alternatives import closed_options
-from curbside.datasets.dataset import Source
+from curbside.datasets.dataset import SPLITS, Source
 from curbside.storage import digest, private_dir, write_atomically
 
 _SLAKE_FILES = {"train": ["train.json"], "valid": ["validate.json", "validation.json"], "test": ["test.json"]}
@@ -107,7 +107,7 @@ def path_vqa_splits(path: Path) -> list[str]:
 
 
 def parquet_splits(path: Path) -> list[str]:
-    return [split for split in ("train", "valid", "test") if _parquet_files(path, split)]
+    return [split for split in SPLITS if _parquet_files(path, split)]
 
 
 def path_vqa(source: Source) -> Iterator[Case]:

@@ -153,3 +153,51 @@ def test_an_image_may_be_any_of_five_things(config):
 def test_an_object_that_is_no_image_is_refused(config, image):
     with pytest.raises(InputError):
         curbside.consult({"images": [image]}, config)
+
+
+@pytest.mark.parametrize("name", ["labels.csv", "cases.csv"])
+def test_labels_with_a_decimal_comma(table, name):
+    text = {
+        "labels.csv": "image;effusion\na.png;1,0\nb.png;0,0\nc.png;-1,0\n",
+        "cases.csv": "image;question_id;options;gold\na.png;effusion;yes,no;1,0\nb.png;effusion;;0,0\n",
+    }[name]
+    assert gold(load_dataset(table(text, name))) == [{"effusion": "yes"}, {"effusion": "no"}]
+
+
+def test_every_row_of_isics_table_is_scored(make_image, tmp_path):
+    codes = "MEL NV BCC AK BKL DF VASC SCC UNK".split()
+    rows = [["image", *codes, "score_weight"]]
+    for code in codes:
+        make_image(f"ISIC_2019_Training_Input/ISIC_{code}.jpg")
+        rows.append([f"ISIC_{code}", *(str(float(code == column)) for column in codes), "1.0"])
+    (tmp_path / "truth.csv").write_text("\n".join(map(",".join, rows)))
+    dataset = load_dataset(tmp_path / "truth.csv")
+    assert [row["cancer"] for row in gold(dataset)] == "yes no yes no no no no yes".split()
+    assert [row.get("diagnosis") for row in gold(dataset)][1::3] == ["nevus", None, "squamous cell carcinoma"]
+    assert (dataset.left_out, dataset.missing_images) == ({"rows with no usable label": 1}, [])
+
+
+def test_every_row_of_ham10000_is_scored_and_a_lesion_counts_once(make_image, tmp_path):
+    rows = ["lesion_id,image_id,dx,dx_type,age,sex,localization"]
+    for number, code in enumerate("nv nv mel bkl bcc akiec vasc df".split()):
+        make_image(f"HAM10000_images_part_{1 + number % 2}/ISIC_{number}.jpg")
+        rows.append(f"HAM_{code},ISIC_{number},{code},histo,45.0,male,back")
+    (tmp_path / "HAM10000_metadata.csv").write_text("\n".join(rows))
+    dataset = load_dataset(tmp_path)
+    assert [row["cancer"] for row in gold(dataset)] == "no no yes no yes yes no no".split()
+    assert (len({case.patient_id for case in dataset.cases}), dataset.missing_images) == (7, [])
+    assert gold(load_dataset(tmp_path, labels=Labels({"akiec": "actinic keratosis"})))[5]["cancer"] == "no"
+
+
+def test_a_column_for_each_diagnosis_leaves_no_class_out(table):
+    path = table("image,melanoma,lentigo,wart\na.png,1,0,0\nb.png,0,1,0\nc.png,0,0,1\n")
+    with pytest.raises(InputError, match="knows: lentigo, wart"):
+        load_dataset(path)
+    dataset = load_dataset(path, labels=Labels({"lentigo": "no cancer", "wart": "no cancer"}))
+    assert [row["cancer"] for row in gold(dataset)] == ["yes", "no", "no"]
+
+
+def test_a_name_that_is_in_two_folders_of_images_is_not_guessed(table, make_image):
+    make_image("left_images/x.png"), make_image("right_images/x.png")
+    dataset = load_dataset(table("image,effusion\na,1\nx,0\n"))
+    assert [Path(name).name for name in dataset.missing_images] == ["x"]

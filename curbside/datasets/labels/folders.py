@@ -3,11 +3,10 @@
 import re
 from pathlib import Path
 
-from curbside.datasets.dataset import split_name
+from curbside.datasets.dataset import SPLITS, split_name
 from curbside.errors import InputError
 
 _SUFFIXES = {".jpg", ".jpeg", ".png", ".tif", ".tiff", ".webp", ".heic", ".bmp", ".dcm", ".dicom", ""}
-_SPLITS = {"train", "valid", "test"}
 _PATIENT = re.compile(r"(?:person|patient|pat|subject)[_-]?\d+", re.I)
 
 
@@ -21,7 +20,7 @@ def rows_in(path: Path) -> tuple[list[dict[str, object]], int]:
     A patient is told by a folder inside the class's, or by a name that starts like `patient12`.
     """
     tops = _folders(path)
-    splits = {split_name(top.name): top for top in tops if split_name(top.name) in _SPLITS}
+    splits = {split_name(top.name): top for top in tops if split_name(top.name) in SPLITS}
     if splits and len(splits) < len(tops):
         odd = next(top.name for top in tops if top not in splits.values())
         raise InputError(

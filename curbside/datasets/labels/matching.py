@@ -15,6 +15,9 @@ IGNORE = "ignore"
 _NORMAL = re.compile(r"no findings?|normals?|healthy|controls?|negative|none")
 _AFFIXES = re.compile(r"^(?:has|is|label|gt|y)\s|\s(?:label|present|flag|gt|yn|positive)$")
 _DENIED = re.compile(r"(?:no|not|non|without) ")
+# The classes of ISIC's challenges and of HAM10000. AKIEC includes carcinoma in situ, and BKL is several diagnoses.
+_ISIC = {"mel": "melanoma", "nv": "nevus", "ak": "actinic keratosis", "akiec": "cancer", "unk": IGNORE}
+_ISIC |= dict.fromkeys(["bkl", "df", "vasc"], "no cancer")
 
 
 @dataclass(frozen=True)
@@ -75,9 +78,15 @@ def words_of(name: str) -> str:
     return " ".join(re.sub(r"(?<=[a-z])(?=[A-Z])|[_.\-]", " ", name).casefold().split())
 
 
+def are_isic_codes(names: Sequence[str]) -> bool:
+    """One alone, such as "df", could stand for anything."""
+    return len(_ISIC.keys() & map(words_of, names)) > 1
+
+
 def match_names(names: Sequence[str], labels: Labels, catalog: Catalog) -> Matched:
     """The specialty and region that know the most of these names. A tie between two readings is refused."""
     given = {words_of(name): value.strip() for name, value in labels.names.items()}
+    given = _ISIC | given if are_isic_codes(names) else given
     ignored = [name for name in names if given.get(words_of(name)) == IGNORE]
     said = {name: given.get(words_of(name), name) for name in names if name not in ignored}
     normal = [name for name, value in said.items() if _NORMAL.fullmatch(words_of(value))]
@@ -95,10 +104,10 @@ def match_names(names: Sequence[str], labels: Labels, catalog: Catalog) -> Match
     best = own if len({reading[0].name for reading in own}) == 1 and len({r[0].name for r in best}) > 1 else best
     _refuse_ties(best)
     specialty, region, found = best[0]
-    if bad := [name for name in said if words_of(name) in given and name not in found and name not in normal]:
+    unknown = [name for name in said if name not in found and name not in normal]
+    if bad := [name for name in unknown if words_of(name) in given]:
         known = ", ".join(name for name, template in specialty.questions.items() if template.finding)
         raise InputError(f"--label {bad[0]}={said[bad[0]]}: that is not a finding. Use one of: {known}; or a question.")
-    unknown = [name for name in said if name not in found and name not in normal]
     return Matched(specialty, region if len(best) == 1 else None, found, normal, ignored, unknown)
 
 

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from curbside.cases.tables import TABLE_SUFFIXES, read_table
-from curbside.datasets.dataset import split_name
+from curbside.datasets.dataset import SPLITS, split_name
 from curbside.datasets.labels import chexpert, folders
 from curbside.datasets.labels.matching import Labels, words_of
-from curbside.datasets.labels.table import LabelTable, Row, read_rows, role_of
+from curbside.datasets.labels.table import LabelReader, LabelTable, Row, role_of
 from curbside.errors import InputError
 from curbside.specialties import Catalog
 
@@ -23,7 +23,7 @@ def read_labels(path: Path, labels: Labels, catalog: Catalog) -> LabelTable | No
     tables = {f: rows for f in sorted(path.iterdir()) if f.suffix.lower() in TABLE_SUFFIXES and (rows := table_rows(f))}
     if len(tables) == 1:
         return from_rows(next(iter(tables.values())), next(iter(tables)), path, labels, catalog)
-    if tables and all(split_name(file.stem) in ("train", "valid", "test") for file in tables):
+    if tables and all(split_name(file.stem) in SPLITS for file in tables):
         rows = [{**row, "split": file.stem} for file, own in tables.items() for row in own]
         return from_rows(rows, path, path, labels, catalog)
     if tables:
@@ -33,7 +33,7 @@ def read_labels(path: Path, labels: Labels, catalog: Catalog) -> LabelTable | No
     found, others = folders.rows_in(path)
     if not found:
         return None
-    table = read_rows(found, path, path, labels, catalog)
+    table = LabelReader(found, path, path, labels, catalog).read()
     table.left_out["files that are not images in a class's folder"] += others
     return table
 
@@ -44,7 +44,7 @@ def from_rows(rows: Sequence[Row], where: object, folder: Path, labels: Labels, 
         rows, labels, laterals = chexpert.prepare(rows, folder, labels)
     if not rows:
         raise InputError(f"{where}: holds no labelled image.")
-    table = read_rows(rows, where, folder, labels, catalog)
+    table = LabelReader(rows, where, folder, labels, catalog).read()
     table.left_out["lateral films"] += laterals
     return table
 
