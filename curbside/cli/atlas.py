@@ -32,10 +32,8 @@ def add(
     from curbside.tools import Toolkit
     from curbside.tools.look_alikes import add_case
 
-    tools, labels = (
-        Toolkit(shared.settings(config, allow_remote=True)),
-        shared.labels(label, finding, specialty, uncertain, blank),
-    )
+    tools = Toolkit(shared.settings(config, allow_remote=True))
+    labels = shared.labels(label, finding, specialty, uncertain, blank)
     dataset = as_dataset(data, split, tools.config, prefer=("all", "train"), labels=labels).sample(limit)
     atlas, added, skipped = Atlas(tools.config.home), 0, []
     for case in progress(dataset.cases, len(dataset.cases), "Images"):
@@ -45,12 +43,8 @@ def add(
             added += count
         except InputError as error:
             skipped.append(str(error))
-    for line in [
-        *dataset.notes(),
-        *skipped,
-        f"Added {added} images. `curbside consult --look-alikes 3` shows the nearest.",
-    ]:
-        shared.out.print(line, markup=False)
+    done = f"Added {added} images. `curbside consult --look-alikes 3` shows the nearest."
+    shared.out.print(*dataset.notes(), *skipped, done, sep="\n", markup=False)
     if skipped:
         raise typer.Exit(1)
 

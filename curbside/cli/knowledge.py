@@ -106,12 +106,8 @@ def list_documents(as_json: shared.JsonOption = False, config: shared.ConfigOpti
     if as_json:
         print_json(documents)
     elif documents:
-        out.print(
-            table(
-                ["file", "collection", "passages"],
-                [(d["path"], d["collection"] or "all", d["passages"]) for d in documents],
-            )
-        )
+        rows = [(each["path"], each["collection"] or "all", each["passages"]) for each in documents]
+        out.print(table(["file", "collection", "passages"], rows))
     else:
         out.print("Only the starter glossary, which is model-written. Add documents with `curbside kb add`.")
 

@@ -42,18 +42,8 @@ class Atlas:
         look: np.ndarray,
     ) -> None:
         unit = (vector / np.linalg.norm(vector)).astype(np.float32)
-        row = (
-            image,
-            case_id,
-            _hashed(patient_id),
-            collection,
-            specialty,
-            json.dumps(labels),
-            encoder,
-            unit.tobytes(),
-            look.tobytes(),
-            time.time(),
-        )
+        about = (image, case_id, _hashed(patient_id), collection, specialty, json.dumps(labels))
+        row = (*about, encoder, unit.tobytes(), look.tobytes(), time.time())
         self._db.query("INSERT OR REPLACE INTO images VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", row)
 
     def own(self, case_id: str, patient_id: str | None, looks: Sequence[np.ndarray]) -> list[str]:
@@ -102,16 +92,13 @@ class Atlas:
 
     def remove(self, collection: str | None = None, case_id: str = "", before: float | None = None) -> set[str]:
         """Drop the entries that match all that is given, and return their images. A case's id may be a patient's."""
-        rows = self._db.query("SELECT image, case_id, patient, collection, added FROM images")
-        gone = {
-            row["image"]
-            for row in rows
-            if collection in (None, row["collection"])
-            and (not case_id or case_id == row["case_id"] or _hashed(case_id) == row["patient"])
-            and (before is None or row["added"] < before)
-        }
-        with self._db.transaction() as connection:
-            connection.executemany("DELETE FROM images WHERE image = ?", [(image,) for image in gone])
+        where = (
+            "WHERE collection = coalesce(?, collection) AND (? IN ('', case_id) OR patient = ?) "
+            "AND added < coalesce(?, added + 1)"
+        )
+        given = (collection, case_id, _hashed(case_id), before)
+        gone = {row["image"] for row in self._db.query(f"SELECT image FROM images {where}", given)}
+        self._db.query(f"DELETE FROM images {where}", given)
         self._db.flush()
         return gone
 

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from filelock import FileLock
@@ -15,7 +15,7 @@ from curbside.errors import InputError
 from curbside.knowledge_base import ingest
 from curbside.knowledge_base.dense import index_of
 from curbside.knowledge_base.glossary import glossary
-from curbside.knowledge_base.lexical import LexicalIndex
+from curbside.knowledge_base.lexical import by_keyword
 from curbside.knowledge_base.library import Library
 from curbside.knowledge_base.passages import Hit, Passage
 from curbside.models import encoders
@@ -38,6 +38,14 @@ _DESCRIPTION, _DENSE_WEIGHT, _ON_TOPIC = 35, 0.2, 0.35
 _LAY, _NEAREST_SHORT, _OTHERS_SHORT = 5, 0.15, 0.22
 _KEYWORD_BONUS = 0.1
 _lock = threading.Lock()
+
+
+class _Search(NamedTuple):
+    query: str
+    vector: np.ndarray | None
+    most: int
+    collection: str | None
+    method: Method
 
 
 def fuse(rankings: Sequence[Sequence[str]], weights: Sequence[float] = (1, 1)) -> dict[str, float]:
@@ -111,51 +119,41 @@ class KnowledgeBase:
         """The best passages, the library's before the glossary's. Only `reranked` leaves out the irrelevant."""
         if not query.strip():
             return []
-        vector = self._embed([query])[0] if method != "bm25" else None
-        hits = [] if self.library.is_empty() else self._in_library(query, vector, count, collection, method)
+        search = _Search(query, self._embed([query])[0] if method != "bm25" else None, count, collection, method)
+        hits = [] if self.library.is_empty() else self._in_library(search)
         if len(hits) < count and self.config.knowledge.glossary:
-            behind = self._in_glossary(query, vector, count - len(hits), collection, method)
-            hits += [
-                hit.model_copy(update={"score": hit.score * min((h.score for h in hits), default=1)}) for hit in behind
-            ]
+            lowest = min((hit.score for hit in hits), default=1)
+            behind = self._in_glossary(search._replace(most=count - len(hits)))
+            hits += [hit.model_copy(update={"score": hit.score * lowest}) for hit in behind]
         return hits
 
-    def _in_library(
-        self, query: str, vector: np.ndarray | None, count: int, collection: str | None, method: Method
-    ) -> list[Hit]:
-        depth, usable = max(count, _CANDIDATES), vector is not None and not self.problem()
-        rankings = [self.library.search(query, depth, collection)] * (method != "dense")
-        if vector is not None and usable:
+    def _in_library(self, search: _Search) -> list[Hit]:
+        depth, near = max(search.most, _CANDIDATES), {}
+        rankings = [] if search.method == "dense" else [self.library.search(search.query, depth, search.collection)]
+        if search.vector is not None and not self.problem():
             with _lock:
-                rankings.append(index_of(self.folder, self.library).search(self.embedder, vector, depth, collection))
-        numbers = list(fuse(rankings))
-        near = {n: float(v @ vector) for n, _, v in self.library.vectors(self.embedder, numbers)} if usable else {}
-        return self._best(query, rankings, self.library.passages(numbers), near, count, method)
+                index = index_of(self.folder, self.library)
+                rankings.append(index.search(self.embedder, search.vector, depth, search.collection))
+            stored = self.library.vectors(self.embedder, list(fuse(rankings)))
+            near = {number: float(vector @ search.vector) for number, _, vector in stored}
+        return self._best(search, rankings, self.library.passages(list(fuse(rankings))), near)
 
-    def _in_glossary(
-        self, query: str, vector: np.ndarray | None, count: int, collection: str | None, method: Method
-    ) -> list[Hit]:
-        passages = {p.id: p for p in glossary() if not collection or p.collection == collection}
-        rankings, near = (
-            [LexicalIndex({key: p.searchable for key, p in passages.items()}).search(query)] * (method != "dense"),
-            {},
-        )
-        if vector is not None and passages:
-            if collection not in self._glossary_vectors:
-                self._glossary_vectors[collection] = self._embed([p.searchable for p in passages.values()])
-            near = dict(zip(passages, (self._glossary_vectors[collection] @ vector).tolist(), strict=True))
+    def _in_glossary(self, search: _Search) -> list[Hit]:
+        passages = {p.id: p for p in glossary() if not search.collection or p.collection == search.collection}
+        texts, near = {key: passage.searchable for key, passage in passages.items()}, {}
+        rankings = [] if search.method == "dense" else [by_keyword(search.query, texts)]
+        if search.vector is not None and passages:
+            if search.collection not in self._glossary_vectors:
+                self._glossary_vectors[search.collection] = self._embed(list(texts.values()))
+            cosines = self._glossary_vectors[search.collection] @ search.vector
+            near = dict(zip(passages, cosines.tolist(), strict=True))
             rankings.append(sorted(near, key=lambda key: -near[key]))
-        return self._best(query, rankings, passages, near, count, method)
+        return self._best(search, rankings, passages, near)
 
     def _best(
-        self,
-        query: str,
-        rankings: list[list[str]],
-        passages: dict[str, Passage],
-        near: dict[str, float],
-        count: int,
-        method: Method,
+        self, search: _Search, rankings: list[list[str]], passages: dict[str, Passage], near: dict[str, float]
     ) -> list[Hit]:
+        query, _, count, _, method = search
         described = len(query.split()) > _DESCRIPTION
         scores = fuse(rankings, (1, _DENSE_WEIGHT if described else 1))
         distinct: dict[str, str] = {}
@@ -175,12 +173,12 @@ class KnowledgeBase:
             scores = fuse([keys])
         return [Hit(**passages[key].model_dump(), score=scores[key]) for key in keys[:count]]
 
-    def _near_enough(self, keys: list[str], by_keyword: list[str], near: dict[str, float]) -> list[str]:
+    def _near_enough(self, keys: list[str], ranked: list[str], near: dict[str, float]) -> list[str]:
         """The passages for a lay description, best first. An irrelevant one has none."""
         threshold = self.config.knowledge.min_similarity
         if max(near.values(), default=0) < threshold - _NEAREST_SHORT:
             return []
-        bonus = {key: _KEYWORD_BONUS * _FUSION * share for key, share in fuse([by_keyword]).items()}
+        bonus = {key: _KEYWORD_BONUS * _FUSION * share for key, share in fuse([ranked]).items()}
         kept = [key for key in keys if near.get(key, 0) >= threshold - _OTHERS_SHORT]
         return sorted(kept, key=lambda key: -near.get(key, 0) - bonus.get(key, 0))
 

@@ -1,8 +1,7 @@
 """Vector search in embedded Chroma. The vectors are ours, so Chroma never fetches a model."""
 
 import shutil
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 from uuid import uuid4
@@ -14,6 +13,7 @@ from curbside.knowledge_base.library import Library
 from curbside.storage import digest
 
 _BATCH = 2000
+_indexes: dict[Path, "DenseIndex"] = {}
 
 
 class DenseIndex:
@@ -56,9 +56,7 @@ class DenseIndex:
 
     def search(self, embedder: str, vector: np.ndarray, count: int, collection: str | None) -> list[str]:
         """The nearest passages; none while another process is changing the index."""
-        with self._if_free() as free:
-            if not free:
-                return []
+        with suppress(Timeout), self._lock.acquire(timeout=5):
             version = self._library.state("index")
             if version in ("", "writing") or not self._folder.exists() or self._library.state("indexed by") != embedder:
                 self.sync(embedder)
@@ -68,18 +66,7 @@ class DenseIndex:
                 self._version = version
             where = {"collection": {"$in": [collection, ""]}} if collection else None
             return self._collection.query([vector], n_results=count, where=where, include=[])["ids"][0]
-
-    @contextmanager
-    def _if_free(self) -> Iterator[bool]:
-        try:
-            self._lock.acquire(timeout=5)
-        except Timeout:
-            yield False
-            return
-        try:
-            yield True
-        finally:
-            self._lock.release()
+        return []
 
     def _open(self, embedder: str) -> None:
         import chromadb
@@ -98,6 +85,3 @@ class DenseIndex:
 def index_of(folder: Path, library: Library) -> DenseIndex:
     """One for each folder in a process, since Chroma's clients of one folder share their state."""
     return _indexes.setdefault(folder, DenseIndex(folder, library))
-
-
-_indexes: dict[Path, DenseIndex] = {}

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from curbside.cases.markup import Block, html_blocks, raised
 from curbside.knowledge_base.passages import Passage
-from curbside.storage import MAX_TEXT_FILE, read_text
+from curbside.storage import check_unpacked_size, read_text
 
 # A reader gives passages, and a sentence on anything of the file that it did not read.
 Parts = Iterator[Passage | str]
@@ -89,15 +89,10 @@ def docx(path: Path) -> Parts:
     from curbside.knowledge_base.word import made_explicit
 
     with zipfile.ZipFile(path) as archive:
-        if sum(entry.file_size for entry in archive.infolist()) > MAX_TEXT_FILE:
-            raise ValueError(f"it unpacks to over {MAX_TEXT_FILE // 2**20} MiB")
+        check_unpacked_size(archive)
         names = archive.namelist()
         title = fromstring(archive.read(_PROPERTIES)).findtext("{*}title") if _PROPERTIES in names else ""
-        tracked = any(
-            re.search(rb"<w:(?:ins|del|moveFrom) ", archive.read(name))
-            for name in names
-            if name.startswith("word/document")
-        )
+        bodies = [archive.read(name) for name in names if name.startswith("word/document")]
         unread: list[str] = []
         made = mammoth.convert_to_html(
             made_explicit(archive, unread),
@@ -107,7 +102,7 @@ def docx(path: Path) -> Parts:
         )
     yield from _from_html(path, made.value, title or "")
     yield from dict.fromkeys(unread)
-    if tracked:
+    if any(re.search(rb"<w:(?:ins|del|moveFrom) ", body) for body in bodies):
         yield "what its tracked changes delete"
     for part in ("header", "footer", "comments"):
         if any(name.startswith(f"word/{part}") for name in names):

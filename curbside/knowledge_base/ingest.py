@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from curbside.cases.study import files_under
 from curbside.errors import InputError, describe
 from curbside.knowledge_base import documents, records
 from curbside.knowledge_base.chunking import chunks
@@ -47,12 +48,8 @@ def files_in(paths: Iterable[Path]) -> list[Path]:
     for path in paths:
         if not path.exists():
             raise InputError(f"{path}: does not exist. Check the path.")
-        inside = (
-            p for p in sorted(path.rglob("*")) if not any(part.startswith(".") for part in p.relative_to(path).parts)
-        )
-        files += (
-            [p for p in inside if p.is_file() and p.stem.casefold() not in _NOT_LITERATURE] if path.is_dir() else [path]
-        )
+        inside = [file for file in files_under(path) if file.is_file() and file.stem.casefold() not in _NOT_LITERATURE]
+        files += sorted(inside) if path.is_dir() else [path]
     return list(dict.fromkeys(file.resolve() for file in files))
 
 
@@ -62,9 +59,8 @@ def add_file(library: Library, file: Path, collection: str, licence: str, tally:
         if file.suffix.lower() not in READERS:
             raise ValueError("its kind is not one that can be added")
         with file.open("rb") as stream:
-            content = (
-                _READINGS.get(file.suffix.lower(), "") + hashlib.file_digest(stream, "sha256").hexdigest() + licence
-            )
+            checksum = hashlib.file_digest(stream, "sha256").hexdigest()
+        content = _READINGS.get(file.suffix.lower(), "") + checksum + licence
         before = library.content(str(file), collection)
         if content == before or (before and not licence and before.startswith(content)):
             tally.unchanged += 1
@@ -88,7 +84,8 @@ def add_file(library: Library, file: Path, collection: str, licence: str, tally:
     if unread := [part for part in parts if isinstance(part, str)]:
         tally.unread.append(f"{file}: added without {'; '.join(unread)}")
     library.replace(str(file), collection, content, list({passage.id: passage for passage in passages}.values()))
-    tally.added, tally.replaced = tally.added + (not before), tally.replaced + bool(before)
+    tally.added += not before
+    tally.replaced += bool(before)
     tally.passages += len(passages)
 
 

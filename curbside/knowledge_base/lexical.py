@@ -28,14 +28,9 @@ class _PositiveBM25(BM25Okapi):
         self.idf = {word: math.log(1 + (self.corpus_size - n + 0.5) / (n + 0.5)) for word, n in nd.items()}
 
 
-class LexicalIndex:
-    def __init__(self, texts: Mapping[str, str]) -> None:
-        self._ids = list(texts)
-        self._bm25 = _PositiveBM25([terms(text) or [""] for text in texts.values()]) if texts else None
-
-    def search(self, query: str) -> list[str]:
-        """The ids of the passages that share a word with the query, best first."""
-        if not self._bm25:
-            return []
-        scores = self._bm25.get_scores(terms(query))
-        return [self._ids[index] for index in (-scores).argsort(kind="stable") if scores[index] > 0]
+def by_keyword(query: str, texts: Mapping[str, str]) -> list[str]:
+    """The keys of the texts that share a word with the query, best first."""
+    if not texts:
+        return []
+    keys, scores = list(texts), _PositiveBM25([terms(text) or [""] for text in texts.values()]).get_scores(terms(query))
+    return [keys[index] for index in (-scores).argsort(kind="stable") if scores[index] > 0]

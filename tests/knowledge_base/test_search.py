@@ -1,7 +1,7 @@
 import pytest
 
 from curbside.knowledge_base import KnowledgeBase
-from curbside.knowledge_base.lexical import LexicalIndex
+from curbside.knowledge_base.lexical import by_keyword
 
 
 @pytest.mark.real
@@ -15,4 +15,4 @@ def test_glossary_search(config):
 @pytest.mark.parametrize("size", [0, 1, 2])
 def test_bm25_in_a_tiny_corpus(size):
     texts = dict([("a", "itchy rash"), ("b", "broken rib")][:size])
-    assert LexicalIndex(texts).search("rash") == ["a"][:size]
+    assert by_keyword("rash", texts) == ["a"][:size]
