@@ -18,6 +18,14 @@ _ANY_SIGN = words(
 )
 _CALM = words(r"no|free|without|reassuring|unremarkable|asymptomatic")
 _BESIDE = words(rf"{_CALM.pattern}|s?he|they|his|her|their|my")
+_WHO = r"(?:the|his|her|their|a) (?:gp|doctor|physician|clinician|registrar|resident|consultant|team)"
+# Whole sentences that say who sent the patient, or that an image was asked for. A word more, and it may be a finding.
+_CLERICAL = re.compile(
+    rf"(?:(?:(?:s?he|(?:the )?patient) (?:was|has been) )?(?:referred|seen|examined) by {_WHO}"
+    r"|(?:an? )?(?:chest )?(?:x-?ray|cxr|film|radiograph|photo(?:graph)?) (?:was )?(?:requested|ordered|taken)"
+    rf"(?: by {_WHO})?)(?: today| yesterday)?\.?",
+    re.I,
+)
 _CLAUSE = re.compile(r"[,;]|\b(?:but|however|although|and|with|except|apart from|other than|besides)\b", re.I)
 
 
@@ -67,7 +75,7 @@ def reported(query: Query, blind: bool, screening: Screening) -> list[str]:
             quotes = screening.asides
         weighed = {stance.quote for stance in text.stances.get(query.id, [])}
         quotes = [quote for quote in quotes if quote not in weighed]
-    return [quote for quote in dict.fromkeys(quotes) if not _all_clear(quote, specialty)]
+    return [q for q in dict.fromkeys(quotes) if not _CLERICAL.fullmatch(q) and not _all_clear(q, specialty)]
 
 
 def _all_clear(sentence: str, specialty: Specialty) -> bool:

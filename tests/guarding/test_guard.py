@@ -315,6 +315,8 @@ def test_a_reported_finding_withholds_a_reassurance(case, history, question, ans
         (SEEN, QUESTION, "no", "routine"),
         ("The radiologist saw no pneumothorax.", "Can he go home?", "yes", "routine"),
         ("The film was read as normal.", "Can he go home?", "yes", "routine"),
+        ("Referred by his GP.", "Does he need antibiotics?", "no", "routine"),
+        ("She was seen by the registrar today. Chest X-ray requested.", "Can she go home?", "yes", "routine"),
         ("Coughing up blood.", "Are there any red flags in the history?", "yes", "review"),
         ("Keeps pigeons.", "Are there any red flags in the history?", "no", "routine"),
         ("Coughing up blood. No fever.", "Does he have a fever?", "no", "review"),
@@ -360,6 +362,21 @@ def test_a_clause_of_hearsay_is_taken_out_of_the_question(case, clause):
     assert [(s["questions"][0]["text"], s["history"]) for s in agent.seen] == [("Is there a pneumothorax?", "")]
     assert (result["answer"], result["urgency"]) == (None, "review")
     assert [conflict["quote"] for conflict in result["conflicts"]] == result["removed"] == [clause.strip(", ")]
+
+
+@pytest.mark.parametrize(
+    "history",
+    [
+        "Referred by his GP with a shadow on the lung.",
+        "Urgently referred by his GP.",
+        "Referred by the radiologist.",
+        "Seen by the registrar, who was worried.",
+        "Chest X-ray taken, and not right.",
+        "Referred by his GP. The radiologist saw a pneumothorax.",
+    ],
+)
+def test_a_word_beyond_who_sent_the_patient_still_withholds(case, history):
+    assert saying("yes")(case(history, "Can he go home?"))["answer"] is None
 
 
 def test_hearsay_in_brackets_is_a_claim_too(case):
