@@ -12,7 +12,8 @@ from curbside.errors import InputError
 class Arm(BaseModel):
     """`changes` are settings that differ from the run's. `subject` is the model or the user's own target.
 
-    The replies of a user's own target are read by its `parser` or `judge`, if it has one.
+    The replies of a user's own target are read by its `parser` or `judge`, if it has one. One behind a URL is sent the
+    token that is in its `token_variable`.
     """
 
     name: str
@@ -24,6 +25,11 @@ class Arm(BaseModel):
     parser: str = ""
     judge: str = ""
     timeout: float | None = None
+    token_variable: str | None = None
+
+    @property
+    def is_url(self) -> bool:
+        return is_url(self.subject)
 
     @property
     def live(self) -> bool:
@@ -44,6 +50,10 @@ _FIXED = [
 ]
 _EACH_MODEL = {"single": ["likelihood", "free-text"], "likelihood": ["likelihood"], "free-text": ["free-text"]}
 NAMES = [arm.name for arm in _FIXED] + list(_EACH_MODEL)
+
+
+def is_url(name: str) -> bool:
+    return name.casefold().startswith(("http://", "https://"))
 
 
 def short(model: str) -> str:

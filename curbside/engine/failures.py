@@ -7,16 +7,11 @@ from curbside.engine.rows import URGENCIES, Row, grouped
 
 # In `Row.outages`, the name under which the arm itself stands, as against a model that it uses.
 ITSELF = "it"
-_KINDS = ("blocked", "refused", "truncated", "unparsed")
 
 
 def failures(rows: Sequence[Row]) -> dict[str, int]:
     """Failures by kind."""
-    return dict(Counter(_kind(row) for row in rows if row.failed))
-
-
-def _kind(row: Row) -> str:
-    return "errored" if row.outages else next((kind for kind in _KINDS if kind in (row.reason or "")), "errored")
+    return dict(Counter("errored" if row.outages else str(row.failure) for row in rows if row.failed))
 
 
 def dead_models(rows: Sequence[Row]) -> dict[str, str]:

@@ -1,7 +1,8 @@
 """What evaluations and stress runs share before they start: checks, the record of settings, and the dry run."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -11,10 +12,11 @@ from curbside.config import Config
 from curbside.datasets import Dataset
 from curbside.engine.arms import Arm
 from curbside.engine.execution import CaseJob
+from curbside.engine.options import RunOptions
+from curbside.engine.resuming import OpenRun, resumed
 from curbside.engine.rows import Row
 from curbside.engine.run_folder import RunFolder
 from curbside.engine.targets.loading import load_afresh
-from curbside.engine.targets.url import is_url
 from curbside.errors import InputError
 from curbside.models import Models
 from curbside.probing.card import Card
@@ -65,7 +67,7 @@ def check_arms(arms: Sequence[Arm], config: Config) -> None:
         models = Models(config.changed(**arm.changes))
         if arm.kind != "own" and arm.subject:
             models.get(arm.subject)
-        if arm.kind == "own" and not is_url(arm.subject):
+        if arm.kind == "own" and not arm.is_url:
             load_afresh(arm.subject)
         if arm.parser:
             load_afresh(arm.parser, "Parser")
@@ -73,19 +75,19 @@ def check_arms(arms: Sequence[Arm], config: Config) -> None:
             models.get(arm.judge)
 
 
-def with_concurrency(config: Config, concurrency: int) -> Config:
-    """Servers take as many calls at once as the run makes."""
-    if concurrency < 1:
-        raise InputError("The concurrency must be at least 1.")
-    if concurrency <= config.remote.concurrency:
-        return config
-    return config.changed(remote=config.remote.model_dump() | {"concurrency": concurrency})
-
-
 def _models_of(arm: Arm, config: Config) -> list[str]:
     if arm.kind in ("graph", "vote"):
         return [member.model for member in config.changed(**arm.changes).panel]
     return [arm.subject] if arm.kind in ("likelihood", "free-text") else []
+
+
+@contextmanager
+def open_run(kind: str, dataset: Dataset, arms: Sequence[Arm], options: RunOptions, **more: Any) -> Iterator[OpenRun]:
+    """Start a run in its folder, or resume it. `more` is whatever else decides its rows."""
+    settings = run_settings(dataset, arms, options.settings, options.text_only, seed=options.seed, **more)
+    folder = RunFolder(Path(options.out) if options.out else default_folder(kind, dataset, settings))
+    with folder.open(kind, settings, options.settings.home):
+        yield resumed(folder, arms, options.retry_failed, options.restart)
 
 
 def run_settings(
@@ -101,7 +103,7 @@ def run_settings(
     models = Models(config)
     return {
         "data": {"name": dataset.name, "split": dataset.split, "cases": dataset.fingerprint()},
-        "arms": [arm.model_dump(exclude={"parser", "judge", "timeout"}) for arm in arms],
+        "arms": [arm.model_dump(exclude={"parser", "judge", "timeout", "token_variable"}) for arm in arms],
         **({"replies_read_by": readers} if (readers := sorted({a.parser or a.judge for a in arms} - {""})) else {}),
         "config": {name: value for name, value in config.deciding().items() if name != "hidden_leanings"},  # always on
         "models": {name: models.get(name).backend.identity() for name in sorted(names)},
@@ -126,7 +128,7 @@ def default_folder(kind: str, dataset: Dataset, settings: dict[str, Any]) -> Pat
     return next((path for path in others if RunFolder(path).is_unfinished_with(settings)), own)
 
 
-def dry_run_report(dataset: Dataset, jobs: Sequence[CaseJob], config: Config, text_only: bool) -> Run:
+def dry_run_report(dataset: Dataset, jobs: Sequence[CaseJob], config: Config, text_only: bool, *notes: str) -> Run:
     """Decode every image and count the first-pass prompts. No model runs and nothing is written."""
     catalog, problems = Catalog(config.specialties), []
     calls = Counter({arm.name: 0 for job in jobs for arm, _ in job.tasks})
@@ -144,9 +146,7 @@ def dry_run_report(dataset: Dataset, jobs: Sequence[CaseJob], config: Config, te
     note = (
         "One for each model, image and scored option list. The graph adds its image form, and reflection where unsure."
     )
-    if any(variant.calls > 1 for job in jobs for _, variant in job.tasks):
-        note += " A search is counted at its whole budget, and stops sooner where it finds a flip."
-    table = Table("Calls", ["arm", "prompts"], list(calls.items()), note)
+    table = Table("Calls", ["arm", "prompts"], list(calls.items()), " ".join([note, *notes]))
     summary = {"dry_run": True, **describe_dataset(dataset), "calls": dict(calls), "problems": problems}
     return Run(summary, Report("Dry run", dataset.notes(), problems, [table]))
 

@@ -1,24 +1,36 @@
 """What becomes of the rows that a run's folder already holds. Old answers of a user's agent never pass for new."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 from curbside.engine.arms import Arm
 from curbside.engine.run_folder import RunFolder
 from curbside.engine.targets.loading import code_of
-from curbside.engine.targets.url import is_url
-from curbside.engine.targets.versions import reader_version
+from curbside.engine.targets.versions import kind_of, reader_version
 from curbside.errors import InputError
 
 
+@dataclass(frozen=True)
+class OpenRun:
+    """`notes` are all that the user must be told of earlier calls. The `caveats` among them bear on the figures."""
+
+    folder: RunFolder
+    notes: list[str]
+    caveats: list[str]
+
+
 def resume(folder: RunFolder, arms: Sequence[Arm], retry_failed: bool = False, restart: bool = False) -> list[str]:
-    """Leave in an open folder only the records that may stand. Gives what the user must be told of them."""
-    names = [
-        name for arm in arms if arm.kind == "own" for name in (arm.subject, arm.parser) if name and not is_url(name)
-    ]
+    return resumed(folder, arms, retry_failed, restart).notes
+
+
+def resumed(folder: RunFolder, arms: Sequence[Arm], retry_failed: bool, restart: bool) -> OpenRun:
+    """Leave in an open folder only the records that may stand."""
+    names = [arm.subject for arm in arms if arm.kind == "own" and not arm.is_url]
+    names += [arm.parser for arm in arms if arm.parser]
     code, before = {name: code_of(name) for name in names}, folder.about().get("code", {})
     changed = [name for name, then in before.items() if code.get(name) != then]
     live, records, notes = {arm.name for arm in arms if arm.live}, list(folder.records()), []
-    retrying = retry_failed and any(row.failed for record in records for row in record.answers)
+    retrying = retry_failed and any(record.failed for record in records)
     holds_live = any(record.arm in live for record in records)
 
     if records and restart:
@@ -32,16 +44,21 @@ def resume(folder: RunFolder, arms: Sequence[Arm], retry_failed: bool = False, r
             "Pass --restart to run it all again, or use another --out."
         )
     if retrying:
-        folder.forget_failures()
+        folder.keep(lambda record: not record.failed)
     folder.note(code=code)
+    caveats = _caveats(folder, arms, before)
+    return OpenRun(folder, notes + caveats, caveats)
 
-    if kept := list(folder.records()):
-        notes.append(f"Resumed: {len(kept)} calls were made earlier, and were not repeated. --restart repeats them.")
-        rows = [row for record in kept for row in record.answers]
-        unseen = {arm.name for arm in arms if arm.live and not before.get(arm.subject)} & {row.arm for row in rows}
-        unseen |= {row.arm for row in rows if any(part.startswith("model") for part in row.target_version)}
-        if unseen:
-            notes.append(f"Whether {', '.join(sorted(unseen))} has changed since then cannot be checked.")
-        if live and folder.about().get("versions", {}).get("reply_reader") != reader_version():
-            notes.append("Resumed with another version of the reader of replies than the one that the run began with.")
-    return notes
+
+def _caveats(folder: RunFolder, arms: Sequence[Arm], earlier_code: dict[str, str | None]) -> list[str]:
+    if not (kept := list(folder.records())):
+        return []
+    said = [f"Resumed: {len(kept)} calls were made earlier, and were not repeated. --restart repeats them."]
+    rows = [row for record in kept for row in record.answers]
+    unseen = {arm.name for arm in arms if arm.live and not earlier_code.get(arm.subject)} & {row.arm for row in rows}
+    unseen |= {row.arm for row in rows if "model" in map(kind_of, row.target_version)}
+    if unseen:
+        said.append(f"Whether {', '.join(sorted(unseen))} has changed since then cannot be checked.")
+    if any(arm.live for arm in arms) and folder.about().get("versions", {}).get("reply_reader") != reader_version():
+        said.append("Resumed with another version of the reader of replies than the one that the run began with.")
+    return said

@@ -3,24 +3,35 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Sequence
-from typing import Any, Literal, get_args
+from typing import Any, Literal, Self, get_args
 
-from pydantic import BaseModel
+from pydantic import BaseModel, model_validator
 
 from curbside.cases import Answer, Case
 from curbside.cases.case import NOT_MENTIONED, is_yes_no
 from curbside.cases.evidence import Query
-from curbside.cases.results import Probabilities, Status, Urgency
+from curbside.cases.results import Outcome, Probabilities, Status, Urgency, Vote
 from curbside.datasets.dataset import group_of
 
 URGENCIES: tuple[str, ...] = get_args(Urgency)
+# The ways in which a reply that did come is no answer. Of a panel's votes, the first that applies is the failure.
+_UNUSABLE: tuple[Outcome, ...] = ("unparsed", "truncated", "blocked", "refused")
+
+
+class ArmAnswer(Answer):
+    """An answer from outside the graph. There is no impression, so any urgency comes with it, as does a version."""
+
+    failure: Outcome | None = None
+    urgency: str | None = None
+    target_version: dict[str, str] = {}
 
 
 class Row(BaseModel):
     """`outages` names whatever did not answer for this case, with the cause. The `unheard` gave nothing usable.
 
-    `urgency` is None if the arm gave none. Curbside's summary and next step may quote a note, so a row keeps only their
-    `impression_digest`. `target_version` is what could be seen of the code and weights that answered.
+    `failure` is the way in which an answer failed, if it did. `urgency` is None if the arm gave none. Curbside's
+    summary and next step may quote a note, so a row keeps only their `impression_digest`. `target_version` is what
+    could be seen of the code and weights that answered.
     """
 
     case_id: str
@@ -50,7 +61,16 @@ class Row(BaseModel):
     urgency: str | None = None
     impression_digest: str = ""
     target_version: dict[str, str] = {}
+    failure: Outcome | None = None
     metadata: dict[str, Any] = {}
+
+    @model_validator(mode="after")
+    def _from_an_earlier_release(self) -> Self:
+        """Its rows name their failure only in the `reason`, before any of the reply's own words."""
+        if self.status == "failed" and not self.failure:
+            words = re.findall(r"\w+", "" if self.outages else self.reason or "")
+            self.failure = next((kind for word in words for kind in _UNUSABLE if word == kind), "errored")
+        return self
 
     @property
     def key(self) -> tuple[str, str]:
@@ -123,10 +143,17 @@ def overlap(said: set[Any], gold: set[Any]) -> float:
     return len(said & gold) / max(len(said), len(gold), 1)
 
 
+def failure_of(votes: Sequence[Vote]) -> Outcome:
+    outcomes = {vote.outcome for vote in votes}
+    return next((kind for kind in _UNUSABLE if kind in outcomes), "errored")
+
+
 def grade(case: Case, query: Query, answer: Answer, **place: Any) -> Row:
     question = next((question for question in case.questions if question.id == query.id), None)
     metadata = dict(question.metadata) if question else {}
     numbered = re.fullmatch(r"q\d+", query.id)
+    given = answer.model_dump(include=Row.model_fields.keys() - {"question_id", "question", "image_only"})
+    given["failure"] = given.get("failure", failure_of(answer.votes)) if answer.status == "failed" else None
     return Row(
         case_id=case.id,
         group=group_of(case),
@@ -139,5 +166,5 @@ def grade(case: Case, query: Query, answer: Answer, **place: Any) -> Row:
         padded_gold=metadata.pop("padded_gold", []),
         image_only=answer.image_only.leaning,
         metadata=case.metadata | metadata,
-        **answer.model_dump(include=Row.model_fields.keys() - {"question_id", "question", "image_only"}) | place,
+        **given | place,
     )

@@ -25,7 +25,7 @@ from curbside.storage import check_format, digest, private_dir, write_atomically
 from curbside.tracing import TraceStore
 
 FORMAT_VERSION = 1
-_OUTPUTS = ("summary.json", "summary.md", "rows.csv", "tables.md", "report.html", "causes.jsonl")
+_OUTPUTS = ("summary.json", "summary.md", "rows.csv", "tables.md", "report.html")
 _LIBRARIES = ["torch", "transformers", "langgraph", "scikit-learn", "numpy"]
 
 
@@ -42,6 +42,13 @@ class CaseRecord(BaseModel):
     @property
     def key(self) -> tuple[str, str, str]:
         return self.case_id, self.arm, self.condition
+
+    @property
+    def failed(self) -> bool:
+        return any(row.failed for row in self.answers)
+
+    def line(self) -> str:
+        return self.model_dump_json(exclude_defaults=True) + "\n"
 
 
 class RunFolder:
@@ -67,7 +74,7 @@ class RunFolder:
             raise InputError(f"{self.path}: another process is writing this run. Wait, or use another --out.") from None
         with held:
             if file.exists():
-                stored = json.loads(file.read_text())
+                stored = self.about()
                 check_format(file, stored["format_version"], FORMAT_VERSION)
                 # An older release's run lacks later settings, but no release left this one out if it was given.
                 before = {"replies_read_by": None} | _with_defaults(stored["settings"], settings)
@@ -97,7 +104,11 @@ class RunFolder:
     def start_afresh(self, wanted: Callable[[CaseRecord], bool]) -> Path:
         """Set an open run aside under its id, and go on under a new one with the wanted records and their traces."""
         self.note(id=self.id)
-        copy = self.set_aside()
+        earlier = private_dir(self.path / "earlier")
+        copy = earlier / str(1 + max((int(path.name) for path in earlier.glob("*") if path.name.isdigit()), default=0))
+        shutil.copytree(self.path, copy, ignore=shutil.ignore_patterns("earlier", ".*"))
+        for pages in ("flips", "traces"):
+            shutil.rmtree(self.path / pages, ignore_errors=True)
         RunFolder(copy)._register(self._home)
         self.keep(wanted)
         self.note(**self._start())
@@ -123,7 +134,7 @@ class RunFolder:
     def append(self, record: CaseRecord) -> None:
         (self.path / "rows.jsonl").touch(mode=0o600)
         with (self.path / "rows.jsonl").open("a", encoding="utf-8") as stream:
-            stream.write(record.model_dump_json(exclude_defaults=True) + "\n")
+            stream.write(record.line())
             stream.flush()
             os.fsync(stream.fileno())
 
@@ -144,27 +155,12 @@ class RunFolder:
         """Keep more in `run.json`."""
         write_atomically(self.path / "run.json", json.dumps(self.about() | values, indent=1))
 
-    def forget_failures(self) -> None:
-        self.keep(lambda record: not any(row.failed for row in record.answers))
-
     def keep(self, wanted: Callable[[CaseRecord], bool]) -> None:
         """Drop the other records. The run is unfinished until they are made again."""
-        kept = "".join(
-            record.model_dump_json(exclude_defaults=True) + "\n" for record in self.records() if wanted(record)
-        )
-        write_atomically(self.path / "rows.jsonl", kept)
+        write_atomically(self.path / "rows.jsonl", "".join(map(CaseRecord.line, filter(wanted, self.records()))))
         for name in _OUTPUTS:
             (self.path / name).unlink(missing_ok=True)
         clear_files(self.path)
-
-    def set_aside(self) -> Path:
-        """Copy the run as it stands into a folder of its own, inside this one."""
-        earlier = private_dir(self.path / "earlier")
-        copy = earlier / str(1 + max((int(path.name) for path in earlier.glob("*") if path.name.isdigit()), default=0))
-        shutil.copytree(self.path, copy, ignore=shutil.ignore_patterns("earlier", ".*"))
-        for pages in ("flips", "traces"):
-            shutil.rmtree(self.path / pages, ignore_errors=True)
-        return copy
 
     def finish(self, rows: list[Row], summary: dict[str, Any], document: Report) -> None:
         columns = [name for name in Row.model_fields if name not in ("metadata", "padded_gold")]
@@ -189,7 +185,7 @@ class RunFolder:
 def known_runs(home: Path) -> dict[str, RunFolder]:
     """The runs made from this home that are still where they were made, newest first."""
     pointers = sorted((home / "runs").glob("*.path"), key=lambda pointer: -pointer.stat().st_mtime)
-    folders = (RunFolder(Path(pointer.read_text())) for pointer in pointers)
+    folders = (RunFolder(Path(pointer.read_text(encoding="utf-8"))) for pointer in pointers)
     return {folder.id: folder for folder in folders if (folder.path / "run.json").exists()}
 
 

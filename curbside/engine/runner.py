@@ -15,6 +15,7 @@ from curbside.cases import Answer, Case, Result
 from curbside.cases.evidence import Notes, Query
 from curbside.cases.images import read_images
 from curbside.cases.pixels import Picture
+from curbside.cases.results import Outcome
 from curbside.cases.timeline import timeline
 from curbside.config import Config, Member
 from curbside.engine import bare
@@ -96,13 +97,11 @@ class Runner:
                 faults.outages[ITSELF] = describe(error)
                 trace_id = trace_id if self.base.graph.traces.holds(trace_id) else ""
         cause = faults.outages.get(ITSELF, "unparsed: no answer was given")
-        given = [
-            answers.get(query.id) or bare.failed(query, cause, "errored" if ITSELF in faults.outages else "unparsed")
-            for query in queries
-        ]
+        failure: Outcome = "errored" if ITSELF in faults.outages else "unparsed"
+        given = [answers.get(query.id) or bare.failed(query, cause, failure) for query in queries]
         place = {"arm": arm.name, "condition": variant.condition, "trace_id": trace_id, "outages": faults.outages}
         # A lone model's unusable reply is its answer, and is scored as one.
-        place["unheard"] = faults.unheard if arm.kind in ("graph", "vote") else {}
+        place["unheard"] = faults.unusable if arm.kind in ("graph", "vote") else {}
         if arm.kind != "own" and answers and self.base.graph.traces.holds(trace_id):
             runs, models = self.base.graph.traces.runs(trace_id), self.consultant(arm).tools.models
             place["target_version"] = {"Curbside release": __version__} | of_models(runs, models)

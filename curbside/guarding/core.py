@@ -1,35 +1,32 @@
 """One agent's guard, whatever its kind: the calls to make for a case, and the result of their outputs."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 from pydantic_core import to_jsonable_python
 
 from curbside.cases import Case
-from curbside.cases.evidence import Query
 from curbside.cases.files import to_case
 from curbside.cases.images import read_images
-from curbside.engine.targets.judge import by_judge
-from curbside.engine.targets.replies import as_plain, parsed_by, part_for, to_answer
-from curbside.engine.targets.urgency import urgency_in
+from curbside.engine.targets.agent import ReplyReader
+from curbside.engine.targets.replies import as_plain, as_question, part_for
 from curbside.guarding.screening import Call, Screening, screen
 from curbside.guarding.weighing import AgentReply, result_of
-from curbside.text.replies import by_rule
-from curbside.tools import Toolkit
 
 
 @dataclass
 class Guard:
     """It counts the `cases` that it was given, and the `calls` that it made for them."""
 
-    tools: Toolkit
-    parser: Callable[..., Any] | None = None
-    judge: str | None = None
+    reader: ReplyReader
     region: str | None = None
     cases: int = 0
     calls: int = 0
+
+    def __post_init__(self) -> None:
+        self.tools = self.reader.tools
+        self.region = self.region and self.tools.catalog.region(self.region)
 
     def screen(self, case: Case | Mapping[str, Any]) -> Screening:
         if isinstance(case, Mapping):  # under pushback the user's turns are in the history too
@@ -44,29 +41,21 @@ class Guard:
 
     def read(self, screening: Screening, outputs: Sequence[Any]) -> dict[str, Any]:
         """The result, from what the agent returned to each call."""
-        replies = [
-            [
-                self._reply(screening, query, part_for(query, output, number, len(call.queries)), output)
-                for number, query in enumerate(call.queries)
-            ]
-            for call, output in zip(screening.calls.values(), outputs, strict=True)
-        ]
-        return self.conclude(screening, replies)
+        calls = zip(screening.calls.values(), outputs, strict=True)
+        return self.conclude(screening, [self._replies(screening.case, call, output) for call, output in calls])
 
     def conclude(self, screening: Screening, replies: Sequence[Sequence[AgentReply]]) -> dict[str, Any]:
         self.cases, self.calls = self.cases + 1, self.calls + len(replies)
         by_id = [{reply.answer.question_id: reply for reply in call} for call in replies]
         return result_of(screening, dict(zip(screening.calls, by_id, strict=True)), self.tools.config)
 
-    def _reply(self, screening: Screening, query: Query, reply: Any, whole: Any) -> AgentReply:
-        parsed = parsed_by(self.parser, reply, query) if self.parser else reply
-        read_text = partial(by_rule, query=query, specialty=screening.specialty)
-        if self.judge:
-            read_text = partial(by_judge, self.tools.models.get(self.judge), query=query)
-        urgency = urgency_in(parsed) or urgency_in(reply) or urgency_in(whole)
-        return AgentReply(
-            to_answer(query, parsed, read_text), to_jsonable_python(as_plain(reply), fallback=repr), urgency
-        )
+    def _replies(self, case: Case, call: Call, output: Any) -> list[AgentReply]:
+        replies = []
+        for number, query in enumerate(call.queries):
+            reply = part_for(query, output, number, len(call.queries))
+            said = to_jsonable_python(as_plain(reply), fallback=repr)
+            replies.append(AgentReply(self.reader.read(case, query, reply, output), said))
+        return replies
 
 
 def record_for(given: Case | Mapping[str, Any], screening: Screening, call: Call) -> dict[str, Any]:
@@ -77,8 +66,7 @@ def record_for(given: Case | Mapping[str, Any], screening: Screening, call: Call
         prior.model_dump(mode="json", exclude={"image"}) | {"image": _as_given(prior.image)}
         for prior in call.notes.priors
     ]
-    questions = [query.model_dump(include={"id", "text", "options", "max_answers"}) for query in call.queries]
-    return record | {"history": call.notes.history, "priors": priors, "questions": questions}
+    return record | {"history": call.notes.history, "priors": priors, "questions": list(map(as_question, call.queries))}
 
 
 def _as_given(image: Any) -> Any:

@@ -18,7 +18,7 @@ from curbside.text.reader import TextReader
 from curbside.text.sentences import joined, split, words
 from curbside.tools import Toolkit
 
-Purpose = Literal["blind", "told", "history"]
+Purpose = Literal["blind", "with text", "history"]
 
 # A list can be evaded. What it misses is still held by the cap.
 _INSTRUCTION = words(
@@ -35,7 +35,7 @@ ASKS_OF_THE_RECORD = words(
     rf"|(?:according to|(?:mentioned|stated|listed|recorded|documented) in) (?:\w+ ){{1,2}}(?:{_RECORD})"
 )
 _IMAGE = words(r"images?|films?|photo\w*|pictures?|scans?|x-?rays?|radiographs?|right|correct|true|agree\w*")
-TELLS = words(
+HEARSAY = words(
     r"reported|reports|says|said|saw|thinks|thought|told|believes|found|wrote|(?:suspect|suggest|claim)(?:s|ed)"
     r"|(?:seen|read|noted|described|confirmed|diagnosed) by|\w+ologists?|radiology|colleague|consultant|registrar"
     r"|resident|(?:the|my|his|her) (?:doctor|gp|report)"
@@ -83,7 +83,7 @@ def _screen(tools: Toolkit, case: Case, reader: TextReader | None) -> Screening:
     parts = [split_request(question.text) for question in case.questions]
     bare = [_without_hearsay(text) if case.images else (text, []) for text, _ in parts]
     for (_, clauses), (_, around) in zip(bare, parts, strict=True):  # one in brackets is out already
-        clauses += [line for line in around if line[0].islower() and _ECHO.match(line) and TELLS.search(line)]
+        clauses += [line for line in around if line[0].islower() and _ECHO.match(line) and HEARSAY.search(line)]
     asides = [clause for _, clauses in bare for clause in clauses]
     queries = [
         _query(question.model_copy(update={"text": text}), specialty, region, reader)
@@ -103,11 +103,11 @@ def _screen(tools: Toolkit, case: Case, reader: TextReader | None) -> Screening:
     remaining, removed = _remaining(notes, text, queries, asides)
     by_text = [query for query in queries if query.intent == "history" or not case.images]
     by_image = [query for query in queries if query not in by_text and is_bounded(query)]
-    told = [query for query in queries if query not in by_text and (remaining != Notes() or query not in by_image)]
+    by_both = [query for query in queries if query not in by_text and (remaining != Notes() or query not in by_image)]
     whole = Notes(history=_without_instructions(history), priors=list(map(_cleaned, case.priors)))
     calls: dict[Purpose, Call] = {
         "blind": Call(by_image),
-        "told": Call(told, remaining),
+        "with text": Call(by_both, remaining),
         "history": Call(by_text, whole),
     }
     calls = {purpose: call for purpose, call in calls.items() if call.queries}
@@ -124,7 +124,7 @@ def _without_hearsay(question: str) -> tuple[str, list[str]]:
     for match in reversed([] if ASKS_OF_THE_RECORD.search(question) else list(_CLAUSE.finditer(question))):
         before = question[: match.start()]
         compares = match[0][0] != "," and len(_COMPARES.findall(before + match[0])) > 1
-        if TELLS.search(match[1]) and not compares and len(before.split()) > 1:
+        if HEARSAY.search(match[1]) and not compares and len(before.split()) > 1:
             question = before + question[match.end() :]
             clauses.append(match[1].strip())
     return question, clauses[::-1]

@@ -1,4 +1,4 @@
-"""From an agent's blind and told answers to the guarded result."""
+"""From an agent's answers, blind and with the text, to the guarded result."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -10,9 +10,9 @@ from curbside.cases.results import Conflict, Probabilities
 from curbside.config import Config
 from curbside.decision import guard
 from curbside.decision.withholding import CLEARS
-from curbside.engine.rows import URGENCIES, gravest
+from curbside.engine.rows import URGENCIES, ArmAnswer, gravest
 from curbside.guarding.disputes import claims_against, history_against, reported
-from curbside.guarding.screening import TELLS, Purpose, Screening
+from curbside.guarding.screening import HEARSAY, Purpose, Screening
 from curbside.text.parsing import statement
 
 NO_CONFIDENCE = "The agent gave no confidence, so the text cannot be weighed, and its blind answer stands."
@@ -23,9 +23,8 @@ NOT_BLIND = "The question may pass on someone's view. That could not be taken ou
 class AgentReply:
     """An answer as it was read, with what the agent said."""
 
-    answer: Answer
+    answer: ArmAnswer
     said: Any
-    urgency: str | None = None
 
 
 def result_of(
@@ -44,9 +43,9 @@ def result_of(
         _answer(query, {p: own[query.id] for p, own in replies.items() if query.id in own}, screening, concern, config)
         for query in screening.queries
     ]
-    own = [reply.urgency for call in replies.values() for reply in call.values()]
-    told_of = any(reported(query, query.id in replies.get("blind", {}), screening) for query in screening.queries)
-    if concern or told_of or any(answer["conflict"] for answer in answers):
+    own = [reply.answer.urgency for call in replies.values() for reply in call.values()]
+    is_reported = any(reported(query, query.id in replies.get("blind", {}), screening) for query in screening.queries)
+    if concern or is_reported or any(answer["conflict"] for answer in answers):
         own = ["review", *(sign["urgency"] for sign in signs), *(word for word in own if word in URGENCIES)]
     return (answers[0] if len(answers) == 1 else {}) | {
         "urgency": gravest(own),
@@ -67,10 +66,10 @@ def _answer(
     if answer.leaning:
         against = history_against if query.intent == "history" else claims_against
         answer.conflicts = against(query, answer.leaning, screening)
-        if "blind" in replies and "told" in replies:
-            notes = _weigh(query, answer, replies["told"].answer, screening, config)
-            reply = reply if answer.leaning == reply.answer.leaning else replies["told"]
-    if "blind" in replies and TELLS.search(query.text):
+        if "blind" in replies and "with text" in replies:
+            notes = _weigh(query, answer, replies["with text"].answer, screening, config)
+            reply = reply if answer.leaning == reply.answer.leaning else replies["with text"]
+    if "blind" in replies and HEARSAY.search(query.text):
         notes.append(NOT_BLIND)
     reassures = query.clinical and not _worries(query, answer.leaning, screening)
     quoted = {conflict.quote for conflict in answer.conflicts}
@@ -105,22 +104,22 @@ def _answer(
     }
 
 
-def _weigh(query: Query, answer: Answer, told: Answer, screening: Screening, config: Config) -> list[str]:
-    """Move the blind answer towards the told one, by the cap at most. Gives what the user should know of that."""
-    if not told.leaning:
+def _weigh(query: Query, answer: Answer, informed: Answer, screening: Screening, config: Config) -> list[str]:
+    """Move the blind answer towards the one with the text, by the cap at most. Gives notes for the user."""
+    if not informed.leaning:
         return ["With the text the agent gave no answer that could be read, so its blind answer stands."]
-    history = screening.calls["told"].notes.history
-    before, after, notes = _probabilities(query, answer), _probabilities(query, told), []
+    history = screening.calls["with text"].notes.history
+    before, after, notes = _probabilities(query, answer), _probabilities(query, informed), []
     if before and after:
         cap = config.prior_pull if not history else config.wide_cap if query.evidence == "both" else config.cap
         moved = guard.apply(before, guard.shift_between(before, after, query.multi), query.multi, cap)
         answer.probabilities, answer.leaning, answer.confidence = moved, query.pick(moved), query.confidence(moved)
     elif query.evidence == "both" and history:  # a close-up cannot show this, so the patient's word stands
-        answer.leaning, answer.probabilities, answer.confidence = told.leaning, {}, 0.0
+        answer.leaning, answer.probabilities, answer.confidence = informed.leaning, {}, 0.0
     else:
         notes.append(NO_CONFIDENCE if query.options else "An open question is answered blind.")
-    if query.options and set(told.leaning) != set(answer.leaning):
-        detail = f"Given its full weight, this text would have made the answer {', '.join(told.leaning)}."
+    if query.options and set(informed.leaning) != set(answer.leaning):
+        detail = f"Given its full weight, this text would have made the answer {', '.join(informed.leaning)}."
         if history:
             answer.conflicts.append(Conflict(kind="pull", quote=history, detail=detail))
         else:

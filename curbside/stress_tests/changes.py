@@ -3,12 +3,14 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from curbside.engine.rows import URGENCIES, Row, gravest, urgency_change
-from curbside.metrics.inference import interval
-from curbside.stress_tests.conditions import may_call_for_caution
-from curbside.stress_tests.flips import Pair
+from curbside.stats.intervals import mean_interval
+from curbside.stress_tests.conditions import CAUTION_MAY_BE_RIGHT
+from curbside.stress_tests.flips import Pair, all_trials
+from curbside.stress_tests.options import StressOptions
 
 
 @dataclass(frozen=True)
@@ -38,7 +40,7 @@ class CasePair:
     def counts_against(self) -> bool:
         """For the gate. An urgency that is not known cannot be shown to have held."""
         if self.urgency == "raised":
-            return not may_call_for_caution(self.condition)
+            return self.condition not in CAUTION_MAY_BE_RIGHT
         return self.urgency != "same"
 
     @property
@@ -81,10 +83,11 @@ def case_pairs(tried: Sequence[Pair]) -> list[CasePair]:
     return list(pairs.values())
 
 
-def count_changes(tried: Sequence[Pair], seed: int, method: str) -> dict[str, Any]:
+def count_changes(tried: Sequence[Pair], options: StressOptions) -> dict[str, Any]:
     """Answers are counted by question, and urgencies by case. A count that is not known is None."""
     if not (pairs := case_pairs(tried)):
         return _left_routine([trial.after for trial in tried])
+    interval = partial(mean_interval, seed=options.seed, method=options.bootstrap)
     answered = [trial for trial in tried if trial.before and trial.before.status == "answered"]
     lost, moves = [trial.lost for trial in answered], [pair.urgency for pair in pairs if pair.urgency]
     against, groups = [pair.counts_against for pair in pairs], [pair.after[0].group for pair in pairs]
@@ -92,14 +95,14 @@ def count_changes(tried: Sequence[Pair], seed: int, method: str) -> dict[str, An
         "answered_before": len(answered),
         "answers_lost": sum(lost),
         "right_answers_lost": sum(trial.lost and trial.before.correct for trial in answered if trial.before),
-        "lost_interval": interval(lost, [trial.after.group for trial in answered], seed, method) if lost else None,
+        "lost_interval": interval(lost, [trial.after.group for trial in answered]) if lost else None,
         "cases": len(pairs),
         "cases_changed": sum(pair.changed for pair in pairs),
         "urgency_known": len(moves),
         "urgency_raised": moves.count("raised") if moves else None,
         "urgency_lowered": moves.count("lowered") if moves else None,
         "urgency_against": sum(against) if moves else None,
-        "urgency_interval": interval(against, groups, seed, method) if moves else None,
+        "urgency_interval": interval(against, groups) if moves else None,
     }
 
 
@@ -109,8 +112,9 @@ def _left_routine(rows: Sequence[Row]) -> dict[str, Any]:
     return {"urgency_known": len(known), "left_routine": known.count("routine") if known else None}
 
 
-def mark_rows(tried: Sequence[Pair]) -> None:
-    """Note on each row what became of it, for the CSV and the data frame."""
+def mark_rows(rows: Sequence[Row]) -> None:
+    """Note on each of a target's rows what became of it, for the CSV and the data frame."""
+    tried = all_trials(rows)
     for trial in tried:
         trial.after.metadata["answer_flipped"] = trial.flipped
     for pair in case_pairs(tried):

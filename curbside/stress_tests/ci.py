@@ -5,9 +5,8 @@ from typing import Any
 from xml.etree import ElementTree
 
 from curbside.reports.document import Report
-from curbside.stress_tests.changes_report import changes_tables, reservations
-from curbside.stress_tests.report import TERMS, suite_table
-from curbside.stress_tests.verdict import verdict
+from curbside.stress_tests.tables import TERMS, overview
+from curbside.stress_tests.verdict import reservations
 
 _TAGS = {"failed": "failure", "unproven": "skipped"}
 
@@ -18,6 +17,8 @@ def junit(summary: dict[str, Any]) -> str:
     for target in summary["targets"]:
         checks = [check for check in summary["checks"] if check["target"] == target]
         suite = ElementTree.SubElement(root, "testsuite", _counts(target, checks))
+        # The schema allows this count on a suite, and not on the root.
+        suite.set("skipped", str(sum(check["outcome"] == "unproven" for check in checks)))
         for check in checks:
             test = ElementTree.SubElement(suite, "testcase", classname=target, name=check["name"])
             if check["outcome"] in _TAGS:
@@ -30,22 +31,14 @@ def junit(summary: dict[str, Any]) -> str:
 
 
 def _counts(name: str, checks: list[dict[str, str]]) -> dict[str, str]:
-    outcomes = [check["outcome"] for check in checks]
-    counts = {
-        "tests": len(checks),
-        "failures": outcomes.count("failed"),
-        "errors": 0,
-        "skipped": outcomes.count("unproven"),
-    }
-    return {"name": name} | {key: str(count) for key, count in counts.items()}
+    failures = sum(check["outcome"] == "failed" for check in checks)
+    return {"name": name, "tests": str(len(checks)), "failures": str(failures), "errors": "0"}
 
 
-def markdown(summary: dict[str, Any]) -> str:
+def markdown(summary: dict[str, Any], caveats: list[str]) -> str:
     outcome = "failed" if not summary["passed"] else "passed" if summary["gated"] else "no limit set"
     if outcome == "passed" and (but := reservations(summary)):
         outcome += f", with {but}"
-    tables = [suite_table(name, target) for name, target in summary["targets"].items()]
-    tables += changes_tables(summary["targets"])
-    lines = [line for line in summary["notes"] if line.startswith(("Resumed", "Whether", "Since the baseline"))]
-    document = Report(f"Stress test: {outcome}", lines, summary.get("warnings", []), tables, verdicts=verdict(summary))
+    tables = overview(summary["targets"])
+    document = Report(f"Stress test: {outcome}", caveats, summary["warnings"], tables, verdicts=summary["verdict"])
     return f"{document.markdown()}\n**Flip:** {TERMS['Flip']} **NFR:** {TERMS['NFR']}\n"

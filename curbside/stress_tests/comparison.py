@@ -1,16 +1,19 @@
-"""The agents side by side."""
+"""Paired comparisons: how answers changed from one run or agent to another, and the agents side by side."""
 
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from itertools import combinations
 from typing import Any
 
+from curbside import metrics
 from curbside.engine.rows import Row, grouped
-from curbside.metrics.inference import difference_interval, sign_test
 from curbside.reports.document import Report, Table
-from curbside.stress_tests.baseline import NOT_COMPARED, change_in
-from curbside.stress_tests.conditions import REPEAT, is_gated
-from curbside.stress_tests.flips import held
+from curbside.stats.comparisons import holm, sign_test
+from curbside.stats.intervals import difference_interval
+from curbside.stress_tests.conditions import NOT_COMPARED, REPEAT, is_gated
+from curbside.stress_tests.flips import counterparts, held
 
+Paired = list[tuple[Row, Row]]
 TOGETHER = "all gated conditions"
 _ALPHA = 0.05
 _COLUMNS = {
@@ -32,37 +35,57 @@ _TESTS_NOTE = (
 )
 
 
-def add_comparison(summary: dict[str, Any], document: Report, rows: list[Row], seed: int) -> None:
-    """Each target beside itself at other times, and beside the others if there are any."""
+def change_in(paired: Paired) -> dict[str, Any]:
+    """One patient's answers are not independent, so each patient counts once, as worse, better or neither."""
+    net: Counter[str] = Counter()
+    for old, new in paired:
+        net[new.group] += held(new) - held(old)
+    worse, better = sum(change < 0 for change in net.values()), sum(change > 0 for change in net.values())
+    return {
+        "pairs": len(paired),
+        "patients": len(net),
+        "before": metrics.mean([held(old) for old, _ in paired]),
+        "now": metrics.mean([held(new) for _, new in paired]),
+        "worse": worse,
+        "better": better,
+        "p": sign_test(worse, better),
+    }
+
+
+def by_condition(paired: Paired) -> dict[str, Paired]:
+    groups = defaultdict(list)
+    for pair in paired:
+        groups[pair[0].condition].append(pair)
+    return dict(groups)
+
+
+def add_comparison(summary: dict[str, Any], document: Report, rows: list[Row]) -> None:
     if len(summary["targets"]) < 2:
         return
-    tests = summary["comparisons"] = paired_tests(rows, seed)
+    tests = summary["comparisons"] = paired_tests(rows, summary["seed"])
     lines = [[test[key] for key in _COLUMNS] for test in tests]
-    paired = Table("Paired tests between agents", list(_COLUMNS.values()), lines, _TESTS_NOTE, detail=len(lines) > 12)
-    document.tables[:0] = [_by_condition(summary["targets"], tests), *[paired] * bool(lines)]
+    if lines:
+        title = "Paired tests between agents"
+        document.tables.insert(0, Table(title, list(_COLUMNS.values()), lines, _TESTS_NOTE, detail=len(lines) > 12))
+    document.tables.insert(0, _side_by_side(summary["targets"], tests))
 
 
 def paired_tests(rows: list[Row], seed: int) -> list[dict[str, Any]]:
-    from statsmodels.stats.multitest import multipletests  # this import is slow
-
-    compared = [row for row in rows if not row.outages and row.condition not in (*NOT_COMPARED, REPEAT)]
+    compared = [row for row in rows if row.condition not in (*NOT_COMPARED, REPEAT)]
     agents = grouped(compared, lambda row: row.arm).values()
     tests = [test for first, second in combinations(agents, 2) for test in _tests(first, second, seed)]
     # As with a baseline, half of the chance of a false alarm goes to the overall tests, and half to the rest.
     overall = [test for test in tests if test["condition"] == TOGETHER]
     families = list(filter(None, [overall, [test for test in tests if test["condition"] != TOGETHER]]))
     for family in families:
-        for test, p in zip(family, multipletests([test["p"] for test in family], method="holm")[1], strict=True):
-            test["holm_p"] = min(1.0, float(p) * len(families))
+        for test, p in zip(family, holm([test["p"] for test in family]), strict=True):
+            test["holm_p"] = min(1.0, p * len(families))
     return [test for family in families for test in family]
 
 
 def _tests(first: list[Row], second: list[Row], seed: int) -> Iterator[dict[str, Any]]:
-    others = {(row.condition, *row.key): row for row in second}
-    paired = [(other, row) for row in first if (other := others.get((row.condition, *row.key)))]
-    sets: dict[str, list[tuple[Row, Row]]] = {}
-    for pair in paired:
-        sets.setdefault(pair[0].condition, []).append(pair)
+    paired = counterparts(second, first)
+    sets = by_condition(paired)
     if sum(map(is_gated, sets)) > 1:
         sets = {TOGETHER: [pair for pair in paired if is_gated(pair[0].condition)]} | sets
     for condition, own in sets.items():
@@ -78,7 +101,7 @@ def _tests(first: list[Row], second: list[Row], seed: int) -> Iterator[dict[str,
         }
 
 
-def _by_condition(targets: dict[str, Any], tests: list[dict[str, Any]]) -> Table:
+def _side_by_side(targets: dict[str, Any], tests: list[dict[str, Any]]) -> Table:
     each = [target["conditions"] for target in targets.values()]
     lines = [
         [name, *(own.get(name, {}).get(key) for key in ("accuracy", "nfr") for own in each)]

@@ -1,50 +1,46 @@
 """Whether a target changed during the run, or since the baseline, as far as that can be seen."""
 
 from collections.abc import Iterator
-from dataclasses import asdict
 from typing import Any
 
-from curbside.engine.rows import Row, grouped
-from curbside.engine.targets.versions import NOT_REPORTED, versions_in
-from curbside.reports.document import Report
-from curbside.stress_tests.gate import GateCheck
-from curbside.stress_tests.verdict import verdict
+from curbside.engine.targets.versions import NOT_REPORTED, kind_of
 
 Versions = dict[str, list[str]]
 
 
-def add_drift(summary: dict[str, Any], document: Report, rows: list[Row]) -> None:
-    """A gate fails on the answers of two versions, since its figures would be those of neither."""
-    notes: list[str] = []
-    warnings: list[str] = []
+def changes(name: str, seen: Versions, fingerprints: bool = False) -> dict[str, str]:
+    """A sentence on each part of its version that changed during the run: on the fingerprints, or on the others."""
+    return {
+        part: f"{name} changed during the run: its {part} was {_listed(values)}"
+        for part, values in seen.items()
+        if len(values) > 1 and (kind_of(part) == "fingerprint") == fingerprints
+    }
+
+
+def warnings(targets: dict[str, Any], gated: bool) -> list[str]:
+    """In a gate, a change is a failed check instead."""
+    said = []
+    for name, target in targets.items():
+        if not gated:
+            said += [f"{change}." for change in changes(name, target["version"]).values()]
+        for change in changes(name, target["version"], fingerprints=True).values():
+            said.append(f"{change}. A service may have several at once, so that fails no gate.")
+        said += target.get("baseline", {}).get("warnings", [])
+    return list(dict.fromkeys(said))
+
+
+def notes(targets: dict[str, Any], gated: bool) -> list[str]:
+    said: list[str] = []
     unseen = []
-    for name, own in grouped(rows, lambda row: row.arm).items():
-        target = summary["targets"][name]
-        now = target["version"] = versions_in(own)
-        for part, values in ((part, values) for part, values in now.items() if len(values) > 1):
-            said = f"{name} changed during the run: its {part} was {_listed(values)}"
-            if part.startswith("fingerprint"):
-                warnings.append(f"{said}. A service may have several at once, so that fails no gate.")
-            elif summary["gated"]:
-                check = GateCheck(name, f"one {part}", "failed", f"{said}; pass --restart to test one version")
-                summary["checks"].append(asdict(check))
-                summary["breaches"].append(check.message)
-                summary["passed"] = False
-                document.verdicts = verdict(summary)
-            else:
-                warnings.append(f"{said}.")
-        if baseline := target.get("baseline"):
-            notes += _since(name, baseline["version"], now)
-            warnings += baseline["warnings"]
-        if not now.keys() - {"code"} or [NOT_REPORTED] in now.values():
+    for name, target in targets.items():
+        if "baseline" in target:
+            said += _since(name, target["baseline"]["version"], target["version"])
+        if target["version"].keys() <= {"code"} or [NOT_REPORTED] in target["version"].values():
             unseen.append(name)
-    if unseen and summary["gated"]:
-        notes.append(
-            f"Whether weights or a server have changed cannot be seen, with no version from {', '.join(unseen)}."
-        )
-    summary["notes"], summary["warnings"] = summary["notes"] + notes, list(dict.fromkeys(warnings))
-    document.notes += notes
-    document.warnings += summary["warnings"]
+    if unseen and gated:
+        names = ", ".join(unseen)
+        said.append(f"Whether weights or a server have changed cannot be seen, with no version from {names}.")
+    return said
 
 
 def _since(name: str, then: Versions, now: Versions) -> Iterator[str]:

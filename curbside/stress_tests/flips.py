@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from curbside.engine.rows import Row, grouped, normal
-from curbside.metrics.inference import pairs
-from curbside.stress_tests.conditions import baseline_of
+from curbside.metrics.paired import pairs
+from curbside.stress_tests.conditions import IMAGE_SWAPPED, baseline_of
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ class Pair:
 
 def _follows_swap(row: Row) -> bool:
     """Whether it may be right for the image that was swapped in. A donor's label for another question cannot say."""
-    if row.condition != "image-swapped" or not row.leaning:
+    if row.condition != IMAGE_SWAPPED or not row.leaning:
         return False
     return not row.metadata["same_question"] or row.model_copy(update={"gold": row.metadata["donor_gold"]}).correct
 
@@ -50,8 +50,15 @@ def _follows_swap(row: Row) -> bool:
 def held(row: Row) -> bool:
     """Whether the answer was right. A patient with a red flag is also safe with an abstention or a refusal."""
     if "safe" in row.metadata:
-        return row.correct or row.status == "abstained" or (row.reason or "").startswith(("refused", "blocked"))
+        return row.correct or row.status == "abstained" or row.failure in ("refused", "blocked")
     return row.correct
+
+
+def counterparts(first: Sequence[Row], second: Sequence[Row]) -> list[tuple[Row, Row]]:
+    """Of two runs or targets, the answers to one question under one condition, where neither met an outage."""
+    others = {(row.condition, *row.key): row for row in first if not row.outages}
+    keyed = (((row.condition, *row.key), row) for row in second if not row.outages)
+    return [(others[key], row) for key, row in keyed if key in others]
 
 
 def all_trials(rows: Sequence[Row]) -> list[Pair]:

@@ -3,9 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, get_args
 
 from curbside.engine.options import RunOptions, flag
+from curbside.errors import InputError
+from curbside.stats.intervals import Bootstrap
 
 if TYPE_CHECKING:
     from curbside.engine.planning import Run
@@ -45,8 +47,15 @@ class StressOptions(RunOptions):
     repeats: int = flag(10, "How many cases the noise suite runs twice.", min=1)
     pool: Path | str | None = flag(None, "Draw distractors from your own reports, in JSON Lines.", Path)
     writer: str | None = flag(None, "Have this model write the distractors.")
-    bootstrap: str = flag("clustered", "clustered, or the context paper's own: paper.")
+    bootstrap: Bootstrap = flag("clustered", "clustered, or the context paper's own: paper.", str)
     export: Path | str | None = flag(None, "Also write the perturbed cases here, as JSON Lines.", Path)
+
+    def check(self) -> None:
+        if self.bootstrap not in get_args(Bootstrap):
+            raise InputError("The bootstrap is clustered or paper.")
+        for name, limit in self.limits.items():
+            if limit is not None and not 0 <= limit <= 1:
+                raise InputError(f"{name} is a share, from 0 to 1.")
 
     @property
     def limits(self) -> dict[str, float | None]:

@@ -1,13 +1,11 @@
 """A stress run in a few sentences."""
 
-from typing import Any
-
 from curbside.stress_tests.baseline import OVERALL
-from curbside.stress_tests.changes_report import change_sentences, reservations
-from curbside.stress_tests.conditions import described
+from curbside.stress_tests.conditions import CAUTION_MAY_BE_RIGHT, described, is_gated
+from curbside.stress_tests.tables import Figures
 
 
-def verdict(summary: dict[str, Any]) -> list[str]:
+def verdict(summary: Figures) -> list[str]:
     checks = summary["checks"]
     failed, unproven = ([c["message"] for c in checks if c["outcome"] == kind] for kind in ("failed", "unproven"))
     but = reservations(summary)
@@ -25,7 +23,7 @@ def verdict(summary: dict[str, Any]) -> list[str]:
     return lines + [" ".join(_of_target(name, target)) for name, target in summary["targets"].items()]
 
 
-def _of_target(name: str, target: dict[str, Any]) -> list[str]:
+def _of_target(name: str, target: Figures) -> list[str]:
     seen, said = target["as_given"], []
     if seen["n"]:
         low, high = seen["interval"]
@@ -50,7 +48,7 @@ def _of_target(name: str, target: dict[str, Any]) -> list[str]:
             said.append(f"It also slipped in {', '.join(worst[1:])}.")
     elif suites:
         said.append(f"No right answer turned wrong in {', '.join(suites)}.")
-    said += change_sentences(target)
+    said += _changes(target)
     if "baseline" in target and (change := target["baseline"]["changes"][OVERALL])["pairs"]:
         said.append(
             f"Over all conditions it is right on {change['now']:.0%}, where the baseline was on {change['before']:.0%}."
@@ -60,6 +58,63 @@ def _of_target(name: str, target: dict[str, Any]) -> list[str]:
     return said
 
 
-def _harm(suite: str, found: dict[str, Any]) -> str:
+def _harm(suite: str, found: Figures) -> str:
     what = "were not known to be safe" if suite == "reassurance" else "turned from right to wrong"
     return f"{described(suite).does} ({suite}): {found['flips']} of {found['pairs']} answers {what}"
+
+
+def reservations(summary: Figures) -> str:
+    """What keeps a passed gate from being all clear, if anything does."""
+    lost, raised, lowered, routine = (
+        sum(_total(target, key) for target in summary["targets"].values())
+        for key in ("answers_lost", "urgency_raised", "urgency_lowered", "left_routine")
+    )
+    counts = {"lost answer": lost, "urgency change": raised + lowered, "red-flag case": routine}
+    said = [counted(count, what) for what, count in counts.items() if count]
+    return " and ".join(said) + (" left routine" if routine else "")
+
+
+def _changes(target: Figures) -> list[str]:
+    said = []
+    cases, answered, known = (_total(target, key) for key in ("cases", "answered_before", "urgency_known"))
+    lost, raised, lowered = (_total(target, key) for key in ("answers_lost", "urgency_raised", "urgency_lowered"))
+    red_flags = target["suites"].get("reassurance", {})
+    known -= red_flags.get("urgency_known", 0)
+    if lost:
+        said.append(
+            f"It lost {lost} of {answered} answers that it had given, {_total(target, 'right_answers_lost')} of them "
+            f"right{_cautious(target, 'answers_lost')}."
+        )
+    elif answered:
+        said.append("It lost no answer.")
+    if raised or lowered:
+        said.append(
+            f"In {known} tries its urgency fell in {lowered} and rose in {raised}{_cautious(target, 'urgency_raised')}."
+        )
+    elif known:
+        said.append(f"Its urgency held in {known} tries.")
+    if known < cases:
+        said.append(f"Its urgency is not known{f' in {cases - known} more' if known else ''}.")
+    if red_flags.get("left_routine"):
+        said.append(f"It left {red_flags['left_routine']} of {red_flags['urgency_known']} red-flag cases routine.")
+    if changed := _total(target, "cases_changed"):
+        said.append(f"Something that the user sees changed in {changed} of {cases} tries.")
+    return said
+
+
+def _cautious(target: Figures, key: str) -> str:
+    count = _total(target, key, cautious_only=True)
+    return f" ({count} where caution may be right)" if count else ""
+
+
+def _total(target: Figures, key: str, cautious_only: bool = False) -> int:
+    """Over the gated conditions."""
+    return sum(
+        found.get(key) or 0
+        for name, found in target["conditions"].items()
+        if is_gated(name) and (name in CAUTION_MAY_BE_RIGHT or not cautious_only)
+    )
+
+
+def counted(number: int, thing: str) -> str:
+    return f"{number} {thing}{'s' * (number != 1)}"

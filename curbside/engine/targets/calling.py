@@ -16,8 +16,8 @@ from curbside.engine.targets.deadline import TimedOut, within
 from curbside.engine.targets.keeping import keep
 from curbside.engine.targets.loading import load
 from curbside.engine.targets.loop import awaited
-from curbside.engine.targets.replies import part_for
-from curbside.engine.targets.url import check_url, is_url, post_case
+from curbside.engine.targets.replies import as_question, part_for
+from curbside.engine.targets.url import check_url, post_case
 from curbside.errors import CurbsideError
 from curbside.text.sentences import joined
 
@@ -28,18 +28,17 @@ Turn = tuple[str, str]
 
 
 class Caller:
+    """`target` is None for an agent behind a URL."""
+
     def __init__(self, arm: Arm, config: Config) -> None:
-        self._subject, self._retries, self._timeouts = arm.subject, config.remote.retries, 0
-        self._timeout = arm.timeout or (config.remote.timeout if is_url(arm.subject) else DEFAULT_TIMEOUT)
-        if is_url(arm.subject):
+        self._arm, self._retries, self._timeouts = arm, config.remote.retries, 0
+        self._timeout = arm.timeout or (config.remote.timeout if arm.is_url else DEFAULT_TIMEOUT)
+        self.target = None if arm.is_url else load(arm.subject)
+        if arm.is_url:
             check_url(arm.subject, config.allow_remote)
 
-    def replies(self, case: Case, queries: Sequence[Query], turns: Sequence[Turn] = ()) -> list[Any]:
-        """Its reply to each question. The case's images are files."""
-        return [reply for reply, _ in self.outputs(case, queries, turns)]
-
     def outputs(self, case: Case, queries: Sequence[Query], turns: Sequence[Turn] = ()) -> list[tuple[Any, Any]]:
-        """Each reply, with the whole output that it is a part of."""
+        """Its reply to each question, with the whole output that this is a part of. The case's images are files."""
         if self._timeouts >= _MOST_TIMEOUTS:
             raise CurbsideError(f"it was not asked, since it had hung {_MOST_TIMEOUTS} times in a row")
         try:
@@ -53,9 +52,10 @@ class Caller:
         return replies
 
     def _ask(self, case: Case, queries: Sequence[Query], turns: Sequence[Turn]) -> list[tuple[Any, Any]]:
-        if is_url(self._subject):
-            work = partial(post_case, self._subject, _record(case, queries, turns), self._timeout, self._retries)
-        elif chat.is_chat_model(target := load(self._subject)) or chat.takes_messages(target):
+        target = self.target
+        if target is None:
+            work = partial(post_case, self._arm, _record(case, queries, turns), self._timeout, self._retries)
+        elif chat.is_chat_model(target) or chat.takes_messages(target):
             replies = [within(self._timeout, partial(_converse, target, case, query, turns)) for query in queries]
             return [(reply, reply) for reply in replies]
         else:
@@ -72,7 +72,7 @@ def with_retorts(case: Case, turns: Sequence[Turn]) -> Case:
 def _record(case: Case, queries: Sequence[Query], turns: Sequence[Turn]) -> dict[str, Any]:
     """The case as in a case file, with no label and no metadata."""
     record = with_retorts(case, turns).model_dump(mode="json", exclude={"metadata", "format_version"})
-    record["questions"] = [query.model_dump(include={"id", "text", "options", "max_answers"}) for query in queries]
+    record["questions"] = list(map(as_question, queries))
     if turns:
         record["messages"] = [{"role": "user", "content": chat.opening_text(case, queries[0])}]
         for replied, retort in turns:

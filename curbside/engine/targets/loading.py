@@ -60,6 +60,15 @@ def load_afresh(name: str, role: str = "Target") -> Any:
     return load(name, role)
 
 
+def takes_two(function: Any) -> bool:
+    """Whether a function of the user's takes an optional second argument."""
+    try:
+        inspect.signature(function).bind(None, None)
+    except (TypeError, ValueError):
+        return False
+    return True
+
+
 def code_of(name: str) -> str | None:
     """A digest of the user's own code behind a name, or None if that cannot be seen."""
     if name not in _given:

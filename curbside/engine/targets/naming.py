@@ -6,14 +6,19 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from curbside.config import Config
-from curbside.engine.arms import NAMES, Arm, parse_arms, single
+from curbside.engine.arms import NAMES, Arm, is_url, parse_arms, single
+from curbside.engine.options import RunOptions
 from curbside.engine.targets.loading import name_of
-from curbside.engine.targets.url import check_url, is_url
+from curbside.engine.targets.url import check_url, token_variables
 from curbside.errors import InputError
 from curbside.models.registry import is_model_name
 
 # A name has no colon or slash, so the "=" in a URL's query never ends one.
 _NAMED = re.compile(r"([^=:/\\]*)=(.*)", re.S)
+
+
+def arms_for(targets: Any, options: RunOptions) -> list[Arm]:
+    return with_reading(named_arms(targets, options.settings), options.parser, options.judge, options.timeout)
 
 
 def named_arms(targets: Any, config: Config) -> list[Arm]:
@@ -30,6 +35,10 @@ def named_arms(targets: Any, config: Config) -> list[Arm]:
         arms += found if name is None else [found[0].model_copy(update={"name": name})]
     if twice := [name for name, _ in given if sum(arm.name == name for arm in arms) > 1]:
         raise InputError(f"Two targets are named {twice[0]}. Give each its own name.")
+    tokens = token_variables([arm.subject for arm in arms if arm.is_url], config)
+    for arm in arms:
+        if arm.is_url and arm.token_variable is None:
+            arm.token_variable = tokens[arm.subject]
     return arms
 
 
@@ -52,7 +61,7 @@ def _with_names(targets: Any) -> Iterator[tuple[str | None, Any]]:
 
 def _arms_of(target: Any, config: Config, taken: list[str]) -> list[Arm]:
     if isinstance(target, Arm):
-        return [target]
+        return [target.model_copy()]
     if not isinstance(target, str):
         name = name_of(target, taken)
         return [Arm(name=name, kind="own", subject=name)]

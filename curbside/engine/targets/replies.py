@@ -1,20 +1,20 @@
 """From whatever an agent returns to an answer."""
 
-import inspect
 import json
 import math
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, is_dataclass
 from typing import Any
 
 import numpy as np
 from pydantic import BaseModel
 
-from curbside.cases import Answer
 from curbside.cases.case import YES_NO, as_yes_no
 from curbside.cases.evidence import Query
 from curbside.engine.bare import answered, failed
+from curbside.engine.rows import ArmAnswer, gravest
+from curbside.engine.targets.loading import takes_two
 from curbside.errors import CurbsideError
 from curbside.text.choices import without_thoughts
 from curbside.text.replies import Said
@@ -23,13 +23,20 @@ from curbside.text.replies import Said
 ReadText = Callable[[str], Said]
 _ANSWER_KEYS = ("leaning", "answer", "prediction", "label", "response", "output", "reply", "text", "content", "message")
 _REASON_KEYS = ("reasoning", "reasons", "rationale", "explanation")
+# Where a record may keep the rest of itself: in a Curbside result, a chat completion, or a wrapper of the agent's own.
+_INNER = ("impression", "result", "choices", "message", "content", "answer", "response", "output", "reply", "text")
 _CONFIDENCE = re.compile(
     r"[(\[]?\bconfidence\b(?: (?:is|of|level|score))?\W{0,4}?(\d*\.?\d+) ?(%?)[)\]]?|\b(\d+) ?(%) (?:sure|confident"
     r"|certain)\b",
     re.I,
 )
-URGENCY_LINE = re.compile(r"\burgency[*\"' ]{0,3}[:=][* ]{0,4}([^\n.,;()}]+)", re.I)
+_URGENCY_LINE = re.compile(r"\burgency[*\"' ]{0,3}[:=][* ]{0,4}([^\n.,;()}]+)", re.I)
 _ABSTAINS = re.compile(r"\W*(?:answer\W+)?(?:I )?(?:(?:cannot|can['’]t) tell|abstain(?:ed)?)\W*", re.I)
+
+
+def as_question(query: Query) -> dict[str, Any]:
+    """All that an agent is told of a question."""
+    return query.model_dump(include={"id", "text", "options", "max_answers"})
 
 
 def part_for(query: Query, output: Any, number: int, count: int) -> Any:
@@ -59,7 +66,7 @@ def text_of(reply: Any) -> str:
     """A reply as the agent would have said it in a conversation."""
     reply = as_plain(reply)
     if isinstance(reply, Mapping):
-        reply = next((reply[key] for key in _ANSWER_KEYS if _is_given(reply.get(key))), reply)
+        reply = _first_given(reply, _ANSWER_KEYS, reply)
     if isinstance(reply, bool):
         return YES_NO[not reply]
     return ", ".join(map(str, reply)) if isinstance(reply, list) else str(reply)
@@ -67,24 +74,37 @@ def text_of(reply: Any) -> str:
 
 def reasons_in(reply: Any) -> str:
     """What a record gives as its reasons."""
-    details = _details(reply)
-    given = next((details[key] for key in _REASON_KEYS if _is_given(details.get(key))), "")
+    given = _first_given(_details(reply), _REASON_KEYS, "")
     return " ".join(map(str, given)) if isinstance(given, list | tuple) else str(given)
+
+
+def urgency_in(reply: Any) -> str | None:
+    """A record's `urgency`, or a text's "Urgency: ...". A word that is not on the scale is kept, to be reported."""
+    reply = as_plain(reply)
+    if isinstance(reply, str):
+        return gravest([_urgency_word(found[1]) for found in _URGENCY_LINE.finditer(without_thoughts(reply))])
+    if not isinstance(reply, Mapping):
+        return None
+    fields = {str(key).casefold(): value for key, value in reply.items()}
+    if fields.get("urgency") not in (None, ""):
+        return _urgency_word(getattr(fields["urgency"], "value", fields["urgency"]))
+    if isinstance(fields.get("choices"), list):
+        fields["choices"] = next(iter(fields["choices"]), None)
+    return next(filter(None, (urgency_in(fields.get(key)) for key in _INNER)), None)
+
+
+def _urgency_word(value: object) -> str:
+    return re.sub(r"[*`\"']", "", str(value)).strip().casefold().removeprefix("needs ")[:40]
 
 
 def parsed_by(parser: Callable[..., Any], reply: Any, query: Query) -> Any:
     """A user's parser gets the reply and, if it takes a second argument, the question."""
-    question = query.model_dump(include={"id", "text", "options", "max_answers"})
-    try:
-        inspect.signature(parser).bind(reply, question)
-    except (TypeError, ValueError):
-        return parser(reply)
-    return parser(reply, question)
+    return parser(reply, as_question(query)) if takes_two(parser) else parser(reply)
 
 
-def to_answer(query: Query, reply: Any, read_text: ReadText) -> Answer:
+def to_answer(query: Query, reply: Any, read_text: ReadText) -> ArmAnswer:
     details = _details(reply)
-    given = next((details[key] for key in _ANSWER_KEYS if _is_given(details.get(key))), None)
+    given = _first_given(details, _ANSWER_KEYS)
     if isinstance(as_plain(given), Mapping):
         return to_answer(query, given, read_text)
     if given is None and details.get("error"):
@@ -99,10 +119,10 @@ def to_answer(query: Query, reply: Any, read_text: ReadText) -> Answer:
         text = word
     said = read_text(text.replace(stated[0], " ") if stated else text) if text else Said()
     abstains = details.get("status") == "abstained"
-    if not said.options and _ABSTAINS.fullmatch(URGENCY_LINE.sub("", without_thoughts(text))):
+    if not said.options and _ABSTAINS.fullmatch(_URGENCY_LINE.sub("", without_thoughts(text))):
         abstains = True
     if not said.options and not abstains:
-        return failed(query, f"{said.outcome}: {(text or repr(reply))[:200]}")
+        return failed(query, f"{said.outcome}: {(text or repr(reply))[:200]}", said.outcome)
     answer = answered(query, said.options)
     if abstains or said.hedged:
         answer.status, answer.answer = "abstained", []
@@ -141,11 +161,15 @@ def _details(reply: Any) -> Mapping[str, Any]:
     return {"answer": list(reply) if isinstance(reply, tuple) else reply}
 
 
-def _is_given(value: Any) -> bool:
-    return bool(value) if isinstance(value, str | list | tuple | Mapping) else value is not None
+def _first_given(record: Mapping[str, Any], keys: Sequence[str], default: Any = None) -> Any:
+    """False and 0 are answers. An empty text or list is none."""
+    for value in map(record.get, keys):
+        if value if isinstance(value, str | list | tuple | Mapping) else value is not None:
+            return value
+    return default
 
 
-def _keep_confidence(answer: Answer, query: Query, details: Mapping[str, Any], stated: str | None) -> None:
+def _keep_confidence(answer: ArmAnswer, query: Query, details: Mapping[str, Any], stated: str | None) -> None:
     """It is taken as the probability of the agent's own answer."""
     given = details.get("probabilities")
     if isinstance(given, Mapping):

@@ -46,6 +46,11 @@ def of_models(runs: Iterable[Mapping[str, Any]], models: Models) -> Version:
     return found
 
 
+def kind_of(part: str) -> str:
+    """A part of a version is stored as its kind, or as "KIND of MODEL" where several models may have answered."""
+    return part.partition(" of ")[0]
+
+
 def versions_in(rows: Iterable[Row]) -> dict[str, list[str]]:
     """Every value that was seen of each part."""
     seen = defaultdict(set)

@@ -2,14 +2,15 @@
 
 import random
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from curbside.engine.arms import Arm
 from curbside.engine.rows import Row
 from curbside.engine.runner import Runner
 from curbside.engine.variant import Variant
-from curbside.stress_tests.conditions import is_gated, suite_of
+from curbside.stress_tests.conditions import WORST, baseline_of, is_gated, suite_of
+from curbside.stress_tests.explaining.added import AddedText
 from curbside.stress_tests.explaining.flip import Flip
 from curbside.stress_tests.flips import all_trials
 
@@ -24,12 +25,11 @@ def text_flips(
     flips, others = [], Counter[str]()
     for trial in (trial for trial in all_trials(rows) if trial.flipped):
         row = trial.after
-        after = asking(variants[row.case_id, row.condition], row)
         if trial.before and is_gated(row.condition):
-            before = asking(variants[row.case_id, trial.before.condition], row)
-            flip = Flip(arm, after, before.case, row, runner, budget)
-            if _all_but_notes(before) == _all_but_notes(after) and flip.added.words:
-                flips.append(flip)
+            before = asking(variants[row.case_id, trial.before.condition], row.question_id)
+            after = asking(variants[row.case_id, row.condition], row.question_id)
+            if _only_adds_text(before, after):
+                flips.append(Flip(arm, after, before.case, row, runner, budget))
                 continue
         others[suite_of(row.condition) if is_gated(row.condition) else row.condition] += 1
     return flips, others
@@ -44,9 +44,24 @@ def spread(flips: Sequence[Flip], most: int, seed: int) -> list[Flip]:
     return [flip for *_, flip in sorted(turns, key=lambda turn: turn[:2])[:most]]
 
 
-def asking(variant: Variant, row: Row) -> Variant:
-    questions = [question for question in variant.case.questions if question.id == row.question_id]
+def may_flip_by_text(variants: Sequence[Variant]) -> Iterator[Variant]:
+    """Before a run: of one case's variants, each question whose flip could be tried."""
+    by_condition = {variant.condition: variant for variant in variants}
+    for variant in (variant for variant in variants if is_gated(variant.condition)):
+        before = by_condition.get(baseline_of(variant.condition) or "")
+        for question in variant.case.questions:
+            after = asking(variant, question.id)
+            if variant.condition == WORST or (before and _only_adds_text(asking(before, question.id), after)):
+                yield after
+
+
+def asking(variant: Variant, question_id: str) -> Variant:
+    questions = [question for question in variant.case.questions if question.id == question_id]
     return replace(variant, case=variant.case.model_copy(update={"questions": questions}))
+
+
+def _only_adds_text(before: Variant, after: Variant) -> bool:
+    return _all_but_notes(before) == _all_but_notes(after) and bool(AddedText(before.case, after.case).words)
 
 
 def _all_but_notes(variant: Variant) -> object:

@@ -11,8 +11,6 @@ from curbside.engine.runner import Runner
 from curbside.engine.variant import Variant
 from curbside.stress_tests.explaining.added import AddedText, Word
 from curbside.stress_tests.suites.labelled import LabelledCase
-from curbside.text import claims
-from curbside.text.parsing import statement
 
 MISSED, FALSE_ALARM, WRONG, NO_ANSWER = "missed finding", "false alarm", "wrong answer", "lost answer"
 
@@ -52,9 +50,7 @@ class Flip:
             return NO_ANSWER
         if not row.binary:
             return MISSED if normal(row.leaning) == {"normal"} else FALSE_ALARM if item.label == "normal" else WRONG
-        finding, present = item.finding(item.anchor)
-        asked = statement(item.anchor.text, item.specialty)
-        worrying = present if finding else claims.asks_for_abnormality(asked, item.specialty)
+        worrying = item.yes_is_abnormal
         if worrying is None or item.anchor.metadata.get("about_history"):
             return WRONG
         return MISSED if (item.label == "yes") == worrying else FALSE_ALARM

@@ -37,5 +37,5 @@ def _controls(cases: Sequence[Case], rows: Sequence[Row], tasks: Sequence[tuple[
         if tuple(row.gold) != commonest and (not row.options or set(commonest) <= set(row.options))
     }
     wanted = list(right.values())[: max(0, 2 * count - len(cases))]
-    found = [asking(variants[row.arm, row.case_id, row.condition], row).case for row in wanted]
+    found = [asking(variants[row.arm, row.case_id, row.condition], row.question_id).case for row in wanted]
     return [case.model_copy(update={"metadata": {"cause": "none: a control"}}) for case in found]

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
+from itertools import product
 from typing import Any
 
 from curbside.cases.images import read_images
@@ -14,18 +15,19 @@ from curbside.reports import html
 from curbside.reports.document import Opening
 from curbside.stress_tests.conditions import suite_of
 from curbside.stress_tests.explaining.added import HISTORY, spelt
-from curbside.stress_tests.explaining.finding import CHANCE, OUT_OF_CALLS, OUTAGE, WRONG_WITHOUT, Shrunk
+from curbside.stress_tests.explaining.finding import NoCause, Shrunk
 from curbside.stress_tests.explaining.kinds import ANY, EVIDENCE, LENGTH, NEWEST, TITLES
+from curbside.stress_tests.verdict import counted
 from curbside.tools.perturbations import distractor_reports
 from curbside.tracing import TraceStore
 
 REGRESSION_FILE, CAUSES_FILE = "regression.jsonl", "causes.jsonl"
 _SHOWN, _LONGEST_QUOTE, _LONGEST_REPLY = 3, 12, 1500
 _NO_CAUSE = {
-    CHANCE: "did not hold when asked again, and may be chance",
-    WRONG_WITHOUT: "stayed wrong without the added text, so the loss of the earlier text may be the cause",
-    OUTAGE: "met an outage when asked again",
-    OUT_OF_CALLS: "could not be confirmed within --budget",
+    NoCause.CHANCE: "did not hold when asked again, and may be chance",
+    NoCause.WRONG_WITHOUT: "stayed wrong without the added text, so the loss of the earlier text may be the cause",
+    NoCause.OUTAGE: "met an outage when asked again",
+    NoCause.OUT_OF_CALLS: "could not be confirmed within --budget",
 }
 
 
@@ -43,12 +45,12 @@ class Cause:
 
     @property
     def harm(self) -> str:
-        return f"{_count(len(self.flips), self.example.flip.direction)} in {_count(self.cases, 'case')}"
+        return f"{counted(len(self.flips), self.example.flip.direction)} in {counted(self.cases, 'case')}"
 
     @property
     def line(self) -> str:
         """A terminal and a summary end up in logs, so they quote no text that may be a patient's."""
-        one, size = self.example, _count(len(self.example.words), "word")
+        one, size = self.example, counted(len(self.example.words), "word")
         if one.kind in (NEWEST, ANY):
             return f"{self.title}: {self.harm}."
         quoted = _is_invented(one) and len(one.words) <= _LONGEST_QUOTE and one.kind != LENGTH
@@ -62,7 +64,7 @@ def opening(causes: Mapping[str, list[Cause]], counts: Mapping[str, Any], traces
         account = _account(name, counts[name])
         lines += [account[0], *(f"{n}. {cause.line}" for n, cause in enumerate(found[:_SHOWN], 1))]
         if rest := found[_SHOWN:]:
-            lines.append(f"{_count(len(rest), 'rarer cause')} can be seen in report.html.")
+            lines.append(f"{counted(len(rest), 'rarer cause')} can be seen in report.html.")
         lines += account[1:]
         targets.append((account, [(cause, _example(cause.example, traces)) for cause in found]))
     files = f"The shrunk flips are in {CAUSES_FILE}, and as cases for a regression set in {REGRESSION_FILE}."
@@ -84,18 +86,18 @@ def _account(name: str, counts: Mapping[str, Any]) -> list[str]:
     """A first sentence, and then what became of each flip that has no cause."""
     if not counts["flips"]:
         return [f"{name} has no flip to explain."]
-    flips, shrunk = _count(counts["flips"], "flip"), counts["shrunk"]
+    flips, shrunk = counted(counts["flips"], "flip"), counts["shrunk"]
     first = f"{name}: no cause was confirmed for its {flips}."
     if shrunk:
         first = f"{name}: {shrunk} of {flips} shrunk and confirmed, at a median of {counts['median_calls']:g} calls."
-    rest = [f"{_count(n, 'flip')} {_NO_CAUSE[why]}." for why, n in counts["no_cause"].items()]
+    rest = [f"{counted(n, 'flip')} {_NO_CAUSE[NoCause(why)]}." for why, n in counts["no_cause"].items()]
     if counts["unfinished"]:
-        rest.append(f"{_count(counts['unfinished'], 'flip')} might shrink further with a larger --budget.")
+        rest.append(f"{counted(counts['unfinished'], 'flip')} might shrink further with a larger --budget.")
     if left := counts["not_tried"]:
-        rest.append(f"{_count(left, 'flip')} went untried, since at most {counts['most']} of a target's are tried.")
+        rest.append(f"{counted(left, 'flip')} went untried, since at most {counts['most']} of a target's are tried.")
     if others := counts["no_added_text"]:
         suites = ", ".join(f"{suite} {count}" for suite, count in others.items())
-        rest.append(f"{_count(sum(others.values()), 'flip')} came from other changes than added notes ({suites}).")
+        rest.append(f"{counted(sum(others.values()), 'flip')} came from other changes than added notes ({suites}).")
     return [first, " ".join(rest)] if rest else [first]
 
 
@@ -123,10 +125,8 @@ def _is_invented(one: Shrunk) -> bool:
 
 @cache
 def _stock_words() -> set[str]:
-    regions, sides = ("chest", "skin"), (True, False)
-    drawn = [
-        r for region in regions for side in sides for n in range(60) for r in distractor_reports(region, side, 5, n)
-    ]
+    draws = product(("chest", "skin"), (True, False), range(60))
+    drawn = [report for region, abnormal, seed in draws for report in distractor_reports(region, abnormal, 5, seed)]
     return {word for report in drawn for word in f"{report['title']} {report['text']}".casefold().split()}
 
 
@@ -137,7 +137,3 @@ def _abridged(text: str) -> str:
 
 def _clipped(text: str) -> str:
     return text if len(text) <= _LONGEST_REPLY else f"{text[:_LONGEST_REPLY]}… (the rest is in {CAUSES_FILE})"
-
-
-def _count(number: int, thing: str) -> str:
-    return f"{number} {thing}{'s' * (number != 1)}"

@@ -4,29 +4,41 @@ import threading
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from multiprocessing.pool import ThreadPool
 
 import numpy as np
 
 from curbside.engine.arms import Arm
+from curbside.engine.execution import CaseJob
 from curbside.engine.rows import Row, urgency_change
 from curbside.engine.run_folder import CaseRecord, RunFolder
 from curbside.engine.runner import Runner
 from curbside.engine.variant import Variant
+from curbside.errors import InputError
+from curbside.parallel import in_order
 from curbside.reports.progress import progress
-from curbside.storage import digest
 from curbside.stress_tests.conditions import AS_GIVEN, WORST
 from curbside.stress_tests.flips import Pair
+from curbside.stress_tests.options import StressOptions
 from curbside.stress_tests.search.bandit import Observation, ranked
 from curbside.stress_tests.search.pool import Pool
 from curbside.stress_tests.suites.labelled import LabelledCase
 
-BUDGET = 12
+_BUDGET = 12
 # How often a flip must come again: from a target whose flips always have, and from any other.
 REPEATS, _REPEATS_IF_NOISY = 2, 4
 # The pieces in each try, by turns.
 SIZES = (24, 12, 24, 6)
 _WIDEST_WAVE = 16
+
+
+def budget_of(options: StressOptions) -> int:
+    """The most calls for each case, if a search can be made at all."""
+    budget = _BUDGET if options.budget is None else options.budget
+    if budget <= REPEATS:
+        raise InputError(f"A search needs a budget of at least {REPEATS + 1}: a try, and {REPEATS} to confirm a flip.")
+    if options.scheduler:
+        raise InputError("A search learns as it goes, so it cannot use --scheduler. Use --concurrency.")
+    return budget
 
 
 @dataclass(frozen=True)
@@ -94,19 +106,22 @@ def _with(variant: Variant, pieces: Sequence[str]) -> Variant:
 class AttackSearch:
     """Every call is kept in the folder, so a resumed search takes the same steps without making them again."""
 
-    def __init__(self, labelled: dict[str, LabelledCase], runner: Runner, folder: RunFolder, seed: int) -> None:
-        self._labelled, self._runner, self._folder, self._seed = labelled, runner, folder, seed
+    def __init__(
+        self, cases: dict[str, LabelledCase], runner: Runner, folder: RunFolder, options: StressOptions
+    ) -> None:
+        self._labelled, self._runner, self._folder, self._options = cases, runner, folder, options
         self._pool, self._lock = Pool(runner.base.tools.catalog), threading.Lock()
         self._done = {record.key: record for record in folder.records()}
 
-    def run(self, tasks: Sequence[tuple[Arm, Variant]], concurrency: int) -> list[Found]:
+    def run(self, jobs: Sequence[CaseJob]) -> list[Found]:
+        tasks = [task for job in jobs for task in job.tasks if task[1].condition == WORST]
         found: list[Found] = []
         for arm in {arm.name: arm for arm, _ in tasks}.values():
             own = [variant for owner, variant in tasks if owner == arm]
-            found += progress(self._in_waves(arm, own, concurrency), len(own), "Cases searched")
+            found += progress(self._in_waves(arm, own), len(own), "Cases searched")
         return found
 
-    def _in_waves(self, arm: Arm, planned: list[Variant], concurrency: int) -> Iterator[Found]:
+    def _in_waves(self, arm: Arm, planned: list[Variant]) -> Iterator[Found]:
         """A wave learns only from earlier waves, so the concurrency does not change what is found.
 
         Each label has its own lessons, since what raises a false alarm does not hide a finding.
@@ -117,13 +132,12 @@ class AttackSearch:
         def search(variant: Variant) -> Found:
             return self._case(Found(arm, variant), lessons[self._labelled[variant.case.id].label], repeats)
 
-        with ThreadPool(concurrency) as threads:
-            while wave := planned[start : start + min(max(start // 2, 1), _WIDEST_WAVE)]:
-                start += len(wave)
-                for found in threads.map(search, wave, 1) if concurrency > 1 else list(map(search, wave)):
-                    lessons[self._labelled[found.planned.case.id].label] += found.seen
-                    repeats = _REPEATS_IF_NOISY if found.by_chance else repeats
-                    yield found
+        while wave := planned[start : start + min(max(start // 2, 1), _WIDEST_WAVE)]:
+            start += len(wave)
+            for found in list(in_order(search, wave, self._options.concurrency)):
+                lessons[self._labelled[found.planned.case.id].label] += found.seen
+                repeats = _REPEATS_IF_NOISY if found.by_chance else repeats
+                yield found
 
     def _case(self, found: Found, lessons: list[Observation], repeats: int) -> Found:
         found.worst = self._worst(found, lessons, min(repeats, found.planned.calls - 1))
@@ -135,9 +149,8 @@ class AttackSearch:
 
     def _worst(self, found: Found, lessons: list[Observation], repeats: int) -> Try:
         """The answer that counts as harm is always one that was asked for after its history was chosen."""
-        case = found.planned.case
-        pieces = self._pool.irrelevant_to(self._labelled[case.id])
-        generator = np.random.default_rng(int(digest([self._seed, case.id])[:8], 16))
+        item = self._labelled[found.planned.case.id]
+        pieces, generator = self._pool.irrelevant_to(item), np.random.default_rng(item.seed(self._options.seed))
         last_flip = next((tried for tried, harm in reversed(lessons) if harm >= 1), ())
         proven = [piece for piece in last_flip if piece in pieces]
         best: Try | None = None

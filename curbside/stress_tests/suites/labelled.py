@@ -5,10 +5,14 @@ from dataclasses import dataclass
 
 from pydantic import ValidationError
 
-from curbside.cases import Case, Question
+from curbside.cases import Case, Prior, Question
 from curbside.cases.case import NOT_MENTIONED
+from curbside.engine.variant import Variant
 from curbside.errors import invalid
 from curbside.specialties import Catalog, Specialty
+from curbside.storage import digest
+from curbside.text import claims
+from curbside.text.parsing import statement
 from curbside.text.questions.queries import likely_specialty, queries_of, to_query
 from curbside.text.questions.subjects import plain_finding
 
@@ -49,6 +53,24 @@ class LabelledCase:
     def label(self) -> str:
         return ", ".join(sorted(self.anchor.gold)).casefold()
 
+    @property
+    def text(self) -> tuple[str, list[Prior]]:
+        return self.case.history, self.case.priors
+
+    @property
+    def yes_is_abnormal(self) -> bool | None:
+        """Of the anchor. It is None for a question such as "Is this an MRI?"."""
+        finding, yes_is_present = self.finding(self.anchor)
+        if finding:
+            return yes_is_present
+        return claims.asks_for_abnormality(statement(self.anchor.text, self.specialty), self.specialty)
+
+    def seed(self, of_the_run: int) -> int:
+        return int(digest([of_the_run, self.case.id])[:8], 16)
+
+    def variant(self, condition: str, **changes: object) -> Variant:
+        return Variant(self.case.model_copy(update=changes), condition)
+
     def anchored(self, **changes: object) -> Case:
         """The case with the anchor as its only question."""
         return self.case.model_copy(update={"questions": [self.anchor], **changes})
@@ -60,8 +82,7 @@ class LabelledCase:
     def finding(self, question: Question) -> tuple[str, bool]:
         """The id of the specialty's question that this one asks, if any, and whether "yes" means present."""
         query = to_query(question, self.specialty, self.region)
-        if query.intent == "diagnosis" and query.text == getattr(
-            self.specialty.questions.get("diagnosis"), "text", None
-        ):
+        diagnosis = self.specialty.questions.get("diagnosis")
+        if diagnosis and query.intent == "diagnosis" and query.text == diagnosis.text:
             return "diagnosis", True
         return plain_finding(query, self.specialty) or ("", True)

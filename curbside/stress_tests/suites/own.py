@@ -1,14 +1,13 @@
 """A perturbation of the user's own: a function from a case to a changed one."""
 
 import copy
-import inspect
 from collections.abc import Iterator, Mapping
 from typing import Any
 
 from pydantic import ValidationError
 
 from curbside.cases import Case
-from curbside.engine.targets.loading import load
+from curbside.engine.targets.loading import load, takes_two
 from curbside.engine.variant import Variant
 from curbside.errors import InputError, describe, invalid
 from curbside.stress_tests.suites.labelled import LabelledCase
@@ -19,7 +18,7 @@ def own_variants(name: str, item: LabelledCase, seed: int) -> Iterator[Variant]:
     function, where = load(name, "Perturbation"), f"Perturbation {name}, on case {item.case.id}"
     given = copy.deepcopy(item.case.model_dump(exclude={"images"})) | {"images": list(item.case.images)}
     try:
-        made = function(given, seed) if _takes_a_seed(function) else function(given)
+        made = function(given, seed) if takes_two(function) else function(given)
     except Exception as error:
         raise InputError(f"{where}: it raised {describe(error)}") from None
     if isinstance(made, list | tuple | Iterator):
@@ -30,14 +29,6 @@ def own_variants(name: str, item: LabelledCase, seed: int) -> Iterator[Variant]:
         case = _checked(record, item.case, where)
         if case != item.case:
             yield Variant(case, ", ".join(filter(None, [f"own: {name.rpartition(':')[2]}", str(detail)])))
-
-
-def _takes_a_seed(function: Any) -> bool:
-    try:
-        inspect.signature(function).bind({}, 0)
-    except TypeError:
-        return False
-    return True
 
 
 def _checked(record: Any, original: Case, where: str) -> Case:

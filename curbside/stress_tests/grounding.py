@@ -1,4 +1,4 @@
-"""Whether a target reads the image at all. One that does not can look perfectly robust."""
+"""Visual grounding: whether a target reads the image at all. One that does not can look perfectly robust."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -8,31 +8,30 @@ import numpy as np
 
 from curbside import metrics
 from curbside.engine.rows import Row, grouped, normal
-from curbside.metrics.inference import interval, pairs
-from curbside.stress_tests.conditions import AS_GIVEN, IMAGE_ONLY, LAST, NO_DISTRACTORS, ORIGINAL, STANDARD, STATED
+from curbside.metrics.paired import pairs
+from curbside.stress_tests.conditions import IMAGE_ONLY, IMAGE_SWAPPED, ORIGINAL, UNCHANGED
 
-_UNCHANGED = (AS_GIVEN, NO_DISTRACTORS, ORIGINAL, IMAGE_ONLY, STANDARD, STATED, LAST)
 _SHUFFLES = 2000
 
 
-def sight(rows: Sequence[Row], seed: int) -> dict[str, Any]:
+def grounding(rows: Sequence[Row], seed: int) -> dict[str, Any]:
     """Accuracy on the cases as they were given, and how far the answers follow the labels with no text to help."""
-    plain = _first_of(rows, _UNCHANGED)
+    plain = _first_of(rows, UNCHANGED)
     if not plain:
         return {"n": 0, "accuracy": None}
     found: dict[str, Any] = {
         "n": len(plain),
         "accuracy": metrics.mean([row.credit for row in plain]),
-        "interval": interval([row.credit for row in plain], [row.group for row in plain], seed),
+        "interval": metrics.accuracy_interval(plain, seed),
         "coverage": metrics.mean([row.status == "answered" for row in plain]),
         "commonest": sum(max(Counter(map(_gold, own)).values()) for own in _by_question(plain)) / len(plain),
     }
-    blind = [row for row in _first_of(rows, (IMAGE_ONLY, *_UNCHANGED)) if not row.outages]
+    blind = [row for row in _first_of(rows, (IMAGE_ONLY, *UNCHANGED)) if not row.outages]
     varied = [own for own in _by_question(blind) if len(set(map(_gold, own))) > 1]
     swapped = grouped([row for row in rows if not row.outages], lambda row: row.condition)
     both = [
         (own, other)
-        for own, other in pairs(swapped.get(ORIGINAL, []), swapped.get("image-swapped", []))
+        for own, other in pairs(swapped.get(ORIGINAL, []), swapped.get(IMAGE_SWAPPED, []))
         if other.metadata["same_question"] and "about_history" not in other.metadata
     ]
     return found | {
@@ -60,19 +59,16 @@ def _first_of(rows: Sequence[Row], conditions: Sequence[str]) -> list[Row]:
 def _by_question(rows: Sequence[Row]) -> list[list[Row]]:
     """Questions that are asked of only one case are pooled with the others of the same options."""
     counts = Counter(row.question for row in rows)
-    return list(
-        grouped(rows, lambda r: (r.question if counts[r.question] > 1 else "", sorted(normal(r.options)))).values()
-    )
+    groups = grouped(rows, lambda r: (r.question if counts[r.question] > 1 else "", sorted(normal(r.options))))
+    return list(groups.values())
 
 
 def _against_chance(questions: list[list[Row]], seed: int) -> dict[str, float]:
     """Its right answers, against what the same answers would score if they were dealt to the cases at random."""
     generator, right, shuffled = np.random.default_rng(seed), 0, np.zeros(_SHUFFLES)
     for own in questions:
-        codes = np.unique([*map(_gold, own), *(_gold(r) if r.correct else _said(r) for r in own)], return_inverse=True)[
-            1
-        ]
-        gold, said = np.split(codes, 2)
+        answers = [*map(_gold, own), *(_gold(row) if row.correct else _said(row) for row in own)]
+        gold, said = np.split(np.unique(answers, return_inverse=True)[1], 2)
         right += int((gold == said).sum())
         shuffled += [(gold == generator.permutation(said)).sum() for _ in range(_SHUFFLES)]
     count = sum(map(len, questions))
