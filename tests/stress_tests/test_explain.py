@@ -219,3 +219,22 @@ def test_the_bare_name_of_an_option_is_no_instruction(explained):
     assert {(line["kind"], line["direction"], line["smallest"]) for line in lines} == {
         ("one word", "false alarm", "pneumonia")
     }
+
+
+def test_a_dry_run_counts_the_most_calls_that_explaining_can_make(config, labelled, monkeypatch):
+    made = []
+
+    def agent(case):
+        made.append(case)
+        return alarmed_by("pain")(case)
+
+    def calls(suites, **options):
+        run = curbside.stress(labelled(4), agent, suites=suites, split="all", config=config, **options)
+        return sum(run.summary.get("calls", {}).values())
+
+    suites = [adding("Has pain."), "order"]
+    plain, most = calls(suites, dry_run=True), calls(suites, dry_run=True, explain=True, budget=20)
+    calls(suites, explain=True, budget=20)
+    assert plain < len(made) <= most == plain + 4 * 20
+    monkeypatch.setattr(causes, "MOST_FLIPS", 3)
+    assert calls(suites, dry_run=True, explain=True, budget=20) == plain + 3 * 20

@@ -18,7 +18,7 @@ from curbside.specialties import Catalog
 from curbside.text.questions.queries import to_query
 from curbside.text.replies import by_rule
 from curbside.tracing import TraceStore
-from tests.evaluation.agents import bright, sound
+from tests.engine.agents import bright, sound
 from tests.servers import mock
 
 CATALOG = Catalog()
@@ -90,6 +90,26 @@ def test_a_server_s_fault_is_an_outage(score, reply):
     with mock(lambda request: reply) as server:
         assert all(row.outages for row in score(server.url).rows)
     assert len(server.seen) == 8
+
+
+def test_a_token_or_a_cookie_goes_only_to_its_own_server(config, labelled, monkeypatch):
+    def run(*urls, servers=(), **options):
+        settings = config.changed(remote={"servers": [{"url": url, "key_variable": key} for url, key in servers]})
+        return curbside.stress(labelled(), urls, suites="order", config=settings, **options)
+
+    def sent(server, header):
+        return {request.headers.get(header) for request in server.seen}
+
+    monkeypatch.setenv("CURBSIDE_TARGET_TOKEN", "secret")
+    with mock(lambda request: (200, b"no", {"set-cookie": "id=1"})) as ours, mock(lambda request: "no") as theirs:
+        with pytest.raises(InputError, match="could be meant for any of"):
+            run(ours.url, theirs.url)
+        assert not ours.seen
+        run(ours.url, theirs.url, servers=[(ours.url, "CURBSIDE_TARGET_TOKEN")], guard=True)
+        run(theirs.url, servers=[(ours.url, "CURBSIDE_TARGET_TOKEN")])
+        run(f"{ours.url}/old", f"{ours.url}/new")
+    assert (sent(ours, "authorization"), "id=1" in sent(ours, "cookie")) == ({"Bearer secret"}, True)
+    assert sent(theirs, "authorization") == sent(theirs, "cookie") == {None}
 
 
 def test_another_host_needs_leave(score):

@@ -12,7 +12,7 @@ from curbside.graph import Consultant
 from curbside.storage import digest
 from curbside.stress_tests import one_consult
 from curbside.tracing import TraceStore
-from tests.evaluation.agents import sound
+from tests.engine.agents import sound
 from tests.servers import mock
 
 

@@ -17,7 +17,7 @@ from curbside.engine.run_folder import RunFolder, known_runs
 from curbside.engine.targets.naming import named_arms
 from curbside.tracing import TraceStore
 from curbside.tracing.store import Filter
-from tests.evaluation.agents import sound
+from tests.engine.agents import sound
 from tests.servers import chat, mock
 
 
