@@ -60,7 +60,7 @@ class Settled:
         worrying = template is not None and meant <= set(template.worrying)
         if not template or not meant or (query.detail and not worrying):  # "not on the left" leaves the right open
             return {}
-        if query.also and worrying:  # the "yes" may be for the other thing
+        if query.extra_words and worrying:  # the "yes" may be for the other thing
             return {}
         implied = {name: meant}
         if template.part_of and worrying:
