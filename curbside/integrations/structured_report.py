@@ -3,7 +3,7 @@
 import io
 import warnings
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -117,9 +117,10 @@ def _make_copyable(header: Dataset) -> list[str]:
         header.setdefault(keyword, None)
     # highdicom copies a sequence as its bytes, which would keep the image's character set in a UTF-8 report.
     for element in header.elements():
-        if not element.tag.is_private and header[element.tag].VR == "SQ":
-            for item in header[element.tag].value:
-                item.decode()
+        with suppress(Exception):  # a malformed attribute raises every kind of error, and few are copied
+            if header[element.tag].VR == "SQ":
+                for item in header[element.tag].value:
+                    item.decode()
     return malformed
 
 

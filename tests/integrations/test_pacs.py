@@ -150,8 +150,8 @@ def test_a_sloppy_header_in_latin_1_makes_a_valid_report(cli, tmp_path):
     sloppy = {"PatientSex": "FEMALE", "PatientBirthDate": "00000000", "StudyTime": "18:50:59", "PatientWeight": "72.5"}
     procedure = item(CodeValue="1", CodingSchemeDesignator="99X", CodeMeaning="Röntgen Thorax")
     header = {"SpecificCharacterSet": "ISO_IR 100", "PatientName": NAME, "ProcedureCodeSequence": [procedure]}
-    source = save(tmp_path / "film", StudyDate="20260105", **header, **sloppy)
-    source.write_bytes(source.read_bytes().replace(b"72.5", b"72,5"))
+    source = save(tmp_path / "film", StudyDate="20260105", ImageComments="xxxxxx", **header, **sloppy)
+    source.write_bytes(source.read_bytes().replace(b"72.5", b"72,5").replace(b"LT\x06\x00xxx", b"FD\x06\x00xxx"))
     assert cli("consult", source, "--sr", "sr.dcm")[0] == 0
     report = pydicom.dcmread("sr.dcm")
     assert [keyword for keyword in sloppy if report.get(keyword)] == []
