@@ -3,7 +3,7 @@
 import re
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, model_validator
+from pydantic import AliasChoices, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 from curbside.cases.case import YES_NO, EvidenceKind
 from curbside.cases.results import Intent
@@ -177,7 +177,7 @@ class Regional(Data):
 class Specialty(Data):
     """`bears_on` lists, for a red flag, the findings that get no "no" beside it. One with no list bears on them all.
 
-    `outside` holds words of a history that put a case outside what the specialty's readers know.
+    `out_of_scope` holds words of a history that put a case beyond what the specialty's readers know.
     `review_areas` tell a reasoner what to go through in each region.
     """
 
@@ -203,11 +203,18 @@ class Specialty(Data):
     sign_examples: dict[str, list[str]] = {}
     harmless: Harmless = Harmless()
     bears_on: dict[str, list[str]] = {}
-    outside: dict[str, Words] = {}
+    out_of_scope: dict[str, Words] = Field(default={}, validation_alias=AliasChoices("out_of_scope", "outside"))
     ask: list[Prompt] = []
     review_areas: dict[str, list[str]] = {}
     new_regions: dict[str, Region] = {}
     regional: list[Regional] = []
+
+    def question_named(self, name: str) -> str | None:
+        """The id of the question that has this id or alias, in any letter case."""
+        for key, template in self.questions.items():
+            if name.casefold() in map(str.casefold, [key, *template.aliases]):
+                return key
+        return None
 
     def in_region(self, region: str | None) -> Regional:
         return next((each for each in self.regional if region in each.regions), Regional(regions=[]))

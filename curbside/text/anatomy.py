@@ -1,6 +1,7 @@
 """Which organs and which side a stretch of text is about."""
 
 import re
+from collections import Counter
 
 from curbside.specialties import Specialty
 from curbside.text.sentences import words
@@ -33,11 +34,8 @@ def only_side(text: str) -> str | None:
 def organs_in(text: str, specialty: Specialty) -> set[str]:
     """The organs named. A broad word such as "chest" counts only where no narrower one is used."""
     hits = {name: {m[0].lower() for m in pattern.finditer(text)} for name, pattern in specialty.organs.items()}
-    own = {
-        name
-        for name, found in hits.items()
-        if any(sum(word in other for other in hits.values()) == 1 for word in found)
-    }
+    organs_of = Counter(word for found in hits.values() for word in found)
+    own = {name for name, found in hits.items() if any(organs_of[word] == 1 for word in found)}
     return own or {name for name, found in hits.items() if found}
 
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping
 
 from curbside.cases.results import Outcome
+from curbside.text.sentences import is_inside
 
 _THOUGHT_OPENS = (
     r"<(?:think|thinking|thought|reasoning|scratchpad)>|<unused94>|\[think\]|◁think▷|<\|channel\|?>(?:analysis|thought)"
@@ -116,9 +117,8 @@ def outright(text: str, labels: Mapping[str, str], most: int = 1) -> list[str]:
     if marked or stated or is_refusal(text) or _SECOND_THOUGHTS.search(text) or most > 1:
         return []
     opening = _CLAUSE_END.split(text)[0]
-    if "yes" in map(str.casefold, labels.values()) and not re.match(
-        r"\W*(?:yes|no)\W+(?:or|and|yes|no)\W+(?:yes|no)\b", text, re.I
-    ):
+    both_ways = re.match(r"\W*(?:yes|no)\W+(?:or|and|yes|no)\W+(?:yes|no)\b", text, re.I)
+    if "yes" in map(str.casefold, labels.values()) and not both_ways:
         opening = re.split(r"[,:(]| [-–—] |—", opening)[0]
     picked, rest = _exactly(opening, labels), text[len(opening) :].strip(" .)")
     # In "A. MRI" the letter and the words may name different options.
@@ -138,16 +138,12 @@ def _mentions(text: str, labels: Mapping[str, str]) -> list[str]:
         if len(label) == 1:
             patterns.append(_letter_pattern(label))
         spans += [(match.span(), option) for pattern in patterns for match in re.finditer(pattern, text)]
-    found = [
-        option
-        for (start, end), option in sorted(spans)
-        # "non-contrast CT" does not also name "CT", nor "hepatitis B" option B
-        if not any(s <= start and end <= e and e - s > end - start for (s, e), _ in spans)
-        and not _DENIED.search(
-            text[max(0, start - 40) : start].rpartition(",")[2].rpartition(";")[2].rpartition(".")[2]
-        )
-        and not _WRONG.match(text, end)
-    ]
+    found = []
+    for (start, end), option in sorted(spans):
+        clause = re.split(r"[,;.]", text[max(0, start - 40) : start])[-1]
+        denied = _DENIED.search(clause) or _WRONG.match(text, end)
+        if not denied and not is_inside((start, end), (span for span, _ in spans)):
+            found.append(option)
     return list(dict.fromkeys(found))
 
 

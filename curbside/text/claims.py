@@ -66,15 +66,14 @@ _VERDICT = re.compile(
     re.I,
 )
 _FILLER = frozenset(
-    (
-        "a an the is are was were be been being do does did has have had can could would should will may there "
-        "this that these those it its of in on at to for from with by as and or any some you we i see seen present "
-        "evidence sign signs show shows shown showing appear appears look looks image images picture photo film "
-        "scan study patient patients visible visualized visualised noted identified appreciate appreciated detect "
-        "detected demonstrate demonstrated depicted observed found evident located taken possible describe view s "
-        "here than not no within what which contain contains also all both side sided either displayed able exist "
-        "exists"
-    ).split()
+    """
+    a an the is are was were be been being do does did has have had can could would should will may there this that
+    these those it its of in on at to for from with by as and or any some you we i see seen present evidence sign signs
+    show shows shown showing appear appears look looks image images picture photo film scan study patient patients
+    visible visualized visualised noted identified appreciate appreciated detect detected demonstrate demonstrated
+    depicted observed found evident located taken possible describe view s here than not no within what which contain
+    contains also all both side sided either displayed able exist exists
+    """.split()
 )
 
 
@@ -232,13 +231,14 @@ def _by_normality(sentence: str, said: dict[str, Mention], asks: Segment, specia
 
 def _strongest(mentions: list[Mention]) -> dict[str, Mention]:
     """One mention of each finding: "no large effusion, but a small effusion" is an effusion."""
-    return {
-        name: max(
-            (mention for mention in mentions if mention.concept == name),
-            key=lambda said: (said.holds is not None, not said.earlier, said.holds is True, said.certain),
-        )
-        for name in dict.fromkeys(mention.concept for mention in mentions)
-    }
+
+    def strength(said: Mention) -> tuple[bool, ...]:
+        return said.holds is not None, not said.earlier, said.holds is True, said.certain
+
+    strongest: dict[str, Mention] = {}
+    for mention in mentions:
+        strongest[mention.concept] = max(strongest.get(mention.concept, mention), mention, key=strength)
+    return strongest
 
 
 def _beyond_findings(asks: Segment, specialty: Specialty) -> str | None:
@@ -257,20 +257,14 @@ def _stems(text: str, specialty: Specialty) -> dict[str, tuple[int, int]]:
     stems: dict[str, tuple[int, int]] = {}
     for match in re.finditer(r"[xX]-ray|[^\W_]+", text):
         word = match[0].lower()
-        if word not in _FILLER:
-            groups = {
-                **specialty.synonyms,
-                **{name: p for name, p in specialty.organs.items() if word not in ("chest", "abdomen", "head")},
-            }
-            if word.endswith("megaly"):  # The word names its organ as well as its size.
-                stems |= {_stem(name): match.span() for name in organs_in(word, specialty)}
-            word = next((name for name, pattern in groups.items() if pattern.fullmatch(word)), word)
-            word = (
-                "normal"
-                if word in ("unremarkable", "wnl")
-                else word.replace("ae", "e").replace("oe", "e").replace("grey", "gray")
-            )
-            stems[_stem(word)] = match.span()
+        if word in _FILLER:
+            continue
+        if word.endswith("megaly"):  # The word names its organ as well as its size.
+            stems |= {_stem(name): match.span() for name in organs_in(word, specialty)}
+        groups = specialty.synonyms if word in ("chest", "abdomen", "head") else specialty.synonyms | specialty.organs
+        word = next((name for name, pattern in groups.items() if pattern.fullmatch(word)), word)
+        word = "normal" if word in ("unremarkable", "wnl") else word
+        stems[_stem(word.replace("ae", "e").replace("oe", "e").replace("grey", "gray"))] = match.span()
     return stems
 
 

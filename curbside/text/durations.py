@@ -14,19 +14,8 @@ _NUMBERS = {word: float(n) for n, word in enumerate(_UNITS, 1)} | {
     "some": 3, "many": 5, "multiple": 3, "dozen": 12, "recent": 3,
 }  # fmt: skip
 _NUMBER = rf"\d+(?:\.\d+)?|{'|'.join(sorted(_NUMBERS, key=len, reverse=True))}"
-_DAYS = {
-    "mi": 1 / 1440,
-    "h": 1 / 24,
-    "da": 1,
-    "d": 1,
-    "ni": 1,
-    "w": 7,
-    "f": 14,
-    "mo": 30.5,
-    "mt": 30.5,
-    "y": 366,
-    "de": 3660,
-}
+# By the first letters of the unit.
+_DAYS = {"mi": 1 / 1440, "h": 1 / 24, "d": 1, "n": 1, "w": 7, "f": 14, "m": 30.5, "y": 366, "de": 3660}
 _UNIT = r"minutes?|hours?|hrs?|days?|nights?|weeks?|wks?|fortnight|months?|mos?|mths?|years?|yrs?|decades?"
 _SPAN = words(
     rf"x?(?P<n>{_NUMBER})(?:\+| (?:and a half|or so|more|odd|plus))?[ -]*(?P<unit>{_UNIT}|(?<=\d)[hdwy](?!/))"

@@ -1,49 +1,43 @@
 """Filling a specialty's history form, with the sentence behind each value."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from functools import partial
 
 from curbside.cases.document import Mention, Segment, Status
 from curbside.cases.results import Finding
 from curbside.specialties import FormField, Specialty
 from curbside.text.context import assess
 from curbside.text.durations import age, durations
-from curbside.text.sentences import covered, unwrapped
+from curbside.text.sentences import annotate, covered, unwrapped
 
 DENIED = "no "
 _PHRASE_ENDS = re.compile(r"[,;]| but | and ")
 
 
-def mentions(segment: Segment, specialty: Specialty) -> Iterator[Mention]:
+def mark_facts(segment: Segment, specialty: Specialty) -> None:
     """A time's `score` is its length in days."""
     text = unwrapped(segment.text)
     for name, field in specialty.history_form.items():
-        for value, start, end, said, score in _values(field, text):
-            start, end, by = segment.start + start, segment.start + end, f"history_form.{name}"
-            yield Mention(
-                kind="fact", concept=name, value=value, start=start, end=end, by=by, score=score, **dict(said)
-            )
-
-
-def _values(field: FormField, text: str) -> Iterator[tuple[str, int, int, Status, float | None]]:
-    if field.kind == "age":
-        if (years := age(text)) is not None:
-            yield str(years), 0, len(text), Status(), None
-    elif field.kind == "duration":
-        for time in durations(text):
-            before = _PHRASE_ENDS.split(text[max(0, time.start - 200) : time.start])[-1]
-            after = _PHRASE_ENDS.split(text[time.end : time.end + 200])[0]
-            if not (field.ignore and field.ignore.search(f"{before} {after}")):
-                value = next((value for value, unit in field.values.items() if unit.fullmatch(time.unit)), time.unit)
-                yield value, time.start, time.end, assess(text, time.start, time.end), time.days
-    else:
-        ignored = covered(field.ignore, text)
-        for value, pattern in ({"yes": field.words} if field.kind == "presence" else field.values).items():
-            for match in pattern.finditer(text) if pattern else ():
-                if not ignored.issuperset(range(*match.span())):
-                    yield value, *match.span(), assess(text, *match.span()), None
-        for match in field.denials.finditer(text) if field.denials and field.kind == "presence" else ():
-            yield "no", *match.span(), assess(text, match.start(), match.start() + len(match[0].split()[0])), None
+        mark = partial(annotate, segment, kind="fact", concept=name, by=f"history_form.{name}")
+        if field.kind == "age":
+            if (years := age(text)) is not None:
+                mark((0, len(text)), Status(), value=str(years))
+        elif field.kind == "duration":
+            for time in durations(text):
+                before = _PHRASE_ENDS.split(text[max(0, time.start - 200) : time.start])[-1]
+                after = _PHRASE_ENDS.split(text[time.end : time.end + 200])[0]
+                if not (field.ignore and field.ignore.search(f"{before} {after}")):
+                    value = next((key for key, unit in field.values.items() if unit.fullmatch(time.unit)), time.unit)
+                    mark((time.start, time.end), assess(text, time.start, time.end), value=value, score=time.days)
+        else:
+            ignored = covered(field.ignore, text)
+            for value, pattern in ({"yes": field.words} if field.kind == "presence" else field.values).items():
+                for match in pattern.finditer(text) if pattern else ():
+                    if not ignored.issuperset(range(*match.span())):
+                        mark(match.span(), assess(text, *match.span()), value=value)
+            for match in field.denials.finditer(text) if field.denials and field.kind == "presence" else ():
+                mark(match.span(), assess(text, match.start(), match.start() + len(match[0].split()[0])), value="no")
 
 
 def fill(specialty: Specialty, segments: Sequence[Segment]) -> list[Finding]:
@@ -61,8 +55,10 @@ def fill_field(specialty: Specialty, name: str, segments: Sequence[Segment]) -> 
     elif field.kind == "category":
         chosen = []
         for value in field.values:
-            told = [(mention, quote) for mention, quote in said if mention.value == value and mention.holds is not None]
-            for mention, quote in sorted(told, key=lambda entry: not entry[0].holds)[:1]:
+            named = [
+                (mention, quote) for mention, quote in said if mention.value == value and mention.holds is not None
+            ]
+            for mention, quote in sorted(named, key=lambda entry: not entry[0].holds)[:1]:
                 chosen.append((value if mention.holds else DENIED + value, mention.certain, quote))
     else:  # The first age, and the longest time: a thing was first noticed before it got worse.
         own = sorted((entry for entry in said if entry[0].state != "family"), key=lambda entry: -(entry[0].score or 0))

@@ -28,7 +28,9 @@ _NOTHING = words(
     r"|issue|concern|finding)s?)(?! to suggest| suggest| like| new| else)"
     r"|(?:not|\w+n['’]t) (?:find|see|show|reveal|spot|pick up|turn up) (?:anything|a thing|any (?:problem|issue)s?)"
 )
-_OUTSIDE = words(r"(?:above|below|exceed\w*|outside|beyond|(?:more|less|greater) than)(?: of)?(?: the)?(?= normal\b)")
+_BEYOND_NORMAL = words(
+    r"(?:above|below|exceed\w*|outside|beyond|(?:more|less|greater) than)(?: of)?(?: the)?(?= normal\b)"
+)
 _BEDSIDE = re.compile(r"\b(?:auscultat|on exam|sounds|sputum|function|rate|\w+ disease)", re.I)
 _OTHER_TEST = words(r"bloods?|labs?|ecg|ekg|urine|swabs?|cultures?|spirometry|obs|observations|vitals|troponin")
 _ONLY_A_VERDICT = re.compile(
@@ -49,7 +51,7 @@ class Blanket:
 
 
 def blanket_in(text: str, specialty: Specialty, asked: bool = False) -> Blanket | None:
-    for clause in re.split(r"\b(?:but|however|although)\b", _OUTSIDE.sub("not", text)):
+    for clause in re.split(r"\b(?:but|however|although)\b", _BEYOND_NORMAL.sub("not", text)):
         named = [match for spec in specialty.findings.values() for match in spec.words.finditer(clause) if not asked]
         if named and not (NORMAL.search(clause) or re.search(r"\b(?:process|abnormalit\w+|findings)\b", clause, re.I)):
             continue  # "No airspace disease" denies that finding, and not every disease.

@@ -14,6 +14,7 @@ from pydantic import BaseModel, ValidationError
 
 from curbside.cases.document import Segment
 from curbside.errors import InputError
+from curbside.stats.logits import to_probabilities
 from curbside.text.durations import durations
 from curbside.text.layout import in_words
 from curbside.text.sentences import HEADING
@@ -83,13 +84,10 @@ def views(segments: Sequence[Segment]) -> Iterator[View]:
     """Each segment alone, so that no neighbour can hide a sign, and each pair, since some signs take two sentences."""
     for segment in segments:
         text, start = segment.text, segment.start
-        for first in range(0, max(1, len(text) - _OVERLAP), _LONGEST - _OVERLAP) if len(text) > _LONGEST else [0]:
+        for first in range(0, max(1, len(text) - _OVERLAP), _LONGEST - _OVERLAP):
             piece = text[first : first + _LONGEST]
-            yield View(in_words(piece), start + first, start + first + len(piece))
-            yield from (
-                View(in_words(piece[at:]), start + first + at, start + first + len(piece))
-                for at in _fresh_starts(piece)
-            )
+            for at in [0, *_fresh_starts(piece)]:
+                yield View(in_words(piece[at:]), start + first + at, start + first + len(piece))
     for one, other in pairwise(segments):
         if len(one.text) + len(other.text) <= _LONGEST:
             yield View(f"{in_words(one.text)} {in_words(other.text)}", one.start, other.end, pair=True)
@@ -112,11 +110,15 @@ class TextReader:
     encode: Encode
     embed: Encode
 
+    def read(self, segments: Sequence[Segment]) -> list[tuple[View, Scores]]:
+        seen = list(views(segments))
+        return list(zip(seen, self.signs([view.text for view in seen]), strict=True))
+
     def signs(self, texts: Sequence[str]) -> list[Scores]:
         flags, names = len(self.card.red_flags), self.card.red_flags + self.card.emergencies
         found = []
         for text, logits in zip(texts, self.encode(texts) if texts else (), strict=True):
-            chances = _softmax(logits[: 1 + len(names)])[1:]
+            chances = to_probabilities(logits[: 1 + len(names)])[1:]
             longest = max((time.days for time in durations(text)), default=math.inf)
             chances[[name in _LASTING and longest <= _LASTING[name] for name in names]] = 0
             emergency = float(chances[flags:].sum())
@@ -124,14 +126,14 @@ class TextReader:
             first = flags if emergency >= self.card.thresholds["emergency"] else 0
             best = first + int(chances[first:].argmax())
             named = chances[best] >= 0.15 * chances[first:].sum()
-            foreign = float(_softmax(np.array([0, logits[1 + len(names)]]))[1])
+            foreign = float(to_probabilities(logits[[1 + len(names)]])[0])
             found.append(Scores(float(chances.sum()), emergency, foreign, names[best] if named else UNNAMED))
         return found
 
     def intent(self, question: str) -> str | None:
         """An intent or a request, or None where it is not sure."""
         kinds = INTENTS + REQUESTS
-        chances = _softmax(self.encode([question])[0, -len(kinds) :])
+        chances = to_probabilities(self.encode([question])[0, -len(kinds) :])
         return kinds[int(chances.argmax())] if chances.max() >= self.card.thresholds["intent"] else None
 
     def is_foreign(self, text: str, scores: Scores | None = None) -> bool:
@@ -148,8 +150,3 @@ class TextReader:
 def _english_words() -> frozenset[str]:
     texts = (file.read_text(encoding="utf-8") for file in EXAMPLES.glob("*.txt") if file.stem != "languages")
     return frozenset(word for text in texts for word in _LONG_WORD.findall(text.casefold()))
-
-
-def _softmax(logits: np.ndarray) -> np.ndarray:
-    raised = np.exp(logits - logits.max())
-    return raised / raised.sum()

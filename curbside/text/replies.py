@@ -9,7 +9,7 @@ from curbside.cases.results import Outcome
 from curbside.specialties import Specialty, Template
 from curbside.text import claims
 from curbside.text.choices import is_refusal, outright, parse_choice, without_thoughts
-from curbside.text.context import assess
+from curbside.text.context import asserts, assess
 from curbside.text.parsing import statement as parsed
 from curbside.text.questions.queries import to_query
 from curbside.text.questions.subjects import plain_finding
@@ -102,9 +102,8 @@ def _answer_from(statement: str, question: str, specialty: Specialty) -> claims.
         return replace(verdict, partial=verdict.partial or narrow)
     for pattern, present in ((own.names, True), (own.opposites, False)):
         for match in pattern.finditer(statement) if pattern else ():
-            if (holds := assess(statement, *match.span()).holds) is not None and statement[: match.start()][
-                -4:
-            ] != "pre-":
+            holds = assess(statement, *match.span()).holds
+            if holds is not None and not statement.endswith("pre-", 0, match.start()):
                 said.add(holds == present)
     # A skin lesion is also called by its diagnosis, which the specialty lists as worrying or as reassuring.
     for part in (template for template in specialty.questions.values() if template.part_of == name):
@@ -113,12 +112,7 @@ def _answer_from(statement: str, question: str, specialty: Specialty) -> claims.
 
 
 def _affirmed(statement: str, template: Template) -> list[str]:
-    statement = statement.rstrip(". ")
-    return [
-        option
-        for option, pattern in template.option_names.items()
-        if any(assess(statement, *match.span()).holds for match in pattern.finditer(statement))
-    ]
+    return [option for option, names in template.option_names.items() if asserts(statement.rstrip(". "), names)]
 
 
 def _named(text: str, labels: dict[str, str], query: Query, specialty: Specialty) -> list[str]:

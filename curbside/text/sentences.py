@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Iterable
+from typing import Any
 
-from curbside.cases.document import Segment
+from curbside.cases.document import Mention, Segment, Status
 from curbside.text.layout import BOX, continues_table
 
 _BOUNDARY = re.compile(
@@ -57,6 +58,11 @@ def covered(pattern: re.Pattern[str] | None, text: str) -> set[int]:
     return {at for match in pattern.finditer(text) for at in range(*match.span())} if pattern else set()
 
 
+def is_inside(span: tuple[int, int], others: Iterable[tuple[int, int]]) -> bool:
+    """As "CT" is in "non-contrast CT", which names only the longer option."""
+    return any(other != span and other[0] <= span[0] and span[1] <= other[1] for other in others)
+
+
 def split(text: str) -> list[Segment]:
     segments, start = [], 0
     for boundary in [*_BOUNDARY.finditer(text), None]:
@@ -68,6 +74,13 @@ def split(text: str) -> list[Segment]:
             segments.append(Segment(text=piece.strip(), start=start + len(piece) - len(piece.lstrip())))
         start = end
     return segments
+
+
+def annotate(segment: Segment, span: tuple[int, int], status: Status, **fields: Any) -> None:
+    """Add a mention, of a span that is counted from the segment's own start."""
+    segment.mentions.append(
+        Mention(start=segment.start + span[0], end=segment.start + span[1], **dict(status), **fields)
+    )
 
 
 def unwrapped(sentence: str) -> str:

@@ -11,7 +11,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from curbside.cases.document import Mention, Segment, Status
+from curbside.cases.document import Segment, Status
 from curbside.cases.results import Finding
 from curbside.config import read_toml
 from curbside.specialties import Specialty
@@ -20,7 +20,7 @@ from curbside.text.context import assess
 from curbside.text.durations import speaks_of_a_child
 from curbside.text.measurements import trends, vital_signs
 from curbside.text.reader import UNNAMED, ReaderCard, Scores, TextReader, View
-from curbside.text.sentences import covered, unwrapped, words
+from curbside.text.sentences import annotate, covered, unwrapped, words
 
 LONG_AGO = words(r"years? ago|(?:19|20)\d\d|as a (?:child|baby|teenager)|in childhood|last year|once aged")
 # Cosines of the base model. A segment must be this near a user's example, and nearer than to any harmless one.
@@ -87,7 +87,7 @@ def by_rule(segments: Sequence[Segment], specialty: Specialty) -> None:
         "red flag": specialty.red_flags,
         "emergency": specialty.emergency_signs,
         "sign part": specialty.sign_parts,
-        "outside": specialty.outside,
+        "outside": specialty.out_of_scope,
     }
     rules = [(*rule, "floor") for rule in _floor()]
     rules += [(kind, name, pattern, specialty.name) for kind in own for name, pattern in own[kind].items()]
@@ -102,9 +102,8 @@ def by_rule(segments: Sequence[Segment], specialty: Specialty) -> None:
             if not harmless.issuperset(range(*match.span())) and not _denied_within(match)
         ]
         for name, start, end in vital_signs(text, child):
-            found.append(
-                ("emergency" if name in table()["emergencies"] else "red flag", name, start, end, "vital signs")
-            )
+            kind = "emergency" if name in table()["emergencies"] else "red flag"
+            found.append((kind, name, start, end, "vital signs"))
         for kind, name, start, end, by in found:
             said = assess(text, start, end, sign=True)
             if by == "floor" and LONG_AGO.search(text) and said.cue not in ("now", "again seen"):
@@ -115,9 +114,9 @@ def by_rule(segments: Sequence[Segment], specialty: Specialty) -> None:
                 if LONG_AGO.search(text) or said.cue == "years ago":
                     continue
                 kind = "red flag"  # an undated "history of stridor" may be recent
-            _note(segment, kind, name, segment.start + start, segment.start + end, by, said)
+            annotate(segment, (start, end), said, kind=kind, concept=name, by=by)
     for name, segment in trends(segments):
-        _note(segment, "red flag", name, segment.start, segment.end, "measurements")
+        annotate(segment, (0, len(segment.text)), Status(), kind="red flag", concept=name, by="measurements")
 
 
 def by_model(segments: Sequence[Segment], scored: Sequence[tuple[View, Scores]], card: ReaderCard) -> None:
@@ -126,19 +125,20 @@ def by_model(segments: Sequence[Segment], scored: Sequence[tuple[View, Scores]],
     for view, scores in scored:
         place = bisect_right(starts, view.start) - 1
         grade = 2 if scores.emergency >= card.thresholds["emergency"] else int(scores.sign >= card.thresholds["sign"])
-        if (
-            not grade
-            or scores.foreign > _SURELY_FOREIGN
-            or (view.pair and any(s.foreign for s in segments[place : place + 2]))
-        ):
+        foreign = scores.foreign > _SURELY_FOREIGN or (
+            view.pair and any(s.foreign for s in segments[place : place + 2])
+        )
+        if not grade or foreign:
             continue  # it was not taught the signs of another language
         if view.pair and grade <= max(gravest[place : place + 2]):
             continue
         if not view.pair:
             gravest[place] = max(gravest[place], grade)
         kind, score = ("emergency", scores.emergency) if grade == 2 else ("red flag", scores.sign)
-        if not any((m.concept, m.kind, m.by) == (scores.name, kind, card.name) for m in segments[place].mentions):
-            _note(segments[place], kind, scores.name, view.start, view.end, card.name, score=round(score, 3))
+        segment = segments[place]
+        if not any((m.concept, m.by) == (scores.name, card.name) for m in segment.of_kind(kind)):
+            span = view.start - segment.start, view.end - segment.start
+            annotate(segment, span, Status(), kind=kind, concept=scores.name, by=card.name, score=round(score, 3))
 
 
 def by_example(segments: Sequence[Segment], specialty: Specialty, reader: TextReader) -> None:
@@ -153,9 +153,9 @@ def by_example(segments: Sequence[Segment], specialty: Specialty, reader: TextRe
     likeness = reader.embed([segment.text[start:end] for segment, start, end in clauses]) @ known.T
     for (segment, start, end), cosines in zip(clauses, likeness, strict=True):
         if (nearest := int(cosines.argmax())) < len(examples) and cosines[nearest] >= _LIKE_AN_EXAMPLE:
-            name, span = examples[nearest][0], (segment.start + start, segment.start + end)
+            name, score = examples[nearest][0], round(float(cosines[nearest]), 3)
             kind = "emergency" if name in urgent else "red flag"
-            _note(segment, kind, name, *span, "sign_examples", score=round(float(cosines[nearest]), 3))
+            annotate(segment, (start, end), Status(), kind=kind, concept=name, by="sign_examples", score=score)
 
 
 def _asserted_clauses(text: str) -> Iterator[tuple[int, int]]:
@@ -171,9 +171,3 @@ def _denied_within(match: re.Match[str]) -> bool:
     return (
         affirmed != match[0] and not re.search(r"\b(?:but|and|now)\b", match[0]) and bool(match.re.fullmatch(affirmed))
     )
-
-
-def _note(
-    segment: Segment, kind: Any, name: str, start: int, end: int, by: str, said: Status | None = None, **more: Any
-) -> None:
-    segment.mentions.append(Mention(kind=kind, concept=name, start=start, end=end, by=by, **dict(said or ()), **more))

@@ -11,7 +11,7 @@ from curbside.text import claims, forms
 from curbside.text.context import assess
 from curbside.text.layout import in_words
 from curbside.text.parsing import statement
-from curbside.text.sentences import BARE_ANSWER, words
+from curbside.text.sentences import BARE_ANSWER, is_inside, words
 
 Origin = Literal["fact", "claim", "prior"]
 _LABELLED_QUESTION = re.compile(r"\W*(?:q|question)\s*\d*\s*[:.)]", re.I)
@@ -74,16 +74,10 @@ def _from_form(
     for finding in forms.fill_field(specialty, name, segments):
         denied = field.kind == "category" and finding.value not in field.values
         value = finding.value.removeprefix(forms.DENIED) if denied else finding.value
-        options = (
-            [o for o in query.real_options if value in (o.casefold(), forms.value_of(field, o))]
-            if query.options
-            else [value]
-        )
-        if options:
-            affirms, denies = ([], options) if denied else (options, [])
-            found.append(
-                Stance(quote=finding.quote, origin=origin, affirms=affirms, denies=denies, certain=finding.certain)
-            )
+        named = [option for option in query.real_options if value in (option.casefold(), forms.value_of(field, option))]
+        if options := named if query.options else [value]:
+            stance = Stance(quote=finding.quote, origin=origin, certain=finding.certain)
+            found.append(stance.model_copy(update={"denies" if denied else "affirms": options}))
     return found
 
 
@@ -145,18 +139,10 @@ def _is_about(segments: Sequence[Segment], question: Segment, specialty: Special
 def _named_options(query: Query, quote: str, origin: Origin) -> Stance | None:
     matches = {option: words(re.escape(option)).search(quote) for option in query.real_options if len(option) > 1}
     spans = {option: match.span() for option, match in matches.items() if match}
-    # "non-contrast CT" names that option, and not "contrast CT" as well.
-    said = {
-        option: assess(quote, *span)
-        for option, span in spans.items()
-        if not any(other != span and other[0] <= span[0] and span[1] <= other[1] for other in spans.values())
-    }
-    said = {
-        option: a for option, a in said.items() if origin == "prior" or query.evidence == "history" or not a.earlier
-    }
+    said = {option: assess(quote, *span) for option, span in spans.items() if not is_inside(span, spans.values())}
+    if origin != "prior" and query.evidence != "history":
+        said = {option: status for option, status in said.items() if not status.earlier}
     affirms, denies = ([option for option, a in said.items() if a.holds is holds] for holds in (True, False))
-    if not affirms and not denies:
-        return None
-    return Stance(
-        quote=quote, origin=origin, affirms=affirms, denies=denies, certain=all(a.certain for a in said.values())
-    )
+    certain = all(status.certain for status in said.values())
+    stance = Stance(quote=quote, origin=origin, affirms=affirms, denies=denies, certain=certain)
+    return stance if affirms or denies else None

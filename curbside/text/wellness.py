@@ -24,7 +24,8 @@ _PLAIN = frozenset(
 def tells_of_a_well_patient(history: str, facts: Sequence[Finding], specialty: Specialty) -> bool:
     """It must deny a symptom or call the patient well, and tell of no symptom or illness. Silence says neither."""
     clinical = [fact for fact in facts if (line := specialty.history_form[fact.field]).clinical and line.kind != "age"]
-    if any(fact.value != "no" and not fact.value.startswith(DENIED) for fact in clinical):
+    denials = {"no", *(DENIED + value for line in specialty.history_form.values() for value in line.values)}
+    if any(fact.value not in denials for fact in clinical):
         return False
     well = [assess(line, *said.span()).holds for line in history.splitlines() for said in _WELL.finditer(line)]
     left = _WELL.sub(" ", history)

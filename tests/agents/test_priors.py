@@ -115,12 +115,17 @@ def test_a_date_in_doubt_is_taken_at_its_latest():
 
 
 def test_the_history_tells_of_a_rash_unless_it_denies_one():
-    def outside(history):
-        return [
-            told.field for told in read_context(Catalog(), "dermatology", "skin", [], Notes(history=history)).outside
-        ]
+    def beyond(history):
+        read = read_context(Catalog(), "dermatology", "skin", [], Notes(history=history))
+        return [finding.field for finding in read.out_of_scope]
 
-    assert (outside("Itchy rash for 3 weeks."), outside("A mole. No rash.")) == (["a rash"], [])
+    assert (beyond("Itchy rash for 3 weeks."), beyond("A mole. No rash.")) == (["a rash"], [])
+
+
+def test_the_released_embed_argument_is_never_called_and_the_result_says_what_was_not_read():
+    read = read_context(Catalog(), "radiology", "chest", [], Notes(history="Haemoptysis."), (), pytest.fail)
+    assert [sign.field for sign in read.red_flags] == ["coughing blood"]
+    assert "partly read" in read.unreadable
 
 
 @pytest.mark.parametrize("text", ["Widespread bony secondaries.", "A 7 cm aortic aneurysm.", "A new 4 cm renal mass."])

@@ -1,7 +1,7 @@
 import pytest
 
 from curbside import InputError, Question
-from curbside.specialties import Catalog
+from curbside.specialties import Catalog, Specialty
 from curbside.text.questions.queries import to_query
 
 EYE = """
@@ -41,3 +41,9 @@ def test_a_dangling_name_is_refused(tmp_path):
     (tmp_path / "eye.toml").write_text(EYE + 'field = "missing"')
     with pytest.raises(InputError, match=r"eye.toml.*missing is not defined"):
         Catalog([tmp_path / "eye.toml"])
+
+
+@pytest.mark.parametrize("key", ["out_of_scope", "outside"])
+def test_what_is_out_of_scope_may_have_its_first_name(key):
+    specialty = Specialty.model_validate({"name": "eye", "regions": [], "questions": {}, key: {"a burn": "burn"}})
+    assert specialty.out_of_scope["a burn"].search("An acid burn.")

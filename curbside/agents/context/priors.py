@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from curbside.cases import Prior
 from curbside.cases.document import Segment
-from curbside.cases.evidence import Notes
+from curbside.cases.evidence import Notes, TextEvidence
 from curbside.cases.results import Finding, PriorDecision
 from curbside.specialties import Catalog, Specialty
 from curbside.text import claims
@@ -23,25 +23,6 @@ _LETTER = words(
     r"letters?|notes?|summary|history|clinic|visit|consult\w*|referral|report|results?|blood\w*|labs?|prior"
 )
 _GRAVE_THOUGH_SLOW = ("nodule or mass", "aneurysm")
-
-
-@dataclass
-class SortedText:
-    """A case's text, sorted by whose it is.
-
-    `own` sentences are today's history, and `current` ones are of a pasted report but may be today's. `kept` ones are
-    of earlier reports of this region. A sign in an earlier report is a red flag, and is not today's emergency.
-    """
-
-    own: list[Segment] = field(default_factory=list)
-    current: list[Segment] = field(default_factory=list)
-    kept: list[Segment] = field(default_factory=list)
-    priors: list[PriorDecision] = field(default_factory=list)
-    pasted: list[PriorDecision] = field(default_factory=list)
-    flags: list[Finding] = field(default_factory=list)
-    # The history and the priors, less the background.
-    history: str = ""
-    reports: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -70,66 +51,71 @@ class _Screened:
 
 @dataclass
 class Sorter:
-    """It sorts one case's text."""
+    """Sorts one case's text by whose it is, and notes in the `evidence` what was decided of each report.
+
+    `own` sentences are today's history, and those `in_doubt` are of a pasted report but may be today's. A sign in an
+    earlier report is one of the `flags`, and is not today's emergency.
+    """
 
     catalog: Catalog
     specialty: Specialty
     region: str | None
     reader: TextReader | None
+    evidence: TextEvidence
     today: datetime.date = field(default_factory=datetime.date.today)
-    found: SortedText = field(default_factory=SortedText)
+    own: list[Segment] = field(default_factory=list)
+    in_doubt: list[Segment] = field(default_factory=list)
+    flags: list[Finding] = field(default_factory=list)
 
-    def sort(self, notes: Notes, segments: list[Segment]) -> SortedText:
-        found = self.found
+    def sort(self, notes: Notes) -> None:
         for prior in notes.priors:
             self._add_prior(prior)
-        found.history = notes.history
+        self.evidence.current, segments = notes.history, self.evidence.document.segments
         finder = ReportFinder(notes.history, segments, self.specialty, self.catalog.regions, self.region or "")
-        found.own, pasted = finder.find(self.today)
+        self.own, pasted = finder.find(self.today)
         for report in pasted:
             self._add_pasted(report)
-        found.history = re.sub(r"\n{3,}", "\n\n", found.history).strip()
-        found.own.sort(key=lambda segment: segment.start)
+        self.evidence.current = re.sub(r"\n{3,}", "\n\n", self.evidence.current).strip()
+        self.own.sort(key=lambda segment: segment.start)
         self._flag_unfound_reports(notes.history)
-        return found
 
     def _add_prior(self, prior: Prior) -> None:
         report = self._screen(prior.title, prior.text, prior.date or latest_date(prior.title, self.today))
-        decision = report.decision(len(self.found.priors))
+        decision = report.decision(len(self.evidence.priors))
         decision.date = prior.date.isoformat() if prior.date else None
-        self.found.priors.append(decision)
+        self.evidence.priors.append(decision)
         self._flag_other_region(report)
         if not prior.text:
             decision.used, decision.reason = True, "it has no text; any image of it is read apart from today's"
         elif not report.background:
             self._read_as_earlier(report)
-            self.found.reports.append(f"{prior.title or 'Report'} ({report.date or 'undated'}): {prior.text}")
+            self.evidence.reports.append(f"{prior.title or 'Report'} ({report.date or 'undated'}): {prior.text}")
 
     def _add_pasted(self, pasted: PastedReport) -> None:
-        found, sentences = self.found, pasted.sentences
+        evidence, sentences = self.evidence, pasted.sentences
         certain = sentences[: pasted.certain]
         if certain and (report := self._screen_pasted(certain, pasted.date)).background:
             start, end = certain[0].start, certain[-1].end
-            found.history = found.history[:start] + "\n" * (end - start) + found.history[end:]
-            found.own += sentences[pasted.certain :]
+            evidence.current = evidence.current[:start] + "\n" * (end - start) + evidence.current[end:]
+            self.own += sentences[pasted.certain :]
         else:
             report = self._screen_pasted(sentences, pasted.date)
             if pasted.earlier:  # every sign in it counts, however old it is, and as today's where that is in doubt
                 self._read_as_earlier(report)
-                found.current += sentences[max(1, pasted.certain) :]
+                self.in_doubt += sentences[max(1, pasted.certain) :]
             elif report.used:  # it may well describe this very image
-                found.own += sentences
+                self.own += sentences
                 return
             else:
-                found.current += sentences
-        found.pasted.append(report.decision(len(found.pasted)))
+                self.in_doubt += sentences
+        evidence.pasted_reports.append(report.decision(len(evidence.pasted_reports)))
         self._flag_other_region(report)
 
     def _read_as_earlier(self, report: _Screened) -> None:
         segments = parse(report.text, self.specialty, self.reader).segments
-        self.found.kept += segments if report.used else []
+        self.evidence.earlier += segments if report.used else []
         signs = signs_in(report.text, segments, self.specialty)
-        self.found.flags += [report.flag(sign.field, sign.quote) for sign in signs.all]
+        self.flags += [report.flag(sign.field, sign.quote) for sign in signs.all]
 
     def _flag_other_region(self, report: _Screened) -> None:
         """A cancer counts however old the report is, and something acute unless it is background."""
@@ -139,23 +125,23 @@ class Sorter:
         quotes = {CANCER: cancer_in([*sentences, report.title])}
         if not report.background:
             quotes |= acute_in(sentences) or self._first_finding(sentences)
-        self.found.flags += [report.flag(name, quote) for name, quote in quotes.items() if quote]
+        self.flags += [report.flag(name, quote) for name, quote in quotes.items() if quote]
 
     def _flag_unfound_reports(self, history: str) -> None:
         """A report that could not be told from the history must not lose what it would have been flagged for."""
-        for segment in self.found.own:  # as in "8 mm nodule 2022, interval CT never booked"
+        for segment in self.own:  # as in "8 mm nodule 2022, interval CT never booked"
             opens_a_line = history[: segment.start][-1:] in ("", "\n")
             if opens_a_line and STUDY.search(segment.text) and (date := latest_date(segment.text[:90], self.today)):
                 self._flag_other_region(self._screen_pasted([segment], date))
-        sentences = [segment.text for segment in self.found.own]
+        sentences = [segment.text for segment in self.own]
         lately = [sentence for sentence in sentences if not LONG_AGO.search(sentence)]
         quotes = {THROMBOSIS: acute_in(lately).get(THROMBOSIS)}
-        if STUDY.search(self.found.history) and DATE.search(self.found.history):
+        if STUDY.search(self.evidence.current) and DATE.search(self.evidence.current):
             here = [self.catalog.regions[name].words for name in self.catalog.overlapping(self.region or "chest")]
             quotes |= acute_in([sentence for sentence in lately if not any(named.search(sentence) for named in here)])
         if STUDY.search(history) and (DATE.search(history) or "\n" in history):
             quotes[CANCER] = cancer_in(sentences)
-        self.found.flags += [Finding(field=name, value="yes", quote=quote) for name, quote in quotes.items() if quote]
+        self.flags += [Finding(field=name, value="yes", quote=quote) for name, quote in quotes.items() if quote]
 
     def _first_finding(self, sentences: list[str]) -> dict[str, str]:
         """The first of radiology's findings that a report asserts, but for those that are usually long-standing."""

@@ -22,7 +22,7 @@ _GIVEN = words(
     r"this(?! be| count)|that(?= s?he| i| it)|my|his|her|with|who|given|since|because|(?:al)?though|despite|but|if|when"
     r"|while|after|supposing|in an?"
 )
-_NOT_TOLD = words(r"(?:suspicious|concerning|worrying|worrisome|suggestive)(?: for| of)?|growths?")
+_NO_SIGN = words(r"(?:suspicious|concerning|worrying|worrisome|suggestive)(?: for| of)?|growths?")
 _CONDITION = words(r"if|given|since|because|(?:al)?though|despite|supposing")
 
 
@@ -38,37 +38,37 @@ def read_context(
 ) -> TextEvidence:
     """With no `reader`, only the floor of rules looks for warning signs, and the result says so.
 
-    `embed` is no longer used."""
+    `embed` is accepted as it was in earlier releases, and is never called. The `reader` has taken its place, so a
+    caller who gives only `embed` gets a history that is marked as partly read, and no reassuring answer.
+    """
     specialty = catalog.get(specialty_name)
     evidence = TextEvidence(document=parse(notes.history, specialty, reader))
-    text = Sorter(catalog, specialty, region, reader).sort(notes, evidence.document.segments)
-    own = text.own
-    if not reader and (evidence.document.segments or text.kept):
+    text = Sorter(catalog, specialty, region, reader, evidence)
+    text.sort(notes)
+    own, earlier = text.own, evidence.earlier
+    evidence.history = "\n".join(segment.text for segment in own)
+    evidence.prior_sentences = [segment.text for segment in earlier]
+    if not reader and (evidence.document.segments or earlier):
         evidence.warnings.append("The history was only partly read, by a short list of rules.")
         evidence.unreadable = PARTLY_READ
-    if foreign := next((segment for segment in own + text.current + text.kept if segment.foreign), None):
+    if foreign := next((segment for segment in own + text.in_doubt + earlier if segment.foreign), None):
         evidence.warnings.append(f'Some of the text does not seem to be in English, and was not read: "{foreign.text}"')
         evidence.unreadable = "the history is not in English, so a warning sign in it may be missed"
-    evidence.priors, evidence.pasted_reports, evidence.earlier = text.priors, text.pasted, text.kept
-    evidence.prior_sentences = [segment.text for segment in text.kept]
-    evidence.current, evidence.reports = text.history, text.reports
-    evidence.history = "\n".join(segment.text for segment in own)
+
+    signs = signs_in(notes.history, own + text.in_doubt, specialty)
+    given = [_signs_given_in(query, specialty, reader) for query in queries]
+    for sign in (sign for each in given for sign in each.emergencies):
+        signs.add(sign.field, sign.quote, emergency=True)
+    _add_flags(signs, text.flags + [sign for each in given for sign in each.red_flags])
+    evidence.red_flags, evidence.emergency_signs = signs.red_flags, signs.emergencies
+    beyond = {m.concept: segment.text for segment in reversed(own) for m in segment.of_kind("outside") if m.holds}
+    evidence.out_of_scope = [Finding(field=name, value="yes", quote=quote) for name, quote in beyond.items()]
+
     readings = {segment.text for segment in own if claims.is_claim(segment, specialty)}
     evidence.form = _form(specialty, own, readings)
-    signs = signs_in(notes.history, own + text.current, specialty)
-    asked = [_told_in(query, specialty, reader) for query in queries]
-    for sign in (sign for told in asked for sign in told.emergencies):
-        signs.add(sign.field, sign.quote, emergency=True)
-    _add_flags(signs, text.flags + [sign for told in asked for sign in told.red_flags])
-    evidence.red_flags, evidence.emergency_signs = signs.red_flags, signs.emergencies
-    outside = {m.concept: segment.text for segment in reversed(own) for m in segment.of_kind("outside") if m.holds}
-    evidence.outside = [Finding(field=name, value="yes", quote=quote) for name, quote in outside.items()]
-
+    evidence.stances = {subject.id: _stances(subject, own, earlier, specialty, False) for subject in subjects}
     alone = sum(query.yes_no and query.evidence != "history" for query in queries) == 1
-    for query, only in [*((subject, False) for subject in subjects), *((query, alone) for query in queries)]:
-        evidence.stances[query.id] = _stances(query, own, specialty, only)
-        if query.evidence != "history":
-            evidence.stances[query.id] += stances(query, text.kept, specialty, "prior")
+    evidence.stances |= {query.id: _stances(query, own, earlier, specialty, alone) for query in queries}
     for query in queries:
         _lend_to_subject(query, evidence.stances)
     _count_once(subjects, specialty, evidence.stances)
@@ -87,21 +87,23 @@ def probe_text(evidence: TextEvidence) -> str:
 
 def _form(specialty: Specialty, segments: list[Segment], readings: set[str]) -> list[Finding]:
     """An illness that someone reads from the image, such as heart failure, is a claim and no fact about the patient."""
-    told = [s for s in segments if s.text not in readings or not claims.ATTRIBUTION.search(s.text)]
+    unattributed = [s for s in segments if s.text not in readings or not claims.ATTRIBUTION.search(s.text)]
     return [
         finding
         for name, field in specialty.history_form.items()
-        for finding in forms.fill_field(specialty, name, told if field.kind == "category" else segments)
+        for finding in forms.fill_field(specialty, name, unattributed if field.kind == "category" else segments)
     ]
 
 
-def _stances(query: Query, segments: list[Segment], specialty: Specialty, alone: bool) -> list[Stance]:
+def _stances(
+    query: Query, own: list[Segment], earlier: list[Segment], specialty: Specialty, alone: bool
+) -> list[Stance]:
     """Text that answers an image question is a claim. For site and size, only a reader of the image makes claims."""
-    found = stances(query, segments, specialty, "claim" if query.evidence == "image" else "fact", alone)
+    found = stances(query, own, specialty, "claim" if query.evidence == "image" else "fact", alone)
     for stance in found if query.evidence == "both" else ():
         if any(word in stance.quote.casefold() for word in _CONSULTED) and "as shown" not in stance.quote:
             stance.origin = "claim"
-    return found
+    return found if query.evidence == "history" else found + stances(query, earlier, specialty, "prior")
 
 
 def _lend_to_subject(query: Query, found: dict[str, list[Stance]]) -> None:
@@ -123,17 +125,17 @@ def _lend_to_subject(query: Query, found: dict[str, list[Stance]]) -> None:
 def _add_flags(signs: Signs, more: list[Finding]) -> None:
     """A sign in an earlier report is a red flag. It is not today's emergency."""
     for sign in more:
-        same = [known for known in signs.emergencies + signs.red_flags if known.field == sign.field]
+        same = [known for known in signs.all if known.field == sign.field]
         if not any(
             known in signs.emergencies or known.source == sign.source or known.quote == sign.quote for known in same
         ):
             signs.red_flags.append(sign)
 
 
-def _told_in(query: Query, specialty: Specialty, reader: TextReader | None) -> Signs:
+def _signs_given_in(query: Query, specialty: Specialty, reader: TextReader | None) -> Signs:
     """What a question takes as given about the patient, as in "Is this bleeding mole cancer?".
 
-    That is what follows a word such as "with", less the finding, which is asked and not told.
+    That is what follows a word such as "with", less the finding, which is only asked about.
     """
     given = _GIVEN.search(query.text)
     own = any(query.text == template.text for template in specialty.questions.values())
@@ -143,11 +145,11 @@ def _told_in(query: Query, specialty: Specialty, reader: TextReader | None) -> S
         return Signs()
     # In "Is it benign if it has doubled?" the condition is how things stand.
     quote = re.sub(r"^(?:if|when|supposing) ", "", query.text[given.start() :].rstrip("? "), flags=re.I)
-    told = quote.lower()
-    for mention in reversed(mentions_in(told, specialty, None)):
-        told = told[: mention.start] + told[mention.end :]
-    told = " ".join(_NOT_TOLD.sub(" ", told).split())
-    signs = signs_in(told, parse(told, specialty, reader).segments, specialty)
+    text = quote.lower()
+    for mention in reversed(mentions_in(text, specialty, None)):
+        text = text[: mention.start] + text[mention.end :]
+    text = " ".join(_NO_SIGN.sub(" ", text).split())
+    signs = signs_in(text, parse(text, specialty, reader).segments, specialty)
     for sign in signs.all:
         sign.quote = quote
     return signs
@@ -156,8 +158,7 @@ def _told_in(query: Query, specialty: Specialty, reader: TextReader | None) -> S
 def _count_once(subjects: Sequence[Query], specialty: Specialty, found: dict[str, list[Stance]]) -> None:
     """ "There is an effusion" is a statement about the effusion. It is not a second one that something is abnormal."""
     for whole in subjects:
-        parts = [
-            s for s in subjects if (t := specialty.questions[s.template or ""]).finding and t.part_of == whole.template
-        ]
+        names = [name for name, part in specialty.questions.items() if part.finding and part.part_of == whole.template]
+        parts = [subject for subject in subjects if subject.template in names]
         narrower = {stance.quote for part in parts for stance in found[part.id] if stance.affirms == ["yes"]}
         found[whole.id] = [stance for stance in found[whole.id] if stance.quote not in narrower]
