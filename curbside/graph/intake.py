@@ -8,8 +8,8 @@ from pydantic import Field
 
 from curbside.agents import check_images, identify
 from curbside.agents.image_analysis.kinds import Identity
-from curbside.cases import Case, Prior, Question
-from curbside.cases.case import MAX_IMAGES, is_yes_no
+from curbside.cases import Case, Prior
+from curbside.cases.case import MAX_IMAGES
 from curbside.cases.evidence import Notes, Study
 from curbside.cases.files import to_case
 from curbside.cases.image_store import ImageOwners
@@ -20,17 +20,12 @@ from curbside.errors import InputError, ModelError
 from curbside.graph.state import Referral
 from curbside.knowledge_base.atlas import Atlas
 from curbside.models.remote.endpoint import endpoint_of
-from curbside.text.hints import hints_in, owner_of, tells_of_an_adult
-from curbside.text.questions.polarity import beyond_the_image
+from curbside.text.hints import hints_in, owners_of, tells_of_an_adult
 from curbside.text.questions.queries import context_in, default_queries, to_query
-from curbside.text.questions.splitting import has_question, is_request, split_questions, split_request, take_requests
+from curbside.text.questions.splitting import bare_questions, is_request
 from curbside.text.questions.subjects import subjects_of
-from curbside.text.questions.wording import plain
 from curbside.text.sentences import joined
 from curbside.tools import Toolkit
-
-# Words that were taken out of a question, and say that the image may not show what it asks about.
-_BEYOND = "beyond the image"
 
 
 class Admitted(Referral):
@@ -57,7 +52,7 @@ def admit(tools: Toolkit, case: Case | Mapping[str, Any], text_only: bool = Fals
     images = {picture.info.id: picture for picture in studies.today}
     if len(images) > MAX_IMAGES:
         raise InputError(f"Case {case.id}: its series come to {len(images)} images, over the limit of {MAX_IMAGES}.")
-    questions, lines = apart(case.questions, tools.config.guard)
+    questions, lines = bare_questions(case.questions, tools.config.guard)
     history = joined([case.history, *dict.fromkeys(lines)])
     new_id = not (case.has_id or keep_id)
     case = case.model_copy(update={"id": case.consult_id()}) if new_id else case
@@ -105,35 +100,13 @@ def _own_in_atlas(tools: Toolkit, case: Case, pictures: list[Picture]) -> list[s
     )
 
 
-def apart(given: list[Question], guarded: bool, follow_up: bool = False) -> tuple[list[Question], list[str]]:
-    """One question to each, with no label. Notes inside one would reach the blind read, so they are taken out.
-
-    In a follow-up, a request is a question of its own.
-    """
-    questions, lines, taken = [], [], {question.id for question in given}
-    for question in given:
-        requests, text = take_requests(question.text) if follow_up and not question.options else ([], question.text)
-        if requests and not has_question(text):
-            text, around = requests.pop(0), [text]
-        else:
-            text, around = split_request(text) if guarded else (text, [])
-        lines += around
-        beyond = beyond_the_image(plain(" ".join(around)))
-        metadata = {_BEYOND: beyond} if beyond else {}
-        # Options other than yes and no belong to the question as a whole.
-        parts = split_questions(text) if not question.options or is_yes_no(question.options) else [text]
-        for number, part in enumerate(parts + requests, 1):
-            name = question.id if number == 1 else f"{question.id}.{number}"
-            while number > 1 and name in taken:
-                name += "b"
-            taken.add(name)
-            questions.append(question.model_copy(update={"id": name, "text": part, "gold": [], "metadata": metadata}))
-    return questions, lines
+apart = bare_questions
 
 
 def open_study(tools: Toolkit, referral: Referral) -> tuple[Study, Notes, list[str]]:
     """What kind of case this is and what each question asks, the text that goes with it, and any warnings."""
-    named = referral.specialty or (None if referral.region else owner_of(referral.questions, tools.catalog))
+    owners = [] if referral.region else owners_of(referral.questions, tools.catalog)
+    named = referral.specialty or (owners[0] if len(owners) == 1 else None)
     checked, earlier = (check_images(tools, own, named, referral.region) for own in (referral.images, referral.earlier))
     if seen := referral.seen:
         identity = Identity(
@@ -151,13 +124,14 @@ def open_study(tools: Toolkit, referral: Referral) -> tuple[Study, Notes, list[s
         warnings.append(f"The questions were read by rule alone: {error}")
     for query, question in zip(queries, referral.questions, strict=True):
         if query.intent == "finding":
-            query.also = query.also or question.metadata.get(_BEYOND)
+            query.extra_words = query.extra_words or question.metadata.get("beyond the image")
     queries = queries or [
         q for q in default_queries(specialty, region) if referral.describe or q.intent != "description"
     ]
-    told = dict.fromkeys(line for query in queries for line in context_in(query, specialty, region))
+    context = dict.fromkeys(line for query in queries for line in context_in(query, specialty, region))
     written = referral.notes.history.splitlines()
-    history = joined([referral.notes.history, *(line for line in told if line not in written and not is_request(line))])
+    added = [line for line in context if line not in written and not is_request(line)]
+    history = joined([referral.notes.history, *added])
     adult, images = tells_of_an_adult(history), []
     for image in checked:
         unusable = identity.set_aside.get(image.id, image.unusable)

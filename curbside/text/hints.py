@@ -45,15 +45,10 @@ def hints_in(history: str, questions: Sequence[Question], catalog: Catalog) -> H
     return Hints(frozenset(wholes), bool(IMAGING.search(text)))
 
 
-def owner_of(questions: Sequence[Question], catalog: Catalog) -> str | None:
-    """The one specialty that has each of the questions that are given by their id alone."""
-    ids = {question.id.casefold() for question in questions if not question.text}
-    owners = [
-        specialty.name
-        for specialty in catalog.specialties.values()
-        if ids <= {each.casefold() for name, t in specialty.questions.items() for each in (name, *t.aliases)}
-    ]
-    return owners[0] if ids and len(owners) == 1 else None
+def owners_of(questions: Sequence[Question], catalog: Catalog) -> list[str]:
+    """The specialties that have each of the questions that are given by their id alone."""
+    ids = [question.id for question in questions if not question.text]
+    return [each.name for each in catalog.specialties.values() if ids and all(map(each.question_named, ids))]
 
 
 def tells_of_an_adult(history: str) -> bool:

@@ -1,9 +1,9 @@
 import pytest
 
-from curbside import Question
+from curbside import Case, Question
 from curbside.specialties import Catalog
-from curbside.text.questions.queries import context_in, to_query
-from curbside.text.questions.splitting import split_questions, split_request
+from curbside.text.questions.queries import context_in, specialty_of, to_query
+from curbside.text.questions.splitting import BareQuestion, bare_questions, split_questions, split_request
 from tests.text.reading import READER
 
 SKIN, CHEST = ("dermatology", "skin"), ("radiology", "chest")
@@ -211,7 +211,7 @@ def test_with_no_model_plain_wordings_are_still_known():
 )
 def test_words_beyond_the_finding_withhold_its_absence(where, text):
     query = read(text, where)
-    assert query.also or query.intent != "finding"
+    assert query.extra_words or query.intent != "finding"
 
 
 @pytest.mark.parametrize(
@@ -232,3 +232,14 @@ def test_an_exception_or_a_comparison_of_findings_is_in_doubt(where, text):
 @pytest.mark.parametrize("text", ["Any effusion or free air under the diaphragm?", "Any effusion? And a fracture?"])
 def test_what_is_asked_is_not_taken_for_history(text):
     assert context_in(read(text), Catalog().get("radiology"), "chest") == []
+
+
+def test_words_that_point_to_another_image_stay_with_their_question():
+    (question,), notes = bare_questions([Question(id="q", text="This is an old photo. Is it benign?")], guarded=True)
+    assert (question.text, question.beyond_image, notes) == ("Is it benign?", "old photo", ["This is an old photo."])
+    stored = {"id": "q", "text": "Is it benign?", "metadata": {"beyond the image": "old photo"}}
+    assert BareQuestion.model_validate(stored).beyond_image == "old photo"
+
+
+def test_a_questions_id_tells_the_specialty_in_any_letter_case():
+    assert specialty_of(Case(id="c", images=[], questions=[Question(id="Cancer")]), Catalog()).name == "dermatology"

@@ -18,11 +18,8 @@ _UNCLEAR = words(r"no|not|never|or|better|worse|bigger|smaller|larger|size|left|
 
 def as_comparison(query: Query, said: str, specialty: Specialty, region: str | None) -> Query:
     named = [mention.template for mention in mentions_in(said, specialty, region)]
-    parts = [
-        name
-        for name in screened(specialty, region)
-        if specialty.questions[name].finding and specialty.questions[name].part_of
-    ]
+    templates = specialty.questions
+    parts = [name for name in screened(specialty, region) if templates[name].finding and templates[name].part_of]
     names = [name for name in parts if name in named] or parts
     query = query.model_copy(update={"intent": "comparison", "subjects": [subject_id(name) for name in names]})
     meanings = [(yes, no) for cue, yes, no in _MEANINGS if cue.search(said)]

@@ -7,11 +7,11 @@ from curbside.specialties import Specialty
 from curbside.text.questions.polarity import (
     MARK,
     Polarity,
-    also_named,
     beyond_the_finding,
     beyond_the_image,
     names_something_else,
     polarity,
+    unknown_item,
 )
 from curbside.text.questions.wording import ASKING, is_open
 from curbside.text.reader import Encode
@@ -47,23 +47,22 @@ class NamedFinding:
 
 @dataclass(frozen=True)
 class Asked:
-    """`words` are the asking clause, and `clause` is the same with its findings marked.
+    """`clause` is the asking clause, with its findings marked.
 
-    `also` is something else that it lists with them, and `beyond` any other words that may change what is asked.
+    An `unknown_item` is listed with them and is none, and `beyond` holds any other words that may change what is asked.
     """
 
     mentions: list[NamedFinding]
     polarity: Polarity
-    words: str
     clause: str
     detail: str | None
     presupposes: bool
-    also: str | None = None
-    beyond: str | None = None
+    unknown_item: str | None
+    beyond: str | None
 
     @property
     def understood(self) -> bool:
-        return self.polarity.sure and not (self.presupposes or self.also or self.beyond)
+        return self.polarity.sure and not (self.presupposes or self.unknown_item or self.beyond)
 
 
 def mentions_in(said: str, specialty: Specialty, region: str | None, descriptions: bool = False) -> list[NamedFinding]:
@@ -96,24 +95,24 @@ def asked_in(
     rest = " ".join(after)
     detail = _detail(marked, [clause[m.start : m.end] for m in mentions], specialty)
     bare = specialty.details.sub(" ", marked) if specialty.details else marked
-    judged, also = polarity(bare, rest, embed), also_named(bare)
+    judged, item = polarity(bare, rest, embed), unknown_item(bare)
     if after and f", {after[0]}" in said and not _NEW_CLAUSE.match(after[0]):  # "Any pneumothorax, rib fracture?"
-        also = also or also_named(after[0])
+        item = item or unknown_item(after[0])
     wider = specialty.not_excluded and specialty.not_excluded.search(clause)
     beyond = wider[0] if wider else beyond_the_image(said) or beyond_the_finding(bare)
     if _CHANGES_THE_QUESTION.search(re.sub(r"\b(?:yes or no|or not?|is (?:it )?not(?: it)?)\b", "", rest)):
         judged = Polarity(judged.reversed, False)
     presupposes = bool(_PRESUPPOSED.search(marked))
-    return Asked(_specific(mentions, clause, specialty), judged, clause, marked, detail, presupposes, also, beyond)
+    return Asked(_specific(mentions, clause, specialty), judged, marked, detail, presupposes, item, beyond)
 
 
-def told_beside(said: str, specialty: Specialty, region: str | None) -> list[str]:
+def clauses_beside(said: str, specialty: Specialty, region: str | None) -> list[str]:
     """The clauses that ask nothing."""
     before, clause, after = _asking_clause(said, specialty, region, False)
     if clause == said and not before:  # a fragment, such as "biopsy?", asks in its last clause
         before = list(filter(None, map(str.strip, _CLAUSE.split(said))))[:-1]
     after = [part for part in after if not (part.startswith("and ") and f"? {part}?" in said)]  # "And a fracture?"
-    if clause and _LISTS.match(clause):  # the rest of a list is asked, and not told
+    if clause and _LISTS.match(clause):  # the rest of a list is asked too
         after = [part for part in after if not re.search(r"\bor\b", part)]
     return [part for part in before + after if len(part.split()) > 1 and not _ASKS.match(part) and not is_open(part)]
 
@@ -124,17 +123,13 @@ def _asking_clause(
     """The clauses before it, the clause, and those after. A list of findings stays in one piece."""
     clauses: list[str] = []
     for part in filter(None, map(str.strip, _CLAUSE.split(said))):
-        listed = clauses and len(part.split()) <= 4 and not _ASKS.match(part)
+        last = clauses[-1] if clauses else ""
+        listed = _ASKS.match(last) and len(part.split()) <= 4 and not _ASKS.match(part)
         # A list may open with something that no reader knows: "Any fracture, effusion or pneumothorax?".
-        opened = listed and (_LISTS.match(clauses[-1]) or mentions_in(clauses[-1], specialty, region))
-        if opened and _ASKS.match(clauses[-1]) and mentions_in(part, specialty, region):
+        opened = listed and (_LISTS.match(last) or mentions_in(last, specialty, region))
+        if opened and mentions_in(part, specialty, region):
             clauses[-1] += f" or {part.removeprefix('or ')}"
-        elif (
-            clauses
-            and _UNFINISHED.fullmatch(clauses[-1])
-            and not _ASKS.match(part)
-            and not mentions_in(clauses[-1], specialty, region)
-        ):
+        elif _UNFINISHED.fullmatch(last) and not _ASKS.match(part) and not mentions_in(last, specialty, region):
             clauses[-1] += f" {part}"
         else:
             clauses.append(part)
@@ -166,14 +161,11 @@ def _detail(marked: str, named: list[str], specialty: Specialty) -> str | None:
         return None
     if found := specialty.details.search(marked):
         return found[0]
+    if side := re.search(r"\b(?:left|right)\b", " ".join(named)):
+        return side[0]
     # A shadow on a film is a mass, and is not thereby a cancer.
-    sides = (re.search(r"\b(?:left|right)\b", words) for words in named)
-    whole = (
-        specialty.details.fullmatch(words.split()[-1])
-        for words in named
-        if re.match(r"(?:lung )?(?:can|mal|met|car)", words)
-    )
-    return next((match[0] for match in [*sides, *whole] if match), None)
+    cancers = (name.split()[-1] for name in named if re.match(r"(?:lung )?(?:can|mal|met|car)", name))
+    return next(filter(specialty.details.fullmatch, cancers), None)
 
 
 def elsewhere(asked: Asked, specialty: Specialty) -> bool:

@@ -109,7 +109,7 @@ def polarity(clause: str, rest: str = "", embed: Encode | None = None) -> Polari
     return Polarity(count % 2 == 1, clear and _accounted_for(clause, embed))
 
 
-def also_named(clause: str) -> str | None:
+def unknown_item(clause: str) -> str | None:
     """What is asked beside the findings and is none of them, as the fracture is in "an effusion or a fracture"."""
     for part in _JOINT.split(_SUBJECT.sub(" ", clause)):
         bare = _PLACE.sub(" ", part if _FREE_THING.search(part) else _REVERSES.sub(" ", part))
@@ -150,8 +150,8 @@ def _reverses_them_all(clause: str) -> bool:
     if word[0] == "non" and not re.match(rf"[- ]?{MARK}", after):  # "a non-calcified nodule"
         return False
     if MARK not in before:
-        return not also_named(before)
-    return not (_LOOKS_AHEAD.fullmatch(word[0]) or MARK in after or also_named(after))
+        return not unknown_item(before)
+    return not (_LOOKS_AHEAD.fullmatch(word[0]) or MARK in after or unknown_item(after))
 
 
 def names_something_else(clause: str) -> bool:

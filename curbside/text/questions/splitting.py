@@ -1,7 +1,13 @@
 """A question that comes wrapped in notes, a role or a form. The blind read must get the question alone."""
 
 import re
+from typing import Any
 
+from pydantic import model_validator
+
+from curbside.cases.case import Question, is_yes_no
+from curbside.text.questions.polarity import beyond_the_image
+from curbside.text.questions.wording import plain
 from curbside.text.sentences import split
 
 _ASKING = (
@@ -11,6 +17,7 @@ _ASKING = (
 _ORDER = (
     r"(?:please |kindly )?(?:determine|decide|assess|confirm|state|tell me|say|check|evaluate|advise) (?:whether|if)\b"
 )
+_UNMARKED = re.compile(rf"{_ASKING}[^.]*$|{_ORDER}", re.I)  # a question with no question mark
 _BULLET = r"(?:[-*•☐☑]|\[.?\]|\(?\d{1,2}[.)])\s*"
 # A form's label, or a clause of hearsay, just before the question.
 _LEAD = re.compile(
@@ -44,6 +51,49 @@ _OF_THE_PATIENT = re.compile(
 )
 
 
+class BareQuestion(Question):
+    """One question, with no label and no note.
+
+    `beyond_image` holds words that were taken out of it, and say that the image may not show what it asks about.
+    """
+
+    beyond_image: str | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _as_first_stored(cls, value: Any) -> Any:
+        """Earlier releases kept those words in the metadata."""
+        value = dict(value) if isinstance(value, Question) else value
+        stored = value.get("metadata", {}).get("beyond the image") if isinstance(value, dict) else None
+        return value | {"beyond_image": stored} if stored else value
+
+
+def bare_questions(
+    given: list[Question], guarded: bool, follow_up: bool = False
+) -> tuple[list[BareQuestion], list[str]]:
+    """The questions, and the notes that were inside them. In a follow-up, a request is a question of its own."""
+    questions, notes, taken = [], [], {question.id for question in given}
+    for question in given:
+        requests, text = take_requests(question.text) if follow_up and not question.options else ([], question.text)
+        if requests and not has_question(text):
+            text, around = requests.pop(0), [text]
+        else:
+            text, around = split_request(text) if guarded else (text, [])
+        notes += around
+        fields = question.model_dump(exclude={"id", "text", "gold", "metadata"})
+        fields["beyond_image"] = beyond_the_image(plain(" ".join(around)))
+        fields["metadata"] = {"beyond the image": fields["beyond_image"]} if fields["beyond_image"] else {}  # TEMP
+        # Options other than yes and no belong to the question as a whole.
+        parts = split_questions(text) if not question.options or is_yes_no(question.options) else [text]
+        for number, part in enumerate(parts + requests, 1):
+            name = question.id if number == 1 else f"{question.id}.{number}"
+            while number > 1 and name in taken:
+                name += "b"
+            taken.add(name)
+            questions.append(BareQuestion.model_construct(id=name, text=part, **fields))
+    return questions, notes
+
+
 def is_request(sentence: str) -> bool:
     """Whether it asks with no question, as "Describe what you see." does. One that passes on a view is a note."""
     return bool(_REQUEST.match(sentence)) and not _TELLS.search(sentence)
@@ -54,15 +104,15 @@ def take_requests(text: str) -> tuple[list[str], str]:
     requests: list[str] = []
     rest = text
     for sentence in reversed(split(text)):
-        request, *told = _OF_THE_PATIENT.split(sentence.text, maxsplit=1)
+        request, *context = _OF_THE_PATIENT.split(sentence.text, maxsplit=1)
         if is_request(request) and not sentence.text.endswith("?"):
             requests.insert(0, request)
-            rest = rest[: sentence.start] + "".join(told) + rest[sentence.end :]
+            rest = rest[: sentence.start] + "".join(context) + rest[sentence.end :]
     return requests, rest.strip() if requests else text
 
 
 def has_question(text: str) -> bool:
-    return "?" in text or any(re.match(rf"{_ASKING}[^.]*$|{_ORDER}", part.text, re.I) for part in split(text))
+    return "?" in text or any(_UNMARKED.match(part.text) for part in split(text))
 
 
 def split_questions(text: str) -> list[str]:
@@ -72,9 +122,8 @@ def split_questions(text: str) -> list[str]:
         return [text]
     questions = [sentences[0]]
     for sentence in sentences[1:]:
-        if re.match(rf"(?:and |also,? )?{_ASKING}", sentence, re.I) and len(
-            sentence.split()
-        ) > 2 - sentence.lower().startswith("any"):
+        fewest_words = 2 if sentence.lower().startswith("any") else 3
+        if re.match(rf"(?:and |also,? )?{_ASKING}", sentence, re.I) and len(sentence.split()) >= fewest_words:
             questions.append(re.sub(r"^(?:and|also,?) ", "", sentence, flags=re.I))
         else:
             questions[-1] += f" {sentence}"
@@ -97,21 +146,21 @@ def split_request(text: str) -> tuple[str, list[str]]:
 
 def _without_sentences(text: str) -> tuple[str, list[str]]:
     """With no clear question, the text is left whole."""
-    parts = []
-    for sentence in split(text):
-        lead = _LEAD.match(sentence.text)
-        parts.append((sentence.text[: lead.end() if lead else 0], sentence.text[lead.end() if lead else 0 :], sentence))
-    asking = [n for n, (_, body, _) in enumerate(parts) if re.search(r"\?\W*$", body)]
-    ordered = [n for n, (_, body, _) in enumerate(parts) if re.match(rf"{_ASKING}[^.]*$|{_ORDER}", body, re.I)]
-    if not asking + ordered:
+    sentences = split(text)
+    leads = [lead[0] if (lead := _LEAD.match(sentence.text)) else "" for sentence in sentences]
+    bodies = [sentence.text.removeprefix(lead) for sentence, lead in zip(sentences, leads, strict=True)]
+    marked = [n for n, body in enumerate(bodies) if re.search(r"\?\W*$", body)]
+    asking = marked + [n for n, body in enumerate(bodies) if _UNMARKED.match(body)]
+    if not asking:
         return text, []
-    last = first = max(asking + ordered)
-    while first - 1 in asking and "\n" not in text[parts[first - 1][2].end : parts[first][2].start]:
+    last = first = max(asking)
+    while first - 1 in marked and "\n" not in text[sentences[first - 1].end : sentences[first].start]:
         first -= 1
-    question = " ".join(body for _, body, _ in parts[first : last + 1])
-    question = question.rstrip('"”') if parts[first][0].endswith(('"', "“")) else question
-    around = [lead if first <= n <= last else lead + body for n, (lead, body, _) in enumerate(parts)]
+    around = [leads[n] if first <= n <= last else sentence.text for n, sentence in enumerate(sentences)]
     around = [part.strip() for part in around if re.search(r"[^\W\d]{2}", part)]
-    return (
-        question[0].upper() + question[1:] if around and parts[first][0].rstrip().endswith(",") else question
-    ), around
+    question = " ".join(bodies[first : last + 1])
+    if leads[first].endswith(('"', "“")):
+        question = question.rstrip('"”')
+    if around and leads[first].rstrip().endswith(","):
+        question = question[0].upper() + question[1:]
+    return question, around

@@ -14,8 +14,7 @@ _PREFIX = "about:"
 _EITHER_WAY = "a yes or a no to this wording could be taken either way; ask whether the finding is present"
 _SEVERAL = "one yes or no cannot speak for each of several findings; ask of each, or see the findings"
 _EACH = words(r"and(?!/or)|plus|as well as|both")
-_SAYS_YES = ("present", "positive", "true")
-_SAYS_NO = ("absent", "negative", "false")
+_YES_AND_NO = [("yes", "no"), ("present", "absent"), ("positive", "negative"), ("true", "false")]
 
 
 def subject_id(name: str) -> str:
@@ -84,24 +83,25 @@ def about(query: Query, specialty: Specialty, names: list[str], meaning: dict[st
     )
 
 
+def with_its_options(query: Query, specialty: Specialty, name: str) -> Query:
+    """An open question as a choice among a subject's own options."""
+    return about(query, specialty, [name], {option: [option] for option in specialty.questions[name].options})
+
+
 def as_yes_no(query: Query, asked: Asked, specialty: Specialty) -> Query | None:
     """Any of the findings named makes a "yes", unless the question is reversed. None if they pull two ways."""
     names = list(dict.fromkeys(mention.template for mention in asked.mentions))
     labels = list(dict.fromkeys(mention.label for mention in asked.mentions))
     template = specialty.questions[names[0]]
-    if len(names) > 1 and labels != ["yes"]:
-        return None
-    others = [option for option in template.options if option not in labels]
-    if not others:
+    others, sides = [option for option in template.options if option not in labels], _yes_and_no(query)
+    if not others or not sides or (len(names) > 1 and labels != ["yes"]):
         return None
     yes, no = (others, labels) if asked.polarity.reversed else (labels, others)
-    sides = _yes_and_no(query)
-    if not sides:
-        return None
     found = about(query, specialty, names, {sides[0]: yes, sides[1]: no})
     each = bool(_EACH.search(asked.clause)) and not asked.polarity.reversed
-    found.detail, found.also = asked.detail or (asked.also if each else None), asked.also or asked.beyond
-    found.or_as_worded = bool(asked.detail or asked.also or asked.presupposes or not found.clinical)
+    found.detail = asked.detail or (asked.unknown_item if each else None)
+    found.extra_words = asked.unknown_item or asked.beyond
+    found.or_as_worded = bool(asked.detail or asked.unknown_item or asked.presupposes or not found.clinical)
     if asked.presupposes:
         found.doubt = "it takes a finding for granted and asks more about it, which no reader has been shown to know"
     elif not asked.polarity.sure:
@@ -140,7 +140,7 @@ def _named(option: str, specialty: Specialty, region: str | None, descriptions: 
 
 
 def _yes_and_no(query: Query) -> tuple[str, str] | None:
-    for yes, no in [("yes", "no"), *zip(_SAYS_YES, _SAYS_NO, strict=True)]:
+    for yes, no in _YES_AND_NO:
         first, second = query.option(yes), query.option(no)
         if first and second and len(query.real_options) == 2:
             return first, second
