@@ -1,9 +1,9 @@
 """What the agents hand each other. All of it is plain JSON, and none of it holds a gold label."""
 
-from collections.abc import Sequence
-from typing import Literal
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal, Self
 
-from pydantic import BaseModel
+from pydantic import BaseModel, ConfigDict, Field
 from pydantic.json_schema import SkipJsonSchema
 
 from curbside.cases.case import NOT_MENTIONED, EvidenceKind, Prior, is_yes_no
@@ -14,6 +14,7 @@ from curbside.cases.results import (
     Finding,
     Hypothesis,
     ImageInfo,
+    ImageRegion,
     Intent,
     OperatingPoint,
     PriorDecision,
@@ -21,7 +22,6 @@ from curbside.cases.results import (
     ProbeScore,
     Reading,
     Record,
-    Region,
     Trial,
     Urgency,
     Vote,
@@ -34,7 +34,21 @@ Standing = Literal["passed", "unmeasured", "failed"]
 Request = Literal["draft", "differential", "ask", "next_step", "why", "reassure"]
 
 
-class Query(BaseModel):
+class Renamed(BaseModel):
+    """A field that was renamed has its first name as an alias. Traces and checkpoints store it under that."""
+
+    model_config = ConfigDict(validate_by_name=True, serialize_by_alias=True)
+
+    def model_copy(self, *, update: Mapping[str, Any] | None = None, deep: bool = False) -> Self:
+        names = {field.alias: name for name, field in type(self).model_fields.items() if field.alias}
+        return super().model_copy(update={names.get(key, key): new for key, new in (update or {}).items()}, deep=deep)
+
+
+def released_name_of(field: str) -> Any:
+    return property(lambda self: getattr(self, field), lambda self, value: setattr(self, field, value))
+
+
+class Query(Renamed):
     """A question made ready for the agents. With no options it is open-ended.
 
     A question on a known finding is not read as worded. Its `subjects` are the ids of the specialty's own questions
@@ -42,7 +56,7 @@ class Query(BaseModel):
     `or_as_worded`, the panel gets the user's words if no other reader takes the subject.
 
     `worrying` options are those known not to reassure. A `doubt` withholds any answer, and a `detail` (a side, a
-    size) withholds "present". `also` holds words that may ask about more than the finding, and withholds "absent".
+    size) withholds "present". `extra_words` may ask about more than the finding, and withhold "absent".
     A management question with `urgency` is answered by an impression at least that urgent.
     For a comparison, `changes` gives the kinds of change that each option stands for.
     """
@@ -64,12 +78,14 @@ class Query(BaseModel):
     worrying: SkipJsonSchema[list[str]] = []
     doubt: SkipJsonSchema[str | None] = None
     detail: SkipJsonSchema[str | None] = None
-    also: SkipJsonSchema[str | None] = None
+    extra_words: SkipJsonSchema[str | None] = Field(default=None, alias="also")
     urgency: SkipJsonSchema[Urgency | None] = None
     changes: SkipJsonSchema[dict[str, list[str]]] = {}
     drafts: SkipJsonSchema[list[str]] = []
     request: SkipJsonSchema[Request | None] = None
     intents: SkipJsonSchema[list[Intent]] = []
+
+    also = released_name_of("extra_words")  # type: ignore[pydantic-field]
 
     @property
     def clinical(self) -> bool:
@@ -82,7 +98,7 @@ class Query(BaseModel):
     @property
     def plain(self) -> bool:
         """Whether it asks about its subjects and nothing more."""
-        return not (self.doubt or self.detail or self.also)
+        return not (self.doubt or self.detail or self.extra_words)
 
     @property
     def asks_for_a_differential(self) -> bool:
@@ -125,7 +141,7 @@ class Query(BaseModel):
     def as_worded(self) -> "Query":
         """The question by itself, with no subject to stand in for it."""
         changes: dict[str, object] = {"subjects": [], "meaning": {}}
-        changes |= dict.fromkeys(["doubt", "detail", "also", "template"])
+        changes |= dict.fromkeys(["doubt", "detail", "extra_words", "template"])
         if self.intent == "diagnosis" and self.or_as_worded:  # the options were the subject's, and not the user's
             changes |= {"options": [], "worrying": []}
         return self.model_copy(update=changes)
@@ -169,8 +185,12 @@ class Study(BaseModel):
         return self.subjects + [query.as_worded() if query.subjects else query for query in self.queries]
 
     @property
+    def usable_images(self) -> list[ImageInfo]:
+        return [image for image in self.images if not image.unusable]
+
+    @property
     def usable(self) -> list[str]:
-        return [image.id for image in self.images if not image.unusable]
+        return [image.id for image in self.usable_images]
 
 
 class Notes(BaseModel):
@@ -200,13 +220,13 @@ def standing(record: Record | None, min_auroc: float) -> Standing:
     return "passed" if record.low >= min_auroc and takes_most else "failed"
 
 
-class Read(BaseModel):
+class Read(Renamed):
     """One source's probabilities for a question. In a multi-answer question each option has its own.
 
     A calibrated read has conformal `floors`: an option stays in the answer set at or above its own. With several
     answers, an option's "no" stays at or below its ceiling. `shift` is a history probe's pull, in log-odds.
     `skipped` counts the images that the reader declined while it read others. A probe that declines every image may
-    still give a `declined_leaning`. A read that is made of one says why in `outside`, and can never be an answer.
+    still give a `declined_leaning`. A read that is made of one says why it is `out_of_distribution`, and is no answer.
     A `local` read is calibrated to the user's own patients, or to their prevalence. A `written` one is a reasoner's,
     with the confidence that it `stated`. Where a probe's read stands, the reasoner's is kept as its `second`.
     """
@@ -227,8 +247,8 @@ class Read(BaseModel):
     cap_share: float = 1.0
     record: Record | None = None
     skipped: int = 0
-    regions: list[Region] = []
-    outside: str | None = None
+    regions: list[ImageRegion] = []
+    out_of_distribution: str | None = Field(default=None, alias="outside")
     declined_leaning: Probabilities = {}
     operating_point: OperatingPoint | None = None
     local: bool = False
@@ -236,8 +256,10 @@ class Read(BaseModel):
     meaning: Meaning = ""
     second: "Read | None" = None
 
+    outside = released_name_of("out_of_distribution")  # type: ignore[pydantic-field]
+
     def standing(self, min_auroc: float) -> Standing:
-        return "failed" if self.outside else standing(self.record, min_auroc)
+        return "failed" if self.out_of_distribution else standing(self.record, min_auroc)
 
     @property
     def probed(self) -> bool:
@@ -263,11 +285,11 @@ class Stance(BaseModel):
     certain: bool = True
 
 
-class TextEvidence(BaseModel):
+class TextEvidence(Renamed):
     """`history` is the case's own text, without the earlier reports that were pasted into it.
 
     `unreadable` says why no reassuring answer may stand, such as that the text may hold warning signs that were missed.
-    `outside` holds what the history tells of that the specialty's readers do not know, such as a rash.
+    `out_of_scope` holds what the history tells of that the specialty's readers do not know, such as a rash.
     A reasoner is given the `current` text and the `reports`, which leave out the background. It writes the `facts`,
     and lists as `unrelated` the ids of the questions on which no warning sign bears.
     The `document` is the whole history as it was parsed, and `earlier` holds the priors' segments that were kept.
@@ -280,7 +302,7 @@ class TextEvidence(BaseModel):
     red_flags: list[Finding] = []
     emergency_signs: list[Finding] = []
     unreadable: str | None = None
-    outside: list[Finding] = []
+    out_of_scope: list[Finding] = Field(default=[], alias="outside")
     current: str = ""
     reports: list[str] = []
     facts: list[str] = []
@@ -294,6 +316,8 @@ class TextEvidence(BaseModel):
     stances: dict[str, list[Stance]] = {}
     probed: dict[str, Read] = {}
     warnings: list[str] = []
+
+    outside = released_name_of("out_of_scope")  # type: ignore[pydantic-field]
 
     def segments(self, quotes: Sequence[str]) -> list[Segment]:
         """The segments with these words. A reasoner's own quote has no mentions."""

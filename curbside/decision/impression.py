@@ -33,7 +33,7 @@ def impression(case: Assessment, second: SecondRead) -> Impression:
 def _priority(case: Assessment) -> float:
     """The greatest chance of a finding, moved halfway to 1 by a worry that the image's read does not hold."""
     read = [finding for finding in case.graded + case.ungraded if not finding.verdict.read.written]
-    declined = [finding for finding in case.findings.values() if finding.verdict.read.outside]
+    declined = [finding for finding in case.findings.values() if finding.verdict.read.out_of_distribution]
     chances = [max(finding.chance, finding.blind_chance) for finding in read or declined]
     chance = max(chances + [each.seen.probability or 0.5 for each in case.reasoner_findings], default=0)
     worried = not read or case.having("sign", "reported", "conflict", "unread", "out_of_scope", "raised", "fault")

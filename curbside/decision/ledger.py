@@ -2,9 +2,19 @@
 
 from typing import Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, Field
 
-from curbside.cases.evidence import Literature, Opinion, Query, Read, Stance, Study, TextEvidence
+from curbside.cases.evidence import (
+    Literature,
+    Opinion,
+    Query,
+    Read,
+    Renamed,
+    Stance,
+    Study,
+    TextEvidence,
+    released_name_of,
+)
 from curbside.cases.faults import image_notes
 from curbside.cases.results import Finding, Hypothesis, Probabilities, Urgency
 from curbside.cases.written import Look, SecondLook, Synthesis
@@ -12,8 +22,6 @@ from curbside.cases.written import Look, SecondLook, Synthesis
 Source = Literal["description", "facts", "prior", "literature", "unplaced", "reasoner"]
 # The source of the read of a history that does not mention what was asked.
 SILENCE = "silence"
-# A field that has been renamed is stored under its first name, so that traces and checkpoints keep one format.
-_STORED_BY_ALIAS = ConfigDict(validate_by_name=True, serialize_by_alias=True)
 
 
 class Shift(BaseModel):
@@ -38,15 +46,13 @@ class Remark(BaseModel):
     urgency: Urgency = "routine"
 
 
-class Entry(BaseModel):
+class Entry(Renamed):
     """The evidence on one question as it was read.
 
     An `unblinded` read has seen the text. It is the only one for a question on the history or for a case with no
     image, and it stands alone where the guard is off. `earlier` is the read of an earlier image, and `closer` is
     re-analysis's. `unstable` says that the blind read moved in an experiment that used none of the case's text.
     """
-
-    model_config = _STORED_BY_ALIAS
 
     query: Query
     blind: Read | None = None
@@ -63,20 +69,18 @@ class Entry(BaseModel):
     critique: str = ""
     warnings: list[str] = []
 
-    @property
-    def told(self) -> Read | None:
-        """The released name of `unblinded`."""
-        return self.unblinded
+    told = released_name_of("unblinded")  # type: ignore[pydantic-field]
 
-    @told.setter
-    def told(self, read: Read | None) -> None:
-        self.unblinded = read
+    @property
+    def reasoners_read(self) -> Read | None:
+        """Its blind read, whether that stands or a probe's does."""
+        return self.blind and (self.blind if self.blind.written else self.blind.second)
 
     def said_by(self, *origins: str) -> list[Stance]:
         return [stance for stance in self.stances if stance.origin in origins]
 
 
-class Ledger(BaseModel):
+class Ledger(Renamed):
     """`entries` are by the id of the question that was read: a subject, or a user's question as it is worded.
 
     `unread_images` say why each image that was given was not read, and `unread_text` the same of the history.
@@ -85,8 +89,6 @@ class Ledger(BaseModel):
     A reasoner adds its blind `look`, its `synthesis`, and its `opinions`, which are by the id of the user's question.
     It has judged that no warning sign bears on the `unrelated` questions.
     """
-
-    model_config = _STORED_BY_ALIAS
 
     questions: list[Query] = []
     entries: dict[str, Entry] = {}
@@ -128,7 +130,7 @@ class Ledger(BaseModel):
             emergency_signs=text.emergency_signs,
             unrelated=text.unrelated,
             unread_text=text.unreadable,
-            outside=text.outside,
+            out_of_scope=text.out_of_scope,
             prior_sentences=[sentence for sentence in text.prior_sentences if sentence not in text.history],
             region=study.region,
             history=text.history,

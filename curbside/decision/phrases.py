@@ -10,8 +10,12 @@ def with_details(name: str, *details: str) -> str:
     return f"{name} ({', '.join(filter(None, details))})" if any(details) else name
 
 
+def capital(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
 def sentence(text: str) -> str:
-    return text[0].upper() + text[1:] + ("" if text.endswith((".", "?", '."', '?"', '!"')) else ".")
+    return capital(text) + ("" if text.endswith((".", "?", '."', '?"', '!"')) else ".")
 
 
 def sentences(parts: list[str]) -> str:

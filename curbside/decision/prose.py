@@ -7,8 +7,8 @@ from curbside.decision.standing import has_failed
 from curbside.decision.weighing import Weighed
 
 MARK = "The reasoner (a model, not validated"
-# In a stored result, only its id tells the row of a reasoner's own finding.
-OWN_ROW = "reasoner:"
+# A stored result has only these to tell the row of a reasoner's own finding, and its second read of a probe's.
+OWN_ROW, SECOND_READ = "reasoner:", "The reasoner"
 
 
 def summary(case: Assessment) -> list[str]:
@@ -86,7 +86,7 @@ def second_read(case: Assessment, names: list[str]) -> str:
         if second and (finding.state == "open" or finding.readers_differ):
             stated = f" ({percent(second.read.stated)} sure)" if second.read.stated else ""
             said.append(f"{'sees' if second.leaning == ['yes'] else 'does not see'} {finding.title}{stated}")
-    return f"The reasoner {listed(said)}" if said else ""
+    return f"{SECOND_READ} {listed(said)}" if said else ""
 
 
 def withheld_read(answer: Answer, verdict: Weighed) -> str:

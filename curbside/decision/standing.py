@@ -14,7 +14,12 @@ def has_failed(read: Read, config: Config) -> bool:
 
 def is_allowed(read: Read, config: Config) -> bool:
     """The settings may give a voice to a reader that has failed, but never on an image that it declined."""
-    return not has_failed(read, config) or (config.allow_failed_readers and not read.outside)
+    return not has_failed(read, config) or (config.allow_failed_readers and not read.out_of_distribution)
+
+
+def outranks(read: Read, other: Read, config: Config) -> bool:
+    order = ["failed", "unmeasured", "passed"]
+    return order.index(read.standing(config.min_auroc)) > order.index(other.standing(config.min_auroc))
 
 
 def settles(read: Read | None, config: Config) -> bool:

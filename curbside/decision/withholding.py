@@ -92,12 +92,12 @@ def _wrong_kind(asked: Proposal) -> str | None:
 
 def _reader_declined(asked: Proposal) -> str | None:
     read = asked.verdict.read
-    if not read.outside:
+    if not read.out_of_distribution:
         return None
     if faults := asked.case.having("fault"):
         return f"{read.source} declined, and {faults[0].reason}. {FAULTS[faults[0].name].remedy.rstrip('.')}"
     return (
-        f"{read.source} declined, because {read.outside}. A clinician's read would help, "
+        f"{read.source} declined, because {read.out_of_distribution}. A clinician's read would help, "
         "as would a probe fitted on images like this one"
     )
 
@@ -196,8 +196,8 @@ def _unsure(asked: Proposal) -> str | None:
 
 
 def _wording_goes_beyond(asked: Proposal) -> str | None:
-    if asked.query.also and not asked.worries:
-        return f'its wording goes beyond what a reader has been shown to know ("{asked.query.also}")'
+    if asked.query.extra_words and not asked.worries:
+        return f'its wording goes beyond what a reader has been shown to know ("{asked.query.extra_words}")'
     return None
 
 

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from curbside import Config, Question
 from curbside.cases.evidence import Opinion, Read
 from curbside.cases.results import Finding, OperatingPoint, Record
-from curbside.cases.written import Look, Sighting, Suggestion, Synthesis
+from curbside.cases.written import BlindFinding, Look, Suggestion, Synthesis
 from curbside.decision import Entry, Ledger, decide
 from curbside.specialties import Catalog
 from curbside.text.questions.queries import to_query
@@ -39,7 +39,7 @@ def ledger_of(reads, **more):
 
 
 sightings = st.builds(
-    Sighting,
+    BlindFinding,
     name=st.sampled_from(["free gas", "hiatal hernia", "wide mediastinum"]),
     probability=st.none() | st.floats(0.01, 1),
     critical=st.booleans(),
