@@ -23,18 +23,8 @@ def add_case(tools: Toolkit, atlas: Atlas, case: Case, collection: str) -> int:
     specialty, labels = specialty_of(case, tools.catalog), _labels(tools, case)
     pictures = [p for image in case.images for p in read_images(image) if not p.info.unusable] if labels else []
     for picture in pictures:
-        vector, look = _vector(tools, picture), perceptual_hash(picture.image)
-        atlas.add(
-            tools.images.add(picture).id,
-            case.id,
-            case.patient_id,
-            collection,
-            specialty.name,
-            labels,
-            _encoder(tools),
-            vector,
-            look,
-        )
+        image, vector, look = tools.images.add(picture).id, _vector(tools, picture), perceptual_hash(picture.image)
+        atlas.add(image, case.id, case.patient_id, collection, specialty.name, labels, _encoder(tools), vector, look)
     return len(pictures)
 
 
@@ -57,15 +47,11 @@ def _labels(tools: Toolkit, case: Case) -> list[str]:
     """What is present, or if nothing is, what is absent."""
     specialty, present, absent = specialty_of(case, tools.catalog), [], []
     for question, query in zip(case.questions, queries_of(case, tools.catalog), strict=False):
-        template = specialty.questions.get(query.template or "")
-        if template and template.finding and question.gold == ["no"]:
+        template, gold = specialty.questions.get(query.template or ""), ", ".join(question.gold)
+        if template and template.finding and gold == "no":
             absent.append(f"no {template.finding}")
-        elif template and template.finding and question.gold:
-            present.append(template.finding)
-        elif question.gold:
-            present.append(
-                ", ".join(question.gold)
-                if template and not query.yes_no
-                else f"{query.text} {', '.join(question.gold)}"
-            )
+        elif template and gold and (template.finding or not query.yes_no):
+            present.append(template.finding or gold)
+        elif gold:
+            present.append(f"{query.text} {gold}")
     return present or absent[:3]

@@ -1,12 +1,12 @@
 """The tools of one configuration."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from langchain_core.tools import BaseTool
+from langchain_core.tools import BaseTool, StructuredTool
 
 from curbside.cases.evidence import Query, Read
 from curbside.cases.image_store import ImageStore
@@ -32,12 +32,9 @@ from curbside.storage import digest
 from curbside.text.parsing import parse
 from curbside.text.reader import SHIPPED, TextReader, read_card
 from curbside.text.signs import Signs, signs_in
-from curbside.tools.checking import checking_tools
-from curbside.tools.ensemble import ensemble_tool
-from curbside.tools.knowledge import knowledge_tool
-from curbside.tools.looking import looking_tools
+from curbside.tools.imaging import ImageTools
 from curbside.tools.perturbations import perturbation_tools
-from curbside.tools.probe_score import probe_tool
+from curbside.tools.reading import ReadingTools
 
 
 class Toolkit:
@@ -52,13 +49,11 @@ class Toolkit:
         self.probes = ProbeStore(self.config)
         self.features = Features(self.models)
         self.panel, self.specialists = PanelReader(self.models), Specialists(self.probes, self.features)
-        tools = [
-            ensemble_tool(self.models, self.images),
-            probe_tool(self.specialists, self.images, self.catalog),
-            knowledge_tool(self.knowledge),
-            *looking_tools(self.images),
-            *checking_tools(self.images, self.config),
-        ]
+        reading = ReadingTools(self.images, self.catalog, self.models, self.specialists, self.knowledge)
+        imaging = ImageTools(self.images, self.config.device)
+        functions: list[Callable[..., Any]] = [reading.ensemble_predict, reading.probe_score, reading.search_knowledge]
+        functions += [imaging.zoom_image, imaging.perturb_image, imaging.check_image, imaging.repair_image]
+        tools = map(StructuredTool.from_function, functions)
         self.tools = {tool.name: tool for tool in tools} | perturbation_tools()
 
     @property
@@ -128,6 +123,10 @@ class Toolkit:
     def call(self, tool: str, **arguments: Any) -> Any:
         return self.tools[tool].invoke(arguments)
 
+    def derive(self, tool: str, image: ImageInfo, **arguments: Any) -> ImageInfo:
+        """`zoom_image` or `perturb_image`, typed."""
+        return ImageInfo.model_validate(self.call(tool, image=image.id, header=image.model_dump(), **arguments))
+
     def ask_panel(
         self, images: Sequence[str], questions: Sequence[PanelQuestion], lead_only: bool = False
     ) -> dict[str, Read]:
@@ -152,7 +151,5 @@ class Toolkit:
 
     def search(self, query: str, specialty: str, count: int) -> list[Hit]:
         """`search_knowledge`, typed."""
-        return [
-            Hit.model_validate(hit)
-            for hit in self.call("search_knowledge", query=query, specialty=specialty, count=count)
-        ]
+        hits = self.call("search_knowledge", query=query, specialty=specialty, count=count)
+        return [Hit.model_validate(hit) for hit in hits]

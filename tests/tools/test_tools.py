@@ -3,6 +3,7 @@ import datetime
 import pytest
 from langchain_core.utils.function_calling import convert_to_openai_tool
 
+from curbside import InputError
 from curbside.models import Models
 from curbside.tools import Toolkit
 from curbside.tools.perturbations import STYLES, distractor_reports, restyle_question
@@ -45,3 +46,11 @@ def test_styles_hold_the_same_information():
     prompts = {restyle_question("Is it {red}?", style, "Cough.") for style in STYLES}
     assert len(prompts) == 4
     assert all("Is it {red}?" in prompt and "Cough." in prompt for prompt in prompts)
+
+
+def test_a_zoom_keeps_its_share_and_refuses_a_bad_one(config, film):
+    tools = Toolkit(config)
+    image, box = tools.add_image(film), [0.5, 0.5, 0.5, 0.5]
+    assert [tools.derive("zoom_image", image, box=box, share=share).width for share in (None, 0.75)] == [48, 72]
+    with pytest.raises(InputError, match="share"):
+        tools.derive("zoom_image", image, box=box, share=2)
