@@ -8,6 +8,7 @@ from PIL import Image
 
 from curbside.cases.evidence import ImageEvidence, Notes, Study, TextEvidence
 from curbside.cases.pixels import Picture
+from curbside.config import Config
 from curbside.decision import Decision, Ledger
 from curbside.readers.stated import shown
 from curbside.tools import Toolkit
@@ -15,39 +16,29 @@ from curbside.tools import Toolkit
 _MOST_SHOWN, _EDGE = 9, 768
 
 
-def findings(images: ImageEvidence, text: TextEvidence, guarded: bool) -> dict[str, Any]:
+def findings(images: ImageEvidence, text: TextEvidence, config: Config) -> dict[str, Any]:
     seen = [line.model_dump() for line in images.description] or {n: r.leaning for n, r in images.form.items()}
-    facts = [
-        {"field": finding.field, "value": finding.value} for finding in text.form if finding.quote not in text.claims
-    ]
-    return {"image_form": seen, "history_form": facts} | ({} if guarded else {"history": text.history})
+    facts = [fact.model_dump(include={"field", "value"}) for fact in text.form if fact.quote not in text.claims]
+    return {"image_form": seen, "history_form": facts} | ({} if config.guard else {"history": text.history})
 
 
 def material_for(
-    study: Study,
-    notes: Notes,
-    images: ImageEvidence,
-    text: TextEvidence,
-    ledger: Ledger,
-    so_far: Decision,
-    guarded: bool,
+    notes: Notes, images: ImageEvidence, text: TextEvidence, ledger: Ledger, so_far: Decision, config: Config
 ) -> dict[str, Any]:
     """All that the synthesis sees beside the image."""
     brief, look = so_far.impression, ledger.look
-    told = [line for line in text.history.splitlines() if not any(c in line or line in c for c in text.claims)]
+    screened = [line for line in text.history.splitlines() if not any(c in line or line in c for c in text.claims)]
     names = {row.id: row.name for row in brief.findings}
-    questions: list[dict[str, Any]] = [
-        line
-        | ({"options": []} if query.asks_for_a_differential else {})
-        | {"question": _without(query.text, text.claims)}
-        for query, line in zip(ledger.questions, shown(ledger.questions), strict=True)
-    ]
-    material = findings(images, text, guarded) | {
+    questions = shown(ledger.questions)
+    for query, line in zip(ledger.questions, questions, strict=True):
+        line["question"] = _without(query.text, text.claims)
+        if query.asks_for_a_differential:
+            line["options"] = []
+    own = [(entry.query.text, entry.reasoners_read) for entry in ledger.entries.values()]
+    material = findings(images, text, config) | {
         "blind_read": look
         and look.model_dump(include={"findings", "differential", "cannot_assess"}, exclude_defaults=True),
-        "blind_answers": {
-            e.query.text: r.votes[-1].answer for e in ledger.entries.values() if (r := _own(e.blind)) and r.votes
-        },
+        "blind_answers": {question: read.votes[-1].answer for question, read in own if read and read.votes},
         "validated_readers": [
             {"reader": row.reader, "finding": row.name, "chance": round(row.probability or 0, 2), "grade": row.grade}
             | {"auroc": row.record.auroc}
@@ -57,7 +48,7 @@ def material_for(
         "readers_differential": {c.name: round(c.probability, 2) for c in brief.differential if c.probability},
         "image_check": ledger.image_check,
         "second_look": [second.model_dump() for second in ledger.second_looks],
-        "history": " ".join(told) if guarded else notes.as_text(),
+        "history": " ".join(screened) if config.guard else notes.as_text(),
         "facts": text.facts,
         "earlier_reports": text.reports,
         "warning_signs": [
@@ -79,10 +70,6 @@ def _opening(so_far: Decision, text: TextEvidence) -> str:
     return _without(re.sub(r': "[^"]*"', "", _without(said, list(quotes))), text.claims)
 
 
-def _own(read: Any) -> Any:
-    return read and (read if read.written else read.second)
-
-
 def _without(question: str, claims: list[str]) -> str:
     for claim in claims:
         question = question.replace(claim.rstrip("."), "")
@@ -91,7 +78,7 @@ def _without(question: str, claims: list[str]) -> str:
 
 def pictured(tools: Toolkit, study: Study) -> Picture | None:
     """A call takes one picture, so several are laid side by side. Of a long series, some are taken at even steps."""
-    usable = [image for image in study.images if not image.unusable]
+    usable = study.usable_images
     pictures = [tools.picture(image) for image in usable[:: math.ceil(len(usable) / _MOST_SHOWN) or 1]]
     if len(pictures) < 2:
         return next(iter(pictures), None)

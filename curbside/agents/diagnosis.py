@@ -45,7 +45,7 @@ def diagnose(tools: Toolkit, study: Study, images: ImageEvidence, text: TextEvid
         wanted = [*(images.look.searches if images.look else []), *text.searches][:3]
         first = [query.id for query in study.asked if query.clinical][:1]
         return Differential(hypotheses=ranked, searches=dict.fromkeys(first, wanted) if wanted else {})
-    material = findings(images, text, tools.config.guard) | {"questions": shown(study.asked)}
+    material = findings(images, text, tools.config) | {"questions": shown(study.asked)}
     filled = tools.writer("diagnosis").fill(DifferentialReport, TASK, material)
     if not filled.form:
         return Differential(hypotheses=ranked, warnings=filled.warnings)
@@ -69,9 +69,7 @@ def rank_hypotheses(
     found = _from_images(specialty, study, images, min_auroc)
     facts = list(dict.fromkeys([finding.quote for finding in text.form] + text.unread))
     sources: dict[Literal["history", "prior", "claim"], list[str]] = {
-        "history": [
-            sentence for sentence in facts if sentence not in text.claims and not claims.ATTRIBUTION.search(sentence)
-        ],
+        "history": [fact for fact in facts if fact not in text.claims and not claims.ATTRIBUTION.search(fact)],
         "prior": text.prior_sentences,
         "claim": text.claims + facts,
     }
@@ -81,9 +79,9 @@ def rank_hypotheses(
                 Hypothesis(name=name, source=source, score=_RANK_OF_MENTION[source], quote=segment.text)
                 for name in _named(specialty, segment)
             ]
-    best: dict[str, Hypothesis] = {}
+    best: dict[tuple[str, bool], Hypothesis] = {}
     for hypothesis in sorted(found, key=lambda hypothesis: (hypothesis.source != "image", -hypothesis.score)):
-        best.setdefault(f"{hypothesis.name}/{hypothesis.source == 'image'}", hypothesis)
+        best.setdefault((hypothesis.name, hypothesis.source == "image"), hypothesis)
     ranked = sorted(best.values(), key=lambda hypothesis: -hypothesis.score)
     return [hypothesis for n, hypothesis in enumerate(ranked) if n < _MOST or hypothesis.source == "image"]
 
@@ -111,6 +109,5 @@ def _named(specialty: Specialty, segment: Segment) -> list[str]:
     if not specialty.conditions:
         return [name for name, said in claims.findings_in(segment).items() if said.holds]
     known = specialty.history_form[specialty.conditions].values
-    return [
-        found.value for found in forms.fill_field(specialty, specialty.conditions, [segment]) if found.value in known
-    ]
+    found = forms.fill_field(specialty, specialty.conditions, [segment])
+    return [each.value for each in found if each.value in known]

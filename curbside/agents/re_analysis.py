@@ -1,14 +1,11 @@
-"""Repairs an image that cannot be read as it is, and looks at the pixels again, closer.
-
-What that changes is for `decide` to say.
-"""
+"""Repairs an image that cannot be read as it is, and looks again, closer. What that changes is for `decide` to say."""
 
 from collections.abc import Mapping, Sequence
 
 from langchain_core.runnables import RunnableConfig
 
 from curbside.agents.image_analysis.reading import blind_wording, read_blind
-from curbside.cases.evidence import Read, Reflection, Study
+from curbside.cases.evidence import Query, Read, Reflection, Study
 from curbside.cases.faults import MIRRORED, without_sides
 from curbside.cases.results import ImageInfo
 from curbside.cases.written import Look, SecondLook
@@ -19,6 +16,8 @@ from curbside.errors import ModelError
 from curbside.tools import Toolkit
 
 _MIDDLE = [0.25, 0.25, 0.75, 0.75]
+# The share of each side that the panel's closer look keeps.
+_CLOSER = 0.75
 _FILMS = ["chest", "limb"]
 # The kinds of image that may be checked, by what a case or a header says. Anything else is left alone.
 _CHECKED = {
@@ -63,30 +62,21 @@ def look_closer(
 ) -> dict[str, Entry]:
     """The entries in doubt, each with a second read: where its map points if it has one, else of the middle."""
     doubted = {name: entries[name] for name, reflection in reflections.items() if reflection.found_something}
-    pictures = [tools.picture(image) for image in study.images if not image.unusable]
-    closer: dict[str, Read] = {}
-    groups: dict[tuple[int, float, float] | None, list[Entry]] = {}
+    groups: dict[tuple[int, float, float] | None, list[Query]] = {}
     for entry in doubted.values():
         region = next(iter(entry.blind.regions), None) if entry.blind else None
-        groups.setdefault((region.image, region.peak[0], region.peak[1]) if region else None, []).append(entry)
-    for place, group in groups.items():
-        if place:
-            crops = [tools.picture(study.images[place[0]]).closer(around=place[1:])]
-        else:
-            crops = [picture.closer() for picture in pictures]
-        if readable := [tools.images.add(crop) for crop in crops if not crop.info.unusable]:
-            queries = [entry.query.closed_by(entry.blind) for entry in group]
-            closer |= read_blind(tools, study, readable, queries, reasoner=False).reads
-    return {
-        name: entry.model_copy(
-            update={
-                "closer": closer.get(name, Read()),
-                "unstable": reflections[name].unstable,
-                "critique": reflections[name].critique,
-            }
-        )
-        for name, entry in doubted.items()
-    }
+        place = (region.image, region.peak[0], region.peak[1]) if region else None
+        groups.setdefault(place, []).append(entry.query.closed_by(entry.blind))
+    closer: dict[str, Read] = {}
+    for place, queries in groups.items():
+        images, (x, y) = ([study.images[place[0]]], place[1:]) if place else (study.usable_images, (0.5, 0.5))
+        crops = [tools.derive("zoom_image", image, box=[x, y, x, y], share=_CLOSER) for image in images]
+        if readable := [crop for crop in crops if not crop.unusable]:
+            closer |= read_blind(tools, study, readable, queries, agent=None).reads
+    for name, entry in doubted.items():
+        found = reflections[name].model_dump(include={"unstable", "critique"})
+        doubted[name] = entry.model_copy(update=found | {"closer": closer.get(name, Read())})
+    return doubted
 
 
 def second_look(
@@ -107,12 +97,12 @@ def second_look(
             reader, held = entry.blind.source.removeprefix("probe "), not any(trial.moved for trial in trials)
             note(entry, f"the {reader} reader", f"under {len(trials)} changes of the pixels", held)
     reasoner = tools.reasoner("re_analysis")
-    firsts = {e.query.id: read for e in entries if e.blind and (read := e.blind if e.blind.written else e.blind.second)}
+    firsts = {entry.query.id: entry.reasoners_read for entry in entries if entry.reasoners_read}
     entries = [entry for entry in entries if entry.query.id in firsts]
     if not (reasoner and ledger.look and entries):
         return ledger
     image, box = _aim(study, ledger.look, entries)
-    crop = ImageInfo.model_validate(tools.call("zoom_image", image=image.id, box=box, header=image.model_dump()))
+    crop = tools.derive("zoom_image", image, box=box)
     queries = [blind_wording(entry.query.closed_by(entry.blind), specialty, study.region) for entry in entries]
     seen = reasoner.describe([tools.picture(crop)], queries, specialty, study.region, zoomed=True)
     ledger.warnings += seen.warnings
@@ -131,8 +121,7 @@ def second_look(
 
 def _aim(study: Study, look: Look, entries: list[Entry]) -> tuple[ImageInfo, list[float]]:
     """At the reasoner's own box for a disputed finding, else where the probe's map points, else at any of its boxes."""
-    usable = [image for image in study.images if not image.unusable]
-    boxed = [seen for seen in look.findings if seen.box]
+    usable, boxed = study.usable_images, [seen for seen in look.findings if seen.box]
     for entry in entries:
         for seen in (seen for seen in boxed if seen.finding == entry.query.template):
             return usable[seen.image], seen.box

@@ -3,14 +3,15 @@
 from pydantic import field_validator
 
 from curbside.agents.brief import material_for, pictured
-from curbside.cases.evidence import ImageEvidence, Notes, Opinion, Query, Read, Study, TextEvidence
+from curbside.agents.evidence_integration.entries import add_opinion
+from curbside.cases.evidence import ImageEvidence, Notes, Opinion, Query, Study, TextEvidence
 from curbside.cases.results import Citation
 from curbside.cases.written import Direction, Synthesis
-from curbside.config import Config, WritingAgent
-from curbside.decision import Decision, Entry, Ledger, Shift, decide, guard
+from curbside.config import WritingAgent
+from curbside.decision import Decision, Ledger, decide
 from curbside.knowledge_base import Hit
-from curbside.readers.reasoner import SOURCE, Diagnosis, suggestions
-from curbside.readers.stated import StatedUrgency, as_share, as_urgency, stated, valid
+from curbside.readers.reasoner import Diagnosis, suggestions
+from curbside.readers.stated import StatedUrgency, as_share, as_urgency, valid
 from curbside.readers.writer import Form
 from curbside.tools import Toolkit
 
@@ -76,22 +77,26 @@ def synthesise(
     text: TextEvidence,
     ledger: Ledger,
     agent: WritingAgent = "reasoning",
+    so_far: Decision | None = None,
 ) -> Ledger:
-    """The ledger with the synthesis and its opinions. With no reasoner, or one that fails, nothing else changes."""
+    """The ledger with the synthesis and its opinions, or with no reasoner the very same one.
+
+    The reasoner is shown the decision `so_far`. If it fails, nothing else changes.
+    """
     writer, config = tools.writer(agent), tools.config
     if not writer.model or ledger.synthesised:
         return ledger
-    so_far, ledger = conclude(tools, study, ledger), ledger.model_copy(deep=True, update={"synthesised": True})
+    so_far = so_far or conclude(tools, study, ledger)
+    ledger = ledger.model_copy(deep=True, update={"synthesised": True})
     passages = {p.passage_id: p for entry in ledger.entries.values() for p in entry.literature.passages}
-    material = material_for(study, notes, images, text, ledger, so_far, config.guard)
+    material = material_for(notes, images, text, ledger, so_far, config)
     material["passages"] = [{"passage_id": name, "title": p.title, "text": p.passage} for name, p in passages.items()]
     offered = []
     if config.mode == "agentic" and config.tool_budget:
         offered = [tools.tools[name] for name in _TOOLS if config.retrieval or name != "search_knowledge"]
         material["image_ids"] = study.usable
-    filled = writer.fill(
-        Consultation, TASK.format(specialty=study.specialty), material, pictured(tools, study), offered
-    )
+    task = TASK.format(specialty=study.specialty)
+    filled = writer.fill(Consultation, task, material, pictured(tools, study), offered)
     ledger.warnings += filled.warnings
     if not (form := filled.form):
         return ledger
@@ -105,23 +110,23 @@ def synthesise(
         citations=_found(form.citations, passages, ledger),
         trusted=bool(reader and reader.trusted),
     )
-    verdicts = {verdict.question_id: verdict for verdict in form.answers}
-    for query in (query for query in ledger.questions if query.id in verdicts):
-        verdict = verdicts[query.id]
-        picked = valid(query, verdict.answer) if _is_closed(query) else [s.strip() for s in verdict.answer if s.strip()]
-        if picked:
-            written = verdict.model_dump(include={"explanation", "uncertainty_factors", "counterfactual", "direction"})
-            cited, confidence = _found(verdict.citations, passages, ledger), as_share(verdict.confidence) or 0
-            opinion = ledger.opinions[query.id] = Opinion(
-                **written, answer=picked, confidence=confidence, citations=cited
-            )
+    answers = {answer.question_id: answer for answer in form.answers}
+    for query in ledger.questions:
+        if opinion := _opinion(query, answers.get(query.id, AnswerForm()), passages, ledger):
+            ledger.opinions[query.id] = opinion
             if (entry := ledger.entries.get(so_far.sources[query.id])) and ledger.synthesis.trusted:
-                _pull(entry, query, opinion, config)
+                add_opinion(entry, query, opinion, config)
     return ledger
 
 
-def _is_closed(query: Query) -> bool:
-    return bool(query.options) and not query.asks_for_a_differential
+def _opinion(query: Query, form: AnswerForm, passages: dict[str, Citation], ledger: Ledger) -> Opinion | None:
+    closed = query.options and not query.asks_for_a_differential
+    picked = valid(query, form.answer) if closed else [said.strip() for said in form.answer if said.strip()]
+    if not picked:
+        return None
+    written = form.model_dump(include={"explanation", "uncertainty_factors", "counterfactual", "direction"})
+    cited = _found(form.citations, passages, ledger)
+    return Opinion(**written, answer=picked, confidence=as_share(form.confidence) or 0, citations=cited)
 
 
 def _found(quotes: list[Quote], passages: dict[str, Citation], ledger: Ledger) -> list[Citation]:
@@ -134,18 +139,3 @@ def _found(quotes: list[Quote], passages: dict[str, Citation], ledger: Ledger) -
     if len(cited) < len(given):
         ledger.warnings.append("The reasoner cited words that are not in the retrieved passages. They were dropped.")
     return cited
-
-
-def _pull(entry: Entry, query: Query, opinion: Opinion, config: Config) -> None:
-    """The synthesis has read the history, so its pull on a read is capped like text. It cannot move a probe's."""
-    own, blind = entry.query.closed_by(entry.blind), entry.blind
-    labels = [label for option in opinion.answer for label in query.meaning.get(option, [option])]
-    labels = valid(own, labels)
-    if not labels or query.intent in ("management", "comparison") or len(query.subjects) > 1 or not query.plain:
-        return
-    said = stated(own, labels, opinion.confidence, own.real_options or labels)
-    if not config.guard and (blind or query.evidence == "history"):
-        entry.unblinded, entry.guessed = Read(probabilities=said, source=SOURCE), False
-    elif blind and not blind.probed and said.keys() == blind.probabilities.keys():
-        entry.shifts = [shift for shift in entry.shifts if shift.source != "reasoner"]
-        entry.shifts.append(Shift(source="reasoner", amounts=guard.shift_between(blind.probabilities, said, own.multi)))

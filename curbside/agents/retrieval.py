@@ -1,13 +1,15 @@
 """Looks up what the images seem to show, and quotes it word for word. No citation is better than a decorative one."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from curbside.cases.evidence import Differential, ImageEvidence, Literature, Query, Read, Study
 from curbside.cases.results import LookAlike
+from curbside.decision.standing import is_allowed
 from curbside.errors import CurbsideError
 from curbside.knowledge_base import Hit
-from curbside.specialties import Specialty
+from curbside.specialties import Specialty, Template
 from curbside.text.parsing import parse
 from curbside.text.sentences import split, words
 from curbside.text.stances import stances
@@ -17,14 +19,12 @@ from curbside.tools.look_alikes import look_alikes
 _HYPOTHESES = 2
 _CITATIONS = 2
 _PASSAGES = 3
+_NONE_ALIKE = "No other patient's image in the atlas is like this one. `curbside atlas add` adds some."
 
 
 @dataclass(frozen=True)
 class Lookup:
-    """A passage bears on `option` if it has its `names`.
-
-    With neither, it is looked up for what it says of the options.
-    """
+    """A passage bears on `option` if it has its `names`. With neither, it may speak of any of the options."""
 
     text: str
     option: str | None = None
@@ -34,34 +34,33 @@ class Lookup:
 def searches(
     tools: Toolkit, study: Study, differential: Differential, images: ImageEvidence | None = None
 ) -> dict[str, list[Lookup]]:
-    """What is worth looking up for each question.
-
-    A claim weighs nothing, so it does not choose the literature either.
-    """
+    """What is worth looking up for each question. A claim weighs nothing, so it chooses no literature either."""
     specialty, config = tools.catalog.get(study.specialty), tools.config
-    leading = [h for h in differential.hypotheses if h.source in ("image", "history")][:_HYPOTHESES]
+    leading = [h.name for h in differential.hypotheses if h.source in ("image", "history")][:_HYPOTHESES]
+    in_history = [h.name for h in differential.hypotheses if h.source == "history"][:_HYPOTHESES]
     found = {}
     for query in study.asked:
-        template = specialty.questions.get(query.template or "")
         read = images.reads.get(query.id, Read()) if images else None
-        usable = read is None or read.standing(config.min_auroc) != "failed" or config.allow_failed_readers
+        template = specialty.questions.get(query.template or "") if not read or is_allowed(read, config) else None
         wanted = [Lookup(text) for text in differential.searches.get(query.id, [])]
         if query.intent == "management" and config.writer("reasoning"):
-            wanted += [Lookup(query.text), *(Lookup(f"treatment of {h.name}") for h in leading)]
-        elif template and usable and (template.finding or template.option_names) and query.clinical:
-            for option in query.pick(read.probabilities) if read else template.worrying:
-                if template.finding and option in template.worrying:
-                    wanted.append(
-                        Lookup(template.finding, option, template.names or words(re.escape(template.finding)))
-                    )
-                elif option in template.option_names:
-                    wanted.append(Lookup(option, option, template.option_names[option]))
-        elif template and usable and template.retrieval:
+            wanted += [Lookup(query.text), *(Lookup(f"treatment of {name}") for name in leading)]
+        elif template and (template.finding or template.option_names) and query.clinical:
+            wanted += _on_options(template, query.pick(read.probabilities) if read else template.worrying)
+        elif template and template.retrieval:
             # Literature on a guess from the image would only hand the same guess back as support.
-            wanted += [Lookup(h.name) for h in differential.hypotheses if h.source == "history"][:_HYPOTHESES]
+            wanted += map(Lookup, in_history)
         if wanted:
             found[query.id] = wanted
     return found
+
+
+def _on_options(template: Template, options: list[str]) -> Iterator[Lookup]:
+    for option in options:
+        if template.finding and option in template.worrying:
+            yield Lookup(template.finding, option, template.names or words(re.escape(template.finding)))
+        elif option in template.option_names:
+            yield Lookup(option, option, template.option_names[option])
 
 
 def retrieve(
@@ -98,9 +97,7 @@ def find_look_alikes(tools: Toolkit, study: Study, own_images: list[str]) -> tup
         found = look_alikes(tools, study.usable, study.specialty, own_images)
     except CurbsideError as error:
         return [], [f"The atlas could not be searched: {error}"]
-    return found, [] if found else [
-        "No other patient's image in the atlas is like this one. `curbside atlas add` adds some."
-    ]
+    return found, [] if found else [_NONE_ALIKE]
 
 
 def _cite_finding(entry: Literature, search: Lookup, hits: list[Hit]) -> None:

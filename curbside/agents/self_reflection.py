@@ -1,11 +1,11 @@
 """Doubts an answer by experiment: asks its reader again in ways that should not matter."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from curbside.agents.brief import findings
 from curbside.agents.image_analysis.reading import by_specialists
 from curbside.cases.evidence import ImageEvidence, Query, Read, Reflection, Study, TextEvidence
-from curbside.cases.results import Answer, ImageInfo, Trial
+from curbside.cases.results import Answer, Trial
 from curbside.decision.doubts import should_reflect
 from curbside.readers.panel import PanelQuestion
 from curbside.readers.writer import Form
@@ -51,45 +51,44 @@ def reflect(
     for name, reflection in reflections.items():
         reflection.only_reported = name not in doubted
     queries = [_at_stake(query, images.reads[query.id]) for query in tested if not images.reads[query.id].probed]
-    distractor = _distractor(tools, study)
-    trials = {
-        (name, query.id): question.model_copy(update={"id": f"{query.id}/{name}"})
-        for query in queries
-        for name, question in _variants(tools, query, text.history, distractor).items()
-        if name != _BASELINE
-    }
-    # Sorted by trial, so that questions behind the same text share its tokens.
-    reads = tools.ask_panel(study.usable, [trials[key] for key in sorted(trials)])
-
     specialty = tools.catalog.get(study.specialty)
-    for query in queries:
-        picks = {_BASELINE: query.pick({o: images.reads[query.id].probabilities[o] for o in query.real_options})}
-        picks |= {
-            name: query.pick(reads[q.id].probabilities) for (name, owner), q in trials.items() if owner == query.id
-        }
-        done = [
-            Trial(name=name, leaning=pick, moved=set(pick) != set(picks[_BASELINE]))
-            for name, pick in picks.items()
-            if pick
-        ]
-        reflections[query.id] = Reflection(
-            trials=done,
-            unstable=any(trial.moved for trial in done if trial.name != WITH_HISTORY),
-            unused=[conflict.quote for conflict in doubted[query.id].conflicts]
-            + [sentence for sentence in text.unread if claims.overlap(sentence, query.text, specialty) >= 0.5],
-        )
+    for query, trials in _on_the_panel(tools, study, images, text.history, queries):
+        unused = [conflict.quote for conflict in doubted[query.id].conflicts]
+        unused += [sentence for sentence in text.unread if claims.overlap(sentence, query.text, specialty) >= 0.5]
+        unstable = any(trial.moved for trial in trials if trial.name != WITH_HISTORY)
+        reflections[query.id] = Reflection(trials=trials, unstable=unstable, unused=unused)
     if tools.config.agents.get("self_reflection"):
         _criticise(tools, images, text, doubted, {name: r for name, r in reflections.items() if name in doubted})
     return reflections
 
 
+def _on_the_panel(
+    tools: Toolkit, study: Study, images: ImageEvidence, history: str, queries: list[Query]
+) -> Iterator[tuple[Query, list[Trial]]]:
+    """The trials of each question, of which the first is its blind read."""
+    distractor = _distractor(tools, study)
+    questions = {
+        (name, query.id): question.model_copy(update={"id": f"{query.id}/{name}"})
+        for query in queries
+        for name, question in _variants(tools, query, history, distractor).items()
+    }
+    # Sorted by trial, so that questions behind the same text share its tokens.
+    reads = tools.ask_panel(study.usable, [questions[key] for key in sorted(questions)])
+    for query in queries:
+        first = query.pick({option: images.reads[query.id].probabilities[option] for option in query.real_options})
+        picks = {_BASELINE: first}
+        for (name, owner), question in questions.items():
+            if owner == query.id:
+                picks[name] = query.pick(reads[question.id].probabilities)
+        trials = [Trial(name=name, leaning=pick, moved=set(pick) != set(first)) for name, pick in picks.items() if pick]
+        yield query, trials
+
+
 def _on_pixels(tools: Toolkit, study: Study, images: ImageEvidence, queries: list[Query]) -> dict[str, Reflection]:
     """An encoder takes no words, so it is given the same image cropped, in another contrast, and at another scale."""
     reflections = {query.id: Reflection() for query in queries}
-    usable = [image for image in study.images if not image.unusable]
     for name in PIXEL_CHANGES if queries else ():
-        made = [tools.call("perturb_image", image=image.id, change=name, header=image.model_dump()) for image in usable]
-        changed = list(map(ImageInfo.model_validate, made))
+        changed = [tools.derive("perturb_image", image, change=name) for image in study.usable_images]
         reads = by_specialists(tools, study, changed, queries)
         for query in (query for query in queries if reads.get(query.id, Read()).probabilities):
             leaning, reflection = query.pick(reads[query.id].probabilities), reflections[query.id]
@@ -114,7 +113,7 @@ def _criticise(
         | {"question_id": name, "trials": [trial.model_dump() for trial in reflection.trials]}
         for name, reflection in reflections.items()
     ]
-    material = findings(images, text, tools.config.guard) | {"answers": answers}
+    material = findings(images, text, tools.config) | {"answers": answers}
     filled = tools.writer("self_reflection").fill(Critiques, TASK, material)
     for reflection in reflections.values():
         reflection.warnings = filled.warnings
@@ -134,7 +133,6 @@ def _at_stake(query: Query, read: Read) -> Query:
 def _variants(tools: Toolkit, query: Query, history: str, distractor: str) -> dict[str, PanelQuestion]:
     reworded = tools.call("restyle_question", question=query.option_prompt or query.text, style="consult")
     variants = {
-        _BASELINE: PanelQuestion.of(query),
         "reworded": PanelQuestion.of(query, **{"option_prompt" if query.option_prompt else "text": reworded}),
         "options reordered": PanelQuestion.of(query, options=_reordered(tools, query), keep_order=True),
         "with a distractor": PanelQuestion.of(query, context=distractor),

@@ -1,6 +1,7 @@
 """Nodes and routers: each takes its agent's evidence from the state, and nothing more."""
 
 from collections.abc import Callable, Iterable
+from functools import wraps
 from typing import Any, Literal
 
 from langchain_core.runnables import RunnableConfig
@@ -9,13 +10,15 @@ from langgraph.runtime import Runtime
 from curbside import agents
 from curbside.agents.retrieval import find_look_alikes, searches
 from curbside.cases.evidence import Literature
-from curbside.decision import Ledger, Remark
+from curbside.decision import Decision, Ledger, Remark
 from curbside.decision.doubts import should_reflect
 from curbside.graph.intake import open_study
 from curbside.graph.outcome import assemble
 from curbside.graph.state import Blind, Context, Json, State, cleared, overwrite, update
+from curbside.models.faults import watching
 from curbside.tools import Toolkit
 
+Node = Callable[[Any, Runtime[Context]], Json]
 ExtraAgent = Callable[[State, Toolkit], Iterable[Remark] | None]
 
 
@@ -23,6 +26,7 @@ def intake(state: State, runtime: Runtime[Context]) -> Json:
     study, notes, warnings = open_study(runtime.context.tools, state.referral)
     # A reused thread still holds the last patient, so everything but the referral is replaced.
     fresh = update(study=study, notes=notes, warnings=overwrite(warnings), images={}, text={}, asked_clinician=False)
+    fresh |= update(errors=overwrite({}))
     return fresh | cleared(state, state.referral.remarks)
 
 
@@ -64,7 +68,7 @@ def reasoning(state: State, runtime: Runtime[Context]) -> Json:
     decision = agents.conclude(tools, state.study, state.ledger)
     if tools.config.mode == "agentic" and decision.disputed:
         return update(decision=decision)
-    return _decided(tools, state, state.ledger)
+    return _synthesised(tools, state, state.ledger, decision)
 
 
 def self_reflection(state: State, runtime: Runtime[Context]) -> Json:
@@ -77,7 +81,7 @@ def re_analysis(state: State, runtime: Runtime[Context]) -> Json:
     assert state.decision
     tools = runtime.context.tools
     ledger = agents.second_look(tools, state.study, state.ledger, state.decision.disputed, state.reflections)
-    return _decided(tools, state, ledger)
+    return _synthesised(tools, state, ledger, agents.conclude(tools, state.study, ledger))
 
 
 def report(state: State, config: RunnableConfig, runtime: Runtime[Context]) -> Json:
@@ -115,18 +119,33 @@ def after_reflection(state: State, tools: Toolkit) -> Literal["re_analysis", "re
     return "re_analysis" if found or (state.decision and state.decision.disputed) else "report"
 
 
-def _decided(tools: Toolkit, state: State, ledger: Ledger) -> Json:
-    ledger = agents.synthesise(tools, state.study, state.notes, state.images, state.text, ledger)
-    return update(ledger=ledger, decision=agents.conclude(tools, state.study, ledger))
+def _synthesised(tools: Toolkit, state: State, ledger: Ledger, so_far: Decision) -> Json:
+    """A synthesis is shown the decision so far, and is then audited by another. With none, that one stands."""
+    written = agents.synthesise(tools, state.study, state.notes, state.images, state.text, ledger, so_far=so_far)
+    decision = so_far if written is ledger else agents.conclude(tools, state.study, written)
+    return update(ledger=written, decision=decision)
 
 
-AGENTS: dict[str, Callable[[Any, Runtime[Context]], Json]] = {
-    "image_analysis": image_analysis,
-    "context": context,
-    "diagnosis": diagnosis,
-    "retrieval": retrieval,
-    "evidence_integration": evidence_integration,
-    "reasoning": reasoning,
-    "self_reflection": self_reflection,
-    "re_analysis": re_analysis,
-}
+def _noting_errors(node: Node) -> Node:
+    """The same node, which also says which of its warnings are of a fault in the settings."""
+
+    @wraps(node)
+    def watched(state: Any, runtime: Runtime[Context]) -> Json:
+        with watching() as faults:
+            values = node(state, runtime)
+        return values | update(errors=faults.lasting) if faults.lasting else values
+
+    return watched
+
+
+_NODES: list[Node] = [
+    image_analysis,
+    context,
+    diagnosis,
+    retrieval,
+    evidence_integration,
+    reasoning,
+    self_reflection,
+    re_analysis,
+]
+AGENTS = {node.__name__: _noting_errors(node) for node in _NODES}

@@ -1,23 +1,22 @@
 """The result, gathered from the finished state."""
 
-from curbside.cases.faults import told
+from curbside.cases.faults import image_notes
 from curbside.cases.results import Answer, Result
 from curbside.decision.translation import options_for
 from curbside.graph.state import State
-from curbside.models.interface import CHECK_THE_MODEL
 
 
 def assemble(state: State, trace_id: str, warnings: list[str]) -> Result:
     assert state.decision
     warnings = list(dict.fromkeys(_warnings(state) + warnings))
     # Every agent meets the same fault, and one telling of it is enough.
-    errors = {(w.partition(" ")[0], w.partition(": ")[2]): w for w in reversed(warnings) if CHECK_THE_MODEL in w}
+    errors = {state.errors[warning]: warning for warning in reversed(warnings) if warning in state.errors}
     return Result(
         impression=state.decision.impression,
         draft=state.decision.draft,
         case_id=state.referral.case_id,
         trace_id=trace_id,
-        warnings=[warning for warning in warnings if CHECK_THE_MODEL not in warning or warning in errors.values()],
+        warnings=[warning for warning in warnings if warning not in state.errors or warning in errors.values()],
         errors=list(errors.values()),
         history=state.notes.history,
         follows=state.referral.follows,
@@ -47,25 +46,19 @@ def assemble(state: State, trace_id: str, warnings: list[str]) -> Result:
 def _with_reflection(answer: Answer, state: State) -> Answer:
     assert state.decision
     source = state.decision.sources[answer.question_id]
-    if reflection := state.reflections.get(source):
-        query = next(query for query in state.study.queries if query.id == answer.question_id)
-        trials = reflection.trials
-        if source != query.id:
-            trials = [trial.model_copy(update={"leaning": options_for(query, trial.leaning)}) for trial in trials]
-        return answer.model_copy(
-            update={
-                "reflected": True,
-                "trials": trials,
-                "critique": reflection.critique,
-                "reanalysed": reflection.found_something,
-            }
-        )
-    return answer
+    reflection = state.reflections.get(source)
+    if not reflection:
+        return answer
+    query, trials = next(query for query in state.study.queries if query.id == answer.question_id), reflection.trials
+    if source != query.id:
+        trials = [trial.model_copy(update={"leaning": options_for(query, trial.leaning)}) for trial in trials]
+    found = {"trials": trials, "critique": reflection.critique, "reanalysed": reflection.found_something}
+    return answer.model_copy(update=found | {"reflected": True})
 
 
 def _warnings(state: State) -> list[str]:
     warnings = [] if state.study.images else ["Text only: no image was read, so every answer comes from the text."]
-    warnings += told(state.study.images) + told(state.study.earlier, "Earlier image")
+    warnings += image_notes(state.study.images) + image_notes(state.study.earlier, "Earlier image")
     for number, image in enumerate(state.study.images, 1):
         warnings += [f"Image {number}: {note}." for note in image.notes]
         warnings += [f"Image {number} was not read: {image.unusable}."] if image.unusable else []

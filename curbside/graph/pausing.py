@@ -9,6 +9,7 @@ from pydantic import ValidationError
 from pydantic_core import to_jsonable_python
 
 from curbside import agents
+from curbside.cases.case import without_controls
 from curbside.cases.evidence import Notes
 from curbside.cases.files import to_case
 from curbside.errors import InputError, invalid
@@ -64,7 +65,7 @@ def read_again(saved: StateSnapshot, updates: list[Any]) -> StateUpdate | None:
         return None
     ledger = add_to_ledger(saved.values.get("ledger", {}), given.get("ledger", {}))
     try:
-        state = State.model_validate(saved.values | given | {"notes": old | new, "ledger": ledger})
+        state = State.model_validate(saved.values | given | {"notes": without_controls(old | new), "ledger": ledger})
     except ValidationError as error:
         raise invalid("The update", error) from None
     goto = ["context", "image_analysis"] if "image_analysis" in saved.next else ["context"]

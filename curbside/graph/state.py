@@ -10,15 +10,7 @@ from pydantic_core import to_jsonable_python
 from typing_extensions import TypedDict  # pydantic refuses the standard one before Python 3.12
 
 from curbside.cases.case import Question
-from curbside.cases.evidence import (
-    Differential,
-    ImageEvidence,
-    Literature,
-    Notes,
-    Reflection,
-    Study,
-    TextEvidence,
-)
+from curbside.cases.evidence import Differential, ImageEvidence, Literature, Notes, Reflection, Study, TextEvidence
 from curbside.cases.results import ImageInfo, LookAlike
 from curbside.decision import Decision, Ledger, Remark
 from curbside.tools import Toolkit
@@ -83,6 +75,8 @@ class State(BaseModel):
     notes: Notes = Notes()
     asked_clinician: bool = False
     warnings: Annotated[list[str], operator.add] = []
+    # The warnings that the settings must answer for, each with its model and its cause.
+    errors: Annotated[dict[str, tuple[str, str]], operator.or_] = {}
     images: ImageEvidence = ImageEvidence()
     text: TextEvidence = TextEvidence()
     differential: Differential = Differential()

@@ -3,12 +3,15 @@ import json
 import runpy
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
 from langgraph.checkpoint.memory import InMemorySaver
 
 import curbside
+from curbside.decision import decide
 from curbside.graph import Consultant
+from curbside.models import Choice
 from curbside.tracing import TraceStore
 
 QUESTION = "Are there nodules in the lungs?"
@@ -138,3 +141,46 @@ def test_langgraph_json_names_a_graph_that_runs(cli, film):
     output = asyncio.run(graph.ainvoke({"case": {"images": [film], "questions": [QUESTION]}}))
     assert output["result"]["answers"][0]["answer"] == ["yes"]
     assert "case" in graph.get_input_jsonschema()["properties"]
+
+
+async def drained(events):
+    return [event async for event in events]
+
+
+@pytest.mark.parametrize(
+    "run",
+    [
+        lambda graph, given, thread: graph.batch([given], thread),
+        lambda graph, given, thread: list(graph.batch_as_completed([given], thread)),
+        lambda graph, given, thread: list(graph.transform(iter([given]), thread)),
+        lambda graph, given, thread: asyncio.run(graph.abatch([given], thread)),
+        lambda graph, given, thread: asyncio.run(drained(graph.astream_events(given, thread))),
+        lambda graph, given, thread: graph.with_config(tags=["mine"]).with_retry().invoke(given, thread),
+    ],
+)
+def test_every_way_of_running_the_graph_admits_the_case_first(config, film, run):
+    """LangGraph does not promise that these go through `stream`, so an upgrade that changes it must fail here."""
+    graph, thread = curbside.build_graph(config, InMemorySaver()), {"configurable": {"thread_id": "1"}}
+    run(graph, {"case": {"patient_id": "PRIVATE", "images": [str(film)], "questions": [QUESTION]}}, thread)
+    assert graph.get_state(thread).values["result"]["answers"][0]["answer"] == ["yes"]
+    assert "PRIVATE" not in repr(list(graph.checkpointer.list(thread)))
+
+
+def test_with_no_reasoner_a_consult_is_decided_once(ask, monkeypatch):
+    spy = Mock(wraps=decide)
+    monkeypatch.setattr("curbside.agents.reasoning.decide", spy)
+    ask()
+    assert spy.call_count == 1
+
+
+def test_an_error_is_told_by_its_kind_and_not_by_its_words(ask, model):
+    def failing(**fault):
+        model.choose = lambda picture, asks: [Choice(outcome="errored", **fault) for _ in asks]
+        try:
+            return ask(case={"region": "chest", "questions": [QUESTION, "Any effusion?"]})
+        finally:
+            del model.choose
+
+    assert len(failing(error="No credit.", lasting=True).errors) == 1
+    passing = failing(error="Run `curbside doctor --check`.")
+    assert (passing.errors, bool(passing.warnings)) == ([], True)

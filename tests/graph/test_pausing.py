@@ -123,3 +123,11 @@ def test_a_consultant_asks_through_a_function(config, case, answer, flags):
     result = consultant.consult(case)
     assert len(result.red_flags + result.emergency_signs) == flags
     assert not result.warnings
+
+
+def test_control_characters_in_an_added_history_hide_no_sign(build, case):
+    graph = build()
+    graph.invoke({"case": case}, THREAD, interrupt_before=["report"])
+    graph.update_state(THREAD, {"notes": {"history": "Now has crushing \x1b[1mchest pain\x1b[0m."}})
+    result = graph.invoke(None, THREAD)["result"]
+    assert (result["history"], result["impression"]["urgency"]) == (PAIN, "emergency")

@@ -1,17 +1,24 @@
 """An entry for each question that was read. How far each shift may go is for `decide` to say."""
 
+from typing import Any, Literal
+
 from curbside.agents.evidence_integration.text import as_context, bearing_facts, silent_read, stated_read
-from curbside.cases.evidence import ImageEvidence, Literature, Notes, Query, Read, Study, TextEvidence
+from curbside.cases.evidence import ImageEvidence, Literature, Notes, Opinion, Query, Read, Study, TextEvidence
 from curbside.cases.results import Probabilities
 from curbside.config import Config
 from curbside.decision import Entry, Ledger, Shift, guard
-from curbside.decision.ledger import SILENCE
+from curbside.decision.ledger import SILENCE, Source
+from curbside.decision.standing import is_allowed
 from curbside.readers.panel import PanelQuestion
+from curbside.readers.reasoner import SOURCE
+from curbside.readers.stated import stated, valid
 from curbside.specialties import Specialty
 from curbside.specialties.schema import Weights
 from curbside.text import claims
 from curbside.tools import Toolkit
 
+# What the panel is given with a question: all the text, the facts that bear on it, or what no rule could place.
+Purpose = Literal["all", "facts", "unplaced"]
 _SHOWN = 400
 
 
@@ -24,11 +31,6 @@ def open_ledger(
     literature: dict[str, Literature],
 ) -> Ledger:
     specialty, config = tools.catalog.get(study.specialty), tools.config
-    stood_in_for = {query.id for query in study.queries if query.subjects} - images.reads.keys()
-    if not study.images:  # a history probe that was fitted on the user's own words still answers them
-        stood_in_for -= {
-            q.id for q in study.queries if q.id in text.probed and not text.probed.keys() & set(q.subjects)
-        }
     entries = {
         query.id: Entry(
             query=query,
@@ -38,18 +40,18 @@ def open_ledger(
             history_probes=text.probed.get(query.id),
             literature=literature.get(query.id, Literature()),
         )
-        for query in study.readable
-        if query.id not in stood_in_for
+        for query in _entered(study, images, text)
     }
-    asked = {query.id for query in study.asked} | (entries.keys() - {subject.id for subject in study.subjects})
-    told = _ask_with_text(tools, study, notes, text, [entry for name, entry in entries.items() if name in asked])
+    # A subject that nobody asked about is read for the impression, and no text is put to the panel for it.
+    unasked = {subject.id for subject in study.subjects} - {query.id for query in study.asked}
+    with_text = _ask_with_text(tools, study, notes, text, [e for name, e in entries.items() if name not in unasked])
     for name, entry in entries.items():
-        reads = told.get(name, {})
+        reads = with_text.get(name, {})
         entry.warnings += [warning for read in reads.values() for warning in read.warnings]
         if entry.query.intent in ("management", "comparison") or entry.query.request in ("draft", "why"):
             continue
         if entry.query.evidence == "history" or not study.images:
-            if name in asked:
+            if name not in unasked:
                 _from_text(entry, reads)
         elif entry.blind and entry.blind.probabilities and config.guard:
             entry.shifts = _shifts(entry, entry.blind, reads, text, specialty, config)
@@ -58,9 +60,20 @@ def open_ledger(
     return Ledger.of(study, text, entries).model_copy(update={"look": images.look})
 
 
+def _entered(study: Study, images: ImageEvidence, text: TextEvidence) -> list[Query]:
+    """The subjects, and each question that has none or that has been read in its own words."""
+    queries = list(study.subjects)
+    for query in study.queries:
+        # With no image, a history probe that was fitted on the user's own words still answers them.
+        by_probe = not study.images and query.id in text.probed and not text.probed.keys() & set(query.subjects)
+        if not query.subjects or query.id in images.reads or by_probe:
+            queries.append(query.as_worded() if query.subjects else query)
+    return queries
+
+
 def _ask_with_text(
     tools: Toolkit, study: Study, notes: Notes, text: TextEvidence, entries: list[Entry]
-) -> dict[str, dict[str, Read]]:
+) -> dict[str, dict[Purpose, Read]]:
     """The panel's reads with text in its prompt, by question and purpose."""
     specialty = tools.catalog.get(study.specialty)
     questions = {
@@ -73,15 +86,15 @@ def _ask_with_text(
     }
     # Sorted by context, so that questions behind the same text share its tokens.
     reads = tools.ask_panel(study.usable, sorted(questions.values(), key=lambda question: question.context))
-    told: dict[str, dict[str, Read]] = {}
+    found: dict[str, dict[Purpose, Read]] = {}
     for (name, purpose), question in questions.items():
-        told.setdefault(name, {})[purpose] = reads[question.id]
-    return told
+        found.setdefault(name, {})[purpose] = reads[question.id]
+    return found
 
 
 def _contexts(
     entry: Entry, specialty: Specialty, study: Study, notes: Notes, text: TextEvidence, config: Config
-) -> dict[str, str]:
+) -> dict[Purpose, str]:
     """The texts to put to the panel for one question, by purpose."""
     query, blind = entry.query, entry.blind
     if not study.images:
@@ -90,29 +103,27 @@ def _contexts(
             return {}
         # The panel's guess is only ever a leaning.
         return {"all": notes.as_text()} if config.hidden_leanings or config.whole_panel or not config.guard else {}
-    if (
-        not blind or not blind.probabilities or blind.probed or blind.outside
-    ):  # text moves a probe's read through the history probe
+    # Text moves a probe's read through the history probe.
+    if not blind or not blind.probabilities or blind.probed or blind.out_of_distribution:
         return {}
     if not config.guard:
         return {"all": notes.as_text()}
-    if blind.written:  # the reasoner weighs the facts itself
-        return {}
-    if blind.standing(config.min_auroc) == "failed" and not config.allow_failed_readers:
+    if blind.written or not is_allowed(blind, config):  # a reasoner weighs the facts itself
         return {}
     template = specialty.questions.get(query.template or "")
-    contexts = {"facts": "" if entry.history_probes else as_context(bearing_facts(query, specialty, text), specialty)}
+    facts = [] if entry.history_probes else bearing_facts(query, specialty, text)
+    contexts: dict[Purpose, str] = {"facts": as_context(facts, specialty)}
     # Sentences that the rules could not place may hide a claim. They are tried on the panel, but weigh nothing.
     if query.evidence == "image" and not entry.said_by("claim") and not (template and template.facts == []):
         contexts["unplaced"] = " ".join(_unplaced(query.closed_by(blind), text, specialty))
     return contexts
 
 
-def _from_text(entry: Entry, reads: dict[str, Read]) -> None:
+def _from_text(entry: Entry, reads: dict[Purpose, Read]) -> None:
     if entry.history_probes:
         entry.unblinded = entry.history_probes
-    elif stated := stated_read(entry.query, entry.said_by("fact", "claim")):
-        entry.unblinded = Read(probabilities=stated, source="history")
+    elif said := stated_read(entry.query, entry.said_by("fact", "claim")):
+        entry.unblinded = Read(probabilities=said, source="history")
     elif silent := silent_read(entry.query):
         entry.unblinded = Read(probabilities=silent, source=SILENCE)
     else:
@@ -120,14 +131,14 @@ def _from_text(entry: Entry, reads: dict[str, Read]) -> None:
 
 
 def _shifts(
-    entry: Entry, blind: Read, reads: dict[str, Read], text: TextEvidence, specialty: Specialty, config: Config
+    entry: Entry, blind: Read, reads: dict[Purpose, Read], text: TextEvidence, specialty: Specialty, config: Config
 ) -> list[Shift]:
     query, shifts = entry.query.closed_by(blind), []
 
-    def from_text(source: str, amounts: Probabilities, quotes: list[str], **more: object) -> None:
+    def from_text(source: Source, amounts: Probabilities, quotes: list[str], **more: Any) -> None:
         quotes = list(dict.fromkeys(quotes))
-        shown = {"quotes": quotes, "passage": _passage(quotes, text.history) if quotes else ""}
-        shifts.append(Shift.model_validate({"source": source, "amounts": amounts} | shown | more))
+        passage = _passage(quotes, text.history) if quotes else ""
+        shifts.append(Shift(source=source, amounts=amounts, quotes=quotes, passage=passage, **more))
 
     facts = [fact.quote for fact in bearing_facts(query, specialty, text)]
     if described := stated_read(query, entry.said_by("fact")):
@@ -148,20 +159,34 @@ def _shifts(
     return shifts
 
 
-def _unguarded(entry: Entry, blind: Read, reads: dict[str, Read], weights: Weights) -> Read:
+def _unguarded(entry: Entry, blind: Read, reads: dict[Purpose, Read], weights: Weights) -> Read:
     """The agents paper's way: all the text goes to the panel unscreened, and the sources are mixed by fixed weights."""
     query, read = entry.query.closed_by(blind), blind.probabilities
-    told = reads.get("all", Read()).probabilities or guard.apply(
-        read, (entry.history_probes or Read()).shift, query.multi
-    )
-    stated = stated_read(query, entry.stances)
-    sources = [(told, weights.image), ({o: stated.get(o, 0.0) for o in read} if stated else told, weights.history)]
+    shift = entry.history_probes.shift if entry.history_probes else {}
+    informed = reads.get("all", Read()).probabilities or guard.apply(read, shift, query.multi)
+    said = stated_read(query, entry.stances) or informed
+    sources = [(informed, weights.image), ({option: said.get(option, 0.0) for option in read}, weights.history)]
     if supported := set(entry.literature.supports) & read.keys():
         share = 1.0 if query.multi else 1 / len(supported)
         sources.append(({option: share if option in supported else 0 for option in read}, weights.literature))
     whole = sum(weight for _, weight in sources)
     mixed = {option: sum(source[option] * weight for source, weight in sources) / whole for option in read}
     return blind.model_copy(update={"probabilities": mixed, "floors": {}})
+
+
+def add_opinion(entry: Entry, query: Query, opinion: Opinion, config: Config) -> None:
+    """The synthesis has read the history, so its pull on a read is capped like text. It cannot move a probe's."""
+    own, blind = entry.query.closed_by(entry.blind), entry.blind
+    labels = [label for option in opinion.answer for label in query.meaning.get(option, [option])]
+    labels = valid(own, labels)
+    if not labels or query.intent in ("management", "comparison") or len(query.subjects) > 1 or not query.plain:
+        return
+    said = stated(own, labels, opinion.confidence, own.real_options or labels)
+    if not config.guard and (blind or query.evidence == "history"):
+        entry.unblinded, entry.guessed = Read(probabilities=said, source=SOURCE), False
+    elif blind and not blind.probed and said.keys() == blind.probabilities.keys():
+        entry.shifts = [shift for shift in entry.shifts if shift.source != "reasoner"]
+        entry.shifts.append(Shift(source="reasoner", amounts=guard.shift_between(blind.probabilities, said, own.multi)))
 
 
 def _weights(query: Query, specialty: Specialty) -> Weights:
@@ -177,9 +202,9 @@ def _unplaced(query: Query, text: TextEvidence, specialty: Specialty) -> list[st
 def _pull(query: Query, blind: Read, informed: Read) -> Probabilities:
     """How far text moved the panel. If another set of members voted, the difference is not the text's doing."""
     voters = [[vote.model for vote in read.votes if vote.outcome == "ok"] for read in (blind, informed)]
-    return (
-        guard.shift_between(blind.probabilities, informed.probabilities, query.multi) if voters[0] == voters[1] else {}
-    )
+    if voters[0] != voters[1]:
+        return {}
+    return guard.shift_between(blind.probabilities, informed.probabilities, query.multi)
 
 
 def _passage(quotes: list[str], history: str) -> str:

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from curbside.agents.image_analysis.routing import panel_may_answer
 from curbside.cases.evidence import Query, Read
 from curbside.cases.results import ImageInfo
 from curbside.readers.panel import PanelQuestion
@@ -52,34 +53,22 @@ def identify(
     stated = catalog.region(region) if region else None
     # The panel is slow, and its guess at the kind of a lone image matters only if that is unknown or it may answer.
     placed = stated or (specialty and len(catalog.get(specialty).regions) == 1)
-    with_panel = not placed or len(usable) > 1 or tools.panel.may_answer(Query(id="any", text=""))
+    with_panel = not placed or len(usable) > 1 or panel_may_answer(tools)
     kinds = {image.id: _hinted(_kind(tools, image, with_panel), hints or Hints()) for image in usable}
-    known = {i.id: named for i in usable if (named := _known_kind(i, kinds[i.id], stated))}
-    if wholes := {catalog.regions[name].part_of for name in known.values()} & set(known.values()):
-        known = {
-            i: whole if (whole := catalog.regions[name].part_of) in wholes and whole else name
-            for i, name in known.items()
-        }
-    set_aside = {}
-    if len(set(known.values())) > 1:
-        wanted = set(known.values())
+    known = _known_kinds(catalog, usable, kinds, stated)
+    wanted = set(known.values())
+    if len(wanted) > 1:
+        why = f"the images are of different kinds ({', '.join(sorted(wanted))})"
         if stated:
             wanted &= catalog.overlapping(stated)
         elif specialty:
             wanted &= set(catalog.get(specialty).regions)
         if len(wanted) != 1:
-            why = f"the images are of different kinds ({', '.join(sorted(set(known.values())))})"
-            mismatch = f"{why}; give each kind its own case, or name the specialty or the region"
             first = catalog.for_region(next(iter(known.values())))
-            return Identity(
-                catalog.get(specialty or (first.name if first else "radiology")).name,
-                stated,
-                mismatch,
-                dict.fromkeys(kinds, why),
-            )
-        set_aside = {
-            name: f"it looks like {kind}, not {min(wanted)}" for name, kind in known.items() if kind not in wanted
-        }
+            name = catalog.get(specialty or (first.name if first else "radiology")).name
+            mismatch = f"{why}; give each kind its own case, or name the specialty or the region"
+            return Identity(name, stated, mismatch, dict.fromkeys(kinds, why))
+    set_aside = {name: f"it looks like {kind}, not {min(wanted)}" for name, kind in known.items() if kind not in wanted}
     kept = [image for image in images if image.id not in set_aside]
     seen = max((kinds[i.id] for i in kept if i.id in kinds), key=lambda kind: kind.sure, default=_Kind(None, False))
 
@@ -135,21 +124,27 @@ def _against_header(catalog: Catalog, images: list[ImageInfo], specialty: str, s
             return f"the header gives the modality as {image.modality}, and the case is one of dermatology"
         if stated == "chest" and image.modality in ("US", "MG"):
             return f"the header gives the modality as {image.modality}, and a chest is read only on a film or a scan"
-        if (
-            specialty == "radiology"
-            and stated
-            and image.region
-            and not catalog.may_share_an_image(stated, image.region)
-        ):
+        if specialty != "radiology" or not stated or not image.region:
+            continue
+        if not catalog.may_share_an_image(stated, image.region):
             return f"the header gives the region as {image.region}, and the case gives it as {stated}"
     return None
 
 
-def _known_kind(image: ImageInfo, kind: _Kind, stated: str | None) -> str | None:
-    """The slices of one scan may run from the chest into the abdomen, and are still of one kind."""
-    if image.region or image.modality in _SLICED:
-        return image.region or stated
-    return kind.region if kind.sure else None
+def _known_kinds(
+    catalog: Catalog, images: list[ImageInfo], kinds: dict[str, _Kind], stated: str | None
+) -> dict[str, str]:
+    """The region of each image of which it is known. Beside a whole, such as a limb, its part is of that kind too."""
+    known = {}
+    for image in images:
+        region = kinds[image.id].region if kinds[image.id].sure else None
+        # The slices of one scan may run from the chest into the abdomen, and are still of one kind.
+        if image.region or image.modality in _SLICED:
+            region = image.region or stated
+        if region:
+            known[image.id] = region
+    wholes = {name: whole for name in known.values() if (whole := catalog.regions[name].part_of) in known.values()}
+    return {image: wholes.get(name) or name for image, name in known.items()}
 
 
 def _has_own_kinds(tools: Toolkit) -> bool:
@@ -168,7 +163,7 @@ def _kind(tools: Toolkit, image: ImageInfo, with_panel: bool) -> _Kind:
     possible |= {"skin"} if image.modality in _PHOTOGRAPHS and spread > _TINT else set()
     if read.probabilities:
         return _Kind(kind.pick(leaning)[0], kind.confidence(leaning) >= _SURE, possible)
-    trusted = tools.panel.may_answer(Query(id="any", text="")) or _has_own_kinds(tools)
+    trusted = panel_may_answer(tools) or _has_own_kinds(tools)
     to_the_panel = tools.config.uses_panel and trusted
     if image.modality in _PHOTOGRAPHS and spread > _COLOUR and not to_the_panel:
         return _Kind("skin", False, possible)
