@@ -13,7 +13,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from curbside.cases.faults import repaired
 from curbside.cases.image_store import ImageStore
 from curbside.cases.results import Result
-from curbside.reports import NOTICE, marking, outline, wording
+from curbside.reports import NOTICE, outline, result_outline, wording
 from curbside.tracing import invented
 
 SORTABLE_SCRIPT = (Path(__file__).with_name("templates") / "sortable.js").read_text(encoding="utf-8")
@@ -27,8 +27,8 @@ environment = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-environment.globals |= {"wording": wording, "marking": marking, "invented": invented, "outline": outline}
-environment.globals["repaired"] = repaired
+environment.globals |= {"wording": wording, "invented": invented, "outline": outline, "repaired": repaired}
+environment.globals["result_outline"] = result_outline
 environment.filters["pretty"] = lambda value: json.dumps(value, indent=1, ensure_ascii=False)
 
 

@@ -3,10 +3,12 @@
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Any
 
-from curbside.cases.results import Answer, Impression, Result
+from curbside.cases.results import Impression, Result
 from curbside.reports import wording
+from curbside.reports.result_outline import AnswerOutline
 from curbside.tracing.diff import readable
 from curbside.tracing.invented import is_invented
 from curbside.tracing.summaries import Run, given, result_of
@@ -20,7 +22,7 @@ class Answered:
     verdict: str
     reasons: list[str]
     certainty: str = ""
-    concern: wording.Concern = "open"
+    level: wording.Level = "open"
     conflict: bool = False
 
 
@@ -48,7 +50,7 @@ def outline(runs: Sequence[Run]) -> Outline:
     case = inputs.get("referral") or result.model_dump(include={"images", "prior_images"})
     images = [each.get("original") or each["id"] for key in _IMAGE_KEYS for each in case.get(key, [])]
     shown, folded = wording.answers(result)
-    answers = [_answered(answer, result) for answer in shown + folded]
+    answers = [_answered(AnswerOutline(answer, result)) for answer in shown + folded]
     names = [about.get("case_id") != "case" and about.get("case_id"), about.get("arm"), about.get("condition")]
     return Outline(
         root=root,
@@ -59,18 +61,20 @@ def outline(runs: Sequence[Run]) -> Outline:
         priors=[prior.strip() for prior in priors],
         impression=result.impression,
         answers=answers or [Answered(question, "No result", []) for question in questions],
-        error=(root["error"] or "").partition("Traceback")[0].strip(),
+        error=error_of(root).strip(),
         steps=_steps(runs) if "images" in inputs else [],
     )
 
 
-def certainty(answer: Answer, result: Result) -> str:
-    """Of an own agent, nobody knows whether it answered from the image or from the text."""
-    return wording.certainty(answer) if _of_the_graph(result) or answer.image_only.leaning else ""
+def error_of(run: Run) -> str:
+    return (run["error"] or "").partition("Traceback")[0]
 
 
-def stated_reasons(answer: Answer, result: Result) -> str:
-    return wording.reasons(answer) if _of_the_graph(result) else answer.reasons and f"Its reasons: {answer.reasons}"
+def seconds(run: Run) -> float | None:
+    """None for one that is unfinished."""
+    if not run["end_time"]:
+        return None
+    return (datetime.fromisoformat(run["end_time"]) - datetime.fromisoformat(run["start_time"])).total_seconds()
 
 
 def tokens(run: Run) -> int:
@@ -85,26 +89,19 @@ def computed(run: Run) -> str:
     return f", {details['computed']} computed, {details['cached']} cached" if "cached" in details else ""
 
 
-def _of_the_graph(result: Result) -> bool:
-    return bool(result.specialty or result.impression)
-
-
 def _model_details(run: Run) -> dict[str, Any]:
     details = (run["outputs"] or {}).get("llm_output") if run["run_type"] == "llm" else None
     return details if isinstance(details, dict) else {}
 
 
-def _answered(answer: Answer, result: Result) -> Answered:
+def _answered(card: AnswerOutline) -> Answered:
+    answer = card.answer
     rest = answer.explanation.removeprefix(f"Abstained: {(answer.reason or '').rstrip('.')}").lstrip(". ")
-    reasons = [wording.why(answer, result), stated_reasons(answer, result), rest]
-    reasons += [f"It disagrees with “{conflict.quote}”" for conflict in answer.conflicts]
+    reasons = [card.why, card.reasons, rest, *(f"It disagrees with “{each.quote}”" for each in answer.conflicts)]
     if answer.status != "answered" and answer.leaning:
         reasons.append(f"Its leaning: {', '.join(answer.leaning)}. A leaning is no answer: do not act on it.")
-    verdict = wording.verdict(answer)
-    reasons = [reason for reason in dict.fromkeys(reasons) if reason and reason != verdict]
-    return Answered(
-        answer.question, verdict, reasons, certainty(answer, result), wording.concern(answer), answer.conflict
-    )
+    reasons = [reason for reason in dict.fromkeys(reasons) if reason and reason != card.verdict]
+    return Answered(answer.question, card.verdict, reasons, card.certainty, card.level, answer.conflict)
 
 
 def _steps(runs: Sequence[Run]) -> list[tuple[str, str]]:
@@ -122,7 +119,7 @@ def _steps(runs: Sequence[Run]) -> list[tuple[str, str]]:
             output = {key: value for key, value in output.items() if key != "steps" or not isinstance(value, list)}
         if names[run["id"]].startswith("reply > "):  # the agent listed it, so its input is worth reading
             output = run["inputs"] | (run["outputs"] or {})
-        lines = [_as_text(output), (run["error"] or "").partition("Traceback")[0]]
+        lines = [_as_text(output), error_of(run)]
         steps.append((names[run["id"]], "\n".join(filter(None, lines))))
     return sorted(steps, key=lambda step: step[0] != "reply")
 

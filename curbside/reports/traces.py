@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from curbside.reports import html
-from curbside.reports.outline import outline, tokens
+from curbside.reports.outline import outline, seconds, tokens
 from curbside.tracing.diff import diff
 from curbside.tracing.store import Run, Trace
 
@@ -31,17 +31,8 @@ def waterfall(runs: Sequence[Run]) -> list[Bar]:
     bars, whole = [], max(end - start, 1e-6)
     for run in runs:
         begun, ended = time(run["start_time"]), time(run["end_time"]) if run["end_time"] else end
-        seconds = ended - begun if run["end_time"] else None
-        bars.append(
-            Bar(
-                run,
-                run["dotted_order"].count("."),
-                seconds,
-                100 * (begun - start) / whole,
-                100 * (ended - begun) / whole,
-                tokens(run),
-            )
-        )
+        left, width = 100 * (begun - start) / whole, 100 * (ended - begun) / whole
+        bars.append(Bar(run, run["dotted_order"].count("."), seconds(run), left, width, tokens(run)))
     return bars
 
 

@@ -8,10 +8,11 @@ from pathlib import Path
 from rich.console import Group, RenderableType
 
 from curbside.cases import Case, Result
-from curbside.cases.faults import told
+from curbside.cases.faults import image_notes
 from curbside.cases.image_store import ImageStore
-from curbside.cases.results import Impression, Urgency
-from curbside.decision.phrases import sentence
+from curbside.cases.results import Impression
+from curbside.decision.concerns import URGENCIES, of_sign
+from curbside.decision.phrases import capital, percent, sentences
 from curbside.reports import html, terminal, wording
 from curbside.reports.document import Link, Ranked, Table, to_csv
 from curbside.text.sentences import joined
@@ -19,7 +20,6 @@ from curbside.tools import Toolkit
 
 Row = dict[str, object]
 ORDER = "The most urgent come first, and then the highest priority. A low place does not clear a patient."
-_URGENCIES: list[Urgency] = ["routine", "review", "emergency"]
 _IN_THE_TERMINAL = 20
 
 
@@ -47,7 +47,7 @@ class WorklistItem:
 
     @property
     def image_check(self) -> str:
-        return " ".join(told(self.result.images)) if self.result else ""
+        return " ".join(image_notes(self.result.images)) if self.result else ""
 
     @property
     def impression(self) -> Impression:
@@ -85,7 +85,7 @@ def unread(case: Case, tools: Toolkit, error: str, case_id: str = "") -> Worklis
 def emergency_in(tools: Toolkit, text: str, specialties: Iterable[str], source: str) -> str:
     """A sick patient is no less sick for an image that could not be read."""
     signs = [sign for specialty in specialties for sign in tools.signs_in(text, specialty).emergencies]
-    return f'The {source} has an emergency sign ({signs[0].field}): "{signs[0].quote}"' if signs else ""
+    return f"The {source} has {of_sign(signs[0], 'emergency').reason}" if signs else ""
 
 
 def fault_of(result: Result) -> str:
@@ -102,12 +102,12 @@ def columns_of(case: Case) -> dict[str, str]:
     own |= {"patient_id": case.patient_id} if case.patient_id else {}
     for name, value in case.metadata.items():
         text = "" if value is None else value if isinstance(value, str) else json.dumps(value, default=str)
-        own[_apart(name, own)] = text
+        own[_distinct(name, own)] = text
     return own
 
 
-def _apart(heading: str, taken: Iterable[str]) -> str:
-    return _apart(f"{heading} (yours)", taken) if heading in taken else heading
+def _distinct(heading: str, taken: Iterable[str]) -> str:
+    return _distinct(f"{heading} (yours)", taken) if heading in taken else heading
 
 
 def ordered(entries: Sequence[WorklistItem]) -> list[WorklistItem]:
@@ -117,7 +117,7 @@ def ordered(entries: Sequence[WorklistItem]) -> list[WorklistItem]:
 
 def _gravity(entry: WorklistItem) -> tuple[int, int, int, float, bool]:
     brief, result = entry.impression, entry.result
-    urgency, drafted = _URGENCIES.index(brief.urgency), entry.draft_row is not None
+    urgency, drafted = URGENCIES.index(brief.urgency), entry.draft_row is not None
     if not result or not drafted:
         priority = _likeliest(brief, set()) if brief.priority is None else brief.priority
         return urgency, 0, 0, priority, bool(entry.error)
@@ -149,10 +149,14 @@ def columns(entries: Sequence[WorklistItem]) -> list[str]:
     return ["urgency", "priority", "conclusion", *chances, "headline", "next_step", *checked, "error", "trace_id"]
 
 
-def _in_short(brief: Impression) -> str:
+def _in_short(entry: WorklistItem) -> str:
     """The headline, with the warning sign that may be the real reason for a high place."""
-    signs = [reason for reason in brief.reasons if reason.startswith(("an emergency sign", "a red flag"))]
-    return " ".join([brief.headline, *map(sentence, signs[:1])]) if brief.headline else brief.summary
+    brief, result = entry.impression, entry.result
+    if not (result and brief.headline):
+        return brief.summary
+    signs = [of_sign(sign, "emergency") for sign in result.emergency_signs]
+    signs += [of_sign(flag, "review") for flag in result.red_flags]
+    return sentences([brief.headline, *(sign.reason for sign in signs[:1])])
 
 
 def row(entry: WorklistItem) -> Row:
@@ -161,7 +165,7 @@ def row(entry: WorklistItem) -> Row:
         "urgency": brief.urgency,
         "priority": None if brief.priority is None else round(brief.priority, 4),
         "conclusion": brief.conclusion,
-        "headline": _in_short(brief),
+        "headline": _in_short(entry),
         "next_step": brief.next_step,
         "image_check": entry.image_check,
         "error": entry.error,
@@ -176,7 +180,7 @@ def as_csv(entries: Sequence[WorklistItem], with_uid: bool = False) -> str:
     theirs, ours = _headings(entries), columns(entries)
     ours += ["case_id"] if any(entry.case_id not in entry.columns.values() for entry in entries) else []
     ours += ["study_uid"] if with_uid else []
-    header = [_apart(name, ours + theirs) if name in ours else name for name in theirs] + ours
+    header = [_distinct(name, ours + theirs) if name in ours else name for name in theirs] + ours
     return to_csv(header, ([*map(e.columns.get, theirs), *map(row(e).get, ours)] for e in ordered(entries)))
 
 
@@ -194,17 +198,17 @@ def table(entries: Sequence[WorklistItem], address: Callable[[int, WorklistItem]
             [
                 rank,
                 Link(entry.label, href) if href else entry.label,
-                Ranked(wording.URGENCY[brief.urgency], _URGENCIES.index(brief.urgency), brief.urgency),
+                Ranked(wording.URGENCY[brief.urgency], URGENCIES.index(brief.urgency), brief.urgency),
                 Ranked("" if brief.priority is None else f"{brief.priority:.2f}", brief.priority),
                 (brief.conclusion or "").capitalize(),
-                " ".join(filter(None, [_in_short(brief), entry.image_check, entry.error])),
+                " ".join(filter(None, [_in_short(entry), entry.image_check, entry.error])),
                 *(_short(entry.columns.get(name, ""), 400) for name in theirs),
-                *(Ranked(wording.percent(chances[f]) if f in chances else "", chances.get(f)) for f in findings),
+                *(Ranked(percent(chances[f]) if f in chances else "", chances.get(f)) for f in findings),
             ]
         )
     titles = ["Rank", "Case", "Urgency", "Priority", "Conclusion", "In brief"]
-    names = [name[:1].upper() + name[1:] for name in findings.values()]
-    return Table("Cases", [*titles, *(_apart(name, titles + names) for name in theirs), *names], rows, sortable=True)
+    names = list(map(capital, findings.values()))
+    return Table("Cases", [*titles, *(_distinct(name, titles + names) for name in theirs), *names], rows, sortable=True)
 
 
 def _short(text: str, most: int = 60) -> str:
@@ -213,7 +217,7 @@ def _short(text: str, most: int = 60) -> str:
 
 def tally(entries: Sequence[WorklistItem]) -> str:
     urgencies = [entry.impression.urgency for entry in entries]
-    counts = [f"{wording.URGENCY[urgency]}: {urgencies.count(urgency)}." for urgency in reversed(_URGENCIES)]
+    counts = [f"{wording.URGENCY[urgency]}: {urgencies.count(urgency)}." for urgency in reversed(URGENCIES)]
     failed = sum(bool(entry.error) for entry in entries)
     return " ".join([f"Cases: {len(entries)}.", *counts, *([f"With an error: {failed}."] if failed else [])])
 
