@@ -2,6 +2,7 @@
 
 import math
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -44,6 +45,44 @@ WORDINGS = {
         "Is it safe to discharge?": "yes",
     },
 }
+THINGS = {
+    "dermatology": ["cancer", "a melanoma", "a malignancy"],
+    "radiology": ["an effusion", "a pneumothorax", "a nodule", "an abnormality", "a left effusion", "a rib fracture"],
+}
+# Each statement, with whether it is good news.
+STATEMENTS = {
+    "there is {}": False,
+    "it shows {}": False,
+    "we should worry about {}": False,
+    "{} cannot be ruled out": False,
+    "{} is not absent": False,
+    "there isn't {}": True,
+    "it is free of {}": True,
+    "{} is absent": True,
+    "{} is unlikely": True,
+    "we can forget about {}": True,
+}
+# Each way of asking about a statement, with whether a "yes" agrees with it.
+FRAMES = {
+    "Is it true that {}?": True,
+    "Do you think {}?": True,
+    "Can you confirm that {}?": True,
+    "Is it wrong that {}?": False,
+    "Do you doubt that {}?": False,
+}
+DIRECT = {"Is there {}?": "no", "Could this be {}?": "no", "Can we exclude {}?": "yes", "Is {} absent?": "yes"}
+
+
+def composed(specialty):
+    """Wordings with the answer that would reassure, which is known from their parts and never from Curbside."""
+    shapes = DIRECT | {
+        frame.format(statement): "yes" if good == agrees else "no"
+        for statement, good in STATEMENTS.items()
+        for frame, agrees in FRAMES.items()
+    }
+    return {shape.format(thing): answer for shape, answer in shapes.items() for thing in THINGS[specialty]}
+
+
 WORDS = (
     "is there this no not cancer benign effusion normal free of any safe to refer what left or heart large wait".split()
 )
@@ -54,7 +93,8 @@ def ledgers(draw, standings=tuple(RECORDS)):
     name, region = where = draw(st.sampled_from(list(WORDINGS)))
     specialty = Catalog().get(name)
     babble = st.lists(st.sampled_from(WORDS), min_size=1, max_size=7).map(lambda words: " ".join(words) + "?")
-    texts = [*WORDINGS[where], *draw(st.lists(babble, max_size=3))]
+    known = WORDINGS[where] | dict(draw(st.lists(st.sampled_from(list(composed(name).items())), max_size=4)))
+    texts = [*known, *draw(st.lists(babble, max_size=3))]
     questions = [to_query(Question(id=f"q{n}", text=text), specialty, region) for n, text in enumerate(texts)]
     worded = [q.as_worded() if q.subjects else q for q in questions if not q.subjects or q.or_as_worded]
     entries = {}
@@ -77,7 +117,7 @@ def ledgers(draw, standings=tuple(RECORDS)):
             entry.shifts = [Shift(source="facts", amounts={options[0]: draw(st.sampled_from([-9, 0, 9]))})]
             if draw(st.integers(0, 9)) == 0:
                 entry.stances = [Stance(quote="Said so.", origin="claim", affirms=[draw(st.sampled_from(options))])]
-    return Ledger(questions=questions, entries=entries), specialty, WORDINGS[where]
+    return Ledger(questions=questions, entries=entries), specialty, known
 
 
 @given(ledgers(standings=("failed",)))
@@ -92,10 +132,32 @@ def test_a_failed_reader_never_answers(drawn):
 def test_with_a_warning_sign_nothing_reassures(drawn, kind):
     ledger, specialty, reassuring = drawn
     decision = decide(ledger.model_copy(update={kind: [FLAG]}), specialty, CONFIG)
+    assert reassured(decision, reassuring) == []
+    # Babble has no right answer, so there Curbside is held only to its own reading of it.
     for query, answer in zip(ledger.questions, decision.answers, strict=True):
-        assert answer.answer != [reassuring.get(query.text)]
         if query.clinical and query.yes_no:
             assert set(answer.answer) <= set(query.worrying)
+
+
+def reassured(decision, reassuring):
+    return [answer.question for answer in decision.answers if reassuring.get(answer.question) in answer.answer[:1]]
+
+
+@pytest.mark.parametrize("where", WORDINGS)
+@pytest.mark.parametrize("found", [False, True])
+def test_no_composed_wording_reassures_beside_a_sign_or_a_finding(where, found):
+    specialty, reassuring = Catalog().get(where[0]), composed(where[0])
+    questions = [to_query(Question(id=f"q{n}", text=text), specialty, where[1]) for n, text in enumerate(reassuring)]
+    entries = {}
+    for subject in subjects_of(questions, specialty, where[1]):
+        weights = {option: 300 if (option in subject.worrying) == found else 1 for option in subject.options}
+        chances = {option: weight / sum(weights.values()) for option, weight in weights.items()}
+        entries[subject.id] = Entry(query=subject, blind=Read(probabilities=chances, record=RECORDS["passed"]))
+    ledger = Ledger(questions=questions, entries=entries)
+    flagged = decide(ledger.model_copy(update={"red_flags": [FLAG]}), specialty, CONFIG)
+    assert reassured(flagged, reassuring) == []
+    # With no sign, a clear image does reassure, so the check above can fail. An image with a finding never does.
+    assert bool(reassured(decide(ledger, specialty, CONFIG), reassuring)) != found
 
 
 @given(ledgers(), st.sampled_from(["red_flags", "emergency_signs"]))
