@@ -29,7 +29,6 @@ from curbside.cli.shared import (
     settings,
 )
 from curbside.errors import InputError
-from curbside.text.sentences import joined
 
 OptionsOption = Annotated[str | None, typer.Option(help="The question's options, separated by commas.")]
 WindowOption = Annotated[
@@ -81,6 +80,7 @@ def consult(
     """Give a second opinion on a case, or on a list of them."""
     from curbside.cases.files import CASE_SUFFIXES, read_cases, read_priors, to_case
     from curbside.cases.folders import read_folder
+    from curbside.text.sentences import joined
 
     if options is not None and len(question or []) != 1:
         raise InputError("--options goes with exactly one --question. For several, write a case file.")

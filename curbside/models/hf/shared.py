@@ -40,7 +40,7 @@ class _Tails:
 
 
 @dataclass(frozen=True)
-class _Row:
+class _ImageRow:
     """An image in a batch. `inputs` are the processor's for its first prompt."""
 
     picture: Picture
@@ -75,7 +75,9 @@ class SharedRunner(PlainRunner):
     def score(self, picture: Picture | None, prompts: list[str], wanted: list[int], states: bool) -> list[NextToken]:
         tails = _Tails([self._tail(prompt, picture) for prompt in prompts], wanted)
         if picture and cases_at_once() > 1:
-            row = _Row(picture, self.prompter.inputs(prompts[0], picture), tails)  # while the model runs for others
+            row = _ImageRow(
+                picture, self.prompter.inputs(prompts[0], picture), tails
+            )  # while the model runs for others
             return together((self, states), row, lambda rows: self._score_batch(rows, states))
         with self.running():
             return self._score_behind(self._prefix(picture, prompts[0]), [tails], states)[0]
@@ -110,21 +112,21 @@ class SharedRunner(PlainRunner):
         if picture is None:
             return _Prefix()
         if picture.info.id not in self._prefixes:
-            row = _Row(picture, self.prompter.inputs(prompt, picture), _Tails([self._tail(prompt, picture)], []))
+            row = _ImageRow(picture, self.prompter.inputs(prompt, picture), _Tails([self._tail(prompt, picture)], []))
             self._prefixes[picture.info.id] = self._encode([row])
             if len(self._prefixes) > _KEPT_PREFIXES:
                 self._prefixes.popitem(last=False)
         self._prefixes.move_to_end(picture.info.id)
         return self._prefixes[picture.info.id]
 
-    def _encode(self, rows: Sequence[_Row]) -> _Prefix:
+    def _encode(self, rows: Sequence[_ImageRow]) -> _Prefix:
         length = rows[0].prefix_length
         output = self.model.base_model(**self._collated(rows, length), use_cache=True)
         # Qwen's image tokens take fewer positions than their number, and it notes the difference on the model.
         offsets = getattr(self.model.base_model, "rope_deltas", None)
         return _Prefix(output.cache, length, length if offsets is None else length + offsets.view(-1, 1))
 
-    def _score_batch(self, rows: Sequence[_Row], states: bool) -> list[list[NextToken]]:
+    def _score_batch(self, rows: Sequence[_ImageRow], states: bool) -> list[list[NextToken]]:
         """Images with one prompt each share one pass. Those with more share two, if their prefixes are as long."""
         groups: dict[int | None, list[int]] = defaultdict(list)
         for place, row in enumerate(rows):
@@ -140,7 +142,7 @@ class SharedRunner(PlainRunner):
             found |= dict(zip(places, scored, strict=True))
         return [found[place] for place in range(len(rows))]
 
-    def _score_whole(self, rows: Sequence[_Row], states: bool) -> list[list[NextToken]]:
+    def _score_whole(self, rows: Sequence[_ImageRow], states: bool) -> list[list[NextToken]]:
         output = self.model.base_model(**self._collated(rows), use_cache=False, output_hidden_states=states)
         return [self._read(output, n, [row.length - 1], [row.length], row.tails.wanted) for n, row in enumerate(rows)]
 
@@ -164,7 +166,7 @@ class SharedRunner(PlainRunner):
         layers = [layers_at(output, row, end) for end in ends]
         return list(map(NextToken, logits, head(last).float().cpu(), lengths, layers))
 
-    def _collated(self, rows: Sequence[_Row], length: int | None = None) -> dict[str, Any]:
+    def _collated(self, rows: Sequence[_ImageRow], length: int | None = None) -> dict[str, Any]:
         """Whatever has a value for each token is cut to `length` and padded on the right. The rest is joined."""
         joined = {}
         for name in rows[0].inputs:

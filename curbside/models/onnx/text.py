@@ -30,7 +30,7 @@ class _Bert:
         self._tokenizer.no_padding()
         self._tokenizer.enable_truncation(longest)
 
-    def _tokens(self, texts: Sequence[tuple[str, ...]]) -> list[np.ndarray]:
+    def _tokens(self, texts: Sequence[tuple[str, str | None]]) -> list[np.ndarray]:
         """Each text's last hidden states, without padding."""
         encoded = [self._tokenizer.encode(*text) for text in texts]
         found: dict[int, np.ndarray] = {}
@@ -46,7 +46,7 @@ class _Bert:
         return [found[place] for place in range(len(texts))]
 
     def _means(self, texts: Sequence[str]) -> np.ndarray:
-        return np.array([tokens.mean(0) for tokens in self._tokens([(text,) for text in texts])])
+        return np.array([tokens.mean(0) for tokens in self._tokens([(text, None) for text in texts])])
 
 
 class OnnxEmbedder(_Bert):
