@@ -85,7 +85,9 @@ class BlindReading:
             else:
                 reads = reader.read_all(list(map(self._tools.picture, self.images)), queries, self._specialty)
         except Declined as error:
-            return {q.id: Read(probabilities=error.leanings.get(q.id, {}), outside=str(error)) for q in queries}
+            return {
+                q.id: Read(probabilities=error.leanings.get(q.id, {}), out_of_distribution=str(error)) for q in queries
+            }
         except StopRun:
             raise
         except Exception as error:  # a reader's fault, whatever it is, is one failed case
@@ -156,7 +158,7 @@ class ReaderScorer:
         for query, answer in zip(queries, result.answers, strict=True):
             row, read = grade(case, query, answer, arm=reader.name, trace_id=result.trace_id), reads[query.id]
             image = images()[read.regions[0].image if read.regions else 0] if images() else None
-            scored.append(ScoredRead(row, bool(read.outside), image, read.regions))
+            scored.append(ScoredRead(row, bool(read.out_of_distribution), image, read.regions))
         return scored
 
 
@@ -187,8 +189,10 @@ def _answer(query: Query, read: Read, thresholds: Config | None = None) -> Answe
     answer.calibrated = read.calibrated or bool(read.floors)
     if read.error:
         return answer
-    if read.outside or not read.probabilities:
-        answer.reason = read.outside or (read.probes[0].declined if read.probes else "no probe knows this question")
+    if read.out_of_distribution:
+        answer.reason = read.out_of_distribution
+    elif not read.probabilities:
+        answer.reason = read.probes[0].declined if read.probes else "no probe knows this question"
     elif thresholds and not _is_sure(query, read, thresholds):
         answer.reason = "the read is not sure enough either way"
     if answer.reason:

@@ -14,7 +14,7 @@ _LARGEST_MOVE = 3.0  # in logits; the line search trusts its curvature no furthe
 
 
 @dataclass
-class _Search:
+class _Problems:
     """The problems that have not converged, one to a row. `margins` are logits without their intercept."""
 
     problem: np.ndarray
@@ -31,7 +31,7 @@ class _Search:
     way_margins: np.ndarray
 
     @classmethod
-    def start(cls, masks: np.ndarray, strengths: np.ndarray, logits: int) -> "_Search":
+    def start(cls, masks: np.ndarray, strengths: np.ndarray, logits: int) -> "_Problems":
         count, penalty = len(masks), (1 / strengths)[:, None, None].astype(np.float32)
         zeros = [
             *np.zeros((2, count, logits, 1), np.float32),
@@ -56,7 +56,7 @@ class Span:
         `coefficients[p] @ x`, and its logits include the intercept.
         """
         solved = np.zeros((2, len(masks), *self.targets.shape), np.float32)
-        s = _Search.start(masks, strengths, len(self.targets))
+        s = _Problems.start(masks, strengths, len(self.targets))
         for _ in range(steps):
             p = to_probabilities(s.logits, 1)
             residual = s.mask * (p - self.targets)
@@ -73,13 +73,13 @@ class Span:
             going = norm.ravel() > (tolerance * len(self.x)) ** 2 * self.x.shape[1]
             if not going.all():
                 solved[:, s.problem] = s.alpha, s.logits
-                s = _Search(**{name: array[going] for name, array in vars(s).items()})
+                s = _Problems(**{name: array[going] for name, array in vars(s).items()})
             if not going.any():
                 break
         solved[:, s.problem] = s.alpha, s.logits
         return solved[0], solved[1]
 
-    def _step(self, s: _Search, p: np.ndarray) -> None:
+    def _step(self, s: _Problems, p: np.ndarray) -> None:
         """Move along the search direction, as far as two steps of Newton's method say."""
         move, bend = s.way_margins + s.way_bias, s.penalty * _dot(s.way, s.way_margins)
         slope, size, seen = s.penalty * _dot(s.way, s.margins), np.zeros_like(s.penalty), s.mask * move

@@ -29,7 +29,7 @@ _KEPT = 0.8
 _KINDS = INTENTS + REQUESTS
 
 
-class _Row(NamedTuple):
+class _TaughtText(NamedTuple):
     text: str
     labels: list[str]
     question: bool
@@ -59,7 +59,7 @@ class _Network(torch.nn.Module):
         mask = tokens["attention_mask"][..., None]
         return (self.encoder(**tokens).last_hidden_state * mask).sum(1) / mask.sum(1)
 
-    def loss(self, batch: list[_Row]) -> torch.Tensor:
+    def loss(self, batch: list[_TaughtText]) -> torch.Tensor:
         """The urgency has a loss of its own, since a sign with the wrong name still warns."""
         count, flags = len(self.signs), self.flags
         signs, urgency, intents = (torch.zeros(len(batch), width) for width in (count, 3, len(_KINDS)))
@@ -87,7 +87,7 @@ def fine_tune(examples: Sequence[MarkedText], file: Path) -> None:
     draw, network = random.Random(0), _Network()
     tuned = {name: weight for name, weight in network.encoder.named_parameters() if weight.requires_grad}
     before = {name: weight.detach().clone() for name, weight in tuned.items()}
-    rows = [_Row(v.text, labels, e.is_question, v.pair) for e in examples for v, labels in labelled_views(e)]
+    rows = [_TaughtText(v.text, labels, e.is_question, v.pair) for e in examples for v, labels in labelled_views(e)]
     batches = [batch for _ in range(_EPOCHS) for batch in _epoch(rows, draw)]
     groups = [{"params": [*tuned.values()], "lr": _RATE}, {"params": [*network.head.parameters()], "lr": _HEAD_RATE}]
     optimiser, steps = torch.optim.AdamW(groups, fused=True), len(batches)
@@ -110,7 +110,7 @@ def fine_tune(examples: Sequence[MarkedText], file: Path) -> None:
     write_atomically(file, save(saved))
 
 
-def _epoch(rows: list[_Row], draw: random.Random) -> list[list[_Row]]:
+def _epoch(rows: list[_TaughtText], draw: random.Random) -> list[list[_TaughtText]]:
     """Batches of like length, so that little is padded."""
     harmless = [row.text for row in rows if not (row.labels or row.pair)]
     drawn = []

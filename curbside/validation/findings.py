@@ -18,7 +18,7 @@ from curbside.tools import Toolkit
 
 
 @dataclass(frozen=True)
-class LabelledCase:
+class CaseFindings:
     """A case's yes/no questions as they are read, each with whether the finding is present."""
 
     case: Case
@@ -27,7 +27,7 @@ class LabelledCase:
     gold: dict[str, str]
 
 
-def labelled(case: Case, tools: Toolkit) -> LabelledCase:
+def labelled(case: Case, tools: Toolkit) -> CaseFindings:
     """A reversed wording, such as "Is it benign?", is turned round with its label."""
     specialty, queries, gold = specialty_of(case, tools.catalog), {}, {}
     for question, query in zip(case.questions, queries_of(case, tools.catalog), strict=False):
@@ -43,10 +43,10 @@ def labelled(case: Case, tools: Toolkit) -> LabelledCase:
         else:
             continue
         queries[finding_of(read)], gold[finding_of(read)] = read, label.casefold()
-    return LabelledCase(case, specialty, list(queries.values()), gold)
+    return CaseFindings(case, specialty, list(queries.values()), gold)
 
 
-def applicable(tools: Toolkit, cases: Sequence[LabelledCase], names: Sequence[str]) -> tuple[list[Reader], list[str]]:
+def applicable(tools: Toolkit, cases: Sequence[CaseFindings], names: Sequence[str]) -> tuple[list[Reader], list[str]]:
     """The readers to measure, and a note on any that is left out."""
     asked = {
         (case.specialty.name, finding_of(query)): (query, case.specialty) for case in cases for query in case.queries
@@ -72,7 +72,7 @@ def applicable(tools: Toolkit, cases: Sequence[LabelledCase], names: Sequence[st
     return readers, []
 
 
-def read_findings(scorer: ReaderScorer, cases: Sequence[LabelledCase]) -> dict[str, list[ScoredRead]]:
+def read_findings(scorer: ReaderScorer, cases: Sequence[CaseFindings]) -> dict[str, list[ScoredRead]]:
     """A reader's rows under each finding, whatever words the cases had for it."""
     readings = defaultdict(list)
     for item, scored in zip(cases, scorer.score([(item.case, item.queries) for item in cases]), strict=True):

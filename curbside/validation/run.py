@@ -21,7 +21,7 @@ from curbside.readers.probe import ProbeReader
 from curbside.reports.document import Report
 from curbside.tools import Toolkit
 from curbside.validation.adoption import local_record
-from curbside.validation.findings import LabelledCase, applicable, labelled, read_findings
+from curbside.validation.findings import CaseFindings, applicable, labelled, read_findings
 from curbside.validation.operating_points import operating_points
 from curbside.validation.report import add_figures, reader_plots, worst_errors
 from curbside.validation.subgroups import subgroups, usual_columns, worst
@@ -80,7 +80,7 @@ def validate(data: Data, readers: Sequence[str] = (), *, options: ValidateOption
     return Run(summary, document, folder.path, rows)
 
 
-def _opening(dataset: Dataset, cases: Iterable[LabelledCase], notes: list[str]) -> Report:
+def _opening(dataset: Dataset, cases: Iterable[CaseFindings], notes: list[str]) -> Report:
     document = Report(f"Validation on {dataset.name}", dataset.notes() + notes)
     if others := dataset.questions - sum(len(case.queries) for case in cases):
         document.notes.append(
