@@ -10,7 +10,7 @@ from curbside.agents import check_images, identify
 from curbside.agents.image_analysis.kinds import Identity
 from curbside.cases import Case, Prior
 from curbside.cases.case import MAX_IMAGES
-from curbside.cases.evidence import Notes, Study
+from curbside.cases.evidence import Notes, Query, Study
 from curbside.cases.files import to_case
 from curbside.cases.image_store import ImageOwners
 from curbside.cases.likeness import perceptual_hash
@@ -20,6 +20,7 @@ from curbside.errors import InputError, ModelError
 from curbside.graph.state import Referral
 from curbside.knowledge_base.atlas import Atlas
 from curbside.models.remote.endpoint import endpoint_of
+from curbside.specialties import Specialty
 from curbside.text.hints import hints_in, owners_of, tells_of_an_adult
 from curbside.text.questions.queries import context_in, default_queries, to_query
 from curbside.text.questions.splitting import bare_questions, is_request
@@ -109,25 +110,13 @@ def open_study(tools: Toolkit, referral: Referral) -> tuple[Study, Notes, list[s
     named = referral.specialty or (owners[0] if len(owners) == 1 else None)
     checked, earlier = (check_images(tools, own, named, referral.region) for own in (referral.images, referral.earlier))
     if seen := referral.seen:
-        identity = Identity(
-            seen.specialty, seen.region, seen.mismatch, {i.id: i.unusable for i in seen.images if i.unusable}
-        )
+        set_aside = {image.id: image.unusable for image in seen.images if image.unusable}
+        identity = Identity(seen.specialty, seen.region, seen.mismatch, set_aside)
     else:
         hints = hints_in(referral.notes.history, referral.questions, tools.catalog)
         identity = identify(tools, checked, named, referral.region, hints)
-    specialty, region, warnings = tools.catalog.get(identity.specialty), identity.region, list(referral.warnings)
-    try:
-        reader = tools.text_reader()
-        queries = [to_query(question, specialty, region, reader) for question in referral.questions]
-    except ModelError as error:
-        queries = [to_query(question, specialty, region) for question in referral.questions]
-        warnings.append(f"The questions were read by rule alone: {error}")
-    for query, question in zip(queries, referral.questions, strict=True):
-        if query.intent == "finding":
-            query.extra_words = query.extra_words or question.metadata.get("beyond the image")
-    queries = queries or [
-        q for q in default_queries(specialty, region) if referral.describe or q.intent != "description"
-    ]
+    specialty, region = tools.catalog.get(identity.specialty), identity.region
+    queries, warnings = _queries(tools, referral, specialty, region)
     context = dict.fromkeys(line for query in queries for line in context_in(query, specialty, region))
     written = referral.notes.history.splitlines()
     added = [line for line in context if line not in written and not is_request(line)]
@@ -135,9 +124,8 @@ def open_study(tools: Toolkit, referral: Referral) -> tuple[Study, Notes, list[s
     adult, images = tells_of_an_adult(history), []
     for image in checked:
         unusable = identity.set_aside.get(image.id, image.unusable)
-        images.append(
-            image.model_copy(update={"unusable": unusable, "adult": image.adult or (adult and not image.child)})
-        )
+        of_an_adult = image.adult or (adult and not image.child)
+        images.append(image.model_copy(update={"unusable": unusable, "adult": of_an_adult}))
     # A reader takes or declines a film by the patient's age, so a follow-up that changes that is read again.
     same_age = seen and [image.adult for image in seen.images] == [image.adult for image in images]
     study = Study(
@@ -150,4 +138,22 @@ def open_study(tools: Toolkit, referral: Referral) -> tuple[Study, Notes, list[s
         known=seen.known if seen and same_age else None,
         subjects=subjects_of(queries, specialty, region),
     )
-    return study, referral.notes.model_copy(update={"history": history}), warnings
+    return study, referral.notes.model_copy(update={"history": history}), referral.warnings + warnings
+
+
+def _queries(
+    tools: Toolkit, referral: Referral, specialty: Specialty, region: str | None
+) -> tuple[list[Query], list[str]]:
+    """The user's questions, or with none the specialty's own; and any warning."""
+    warnings = []
+    try:
+        reader = tools.text_reader()
+        queries = [to_query(question, specialty, region, reader) for question in referral.questions]
+    except ModelError as error:
+        queries = [to_query(question, specialty, region) for question in referral.questions]
+        warnings.append(f"The questions were read by rule alone: {error}")
+    for query, question in zip(queries, referral.questions, strict=True):
+        if query.intent == "finding":
+            query.extra_words = query.extra_words or question.metadata.get("beyond the image")
+    usual = [] if queries else default_queries(specialty, region)
+    return queries or [query for query in usual if referral.describe or query.intent != "description"], warnings

@@ -6,6 +6,7 @@ its own wording shows that it is.
 
 import datetime
 import re
+from bisect import bisect_right
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
@@ -64,7 +65,8 @@ _VOICE = words(
     r"says?|said|thinks?|reader|colleague|radiologist|complain\w*|itch\w*|cough\w*|fever|hurts?|bleeds?"
     r"|for \w+ (?:days|weeks|months|years)"
 )
-_LONGEST_HEADING = 90
+_LONGEST_HEADING = 90  # characters
+_LONGEST_PART = 60  # sentences; it keeps the time linear
 # A report of another region that is older than this is background.
 RECENT = datetime.timedelta(days=92)
 
@@ -82,6 +84,32 @@ class PastedReport:
     date: datetime.date | None
 
 
+@dataclass
+class _Layout:
+    """Where a report opens, where its last part does, and where something else does.
+
+    Its parts are its sections, or with none, its one line. In a report of another region, `todays_words` are those
+    of today's region.
+    """
+
+    start: int
+    last_part: int
+    limit: int
+    todays_words: re.Pattern[str] | None
+
+    @property
+    def headed(self) -> bool:
+        return self.last_part > self.start
+
+    def is_here(self, text: str) -> bool:
+        return bool(self.todays_words and self.todays_words.search(text))
+
+    def is_todays(self, text: str) -> bool:
+        return bool(
+            _NOW.search(text) or _THIS_STUDY.search(text) or (self.is_here(text) and not _REPORTING.search(text))
+        )
+
+
 class ReportFinder:
     """`region` is that of today's image. Places in the history are counted in sentences."""
 
@@ -92,6 +120,7 @@ class ReportFinder:
         self._form, self._regions, self._todays_region = specialty.history_form, regions, regions.get(region)
         # The line breaks before each sentence, and after the last.
         self._breaks = [2, *(text.count("\n", one.end, other.start) for one, other in pairwise(segments)), 2]
+        self._line_starts = [at for at, breaks in enumerate(self._breaks) if breaks]
 
     def find(self, today: datetime.date) -> tuple[list[Segment], list[PastedReport]]:
         """The history's own sentences, and the reports among them."""
@@ -109,85 +138,87 @@ class ReportFinder:
         body = self._heading_ends(start)
         heading = " ".join(text[:_LONGEST_HEADING] for text in self._texts[start:body])
         date = None if _THIS_STUDY.search(heading) else latest_date(heading, today)
-        # In a report of another region, words of today's region are probably today's.
-        here = self._todays_region.words if self._todays_region else None
-        here = None if here and here.search(heading) else here
-        last_part, limit = self._layout(start, body, here)
-        end = self._end_of_line(start, last_part, limit, here, lenient=True)
-        background = here and date and today - date > RECENT
-        certain = end if background else self._end_of_line(start, last_part, limit, here, lenient=False)
-        while end < limit and (end < body or self._may_go_on(end, start, last_part, here)):
+        layout = self._layout(start, body, heading)
+        end = self._end_of_line(layout, lenient=True)
+        background = layout.todays_words and date and today - date > RECENT
+        certain = end if background else self._end_of_line(layout, lenient=False)
+        if _NOW.search(heading) or not (STUDY.search(heading) or self._heads(start)):
+            certain = start
+        while end < layout.limit and (end < body or self._may_go_on(end, layout)):
             end += 1
         earlier = date < today if date and DATE.search(heading) else _is_earlier(heading)
-        names_a_study = STUDY.search(heading) or self._heads(start)
-        return PastedReport(self._segments[start:end], certain - start if names_a_study else 0, earlier, date)
+        return PastedReport(self._segments[start:end], certain - start, earlier, date)
 
-    def _layout(self, start: int, body: int, here: re.Pattern[str] | None) -> tuple[int, int]:
-        """Where a report's last part opens, and where something else does. With no sections, its one part is a line."""
-        bare = _is_bare(self._texts[body - 1])
-        last_part, section = body if bare and self._breaks[body] == 1 else start, Section.EXAMINATION
+    def _layout(self, start: int, body: int, heading: str) -> _Layout:
+        here = self._todays_region.words if self._todays_region else None
+        layout = _Layout(start, start, body, None if here and here.search(heading) else here)
+        bare, section = _is_bare(self._texts[body - 1]), Section.EXAMINATION
         for at in range(body, len(self._texts)):
-            text, breaks, opened = self._texts[at], self._breaks[at], _section(self._texts[at])
-            dangling = _SECTION.fullmatch(self._texts[at - 1]) or (bare and at == body)
-            if self._is_something_else(at, section, bool(dangling)):
-                return min(last_part, at - 1), at
+            text, opened = self._texts[at], _section(self._texts[at])
+            dangling = bool(_SECTION.fullmatch(self._texts[at - 1])) or (bare and at == body)
+            if at > layout.last_part + _LONGEST_PART or self._is_something_else(at, section, dangling, layout.headed):
+                break
             if opened == Section.IMPRESSION and section < Section.FINDINGS:  # today's note may have one too
-                is_part = not any(_is_todays(each, here) for each in self._texts[body:at])
-            elif opened is not None:
-                is_part = opened >= Section.FINDINGS
+                is_part = not any(map(layout.is_todays, self._texts[body:at]))
+            elif opened is not None and opened >= Section.FINDINGS:
+                is_part = True
+            elif self._breaks[at] != 1 or dangling:
+                is_part = self._breaks[at] == 1 and (opened is None or at == body)
             elif section == Section.IMPRESSION:
-                is_part = bool(breaks == 1 and (dangling or _NUMBERED.match(text)))
+                is_part = bool(_NUMBERED.match(text))
             else:
-                labelled = _LABEL.match(text) and _LABEL.match(self._texts[last_part])
-                is_part = bool(breaks == 1 and (dangling or (labelled and self._line_ends(last_part) == at)))
-            last_part, section = at if is_part else last_part, opened or section
-        return min(last_part, len(self._texts) - 1), len(self._texts)
+                labelled = opened is None and _LABEL.match(text) and _LABEL.match(self._texts[layout.last_part])
+                is_part = bool(labelled) and self._line_ends(layout.last_part) == at
+            layout.last_part = at if is_part else layout.last_part
+            layout.limit, section = at + 1, opened or section
+        return layout
 
-    def _is_something_else(self, at: int, section: Section, dangling: bool) -> bool:
+    def _is_something_else(self, at: int, section: Section, dangling: bool, headed: bool) -> bool:
         """Whether a sentence is past a report's end. A `dangling` heading before it still waits for its words."""
         text, breaks = self._texts[at], self._breaks[at]
         if self._heads(at):
             return True
         if (opened := _section(text)) is not None:
             return opened < section or section == Section.IMPRESSION
-        if self._cites(text) and (breaks or section in (Section.EXAMINATION, Section.IMPRESSION)):
-            may_be_its_own = dangling or section in (Section.INDICATION, Section.FINDINGS)
-            if _is_earlier(text) or (not may_be_its_own and (breaks or ":" in text[:50])):
+        in_a_section = section in (Section.INDICATION, Section.FINDINGS)
+        if self._cites(text) and (breaks or not in_a_section):
+            stands_alone = breaks or ":" in text[:50] or not headed
+            if _is_earlier(text) or (stands_alone and not (dangling or in_a_section)):
                 return True
         if section == Section.IMPRESSION and breaks and not dangling:
             return not re.match(rf"{_NUMBERED.pattern}|[-*•]", text)
-        return breaks > 1 and not dangling and (section == Section.EXAMINATION or not self._is_quiet(at))
+        return breaks > 1 and not dangling and not (in_a_section and self._is_quiet(at))
 
-    def _end_of_line(self, start: int, last_part: int, limit: int, here: re.Pattern[str] | None, lenient: bool) -> int:
+    def _end_of_line(self, layout: _Layout, lenient: bool) -> int:
         """Today's history may run on from a report's last line, so that line counts only while it reads like one.
 
         If `lenient`, a sentence in doubt under a heading is saved by a later one on its line.
         """
-        end, line_end = last_part, min(limit, self._line_ends(last_part))
-        headed = last_part > start
+        start, end, headed = layout.start, layout.last_part, layout.headed
+        line = range(end, min(layout.limit, self._line_ends(end)))
         # Today's history has a place of its own above, and the next report's heading marks this one's end.
-        enclosed = lenient and self._heads(start) and self._heads(line_end) and not self._opens(0)
-        for at in range(last_part, line_end):
+        enclosed = lenient and self._heads(start) and self._heads(line.stop) and not self._opens(0)
+        for at in line:
             text = self._texts[at]
-            concludes = headed and at == last_part and (_section(text) or (at > start + 1 and _LABEL.match(text)))
+            labelled = headed and at == line.start and (_section(text) or (at > start + 1 and _LABEL.match(text)))
             in_doubt = end < at or (at > start and _is_personal(text))
-            if not concludes and (_is_todays(text, here) or (in_doubt and not (lenient and headed))):
+            if not labelled and (layout.is_todays(text) or (in_doubt and not (lenient and headed))):
                 break
-            reporting = _REPORTING.search(text) and not (here and here.search(text))
-            if concludes or reporting or (headed and end == at and self._is_quiet(at, by_rule=enclosed)):
+            reporting = _REPORTING.search(text) and not layout.is_here(text)
+            if labelled or reporting or (headed and end == at and self._is_quiet(at, by_rule=enclosed)):
                 end = at + 1
         reported = self._heads(start) or any(map(_REPORTING.search, self._texts[start:end]))
         return end if reported else start
 
-    def _may_go_on(self, at: int, start: int, last_part: int, here: re.Pattern[str] | None) -> bool:
+    def _may_go_on(self, at: int, layout: _Layout) -> bool:
         """Whether a sentence that is not certain to be a report's is likely to be."""
         text = self._texts[at]
-        if _is_todays(text, here) or _is_personal(text):
+        if layout.is_todays(text) or _is_personal(text):
             return False
         if _REPORTING.search(text) or _section(text) is not None or self._segments[at].of_kind("finding"):
             return True
-        if last_part > start and not self._breaks[at]:
-            return bool(_section(self._texts[last_part])) or self._is_quiet(at)
+        if layout.headed and not self._breaks[at]:
+            return bool(_section(self._texts[layout.last_part])) or self._is_quiet(at)
         return self._is_quiet(at) and self._names_a_region(text)
 
     def _is_quiet(self, at: int, by_rule: bool = False) -> bool:
@@ -241,7 +272,7 @@ class ReportFinder:
         return end
 
     def _line_ends(self, at: int) -> int:
-        return next(later for later in range(at + 1, len(self._breaks)) if self._breaks[later])
+        return self._line_starts[bisect_right(self._line_starts, at)]
 
     def _names_a_region(self, text: str) -> bool:
         return any(region.words.search(text) for region in self._regions.values())
@@ -258,11 +289,6 @@ def _is_a_date(text: str) -> bool:
 
 def _is_earlier(text: str) -> bool:
     return bool(DATE.search(text) or _EARLIER.search(text)) and not _THIS_STUDY.search(text)
-
-
-def _is_todays(text: str, todays_words: re.Pattern[str] | None) -> bool:
-    here = todays_words and todays_words.search(text) and not _REPORTING.search(text)
-    return bool(here or _NOW.search(text) or _THIS_STUDY.search(text))
 
 
 def _is_personal(text: str) -> bool:

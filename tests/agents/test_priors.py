@@ -94,6 +94,7 @@ def test_the_next_reports_heading_ends_an_old_report_under_todays_history():
         f"Feels well.\n\n{ANKLE} BP 70/40, unresponsive.\n\n{ANKLE}",
         "CT head 2015-03-02\nThere is no bleed. Sudden severe headache, and the brain feels like bursting.",
         "CT head 2015: normal. BP 70/40, unresponsive. Abdomen normal.",
+        "XR knee 02/03/2015\nTriage: BP 70/40, unresponsive.",
     ],
 )
 def test_an_emergency_where_a_reports_end_is_in_doubt_is_todays(history):

@@ -13,9 +13,8 @@ from curbside.text import claims
 from curbside.text.context import asserts
 from curbside.text.parsing import parse, statement
 from curbside.text.pasted import RECENT, PastedReport, ReportFinder
-from curbside.text.priors import CANCER, THROMBOSIS, acute_in, cancer_in
 from curbside.text.reader import TextReader
-from curbside.text.reports import DATE, IMAGING, STUDY, latest_date, regions_of
+from curbside.text.reports import CANCER, DATE, IMAGING, STUDY, THROMBOSIS, acute_in, cancer_in, latest_date, regions_of
 from curbside.text.sentences import split, words
 from curbside.text.signs import LONG_AGO, signs_in
 

@@ -1,1 +1,1 @@
-"""What a question asks, and what a history warns of."""
+"""What a question asks. `splitting` takes the notes out of it, and `queries.to_query` makes it ready for the agents."""

@@ -147,8 +147,8 @@ def split_request(text: str) -> tuple[str, list[str]]:
 def _without_sentences(text: str) -> tuple[str, list[str]]:
     """With no clear question, the text is left whole."""
     sentences = split(text)
-    leads = [lead[0] if (lead := _LEAD.match(sentence.text)) else "" for sentence in sentences]
-    bodies = [sentence.text.removeprefix(lead) for sentence, lead in zip(sentences, leads, strict=True)]
+    bodies = [_LEAD.sub("", sentence.text, count=1) for sentence in sentences]
+    leads = [sentence.text.removesuffix(body) for sentence, body in zip(sentences, bodies, strict=True)]
     marked = [n for n, body in enumerate(bodies) if re.search(r"\?\W*$", body)]
     asking = marked + [n for n, body in enumerate(bodies) if _UNMARKED.match(body)]
     if not asking:
