@@ -68,6 +68,7 @@ def write_atomically(path: Path, content: bytes | str) -> None:
 def read_text(path: Path, *, is_html: bool = False) -> str:
     """A text file, gzipped or not: UTF-8, UTF-16 with its mark, Windows-1252, or the character set of a web page."""
     from bs4.dammit import EncodingDetector, UnicodeDammit
+    from ftfy import fix_encoding
 
     try:
         with gzip.open(path) if path.suffix == ".gz" else path.open("rb") as file:
@@ -80,13 +81,9 @@ def read_text(path: Path, *, is_html: bool = False) -> str:
     if not data.strip(codecs.BOM_UTF8 + codecs.BOM_UTF16):  # the library takes an empty text for a failure
         return ""
     declared = is_html and EncodingDetector.find_declared_encoding(data[:4096], True, search_entire_document=True)
-    # Latin-1 takes any bytes, so the library never goes on to a statistical guess.
+    # Latin-1 takes any bytes, so nothing is guessed by statistics. ftfy makes Windows-1252, or a mix with UTF-8, of it.
     decoded = UnicodeDammit(data, user_encodings=[declared or "utf-8", "utf-8", _LATIN], exclude_encodings=_MISDECLARED)
-    text = decoded.unicode_markup or ""
-    if decoded.original_encoding == _LATIN:  # it is Windows-1252, perhaps with pieces of UTF-8
-        from ftfy import fix_encoding
-
-        text = fix_encoding(text, restore_byte_a0=False, replace_lossy_sequences=False)
+    text = fix_encoding(decoded.unicode_markup or "", restore_byte_a0=False, replace_lossy_sequences=False)
     unassigned = decoded.original_encoding == _LATIN and re.search(r"[\x80-\x9f]", text)
     if unassigned or "\0" in text or text.startswith("%PDF"):
         raise InputError(f"{path}: not a text file. Save it as plain text in UTF-8.")

@@ -33,7 +33,7 @@ def no_statistical_guess(monkeypatch):
         (NOTE.replace("\n", "\r").encode("cp1252"), NOTE),
         (f"≥ {NOTE} ".encode("utf-8-sig") + NOTE.encode("cp1252"), f"≥ {NOTE} {NOTE}"),
         ("É".encode("cp1252"), "É"),
-        ("Ã© is what the file says".encode(), "Ã© is what the file says"),
+        ("café".encode().decode("cp1252").encode(), "café"),
         (b"", ""),
         ("".encode("utf-16"), ""),
     ],
