@@ -11,9 +11,10 @@ err = Console(stderr=True, highlight=False)
 
 
 @contextmanager
-def download_bar(name: str, size: int) -> Iterator[Callable[[float], None]]:
+def download_bar(name: str, size: int, hidden: bool = False) -> Iterator[Callable[[float], None]]:
     """One line, and on a terminal one bar. It gives the function that counts the bytes as they come."""
     err.print(f"Downloading {name} ({size / 1e6:,.0f} MB, first use only)", markup=False, soft_wrap=True)
     columns = BarColumn(), DownloadColumn(), TimeRemainingColumn()
-    with Progress(*columns, console=err, transient=True, redirect_stdout=False, disable=not err.is_terminal) as bar:
+    hidden = hidden or not err.is_terminal
+    with Progress(*columns, console=err, transient=True, redirect_stdout=False, disable=hidden) as bar:
         yield partial(bar.advance, bar.add_task(name, total=size))

@@ -1,6 +1,5 @@
 """Finding a model's files. One that is whole on the machine, at the revision that is wanted, causes no request."""
 
-import json
 import threading
 import time
 from collections.abc import Callable
@@ -109,7 +108,7 @@ def _is_whole(folder: Path | None) -> bool:
         return False
     text = any((folder / name).exists() for name in _VOCABULARIES)
     images = any(folder.glob("*processor_config.json"))
-    two_towers = "vision_config" in json.loads((folder / "config.json").read_bytes())
+    two_towers = b'"vision_config"' in (folder / "config.json").read_bytes()
     return text and images if two_towers else text or images
 
 
@@ -129,7 +128,8 @@ def _download(repo: str, revision: str) -> Path:
     if missing := [path for path in sizes if not (folder / path).exists()]:
         from curbside.console import download_bar  # rich is slow to load
 
-        with download_bar(repo, sum(sizes[path] for path in missing)) as advance:
+        size = sum(sizes[path] for path in missing)
+        with download_bar(repo, size, hidden=bool(hf.constants.HF_HUB_DISABLE_PROGRESS_BARS)) as advance:
             for path in sorted(missing, key=sizes.__getitem__):
                 hf.hf_hub_download(repo, path, revision=commit, tqdm_class=_reporting_to(advance))
     return folder
