@@ -17,11 +17,6 @@ class Faults:
     unusable: dict[str, str] = field(default_factory=dict)
     lasting: dict[str, tuple[str, str]] = field(default_factory=dict)
 
-    @property
-    def unheard(self) -> dict[str, str]:
-        """The released name of `unusable`."""
-        return self.unusable
-
 
 _watchers: ContextVar[tuple[Faults, ...]] = ContextVar("faults", default=())
 

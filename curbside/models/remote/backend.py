@@ -110,8 +110,10 @@ class RemoteBackend(Backend):
         reply.unsupported = [name for name in wanted if wanted[name] and name in self._refused]
         reply.warnings += call.warnings + [f"{self.endpoint.model} {_WITHOUT[name]}." for name in reply.unsupported]
         if reply.outcome == "ok" and not reply.tool_calls:
-            prose = not call.logprobs and "{" not in reply.text and is_refusal(reply.text[:200])
-            reply.outcome = "refused" if prose else "ok" if reply.text else "unparsed"
+            if not reply.text:
+                reply.outcome = "unparsed"
+            elif not call.logprobs and "{" not in reply.text and is_refusal(reply.text[:200]):
+                reply.outcome = "refused"
         return done
 
     def _persist(self, call: _Call) -> Completion:
@@ -216,13 +218,13 @@ def _shorten(call: _Call, fault: Fault, sent: int) -> bool:
 
 def _with_logprobs(choice: Choice, ask: Ask, first_token: dict[str, float]) -> Choice:
     """Real probabilities, if the reply began with the label that it chose."""
+    if choice.outcome != "ok":
+        return choice
     options = {label.casefold(): option for label, option in ask.labels.items()}
     mass = dict.fromkeys(options.values(), 0.0)
     for token, score in first_token.items():
         if option := options.get(token.strip(" *(").casefold()):
             mass[option] += math.exp(score)
-    if choice.outcome != "ok":
-        return choice
     chosen = max(choice.probabilities, key=choice.probabilities.__getitem__)
     if mass[chosen] < max(0.2, *mass.values()):
         return choice

@@ -84,8 +84,8 @@ class Endpoint:
             return f"It needs a key. Set {self.key_variable}"
         service = _SERVICES[self.scheme]
         return (
-            f"It gets no key, since what was set for {self.scheme}: goes only to the service's own address, or to the "
-            f"one in {service.url_variable}. So {_first_set(*service.key_variables)} is held back. {HOW_TO_GIVE_A_KEY}"
+            f"It gets no key: {_first_set(*service.key_variables)} is held back from every server but the service's "
+            f"own and the one in {service.url_variable}. {HOW_TO_GIVE_A_KEY}"
         )
 
     def check(self, allow_remote: bool) -> None:
