@@ -4,6 +4,9 @@ import pytest
 
 import curbside
 from curbside.cases.demo import demo_case
+from curbside.config import Specialist
+from curbside.models.hub import locate
+from curbside.readers.pretrained.zero_shot import ZeroShot
 
 QUESTION = "Is there a pleural effusion?"
 
@@ -52,6 +55,14 @@ def test_a_classifiers_labels_are_mapped_to_findings(ask, classifier, multi_labe
 def test_a_wrong_map_is_refused(ask, classifier, labels, message):
     with pytest.raises(curbside.InputError, match=message):
         ask(readers=[{"model": classifier, "labels": labels}])
+
+
+def test_scores_of_phrases_with_capitals_are_not_taken_from_an_earlier_cache(config, tmp_path):
+    def revision(normal):
+        settings = Specialist(model=f"zero-shot:{tmp_path}", labels={"an effusion": "effusion"}, normal=normal)
+        return ZeroShot(settings, config).revision()
+
+    assert revision("a normal x-ray") == locate(str(tmp_path)).revision != revision("a normal X-ray")
 
 
 @pytest.mark.real

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from sklearn.metrics import roc_auc_score
 
+import curbside
 from curbside.readers.records import auroc, interval, measure
 
 
@@ -28,3 +29,14 @@ def test_the_interval_covers_a_guesser():
     generator = np.random.default_rng(0)
     records = [measure(generator.random((80, 1)), generator.random((80, 1)) < 0.3, "noise") for _ in range(200)]
     assert np.mean([record.low <= 0.5 <= record.high for record in records]) > 0.92
+
+
+@pytest.mark.usefixtures("small_encoders")
+def test_a_fitted_probes_record_is_less_sure_with_fewer_patients(config, labelled, ask, tmp_path):
+    lows = []
+    for patient in (lambda n: f"p{n}", lambda n: f"p{n % 64}"):
+        curbside.fit_probes(labelled(128, patient_id=patient), name="ours", config=config)
+        record = ask(case={"images": [tmp_path / "2.png"]}).answers[0].record
+        assert (record.auroc, record.cases) == (1, 96)
+        lows.append(record.low)
+    assert lows == pytest.approx([interval(1, count, count)[0] for count in (48, 24)], abs=1e-3)
