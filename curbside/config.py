@@ -61,11 +61,14 @@ PROFILES: dict[str, dict[str, Any]] = {
 }
 
 
-class Section(BaseModel):
+class SettingsTable(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
 
-class Member(Section):
+Section = SettingsTable  # its released name
+
+
+class Member(SettingsTable):
     """One model of the panel. A bare name stands for a member of weight 1."""
 
     model: ModelName
@@ -77,7 +80,7 @@ class Member(Section):
         return {"model": value} if isinstance(value, str) else value
 
 
-class Knowledge(Section):
+class Knowledge(SettingsTable):
     embedder: str = "sentence-transformers/all-MiniLM-L6-v2"
     reranker: str = "cross-encoder/ms-marco-MiniLM-L6-v2"
     min_score: float = 0.0
@@ -86,7 +89,7 @@ class Knowledge(Section):
     folder: Location | None = None
 
 
-class Probes(Section):
+class Probes(SettingsTable):
     """Which probes join a consult: those that ship, those fitted in this home, and those in `folders`."""
 
     shipped: bool = True
@@ -94,7 +97,7 @@ class Probes(Section):
     folders: list[Location] = []
 
 
-class Specialist(Section):
+class Specialist(SettingsTable):
     """A model that was trained elsewhere, as a reader.
 
     `labels` map its own labels, or for zero-shot a phrase, to findings.
@@ -114,14 +117,14 @@ class Specialist(Section):
         return self.model.partition(":")[2]
 
 
-class ServerKey(Section):
+class ServerKey(SettingsTable):
     """The variable that holds the key of one server. A server is its scheme, host and port."""
 
     url: str = Field(pattern=r"^https?://[^@?]+$")
     key_variable: str = Field(pattern=r"^[A-Za-z_]\w*$")
 
 
-class Remote(Section):
+class Remote(SettingsTable):
     """How servers are reached. Keys are named by their environment variable, and are never settings."""
 
     openai_base_url: str | None = None
@@ -137,7 +140,7 @@ class Remote(Section):
 WritingAgent = Literal["image_analysis", "context", "diagnosis", "reasoning", "self_reflection", "re_analysis"]
 
 
-class Config(Section):
+class Config(SettingsTable):
     profile: Literal["cpu", "gpu", "paper"] = "cpu"
     mode: Literal["agentic", "reasoning-layer"] = "agentic"
     panel: list[Member] = Field(default_factory=list, min_length=1)
