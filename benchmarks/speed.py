@@ -20,7 +20,7 @@ from unittest.mock import patch
 import curbside
 from curbside.cases.images import read_image
 from curbside.models import Models, Request
-from curbside.models.onnx.stack import Stack
+from curbside.models.onnx.vision import OnnxVision
 
 RELEASE = "9f512d4"
 ROOT, DATA = Path(__file__).resolve().parents[1], Path(os.environ["CURBSIDE_DATA"])
@@ -64,14 +64,14 @@ def table(titles: Sequence[str], *rows: tuple[str, float, float]) -> None:
 def film_list(scratch: Path) -> None:
     """`consult FOLDER --csv`, beside the passes of the encoder that its films need, run one after another.
 
-    A film needs three, at three sizes: to check it, to tell its kind, and to read it. Only the transformer's layers
-    count as a pass, on every core. Preparing pixels, the heads and the text models all count against the list.
+    A film needs three, at three sizes: to check it, to tell its kind, and to read it. A pass goes from normalised
+    pixels to hidden states, on every core. Decoding, resizing, the heads and the text models count against the list.
     """
     code = installed(scratch / "code")
-    with patch.object(Stack, "states", autospec=True, side_effect=Stack.states) as spy:
+    with patch.object(OnnxVision, "forward", autospec=True, side_effect=OnnxVision.forward) as spy:
         curbside.consult({"images": [FILMS[0]]}, {"home": scratch / "home"})
-    passes = [call.args for call in spy.call_args_list if len(call.args) == 3]  # a text model also gets a mask
-    assert len({embedded.shape for _, embedded, _ in passes}) == len(passes), "a film went through one pass twice"
+    passes = [call.args for call in spy.call_args_list]
+    assert len({pixels.shape for _, pixels, _ in passes}) == len(passes), "a film went through one pass twice"
 
     def listed(count: int) -> float:
         (folder := scratch / str(count)).mkdir()
@@ -80,7 +80,7 @@ def film_list(scratch: Path) -> None:
         return consult(code, folder, "--csv", scratch / "list.csv")
 
     def bare(count: int) -> float:
-        return sum(seconds(Stack.states, *arguments) for arguments in passes * count)
+        return sum(seconds(OnnxVision.forward, *arguments) for arguments in passes * count)
 
     # Half of the passes are timed before the long list and half after it, since a machine's speed drifts.
     short, before, long, after = listed(SHORT_LIST), bare(LONG_LIST // 2), listed(LONG_LIST), bare(LONG_LIST // 2)

@@ -128,8 +128,9 @@ def patch_tokens(name: str, device: str, square: Image.Image) -> np.ndarray:
     They are the normalised outputs of the last layer and of the one two thirds of the way up.
     """
     encoder = _encoder("vision", name, device)
-    values = (np.asarray(square.convert("RGB"), np.float32) / 255 - np.float32(encoder.mean)) / np.float32(encoder.std)
-    layers = encoder.two_layers(values.transpose(2, 0, 1))
+    channels = np.ascontiguousarray(np.asarray(square.convert("RGB")).transpose(2, 0, 1), np.float32)
+    mean, std = (np.array(values, np.float32).reshape(-1, 1, 1) for values in (encoder.mean, encoder.std))
+    layers = encoder.two_layers((channels / 255 - mean) / std)
     layers -= layers.mean(-1, keepdims=True)
     layers /= np.sqrt((layers**2).mean(-1, keepdims=True) + 1e-5)
     tokens = np.concatenate(layers, axis=-1)

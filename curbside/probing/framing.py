@@ -29,7 +29,7 @@ def content_box(image: Image.Image) -> Box:
     for _ in range(3):  # one border may lie inside another
         inside = sketch[top:bottom, left:right]
         rows, columns = _varied(inside), _varied(inside.T)
-        if min(len(rows), len(columns)) < _SMALLEST * _SKETCH:
+        if min(len(rows), len(columns)) < _SMALLEST * _SKETCH or (len(rows), len(columns)) == inside.shape:
             break
         left, right = left + columns[0], left + columns[-1] + 1
         top, bottom = top + rows[0], top + rows[-1] + 1

@@ -30,7 +30,7 @@ _SIGLIP = Layout(
 _HEAD_WIDTH = 64
 
 
-class _Vision(ABC):
+class OnnxVision(ABC):
     """One image already fills a CPU, so none waits for a batch."""
 
     def __init__(self, folder: Path, prefix: str, layout: Layout, projection: str, norm: str) -> None:
@@ -55,14 +55,15 @@ class _Vision(ABC):
 
     def last_layers(self, image: Image.Image) -> tuple[np.ndarray, np.ndarray]:
         depth = self._stack.depth
-        states = self._states(self._prepared(image), list(range(depth - 5, depth + 1)))
+        states = self.forward(self._prepared(image), list(range(depth - 5, depth + 1)))
         states[-1] = layer_norm(states[-1], self._weights, self._norm, 1e-6)
         return states, self._pooled(states[-1])
 
     def two_layers(self, pixels: np.ndarray) -> np.ndarray:
-        return self._states(pixels, [self._stack.depth * 2 // 3, self._stack.depth])
+        return self.forward(pixels, [self._stack.depth * 2 // 3, self._stack.depth])
 
-    def _states(self, pixels: np.ndarray, after: list[int]) -> np.ndarray:
+    def forward(self, pixels: np.ndarray, after: list[int]) -> np.ndarray:
+        """The hidden states after these numbers of layers."""
         return np.concatenate(self._stack.states(self._embedded(self._patches(pixels))[None], after))
 
     def _patches(self, pixels: np.ndarray) -> np.ndarray:
@@ -79,7 +80,7 @@ class _Vision(ABC):
     def _pooled(self, tokens: np.ndarray) -> np.ndarray: ...
 
 
-class Dino(_Vision):
+class Dino(OnnxVision):
     def __init__(self, folder: Path) -> None:
         super().__init__(folder, "", _DINO, "embeddings.patch_embeddings.projection", "layernorm")
         self._positions: dict[int, np.ndarray] = {}
@@ -94,7 +95,7 @@ class Dino(_Vision):
         return tokens[:1].copy()
 
 
-class Siglip(_Vision):
+class Siglip(OnnxVision):
     def __init__(self, folder: Path) -> None:
         super().__init__(folder, "vision_model.", _SIGLIP, "embeddings.patch_embedding", "post_layernorm")
 
