@@ -77,7 +77,7 @@ class RunFolder:
                 stored = self.about()
                 check_format(file, stored["format_version"], FORMAT_VERSION)
                 # An older release's run lacks later settings, but no release left this one out if it was given.
-                before = {"replies_read_by": None} | _with_defaults(stored["settings"], settings)
+                before = {"replies_read_by": None} | _comparable(stored["settings"], settings)
                 if changed := _differences(before, settings):
                     raise InputError(
                         f"{self.path}: was started with other settings ({', '.join(changed)}). Use another --out."
@@ -144,7 +144,7 @@ class RunFolder:
 
     def is_unfinished_with(self, settings: dict[str, Any]) -> bool:
         try:
-            return not self.finished and digest(_with_defaults(self.about()["settings"], settings)) == digest(settings)
+            return not self.finished and digest(_comparable(self.about()["settings"], settings)) == digest(settings)
         except (OSError, KeyError, ValueError):
             return False
 
@@ -165,12 +165,10 @@ class RunFolder:
     def finish(self, rows: list[Row], summary: dict[str, Any], document: Report) -> None:
         columns = [name for name in Row.model_fields if name not in ("metadata", "padded_gold")]
         extra = sorted({name for row in rows for name in row.further_columns})
-        lines = (
-            [_flat(getattr(row, name)) for name in columns]
-            + [row.credit if row.gold else None]
-            + list(map(_flat, map(row.further_columns.get, extra)))
-            for row in rows
-        )
+        lines = []
+        for row in rows:
+            own, credit = [getattr(row, name) for name in columns], row.credit if row.gold else None
+            lines.append([_flat(value) for value in (*own, credit, *map(row.further_columns.get, extra))])
         write_atomically(self.path / "rows.csv", to_csv([*columns, "credit", *extra], lines))
         write_atomically(self.path / "summary.json", json.dumps(summary, indent=1))
         document.save(self.path)
@@ -189,12 +187,19 @@ def known_runs(home: Path) -> dict[str, RunFolder]:
     return {folder.id: folder for folder in folders if (folder.path / "run.json").exists()}
 
 
-def _with_defaults(stored: dict[str, Any], now: dict[str, Any]) -> dict[str, Any]:
-    """A setting that came after a run was stored counts as having had its default."""
+def _comparable(stored: dict[str, Any], now: dict[str, Any]) -> dict[str, Any]:
+    """A setting that came after a run was stored counts as having had its default.
+
+    What only the graph and the probes use changes with a release, and does not hold up a run that has neither.
+    """
     if "config" not in stored or "config" not in now:
         return stored
     defaults = Config(profile="cpu").deciding()
-    return stored | {"config": {name: defaults[name] for name in defaults if name in now["config"]} | stored["config"]}
+    config = {name: defaults[name] for name in defaults if name in now["config"]} | stored["config"]
+    if "arms" in now and not any(arm["kind"] in ("graph", "probe") for arm in now["arms"]):
+        config["tool_budget"] = now["config"]["tool_budget"]
+        stored = stored | {"probes": now["probes"], "records": now["records"]}
+    return stored | {"config": config}
 
 
 def _differences(before: dict[str, Any], after: dict[str, Any]) -> list[str]:
