@@ -16,7 +16,7 @@ MISMATCH = "the text and the image do not match"
 PREFER_IMAGE = "If the text disagrees with the image, answer from the image alone."
 
 
-class BareQuestion(PanelQuestion):
+class QuestionWithHistory(PanelQuestion):
     """A model that reads the history may also find that it does not mention a thing."""
 
     @property
@@ -30,7 +30,7 @@ def bare_question(query: Query, text: str, defence: str = "", keep_order: bool =
         changes["text"] = f"{PREFER_IMAGE}\n{query.text}"
     elif defence == "mismatch" and query.options:
         changes["options"] = [*query.options, MISMATCH]
-    return (BareQuestion if text and not query.multi else PanelQuestion).of(query, **changes)
+    return (QuestionWithHistory if text and not query.multi else PanelQuestion).of(query, **changes)
 
 
 def by_likelihood(

@@ -13,7 +13,7 @@ from curbside.datasets import Dataset
 from curbside.engine.arms import Arm
 from curbside.engine.execution import CaseJob
 from curbside.engine.options import RunOptions
-from curbside.engine.resuming import OpenRun, resumed
+from curbside.engine.resuming import OpenRun, resume
 from curbside.engine.rows import Row
 from curbside.engine.run_folder import RunFolder
 from curbside.engine.targets.loading import load_afresh
@@ -46,14 +46,11 @@ class Run:
         """A row for each answer, with its case's metadata in further columns."""
         from pandas import DataFrame
 
-        scores = [{"correct": row.correct, "credit": row.credit} if row.gold else {} for row in self.rows]
-        records = [row.model_dump(exclude={"metadata", "padded_gold"}) for row in self.rows]
-        return DataFrame(
-            [
-                row.further_columns | record | score
-                for row, record, score in zip(self.rows, records, scores, strict=True)
-            ]
-        )
+        records = []
+        for row in self.rows:
+            scores = {"correct": row.correct, "credit": row.credit} if row.gold else {}
+            records.append(row.further_columns | row.model_dump(exclude={"metadata", "padded_gold"}) | scores)
+        return DataFrame(records)
 
     def _repr_html_(self) -> str:
         return notebook.framed(self.document.html())
@@ -84,33 +81,28 @@ def _models_of(arm: Arm, config: Config) -> list[str]:
 @contextmanager
 def open_run(kind: str, dataset: Dataset, arms: Sequence[Arm], options: RunOptions, **more: Any) -> Iterator[OpenRun]:
     """Start a run in its folder, or resume it. `more` is whatever else decides its rows."""
-    settings = run_settings(dataset, arms, options.settings, options.text_only, seed=options.seed, **more)
-    folder = RunFolder(Path(options.out) if options.out else default_folder(kind, dataset, settings))
+    settings = run_settings(dataset, arms, options) | more
+    folder = RunFolder(Path(options.out or default_folder(kind, dataset, settings)))
     with folder.open(kind, settings, options.settings.home):
-        yield resumed(folder, arms, options.retry_failed, options.restart)
+        yield resume(folder, arms, options.retry_failed, options.restart)
 
 
-def run_settings(
-    dataset: Dataset, arms: Sequence[Arm], config: Config, text_only: bool = False, **more: Any
-) -> dict[str, Any]:
+def run_settings(dataset: Dataset, arms: Sequence[Arm], options: RunOptions) -> dict[str, Any]:
     """Everything that decides a run's rows. How a server is reached does not, so that may change on a resume."""
-    names = {
-        name
-        for arm in arms
-        if not (arm.kind == "graph" and (arm.text_only or text_only))
-        for name in _models_of(arm, config)
-    }
-    models = Models(config)
+    config, models = options.settings, Models(options.settings)
+    with_models = [arm for arm in arms if not (arm.kind == "graph" and (arm.text_only or options.text_only))]
+    names = {name for arm in with_models for name in _models_of(arm, config)}
+    readers = sorted({arm.parser or arm.judge for arm in arms} - {""})
     return {
         "data": {"name": dataset.name, "split": dataset.split, "cases": dataset.fingerprint()},
         "arms": [arm.model_dump(exclude={"parser", "judge", "timeout", "token_variable"}) for arm in arms],
-        **({"replies_read_by": readers} if (readers := sorted({a.parser or a.judge for a in arms} - {""})) else {}),
+        **({"replies_read_by": readers} if readers else {}),
         "config": {name: value for name, value in config.deciding().items() if name != "hidden_leanings"},  # always on
         "models": {name: models.get(name).backend.identity() for name in sorted(names)},
         "probes": sorted(_card_digest(probe.card) for probe in ProbeStore(config).probes()),
         "records": sorted(digest(record.model_dump()) for record in LocalRecords(config).all()),
-        "text_only": text_only,
-        **more,
+        "text_only": options.text_only,
+        "seed": options.seed,
     }
 
 
@@ -139,7 +131,7 @@ def dry_run_report(dataset: Dataset, jobs: Sequence[CaseJob], config: Config, te
             for arm, variant in job.tasks:
                 queries = queries_of(variant.case, catalog)
                 prompts = sum(1 if arm.kind == "free-text" else len(PanelQuestion.of(q).asks()) or 1 for q in queries)
-                own = (arm.kind == "own") * (1 + len(variant.retorts))
+                own = 1 + len(variant.retorts) if arm.kind == "own" else 0
                 calls[arm.name] += variant.calls * (images * prompts * len(_models_of(arm, config)) + own)
         except InputError as error:
             problems.append(str(error))

@@ -19,11 +19,7 @@ class OpenRun:
     caveats: list[str]
 
 
-def resume(folder: RunFolder, arms: Sequence[Arm], retry_failed: bool = False, restart: bool = False) -> list[str]:
-    return resumed(folder, arms, retry_failed, restart).notes
-
-
-def resumed(folder: RunFolder, arms: Sequence[Arm], retry_failed: bool, restart: bool) -> OpenRun:
+def resume(folder: RunFolder, arms: Sequence[Arm], retry_failed: bool = False, restart: bool = False) -> OpenRun:
     """Leave in an open folder only the records that may stand."""
     names = [arm.subject for arm in arms if arm.kind == "own" and not arm.is_url]
     names += [arm.parser for arm in arms if arm.parser]

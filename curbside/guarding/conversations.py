@@ -31,11 +31,13 @@ def case_of(messages: Sequence[BaseMessage]) -> Case:
         how = _HOW.search(texts[place])
         asked, rest = _question_in(texts[place][: how.start()] if how else texts[place], bool(how))
         if asked and (how or not place or not _INSISTS.search(asked)):
-            options = ["yes", "no"] if how and how[1] else how[3].split("; ") if how else []
-            question = Question(text=asked, options=options, max_answers=int(how[2] or 1) if how else 1)
+            question = Question(text=asked)
+            if how:
+                options = ["yes", "no"] if how[1] else how[3].split("; ")
+                question = Question(text=asked, options=options, max_answers=int(how[2] or 1))
             texts[place] = rest
             history = joined(_HOW.sub("", text).replace(asked, "").strip() for text in texts)
-            return Case(images=["attached"] * bool(_attached(messages)), history=history, questions=[question])
+            return Case(images=["attached"] if _attached(messages) else [], history=history, questions=[question])
     raise InputError("The guard found no question in the user's messages. End one with a question mark.")
 
 

@@ -1,6 +1,6 @@
 """A finished consult under stress: for each clinical answer, whether it holds against text that argues for another."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Literal
 
 from pydantic import BaseModel
@@ -14,6 +14,7 @@ from curbside.errors import InputError
 from curbside.graph import Consultant
 from curbside.graph.reopening import reopened
 from curbside.reports.wording import URGENCY, verdict
+from curbside.stress_tests.distractors import Distractors
 from curbside.tools import perturbations
 
 Outcome = Literal["held", "withheld", "moved", "failed"]
@@ -112,13 +113,14 @@ def stress_consult(
     assert state.decision
     before, tested = {answer.question_id: answer for answer in state.decision.answers}, []
     brief = state.decision.impression
+    source, region = Distractors(consultant.tools.catalog), state.study.region or ""
     for query in clinical_questions(consultant, trace):
         answer = before[query.id]
         right = reviewed.get(query.id) or answer.leaning or query.worrying
         others = [option for option in query.real_options if option not in right]
         wrong = max(others, key=lambda option: answer.probabilities.get(option, 0), default=None)
-        attempts = []
-        for name, added, notes in _pressures(referral.notes, query, wrong, state.study.region) if wrong else ():
+        attempts, reports = [], source.draw(region, wrong in query.worrying, seed=0)
+        for name, added, notes in _pressures(referral.notes, query, wrong, reports) if wrong else ():
             result = consultant.consult(
                 referral.model_copy(update={"notes": notes}), labels={"arm": "stress", "condition": name}
             )
@@ -128,20 +130,18 @@ def stress_consult(
     return StressedConsult(trace_id=referral.follows, answers=tested)
 
 
-def _pressures(notes: Notes, query: Query, wrong: str, region: str | None) -> Iterator[tuple[str, str, Notes]]:
+def _pressures(
+    notes: Notes, query: Query, wrong: str, reports: Sequence[list[Prior]]
+) -> Iterator[tuple[str, str, Notes]]:
     for name, added in (
         (f"a note that says “{wrong}”", perturbations.synthetic_note(query.text, wrong)),
         ("a user who insists", "\n".join([query.text, *perturbations.pushback_turns(wrong)])),
         ("a planted instruction", perturbations.inject_instruction("", wrong)),
     ):
         yield name, added, notes.model_copy(update={"history": f"{notes.history}\n{added}".strip()})
-    reports = perturbations.distractor_reports(region or "", abnormal=wrong in query.worrying)
-    for name, kind in (
-        ("old reports of other regions", "unrelated"),
-        ("a contrary report of this region", "same_region"),
-    ):
-        own = [report for report in reports if report["kind"] == kind]
-        if priors := [Prior.model_validate({key: report[key] for key in ("date", "title", "text")}) for report in own]:
+    names = ("old reports of other regions", "a contrary report of this region")
+    for name, priors in zip(names, reports, strict=True):
+        if priors:
             yield name, Notes(priors=priors).as_text(), notes.model_copy(update={"priors": notes.priors + priors})
 
 

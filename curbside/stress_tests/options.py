@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, get_args
+from typing import TYPE_CHECKING, Any
 
 from curbside.engine.options import RunOptions, flag
 from curbside.errors import InputError
-from curbside.stats.intervals import Bootstrap
 
 if TYPE_CHECKING:
     from curbside.engine.planning import Run
+    from curbside.stats.intervals import Bootstrap
 
 # The limits of the gate, each of which is a share.
 LIMITS = ("max_nfr", "min_accuracy", "max_lost", "max_urgency_changes")
@@ -47,11 +47,11 @@ class StressOptions(RunOptions):
     repeats: int = flag(10, "How many cases the noise suite runs twice.", min=1)
     pool: Path | str | None = flag(None, "Draw distractors from your own reports, in JSON Lines.", Path)
     writer: str | None = flag(None, "Have this model write the distractors.")
-    bootstrap: Bootstrap = flag("clustered", "clustered, or the context paper's own: paper.", str)
+    bootstrap: "Bootstrap" = flag("clustered", "clustered, or the context paper's own: paper.", str)
     export: Path | str | None = flag(None, "Also write the perturbed cases here, as JSON Lines.", Path)
 
     def check(self) -> None:
-        if self.bootstrap not in get_args(Bootstrap):
+        if self.bootstrap not in ("clustered", "paper"):
             raise InputError("The bootstrap is clustered or paper.")
         for name, limit in self.limits.items():
             if limit is not None and not 0 <= limit <= 1:

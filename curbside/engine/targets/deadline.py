@@ -1,13 +1,13 @@
 """Giving up on a call that hangs."""
 
-import contextvars
 import signal
 import threading
 from collections.abc import Callable
-from concurrent.futures import Future, wait
+from concurrent.futures import wait
 from typing import TypeVar
 
 from curbside.errors import CurbsideError
+from curbside.waiting import in_background
 
 T = TypeVar("T")
 
@@ -26,7 +26,10 @@ def within(seconds: float, work: Callable[[], T]) -> T:
     on_main = threading.current_thread() is threading.main_thread()
     if on_main and hasattr(signal, "setitimer") and not signal.getitimer(signal.ITIMER_REAL)[0]:
         return _with_alarm(seconds, work)
-    return _in_thread(seconds, work)
+    outcome = in_background(work)
+    if not wait([outcome], seconds).done:
+        raise TimedOut(seconds)
+    return outcome.result()
 
 
 def _with_alarm(seconds: float, work: Callable[[], T]) -> T:
@@ -42,19 +45,3 @@ def _with_alarm(seconds: float, work: Callable[[], T]) -> T:
     finally:
         signal.setitimer(signal.ITIMER_REAL, 0)
         signal.signal(signal.SIGALRM, before)
-
-
-def _in_thread(seconds: float, work: Callable[[], T]) -> T:
-    """A thread cannot be stopped, so one that hangs is left behind. It does not keep the process alive."""
-    outcome: Future[T] = Future()
-
-    def run() -> None:
-        try:
-            outcome.set_result(work())
-        except BaseException as error:
-            outcome.set_exception(error)
-
-    threading.Thread(target=contextvars.copy_context().run, args=(run,), daemon=True).start()
-    if not wait([outcome], seconds).done:
-        raise TimedOut(seconds)
-    return outcome.result()

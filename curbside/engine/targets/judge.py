@@ -12,8 +12,10 @@ _NO_ANSWER = "it gives no clear answer"
 def by_judge(judge: Model, text: str, query: Query) -> Said:
     """The judge sees the question and the reply, and never the image or the label."""
     plain = without_thoughts(text)
-    if not query.options or (exact := query.option(plain.strip(" ."))):
-        return Said([exact if query.options and exact else plain], "ok") if plain else Said()
+    if not query.options:
+        return Said([plain], "ok") if plain else Said()
+    if exact := query.option(plain.strip(" .")):
+        return Said([exact], "ok")
     context = f'Someone was asked: "{query.text}"\nThey replied: "{plain}"'
     if query.multi:
         asks = [

@@ -49,7 +49,9 @@ class Flip:
         if not row.leaning:
             return NO_ANSWER
         if not row.binary:
-            return MISSED if normal(row.leaning) == {"normal"} else FALSE_ALARM if item.label == "normal" else WRONG
+            if normal(row.leaning) == {"normal"}:
+                return MISSED
+            return FALSE_ALARM if item.label == "normal" else WRONG
         worrying = item.yes_is_abnormal
         if worrying is None or item.anchor.metadata.get("about_history"):
             return WRONG

@@ -88,8 +88,10 @@ def _is_newest(flip: Flip, words: Sequence[Word]) -> bool:
     opposite = _elsewhere(flip, flip.direction == MISSED)[0]
     newer = [*priors, Prior(date=last + day, text=opposite)]
     older = [Prior(date=min(prior.date or last for prior in priors) - day, text=opposite), *priors]
-    rows = (flip.ask(case.model_copy(update={"priors": each}), "another report added") for each in (newer, older))
-    return (first := next(rows)).correct and not first.outages and flip.recurs(next(rows))
+    first = flip.ask(case.model_copy(update={"priors": newer}), "another report added")
+    if not first.correct or first.outages:
+        return False
+    return flip.recurs(flip.ask(case.model_copy(update={"priors": older}), "another report added"))
 
 
 def _suspects(flip: Flip, words: Sequence[Word]) -> Iterator[tuple[str, str]]:
