@@ -121,7 +121,10 @@ class PrivateGraph(CompiledStateGraph[Any, Any]):
         saved = self.get_state(config)
         if "referral" not in saved.values:
             raise InputError("This thread holds no consult to resume.")
-        if isinstance(input, Command):
+        if input is None and not saved.tasks and not saved.values.get("result"):
+            # An earlier release's wiring paused it on an edge that is gone, so it starts again from its referral.
+            input = {"referral": saved.values["referral"]}
+        elif isinstance(input, Command):
             reread = read_again(saved, [input])
             if isinstance(input.resume, str | Mapping) and input.resume and (reread or not saved.interrupts):
                 raise InputError("No question awaits this reply. Add it to the history with update_state.")

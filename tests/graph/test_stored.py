@@ -49,3 +49,15 @@ def test_a_checkpoint_holds_the_released_keys_and_resumes_from_them(config, film
     )
     itch, cancer = graph.invoke(None, THREAD)["result"]["answers"]
     assert (itch["answer"], cancer["reason_code"]) == (["yes"], "outside_what_it_knows")
+
+
+def test_a_checkpoint_on_an_edge_that_is_gone_still_gives_a_result(config, film):
+    """9f512d4 joined `image_analysis` and `context` by one edge, so its pause before `diagnosis` has no next node."""
+    graph = curbside.build_graph(config, InMemorySaver())
+    case = {"images": [film], "history": "Has crushing chest pain."}
+    graph.invoke({"case": case}, THREAD, interrupt_before=["diagnosis"])
+    saved = graph.checkpointer.get_tuple(THREAD)
+    del saved.checkpoint["channel_versions"]["branch:to:diagnosis"]
+    graph.checkpointer.put(saved.parent_config, saved.checkpoint, saved.metadata, {})
+    assert graph.get_state(THREAD).next == ()
+    assert graph.invoke(None, THREAD)["result"]["impression"]["urgency"] == "emergency"
