@@ -15,6 +15,7 @@ import typer
 from rich.console import Console
 
 from curbside.config import Config, load_config
+from curbside.console import err
 from curbside.engine.options import RunOptions
 from curbside.errors import InputError
 
@@ -99,7 +100,6 @@ BlankOption = Annotated[
 ]
 
 out = Console(highlight=False)
-err = Console(stderr=True, highlight=False)
 
 
 def print_json(value: Any) -> None:
