@@ -1,19 +1,23 @@
-"""A finished consult's case, with further questions or other notes, and with the reads that were made for it."""
+"""Running a stored trace again: its case with further questions and the reads that it has, or one agent alone."""
 
 import re
 from collections.abc import Sequence
 from typing import Any
 
+from langgraph.runtime import Runtime
 from pydantic import ValidationError
 
 from curbside.cases import Answer, Question, Result
+from curbside.config import ConfigLike, load_config
 from curbside.errors import InputError, invalid
-from curbside.graph.intake import apart
-from curbside.graph.state import Referral, State
+from curbside.graph.intake import bare_questions
+from curbside.graph.nodes import AGENTS
+from curbside.graph.state import Blind, Context, Json, Referral, State
 from curbside.text.questions.splitting import has_question
 from curbside.text.sentences import joined
 from curbside.tools import Toolkit
 from curbside.tracing import TraceStore
+from curbside.tracing.privacy import no_upload
 
 
 def reopened(tools: Toolkit, traces: TraceStore, trace: str) -> tuple[Referral, State]:
@@ -49,7 +53,7 @@ def with_questions(tools: Toolkit, referral: Referral, given: Sequence[Any], sta
     asked = [
         q if q.id and (not q.text or q.id not in taken) else q.model_copy(update={"id": next(free)}) for q in asked
     ]
-    questions, lines = apart(asked, tools.config.guard, follow_up=True)
+    questions, lines = bare_questions(asked, tools.config.guard, follow_up=True)
     earlier = [question for question in referral.questions if all(question.id != new.id for new in questions)]
     lines += [question.text for question in questions if _tells(tools, question.text, state.study.specialty)]
     history = joined([referral.notes.history, *lines])
@@ -75,3 +79,19 @@ def _shown(answer: Answer) -> str:
     """A leaning that was withheld was not shown, so it is left out."""
     parts = [", ".join(answer.answer) or "Not answered", answer.read, answer.reason, answer.safety_net]
     return ". ".join(part.rstrip(".") for part in parts if part) + "."
+
+
+def replay(trace: str, node: str, prompt: str = "", config: ConfigLike = None) -> tuple[Json, Json]:
+    """What an agent returned in a trace, and what it returns now for the same input. The trace is left as it is."""
+    settings = load_config(config)
+    runs = TraceStore(settings.home).runs(trace)
+    ran = {run["name"]: run for run in runs if run["parent_run_id"] == runs[0]["id"] and run["name"] in AGENTS}
+    if node not in ran:
+        raise InputError(f"This trace has no agent {node!r} to replay. It has: {', '.join(ran) or 'none'}.")
+    if prompt:
+        settings = settings.changed(prompts=settings.prompts | {node: prompt})
+        if not any(settings.writer(agent) for agent in settings.prompts if agent == node):
+            raise InputError(f"No model writes for {node}, so none would read the prompt. Set a reasoner.")
+    state = (Blind if node == "image_analysis" else State).model_validate(ran[node]["inputs"])
+    with no_upload():
+        return ran[node]["outputs"] or {}, AGENTS[node](state, Runtime(context=Context(tools=Toolkit(settings))))
