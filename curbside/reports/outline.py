@@ -3,15 +3,13 @@
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import datetime
 from typing import Any
 
 from curbside.cases.results import Impression, Result
 from curbside.reports import wording
 from curbside.reports.result_outline import AnswerOutline
-from curbside.tracing.diff import readable
 from curbside.tracing.invented import is_invented
-from curbside.tracing.summaries import Run, given, result_of
+from curbside.tracing.runs import Run, given, readable, referral_of, result_of, time_of
 
 _IMAGE_KEYS = ("images", "earlier", "prior_images")
 
@@ -47,7 +45,7 @@ def outline(runs: Sequence[Run]) -> Outline:
     about = root["extra"]["metadata"]
     result = Result.model_validate(result_of(root) or {"case_id": ""})
     inputs = root["inputs"] if isinstance(root["inputs"], dict) else {}
-    case = inputs.get("referral") or result.model_dump(include={"images", "prior_images"})
+    case = referral_of(root) or result.model_dump(include={"images", "prior_images"})
     images = [each.get("original") or each["id"] for key in _IMAGE_KEYS for each in case.get(key, [])]
     shown, folded = wording.answers(result)
     answers = [_answered(AnswerOutline(answer, result)) for answer in shown + folded]
@@ -74,7 +72,7 @@ def seconds(run: Run) -> float | None:
     """None for one that is unfinished."""
     if not run["end_time"]:
         return None
-    return (datetime.fromisoformat(run["end_time"]) - datetime.fromisoformat(run["start_time"])).total_seconds()
+    return (time_of(run["end_time"]) - time_of(run["start_time"])).total_seconds()
 
 
 def tokens(run: Run) -> int:

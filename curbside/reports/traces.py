@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import timedelta
 
 from curbside.reports import html
 from curbside.reports.outline import outline, seconds, tokens
 from curbside.tracing.diff import diff
-from curbside.tracing.store import Run, Trace
+from curbside.tracing.runs import Run, time_of
+from curbside.tracing.store import Trace
 
 
 @dataclass(frozen=True)
@@ -23,14 +24,11 @@ class Bar:
 
 
 def waterfall(runs: Sequence[Run]) -> list[Bar]:
-    def time(text: str) -> float:
-        return datetime.fromisoformat(text).timestamp()
-
-    start = time(runs[0]["start_time"])
-    end = max(time(run["end_time"] or run["start_time"]) for run in runs)
-    bars, whole = [], max(end - start, 1e-6)
+    start = time_of(runs[0]["start_time"])
+    end = max(time_of(run["end_time"] or run["start_time"]) for run in runs)
+    bars, whole = [], max(end - start, timedelta.resolution)
     for run in runs:
-        begun, ended = time(run["start_time"]), time(run["end_time"]) if run["end_time"] else end
+        begun, ended = time_of(run["start_time"]), time_of(run["end_time"]) if run["end_time"] else end
         left, width = 100 * (begun - start) / whole, 100 * (ended - begun) / whole
         bars.append(Bar(run, run["dotted_order"].count("."), seconds(run), left, width, tokens(run)))
     return bars
