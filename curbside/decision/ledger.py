@@ -62,7 +62,7 @@ class Entry(Renamed):
     stances: list[Stance] = []
     shifts: list[Shift] = []
     history_probes: Read | None = None
-    literature: Literature = Literature()
+    literature: Literature = Field(default_factory=Literature)
     opinion: Opinion | None = None
     closer: Read | None = None
     unstable: bool = False

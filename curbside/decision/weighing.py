@@ -82,8 +82,8 @@ class Weighed:
     @property
     def second(self) -> "Weighed | None":
         """The reasoner's read of a finding that a probe has read too, if it may answer and is sure."""
-        second = self.alone(self.read.second)
-        return second if second.may_answer and second.is_sure else None
+        second = self.alone(self.read.second) if self.read.second else None
+        return second if second and second.may_answer and second.is_sure else None
 
     def percent(self, chance: float) -> str:
         """Only a validated reader's figure is shown as a chance."""
