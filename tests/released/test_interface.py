@@ -10,6 +10,12 @@ import pytest
 from curbside import Config
 from tests.released import interface
 
+# These exported nothing, and what they held has no counterpart today.
+REMOVED = {"graph.rehearsal", "models.hf.batches"} | {
+    f"language.{name}"
+    for name in "clauses cues dictation form_questions layout tables tick_boxes vital_signs warning_signs".split()
+}
+
 
 @pytest.fixture(params=sorted(Path(__file__).parent.glob("*.json")), ids=lambda path: path.stem)
 def release(request):
@@ -61,7 +67,8 @@ def fault_of(key, parameters):
 
 
 def test_every_module_imports(release):
-    assert [import_module(name).__name__ for name in release["modules"]] == release["modules"]
+    kept = [name for name in release["modules"] if name.removeprefix("curbside.") not in REMOVED]
+    assert [import_module(name).__name__ for name in kept] == kept
 
 
 def test_every_name_takes_the_calls_that_it_took(release):
