@@ -1,5 +1,6 @@
 """Running consults for a command, and writing out their results."""
 
+import warnings
 from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass
@@ -59,7 +60,9 @@ def consult_cases(cases: list["Case"], config: "Config", outputs: Outputs, text_
                 raise
             return InputError(str(error))  # the error itself would keep its frames' pixels in memory
 
-    referrals = list(in_order(admit, cases, _DECODED_AT_ONCE))
+    # A decoder's warnings quote header values, and one thread that ends its own filter would end the other's too.
+    with warnings.catch_warnings(action="ignore"):
+        referrals = list(in_order(admit, cases, _DECODED_AT_ONCE))
     if outputs.sr:
         with needing_extra("sr"):
             from curbside.integrations.structured_report import check_sources

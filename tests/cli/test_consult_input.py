@@ -1,9 +1,11 @@
 import json
+import warnings
 from pathlib import Path
 
 import pytest
 
 from curbside import InputError
+from curbside.graph import Consultant
 from curbside.models import encoders
 
 
@@ -23,6 +25,13 @@ def test_every_bad_case_of_a_file_is_named_at_once(cli, labelled):
         Path(f"{number}.png").write_bytes(b"not an image")
     code, _, errors = cli("consult", cases)
     assert (code, "c1 was not read" in errors, "c3 was not read" in errors) == (2, True, True)
+
+
+def test_no_decoders_warning_escapes_from_a_list(cli, labelled, monkeypatch, recwarn):
+    admit = Consultant.admit
+    monkeypatch.setattr(Consultant, "admit", lambda *given: warnings.warn("Doe^Jane", stacklevel=1) or admit(*given))
+    assert cli("consult", labelled(2))[0] == 0
+    assert not [warning for warning in recwarn if "Doe" in str(warning.message)]
 
 
 def test_an_unknown_runtime_is_refused(monkeypatch):
