@@ -23,7 +23,7 @@ from curbside.models.remote.endpoint import endpoint_of
 from curbside.specialties import Specialty
 from curbside.text.hints import hints_in, owners_of, tells_of_an_adult
 from curbside.text.questions.queries import context_in, default_queries, to_query
-from curbside.text.questions.splitting import bare_questions, is_request
+from curbside.text.questions.splitting import bare_questions, is_request, words_beyond_image
 from curbside.text.questions.subjects import subjects_of
 from curbside.text.sentences import joined
 from curbside.tools import Toolkit
@@ -101,9 +101,6 @@ def _own_in_atlas(tools: Toolkit, case: Case, pictures: list[Picture]) -> list[s
     )
 
 
-apart = bare_questions
-
-
 def open_study(tools: Toolkit, referral: Referral) -> tuple[Study, Notes, list[str]]:
     """What kind of case this is and what each question asks, the text that goes with it, and any warnings."""
     owners = [] if referral.region else owners_of(referral.questions, tools.catalog)
@@ -154,6 +151,6 @@ def _queries(
         warnings.append(f"The questions were read by rule alone: {error}")
     for query, question in zip(queries, referral.questions, strict=True):
         if query.intent == "finding":
-            query.extra_words = query.extra_words or question.metadata.get("beyond the image")
+            query.extra_words = query.extra_words or words_beyond_image(question)
     usual = [] if queries else default_queries(specialty, region)
     return queries or [query for query in usual if referral.describe or query.intent != "description"], warnings

@@ -3,7 +3,7 @@ import pytest
 from curbside import Case, Question
 from curbside.specialties import Catalog
 from curbside.text.questions.queries import context_in, specialty_of, to_query
-from curbside.text.questions.splitting import BareQuestion, bare_questions, split_questions, split_request
+from curbside.text.questions.splitting import bare_questions, split_questions, split_request, words_beyond_image
 from tests.text.reading import READER
 
 SKIN, CHEST = ("dermatology", "skin"), ("radiology", "chest")
@@ -236,9 +236,8 @@ def test_what_is_asked_is_not_taken_for_history(text):
 
 def test_words_that_point_to_another_image_stay_with_their_question():
     (question,), notes = bare_questions([Question(id="q", text="This is an old photo. Is it benign?")], guarded=True)
-    assert (question.text, question.beyond_image, notes) == ("Is it benign?", "old photo", ["This is an old photo."])
-    stored = {"id": "q", "text": "Is it benign?", "metadata": {"beyond the image": "old photo"}}
-    assert BareQuestion.model_validate(stored).beyond_image == "old photo"
+    assert (question.text, notes) == ("Is it benign?", ["This is an old photo."])
+    assert words_beyond_image(question) == "old photo"
 
 
 def test_a_questions_id_tells_the_specialty_in_any_letter_case():

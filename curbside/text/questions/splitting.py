@@ -1,15 +1,13 @@
 """A question that comes wrapped in notes, a role or a form. The blind read must get the question alone."""
 
 import re
-from typing import Any
-
-from pydantic import model_validator
 
 from curbside.cases.case import Question, is_yes_no
 from curbside.text.questions.polarity import beyond_the_image
 from curbside.text.questions.wording import plain
 from curbside.text.sentences import split
 
+_BEYOND = "beyond the image"  # stored referrals have this key
 _ASKING = (
     r"(?:is|are|was|were|do|does|did|has|have|can|could|should|would|will|any"
     r"|(?:(?:in|on|of|at|from) )?(?:what|which|where|when|why|how|who))\b"
@@ -51,27 +49,11 @@ _OF_THE_PATIENT = re.compile(
 )
 
 
-class BareQuestion(Question):
-    """One question, with no label and no note.
+def bare_questions(given: list[Question], guarded: bool, follow_up: bool = False) -> tuple[list[Question], list[str]]:
+    """One question to each, with no label, and the notes that were inside them.
 
-    `beyond_image` holds words that were taken out of it, and say that the image may not show what it asks about.
+    In a follow-up, a request is a question of its own.
     """
-
-    beyond_image: str | None = None
-
-    @model_validator(mode="before")
-    @classmethod
-    def _as_first_stored(cls, value: Any) -> Any:
-        """Earlier releases kept those words in the metadata."""
-        value = dict(value) if isinstance(value, Question) else value
-        stored = value.get("metadata", {}).get("beyond the image") if isinstance(value, dict) else None
-        return value | {"beyond_image": stored} if stored else value
-
-
-def bare_questions(
-    given: list[Question], guarded: bool, follow_up: bool = False
-) -> tuple[list[BareQuestion], list[str]]:
-    """The questions, and the notes that were inside them. In a follow-up, a request is a question of its own."""
     questions, notes, taken = [], [], {question.id for question in given}
     for question in given:
         requests, text = take_requests(question.text) if follow_up and not question.options else ([], question.text)
@@ -80,9 +62,8 @@ def bare_questions(
         else:
             text, around = split_request(text) if guarded else (text, [])
         notes += around
-        fields = question.model_dump(exclude={"id", "text", "gold", "metadata"})
-        fields["beyond_image"] = beyond_the_image(plain(" ".join(around)))
-        fields["metadata"] = {"beyond the image": fields["beyond_image"]} if fields["beyond_image"] else {}  # TEMP
+        beyond = beyond_the_image(plain(" ".join(around)))
+        metadata = {_BEYOND: beyond} if beyond else {}
         # Options other than yes and no belong to the question as a whole.
         parts = split_questions(text) if not question.options or is_yes_no(question.options) else [text]
         for number, part in enumerate(parts + requests, 1):
@@ -90,8 +71,13 @@ def bare_questions(
             while number > 1 and name in taken:
                 name += "b"
             taken.add(name)
-            questions.append(BareQuestion.model_construct(id=name, text=part, **fields))
+            questions.append(question.model_copy(update={"id": name, "text": part, "gold": [], "metadata": metadata}))
     return questions, notes
+
+
+def words_beyond_image(bare: Question) -> str | None:
+    """Words that `bare_questions` took out of it, and that say that the image may not show what it asks about."""
+    return bare.metadata.get(_BEYOND)
 
 
 def is_request(sentence: str) -> bool:
