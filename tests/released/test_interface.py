@@ -11,7 +11,7 @@ from curbside import Config
 from tests.released import interface
 
 # These exported nothing, and what they held has no counterpart today.
-REMOVED = {"graph.rehearsal", "models.hf.batches"} | {
+REMOVED = {"graph.rehearsal"} | {
     f"language.{name}"
     for name in "clauses cues dictation form_questions layout tables tick_boxes vital_signs warning_signs".split()
 }
