@@ -92,6 +92,8 @@ def replay(trace: str, node: str, prompt: str = "", config: ConfigLike = None) -
         settings = settings.changed(prompts=settings.prompts | {node: prompt})
         if not any(settings.writer(agent) for agent in settings.prompts if agent == node):
             raise InputError(f"No model writes for {node}, so none would read the prompt. Set a reasoner.")
+        if node == "reasoning" and "re_analysis" in ran and "ledger" not in ran[node]["outputs"]:
+            node = "re_analysis"  # a disputed read's synthesis waited for the second look
     state = (Blind if node == "image_analysis" else State).model_validate(ran[node]["inputs"])
     with no_upload():
         return ran[node]["outputs"] or {}, AGENTS[node](state, Runtime(context=Context(tools=Toolkit(settings))))
