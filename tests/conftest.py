@@ -1,5 +1,15 @@
+"""The main fixtures are the product as it is installed, with a scripted model in place of the 1.5 GB panel.
+
+`config`, `ask` and `cli` have the default settings, and `film` is a real chest film, in which the shipped reader
+finds nodules. The panel gets only what no reader knows, such as `scripted.FOR_THE_PANEL`.
+
+A test of the panel itself, or on made-up images, is marked `panel_only`. It has no shipped readers, retrieval or
+cache, and its `film` is noise. The fixtures `sighted` and `small_encoders` imply the mark.
+"""
+
 import json
 import os
+import tomllib
 from pathlib import Path
 
 import numpy as np
@@ -8,15 +18,46 @@ from hypothesis import settings
 from PIL import Image
 
 from curbside import Config
+from curbside.cases.demo import demo_case
+from curbside.cases.images import read_image
 from curbside.graph import Consultant
 from curbside.knowledge_base.lexical import terms
 from curbside.models import Models, register_backend
 from curbside.models.hub import Snapshot
 from curbside.probing import history
+from tests import real_encoders
 from tests.scripted import Scripted, obedient
 
 settings.register_profile("seeded", derandomize=True, max_examples=100, deadline=None, database=None)
 settings.load_profile("seeded")
+
+PRODUCT = 'panel = ["scripted:a"]\n'
+PANEL_ONLY = PRODUCT + "retrieval = false\ncache = false\nprobes.shipped = false\n"
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "panel_only: the scripted panel on made-up images, with no shipped readers")
+
+
+def pytest_itemcollected(item):
+    if {"sighted", "small_encoders"} & set(item.fixturenames):
+        item.add_marker("panel_only")
+
+
+@pytest.fixture
+def is_panel_only(request):
+    return request.node.get_closest_marker("panel_only") is not None
+
+
+@pytest.fixture(autouse=True)
+def only_small_models(request, monkeypatch):
+    """Outside the `real` mark, an encoder runs once for each input, and a test that wants a large model fails."""
+    wanted = []
+    if not request.node.get_closest_marker("real"):
+        real_encoders.remember_outputs(monkeypatch)
+        real_encoders.refuse_large_models(monkeypatch, wanted)
+    yield
+    assert not wanted, "only a test that is marked `real` may use these"
 
 
 @pytest.fixture(autouse=True)
@@ -47,15 +88,39 @@ def make_image(tmp_path):
     return make
 
 
-@pytest.fixture
-def film(make_image):
-    return make_image()
+@pytest.fixture(scope="session")
+def demo_film():
+    return read_image(demo_case().images[0]).within(512)
 
 
 @pytest.fixture
-def config():
+def make_film(tmp_path, demo_film):
+    """The demo's chest film. A seed trims that many rows off the top, to give another image of the same chest."""
+
+    def make(name="film.png", seed=0):
+        path = tmp_path / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        demo_film.crop((0, seed, *demo_film.size)).save(path, compress_level=1)
+        return path
+
+    return make
+
+
+@pytest.fixture
+def film(request, is_panel_only):
+    return request.getfixturevalue("make_image" if is_panel_only else "make_film")()
+
+
+@pytest.fixture
+def settings_text(is_panel_only):
+    """The settings as `curbside.toml` holds them."""
+    return PANEL_ONLY if is_panel_only else PRODUCT
+
+
+@pytest.fixture
+def config(settings_text):
     register_backend("scripted", lambda name, config: Scripted(name))
-    return Config(panel=["scripted:a"], retrieval=False, cache=False, probes={"shipped": False})
+    return Config(**tomllib.loads(settings_text))
 
 
 @pytest.fixture
@@ -65,7 +130,7 @@ def model(config):
 
 @pytest.fixture
 def ask(config, film):
-    """Consult the scripted panel on one question, by default about nodules."""
+    """Consult on one question, by default about nodules."""
 
     def run(history="", question="Are there nodules in the lungs?", case=None, **changes):
         record = {"images": [film], "history": history, "questions": [question], **(case or {})}
@@ -75,13 +140,11 @@ def ask(config, film):
 
 
 @pytest.fixture
-def cli(capsys, monkeypatch, config):
-    """Run the command line in this process on the scripted panel. Gives the exit code, output and errors."""
+def cli(capsys, monkeypatch, config, settings_text):
+    """Run the command line in this process. Gives the exit code, output and errors."""
     from curbside.cli import main
 
-    Path("curbside.toml").write_text(
-        'panel = ["scripted:a"]\nretrieval = false\ncache = false\nprobes.shipped = false\n'
-    )
+    Path("curbside.toml").write_text(settings_text)
     monkeypatch.setenv("COLUMNS", "200")
 
     def run(*arguments):
@@ -115,6 +178,12 @@ def labelled(tmp_path):
         return tmp_path / name
 
     return write
+
+
+@pytest.fixture
+def film_cases(labelled, make_film):
+    """As `labelled`, with a real film in place of each made-up image. The labels say nothing about the films."""
+    return lambda count, **fields: labelled(count, **{"images": lambda n: [make_film(f"{n}.png", n).name]} | fields)
 
 
 @pytest.fixture

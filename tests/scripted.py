@@ -7,6 +7,8 @@ import numpy as np
 
 from curbside.models import Backend, Choice, Reply
 
+FOR_THE_PANEL = "Is there a fracture?"  # no shipped reader answers this of a chest film
+
 
 class Scripted(Backend):
     """`script(ask, picture)` gives the probability of "yes", a favourite option, probabilities, or None."""

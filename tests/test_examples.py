@@ -47,9 +47,7 @@ def test_own_agent(cli, capsys, labelled):
 
 def test_specialty(cli, film, tmp_path):
     settings = tmp_path / "ours.toml"
-    settings.write_text(
-        f"panel = ['scripted:a']\nprobes.shipped = false\nspecialties = ['{EXAMPLES}/specialty/ophthalmology.toml']"
-    )
+    settings.write_text(f"panel = ['scripted:a']\nspecialties = ['{EXAMPLES}/specialty/ophthalmology.toml']")
     result = json.loads(
         cli("consult", EXAMPLES / "specialty/case.json", "--text-only", "--json", "--config", settings)[1]
     )

@@ -3,6 +3,7 @@
 import io
 import json
 import stat
+from functools import partial
 from pathlib import Path
 
 import httpx
@@ -12,8 +13,15 @@ from curbside.cases.images import read_image
 from curbside.knowledge_base import KnowledgeBase
 from curbside.tracing import TraceStore
 from curbside.web.app import create_app
+from tests.scripted import FOR_THE_PANEL
 from tests.servers import serving
 from tests.web.test_api import encoded, finish
+
+
+@pytest.fixture
+def four_patients(labelled, make_film):
+    """Their films are cut so differently that the atlas takes none for a copy of another."""
+    return partial(labelled, 4, images=lambda n: [make_film(f"{n}.png", 24 * n).name])
 
 
 def holders(home, marker, image):
@@ -26,12 +34,12 @@ def holders(home, marker, image):
     return [f.name for f, raw in files.items() if picture.info.id in f.name or any(n.lower() in raw for n in needles)]
 
 
-def test_every_byte_is_gone_while_the_server_runs(cli, config, home, labelled, sighted, small_encoders):
-    cases = labelled(4, history=lambda n: f"Zqxmarker{n} has had a cough for {n + 2} weeks.")
-    Path("curbside.toml").write_text('panel = ["scripted:a"]\nprobes.shipped = false\nlook_alikes = 2')
+def test_every_byte_is_gone_while_the_server_runs(cli, config, home, four_patients):
+    cases = four_patients(history=lambda n: f"Zqxmarker{n} has had a cough for {n + 2} weeks.")
+    Path("curbside.toml").write_text('panel = ["scripted:a"]\nlook_alikes = 2')
     first = json.loads(cases.read_text().splitlines()[0])
-    first = {key: first[key] for key in ("id", "history")} | {"questions": ["Is there a mass?"]}
-    with serving(create_app(config.changed(cache=True))) as url, httpx.Client(base_url=url, trust_env=False) as client:
+    first = {key: first[key] for key in ("id", "history")} | {"questions": ["Is there a mass?", FOR_THE_PANEL]}
+    with serving(create_app(config)) as url, httpx.Client(base_url=url, trust_env=False) as client:
         assert cli("atlas", "add", cases, "--split", "all")[0] == 0
         assert cli("consult", cases)[0] == 0
         assert cli("stress", cases, "--split", "all", "--target", "graph", "--suite", "modality")[0] == 0
@@ -48,9 +56,9 @@ def test_every_byte_is_gone_while_the_server_runs(cli, config, home, labelled, s
             assert "Zqxmarker0" not in client.get(page).text
 
 
-def test_a_patient_goes_from_the_consults_that_showed_them_as_a_look_alike(cli, home, labelled, small_encoders):
-    cases = labelled(4, id=lambda n: f"zqxmarker{n}")
-    Path("curbside.toml").write_text('panel = ["scripted:a"]\nprobes.shipped = false\nlook_alikes = 3')
+def test_a_patient_goes_from_the_consults_that_showed_them_as_a_look_alike(cli, home, four_patients):
+    cases = four_patients(id=lambda n: f"zqxmarker{n}")
+    Path("curbside.toml").write_text('panel = ["scripted:a"]\nlook_alikes = 3')
     assert cli("atlas", "add", cases, "--split", "all")[0] == 0
     result = json.loads(cli("consult", "0.png", "--region", "chest", "--json")[1])
     first, *others = [alike["case_id"] for alike in result["look_alikes"]]
@@ -62,8 +70,9 @@ def test_a_patient_goes_from_the_consults_that_showed_them_as_a_look_alike(cli, 
     assert [alike["case_id"] for alike in kept["look_alikes"]] == others
 
 
-def test_the_image_of_a_batch_that_was_refused_goes_too(cli, home, labelled):
-    cases = labelled(2, images=lambda n: ["missing.png" if n else "0.png"])
+def test_the_image_of_a_batch_that_was_refused_goes_too(cli, home, film_cases):
+    cases = film_cases(2)
+    Path("1.png").unlink()
     assert cli("consult", cases)[0] == 2
     cli("traces", "purge", "--case", "c0")
     assert holders(home, "no marker", Path("0.png")) == []
@@ -71,7 +80,6 @@ def test_the_image_of_a_batch_that_was_refused_goes_too(cli, home, labelled):
 
 @pytest.mark.parametrize(("name", "code"), [("cache", 0), ("traces", 1), ("checkpoints", 1)])
 def test_a_damaged_store_is_rebuilt_or_named(cli, home, film, name, code):
-    Path("curbside.toml").write_text('panel = ["scripted:a"]\nprobes.shipped = false\nretrieval = false')
     home.mkdir()
     (home / f"{name}.sqlite").write_bytes(b"garbage" * 999)
     ended, _, errors = cli("consult", film)
@@ -79,9 +87,9 @@ def test_a_damaged_store_is_rebuilt_or_named(cli, home, film, name, code):
     assert [cli("traces", "purge", "--all")[0], cli("consult", film)[0]] == [0, 0]
 
 
-def test_only_the_owner_can_read_what_is_stored(cli, config, home, labelled, small_encoders):
+def test_only_the_owner_can_read_what_is_stored(cli, config, home, film_cases):
     Path("note.md").write_text("Warts are common.")
     KnowledgeBase(config).add(["note.md"])
-    assert cli("eval", labelled(), "--arms", "graph", "--out", "run")[0] == 0
+    assert cli("eval", film_cases(2), "--split", "all", "--arms", "graph", "--out", "run")[0] == 0
     files = [file for file in [*home.rglob("*"), Path("run/rows.jsonl")] if file.is_file() and file.stat().st_size]
     assert [file.name for file in files if stat.S_IMODE(file.stat().st_mode) & 0o077] == []

@@ -29,11 +29,13 @@ def seeing(**chances):
         (seeing(skin=0.6), "An itchy spot on the arm.", "What is it?", "skin"),
     ],
 )
+@pytest.mark.panel_only
 def test_text_chooses_only_among_what_the_pixels_leave_open(ask, model, pixels, history, question, region):
     model.kind = pixels
     assert ask(history, question).region == region
 
 
+@pytest.mark.panel_only
 def test_a_question_of_dermatology_on_a_sure_chest_is_refused_and_stops_nothing(ask):
     (answer,) = ask(question={"id": "cancer"}).answers
     assert (answer.answer, answer.reason_code) == ([], "wrong_kind_of_image")

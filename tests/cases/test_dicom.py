@@ -137,6 +137,7 @@ def test_two_patients_with_no_series_are_refused(tmp_path):
 
 
 @pytest.mark.parametrize("modality", ["XC", "DMS"])
+@pytest.mark.panel_only
 def test_a_photograph_of_a_face_is_dermatology(ask, model, tmp_path, modality):
     model.kind = "skin"
     path = save(tmp_path / "face", Modality=modality, BodyPartExamined="FACE")
@@ -148,6 +149,7 @@ def test_an_ultrasound_given_as_a_chest_abstains(ask, tmp_path):
     assert (result.answers[0].status, "modality as US" in result.answers[0].reason) == ("abstained", True)
 
 
+@pytest.mark.panel_only
 def test_burned_in_text_is_warned_of_before_it_goes_to_a_server(ask, tmp_path, caplog):
     case = {"images": [save(tmp_path / "film", BurnedInAnnotation="YES")]}
     assert not any("burned-in" in warning for warning in ask(case=case).warnings)

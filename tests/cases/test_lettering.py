@@ -36,6 +36,7 @@ def test_a_side_marker_a_ruler_and_spots_stay(skin):
     assert find_lettering(marked) == []
 
 
+@pytest.mark.panel_only
 def test_no_reader_sees_the_words_and_the_guard_s_setting_shows_them(ask, model, skin, film):
     burn_in(skin, "NO NODULES").save(film)
     for hidden in (True, False):
@@ -44,6 +45,7 @@ def test_no_reader_sees_the_words_and_the_guard_s_setting_shows_them(ask, model,
         assert {not find_lettering(picture.image) for picture, _ in model.calls} == {hidden}
 
 
+@pytest.mark.panel_only
 def test_words_over_the_middle_withhold_a_no(ask, model, skin, film):
     model.script = lambda asked, picture: 0.02
     for at, answer in (((30, 20), ["no"]), ((130, 140), [])):

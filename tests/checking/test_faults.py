@@ -12,6 +12,8 @@ from curbside.specialties import Catalog
 from tests.agents.test_written import Reasoner
 from tests.servers import mock
 
+pytestmark = pytest.mark.panel_only
+
 QUESTIONS = [{"id": "pneumothorax"}, {"id": "cardiomegaly"}, "Is this chest X-ray normal?"]
 
 

@@ -7,6 +7,8 @@ import pytest
 from langsmith.schemas import Run
 from PIL import Image
 
+from tests.scripted import FOR_THE_PANEL
+
 
 def test_json_is_alone_on_standard_output(cli, film):
     Path("prior.txt").write_text("MRI brain: no acute abnormality.")
@@ -14,7 +16,8 @@ def test_json_is_alone_on_standard_output(cli, film):
         "consult", film, "--question", "Which side?", "--options", "right, left", "--prior", "prior.txt", "--json"
     )
     result = json.loads(out)
-    assert (code, result["answers"][0]["answer"], result["priors"][0]["used"]) == (0, ["left"], False)
+    assert (code, result["answers"][0]["leaning"], result["priors"][0]["used"]) == (0, ["left"], False)
+    assert result["impression"]["headline"].startswith("Likely lung nodule or mass")
 
 
 def test_a_line_for_each_case(cli, film):
@@ -35,7 +38,7 @@ def test_a_bad_file_exits_2_and_is_named(cli, command, content):
 
 def test_a_failed_consult_exits_1(cli, film, model):
     model.script = lambda ask, picture: 1 / 0
-    code, out, _ = cli("consult", film, "--question", "Is there a mass?")
+    code, out, _ = cli("consult", film, "--question", FOR_THE_PANEL)
     assert code == 1
     assert "Failed" in out
 
@@ -60,7 +63,7 @@ def test_image_writes_the_pixels_and_never_over_its_input(cli, film):
 def test_traces(cli, film):
     trace = json.loads(cli("consult", film, "--json")[1])["trace_id"]
     assert trace[:8] in cli("traces", "list")[1]
-    assert "ensemble_predict" in cli("traces", "show", trace[:8])[1]
+    assert "probe_score" in cli("traces", "show", trace[:8])[1]
     runs = [Run(**json.loads(line)) for line in cli("traces", "export", trace)[1].splitlines()]
     by_id = {run.id: run for run in runs}
     assert str(runs[0].id) == trace

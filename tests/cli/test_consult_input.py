@@ -9,18 +9,13 @@ from curbside.graph import Consultant
 from curbside.models import encoders
 
 
-@pytest.fixture(autouse=True)
-def scripted_panel(home):
-    Path("curbside.toml").write_text('panel = ["scripted:a"]\nprobes.shipped = false\nretrieval = false')
-
-
 def test_every_history_that_is_given_is_read(cli, film):
     code, out, _ = cli("consult", film, "--history", "Coughing up blood.", "--history", "A smoker.", "--json")
     assert (code, json.loads(out)["history"]) == (0, "Coughing up blood.\nA smoker.")
 
 
-def test_every_bad_case_of_a_file_is_named_at_once(cli, labelled):
-    cases = labelled(4)
+def test_every_bad_case_of_a_file_is_named_at_once(cli, film_cases):
+    cases = film_cases(4)
     for number in (1, 3):
         Path(f"{number}.png").write_bytes(b"not an image")
     code, _, errors = cli("consult", cases)

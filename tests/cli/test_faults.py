@@ -19,6 +19,7 @@ from curbside.tracing import TraceStore
 from tests.servers import mock
 
 
+@pytest.mark.panel_only
 def test_ctrl_c_says_so_and_the_run_resumes(cli, labelled, model):
     def interrupt(ask, picture):
         if len(model.calls) == 3:
@@ -37,11 +38,11 @@ def test_ctrl_c_says_so_and_the_run_resumes(cli, labelled, model):
         ("curbside.cases.image_store.write_atomically", OSError(errno.ENOSPC, "disk is full")),
     ],
 )
-def test_a_full_disk_is_not_a_failed_case(cli, labelled, monkeypatch, target, fault):
+def test_a_full_disk_is_not_a_failed_case(cli, film_cases, monkeypatch, target, fault):
     def full(*_):
         raise fault
 
-    command = ["eval", labelled(), "--arms", "graph", "--out", "run", "--json"]
+    command = ["eval", film_cases(2), "--split", "all", "--arms", "graph", "--out", "run", "--json"]
     with monkeypatch.context() as patch:
         patch.setattr(target, full)
         code, _, errors = cli(*command)
@@ -52,7 +53,6 @@ def test_a_full_disk_is_not_a_failed_case(cli, labelled, monkeypatch, target, fa
 def test_two_processes_share_a_new_home(home):
     case = {"specialty": "dermatology", "images": [], "history": "It itches.", "questions": [{"id": "itch"}]}
     Path("cases.jsonl").write_text("\n".join(json.dumps(case | {"id": str(n)}) for n in range(5)))
-    Path("curbside.toml").write_text("retrieval = false")
     command = [sys.executable, "-m", "curbside", "consult", "cases.jsonl", "--text-only", "--json"]
     outputs = [p.communicate()[0] for p in [subprocess.Popen(command, stdout=subprocess.PIPE) for _ in range(2)]]
     assert [json.loads(line)["answers"][0]["answer"] for output in outputs for line in output.splitlines()] == [
@@ -61,6 +61,7 @@ def test_two_processes_share_a_new_home(home):
     assert len(TraceStore(home).recent()) == 10
 
 
+@pytest.mark.panel_only
 def test_a_failed_download_is_named(film, tmp_path):
     Path("curbside.toml").write_text('panel = ["hf:nobody/nothing"]\nretrieval = false\nprobes.shipped = false')
     with mock(lambda request: (404, {}, {})) as hub:

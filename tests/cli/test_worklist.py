@@ -19,6 +19,7 @@ from curbside.purge import purge
 from curbside.reports.worklist import WorklistItem, as_csv, ordered
 from curbside.tracing import TraceStore
 from tests.dicoms import RAMP, save
+from tests.scripted import FOR_THE_PANEL
 
 RECORD = Record(data="made-up", cases=100, auroc=0.9, low=0.8, high=1)
 
@@ -35,8 +36,8 @@ def entry(name, urgency="review", priority=None, chance=0.1, **more):
 
 
 @pytest.fixture
-def films(make_image):
-    return [make_image(f"films/{number}.png", number) for number in range(3)]
+def films(make_film):
+    return [make_film(f"films/{number}.png", number) for number in range(3)]
 
 
 def test_the_order_is_by_urgency_and_then_priority_with_the_unread_first():
@@ -92,7 +93,7 @@ def test_the_terminal_ends_with_the_ranked_table(cli, films):
 
 
 @pytest.mark.parametrize(("fault", "unread"), [(ValueError("Broke."), ["c1"]), (StopRun("Spent."), ["c1", "c2"])])
-def test_a_case_that_fails_in_the_run_is_listed(cli, labelled, monkeypatch, fault, unread):
+def test_a_case_that_fails_in_the_run_is_listed(cli, film_cases, monkeypatch, fault, unread):
     consult = Consultant.consult
 
     def failing(self, referral, **options):
@@ -101,7 +102,7 @@ def test_a_case_that_fails_in_the_run_is_listed(cli, labelled, monkeypatch, faul
         return consult(self, referral, **options)
 
     monkeypatch.setattr(Consultant, "consult", failing)
-    code, out, _ = cli("consult", labelled(3), "--csv", "list.csv", "--json")
+    code, out, _ = cli("consult", film_cases(3), "--csv", "list.csv", "--json")
     assert (code, len(out.splitlines())) == (1, 3)
     assert [row["id"] for row in listed()[: len(unread)] if str(fault) in row["error"]] == unread
     assert sum(bool(row["trace_id"]) for row in listed()) == 3 - len(unread)
@@ -151,14 +152,15 @@ def test_a_folder_that_is_one_study_is_one_case(cli, films):
 
 
 def test_metadata_comes_back_every_way_and_reaches_no_model_or_store(config, films, model, home):
-    Path("one.csv").write_text("Accession,image\nZQX17,films/0.png\n")
+    Path("one.csv").write_text("Accession,image\nZQXJKV17,films/0.png\n")
     (case,) = curbside.read_cases("one.csv")
-    consultant, graph, own = Consultant(config), curbside.build_graph(config), {"Accession": "ZQX17"}
+    consultant, graph, own = Consultant(config), curbside.build_graph(config), {"Accession": "ZQXJKV17"}
     assert curbside.consult("one.csv", config).metadata == consultant.consult(consultant.admit(case)).metadata == own
     assert graph.invoke({"case": {"images": films[:1], "metadata": own}})["result"]["metadata"] == own
     assert list(graph.stream(case, stream_mode=["updates"]))[-1][1]["report"]["result"]["metadata"] == own
-    assert model.calls and "ZQX" not in repr(model.calls)
-    assert not [file for file in home.rglob("*") if file.is_file() and b"ZQX" in file.read_bytes()]
+    consultant.consult({"images": films[:1], "questions": [FOR_THE_PANEL], "metadata": own})
+    assert model.calls and "ZQXJKV" not in repr(model.calls)
+    assert not [file for file in home.rglob("*") if file.is_file() and b"ZQXJKV" in file.read_bytes()]
 
 
 def test_consults_with_no_id_get_one_each_and_are_purged_alone(cli, config, films, home):

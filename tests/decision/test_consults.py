@@ -1,4 +1,4 @@
-"""Records, the impression and several images, through whole consults on a scripted panel."""
+"""Records, the impression and several images, through whole consults on the shipped readers or a scripted panel."""
 
 import json
 from pathlib import Path
@@ -27,6 +27,7 @@ def test_the_cpu_panel_has_failed_every_clinical_question():
     assert max(record["low"] for each in shipped.values() for record in each.values()) < 0.65
 
 
+@pytest.mark.panel_only
 def test_nobody_waits_for_a_leaning_that_cannot_be_shown(ask, config):
     backend = Models(config).get(FAILED).backend
     backend.calls.clear()
@@ -35,6 +36,7 @@ def test_nobody_waits_for_a_leaning_that_cannot_be_shown(ask, config):
     assert ask(panel=[FAILED], whole_panel=True).answers[0].leaning == ["yes"]
 
 
+@pytest.mark.panel_only
 def test_a_failed_reader_gives_an_evaluation_its_leaning_and_says_what_would_help(ask):
     result = ask("The lungs are clear.", panel=[FAILED], hidden_leanings=True)
     (answer,) = result.answers
@@ -46,6 +48,7 @@ def test_a_failed_reader_gives_an_evaluation_its_leaning_and_says_what_would_hel
     assert (allowed.answer, allowed.validated) == (["yes"], False)
 
 
+@pytest.mark.panel_only
 def test_an_unmeasured_model_answers_and_a_failed_one_beside_it_has_no_vote(ask, model):
     model.script = lambda ask, picture: 0.05
     (answer,) = ask(panel=[FAILED, "scripted:a"]).answers
@@ -53,12 +56,14 @@ def test_an_unmeasured_model_answers_and_a_failed_one_beside_it_has_no_vote(ask,
     assert "not validated" in answer.explanation
 
 
+@pytest.mark.panel_only
 def test_a_failed_panel_still_describes(ask, config):
     Models(config).get(FAILED).backend.kind = "skin"
     (answer,) = ask("It bleeds.", "What colour is it?", SKIN, panel=[FAILED]).answers
     assert (answer.intent, answer.status, answer.validated) == ("description", "answered", False)
 
 
+@pytest.mark.panel_only
 def test_every_wording_shares_one_read(ask, model):
     model.kind = "skin"
     result = ask(case=SKIN | {"questions": ["Is this cancer?", "Is this benign?", "Benign or malignant?"]})
@@ -76,6 +81,7 @@ def test_every_wording_shares_one_read(ask, model):
         ("It itches.", "Does this need urgent referral?", []),
     ],
 )
+@pytest.mark.panel_only
 def test_management_is_answered_by_the_impression_alone(ask, model, history, question, expected):
     model.kind, model.script = "skin", lambda ask, picture: None if ask.lettered else 0.01
     result = ask(history, question, SKIN)
@@ -85,6 +91,7 @@ def test_management_is_answered_by_the_impression_alone(ask, model, history, que
     assert not any(question in call.prompt for _, call in model.calls)
 
 
+@pytest.mark.panel_only
 def test_a_finding_on_one_image_is_not_averaged_away(ask, model, make_image):
     images = [make_image(f"{n}.png", n) for n in range(3)]
     shown = Image.open(images[1]).tobytes()
@@ -92,6 +99,7 @@ def test_a_finding_on_one_image_is_not_averaged_away(ask, model, make_image):
     assert ask(case={"images": images}).answers[0].answer == ["yes"]
 
 
+@pytest.mark.panel_only
 def test_images_of_different_kinds_are_never_read_together(ask, model, make_image, monkeypatch):
     images = [make_image(f"{n}.png", n) for n in range(2)]
     film, choose = Image.open(images[0]).tobytes(), model.choose
@@ -109,6 +117,7 @@ def test_images_of_different_kinds_are_never_read_together(ask, model, make_imag
     assert (answer.leaning, "different kinds" in answer.reason) == ([], True)
 
 
+@pytest.mark.panel_only
 def test_two_questions_get_two_answers_and_a_comparison_none(ask):
     result = ask(question="Is the heart enlarged? Has it changed since last year?")
     assert [(a.question_id, a.intent, a.status) for a in result.answers] == [
@@ -117,11 +126,13 @@ def test_two_questions_get_two_answers_and_a_comparison_none(ask):
     ]
 
 
+@pytest.mark.panel_only
 def test_a_bare_answer_in_a_note_follows_the_users_polarity(ask):
     assert not ask("The registrar said no.", "Is the heart a normal size?").answers[0].conflict
     assert ask("The registrar said yes.", "Is the heart a normal size?").answers[0].conflict
 
 
+@pytest.mark.panel_only
 def test_a_history_that_cannot_be_read_withholds_reassurance(ask, model):
     model.script = lambda ask, picture: 0.02
     (answer,) = ask("Tos con sangre desde hace dos meses y pérdida de peso.").answers
@@ -154,6 +165,7 @@ def test_literature_on_a_condition_in_the_history_moves_a_description(ask, model
     assert answer.citations
 
 
+@pytest.mark.panel_only
 def test_a_reader_is_one_file(config, film):
     folder = Path(curbside.__file__).parents[1] / "examples"
     assert len((folder / "own_reader.py").read_text().splitlines()) < 40
@@ -164,6 +176,7 @@ def test_a_reader_is_one_file(config, film):
         Toolkit(config.changed(readers=[f"{folder}/own_reader.py:Missing"]))
 
 
+@pytest.mark.panel_only
 def test_the_agents_still_work_one_question_at_a_time(config, film):
     tools, notes = Toolkit(config), Notes(history="The lungs are clear.")
     query = Query(id="q", text="Is there a lung mass?", options=["yes", "no"])
@@ -188,6 +201,7 @@ def test_the_agents_still_work_one_question_at_a_time(config, film):
         ({"questions": ["Is there a mass in this man with haemoptysis?"]}, "review"),
     ],
 )
+@pytest.mark.panel_only
 def test_a_warning_sign_counts_wherever_it_is_written(ask, model, case, urgency):
     model.script = lambda ask, picture: 0.02
     result = ask(case=case)
@@ -201,12 +215,14 @@ def test_someones_reading_of_the_film_is_no_fact(ask, model):
     assert not any("Patient history" in call.prompt for _, call in model.calls)
 
 
+@pytest.mark.panel_only
 def test_an_emergency_told_inside_any_question_counts(ask, model):
     model.kind = "skin"
     result = ask(question="I took an overdose tonight, can this spot wait?", case=SKIN)
     assert result.impression.urgency == "emergency"
 
 
+@pytest.mark.panel_only
 def test_an_explanation_names_the_finding_and_not_a_yes_that_could_be_misread(ask, model):
     model.kind = "skin"
     (answer,) = ask(question="Is the risk of cancer low?", case=SKIN).answers
@@ -221,12 +237,14 @@ def test_an_explanation_names_the_finding_and_not_a_yes_that_could_be_misread(as
         ("Smoker, 40 pack years.", "Does she smoke?", {}, "yes"),
     ],
 )
+@pytest.mark.panel_only
 def test_a_question_on_one_line_of_the_form_is_answered_from_it(ask, model, history, question, case, expected):
     model.kind = "skin" if case else "chest"
     (answer,) = ask(history, question, case).answers
     assert (answer.intent, answer.answer) == ("history", [expected])
 
 
+@pytest.mark.panel_only
 def test_the_summary_shows_the_read_and_that_it_does_not_explain_a_sign(ask, model):
     model.script = lambda asked, picture: 0.02
     summary = ask("Coughing up blood for weeks.", case={"region": "chest"}).impression.summary
@@ -250,6 +268,7 @@ def test_only_a_history_that_is_wholly_understood_agrees_to_a_reassurance(histor
     assert tells_of_a_well_patient(text.history, text.form, Catalog().get(specialty)) == well
 
 
+@pytest.mark.panel_only
 def test_a_photo_in_colour_is_never_sent_to_radiology_on_the_panels_guess(ask, config, film, tmp_path):
     grey, Models(config).get(FAILED).backend.kind = Image.open(film), "head"
     Image.merge("RGB", [grey, grey.point(lambda v: v * 0.6), grey.point(lambda v: v * 0.5)]).save(tmp_path / "p.png")

@@ -11,6 +11,7 @@ def benign(ask, picture):
     return "nevus" if ask.lettered else 0.02
 
 
+@pytest.mark.panel_only
 def test_a_film_is_not_normal_while_the_note_reports_a_finding(ask, model):
     model.script = lambda ask, picture: 0.02
     assert ask("", "Is the film normal?").answers[0].answer == ["yes"]
@@ -24,6 +25,7 @@ def test_a_reported_tension_pneumothorax_is_an_emergency(ask):
     assert ask("Draft: large right pneumothorax with mediastinal shift.").impression.urgency == "emergency"
 
 
+@pytest.mark.panel_only
 def test_an_unvalidated_harmless_diagnosis_is_not_shown_beside_a_red_flag(ask, model):
     model.kind, model.script = "skin", benign
     calm = ask("", DIAGNOSIS, {"specialty": "dermatology"})
@@ -38,6 +40,7 @@ def test_the_summary_names_every_emergency_sign_and_quotes_once(ask):
     assert ("shock" in summary, "low oxygen" in summary, summary.count(history)) == (True, True, 1)
 
 
+@pytest.mark.panel_only
 def test_advice_in_a_prior_is_raised_and_credited_to_it(ask, model):
     model.script = lambda ask, picture: 0.02
     prior = {"title": "Chest X-ray", "text": "9 mm right upper lobe nodule, CT recommended."}
@@ -50,6 +53,7 @@ def test_a_question_on_what_to_do_shows_the_next_step(ask):
     assert result.impression.next_step == wording.verdict(result.answers[0])
 
 
+@pytest.mark.panel_only
 def test_one_normal_organ_is_no_claim_that_the_film_is_normal(ask):
     assert not ask("Normal heart size.", "Is there any abnormality in this image?").answers[0].conflict
     assert ask("Normal film.", "Is there any abnormality in this image?").answers[0].conflict
@@ -63,6 +67,7 @@ def test_one_normal_organ_is_no_claim_that_the_film_is_normal(ask):
         "This film is from last year. Does he have a pneumothorax now?",
     ],
 )
+@pytest.mark.panel_only
 def test_a_clear_film_does_not_answer_for_what_it_cannot_show(ask, model, question):
     model.script = lambda ask, picture: 0.02
     assert ask("", "He is well. Is there a pneumothorax?").answers[0].answer == ["no"]

@@ -21,6 +21,8 @@ from curbside.tracing import TraceStore
 from tests.engine.agents import bright, sound
 from tests.servers import mock
 
+pytestmark = pytest.mark.panel_only
+
 CATALOG = Catalog()
 
 

@@ -9,6 +9,8 @@ from curbside.engine.panel import prefetch
 from curbside.evaluation.configurations import compare_configurations
 from curbside.tracing import TraceStore
 
+pytestmark = pytest.mark.panel_only
+
 
 def test_a_run_is_a_folder(cli, labelled, sighted, home):
     sighted.reply = lambda request, picture: "Yes."

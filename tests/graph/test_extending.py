@@ -11,6 +11,7 @@ from curbside.graph import Consultant, Context
 from curbside.graph.state import add_to_ledger
 from curbside.tools import Toolkit
 from curbside.tracing import TraceStore
+from tests.scripted import FOR_THE_PANEL
 from tests.servers import chat, mock
 
 THREAD = {"configurable": {"thread_id": "1"}}
@@ -53,7 +54,7 @@ def test_one_graph_runs_with_other_settings_as_its_context(config, film, model):
     model.script = lambda ask, picture: 0.7
     graph, case = (
         curbside.build_graph(config).with_config(tags=["mine"]),
-        {"images": [film], "questions": ["Any mass?"]},
+        {"images": [film], "questions": [FOR_THE_PANEL]},
     )
     assert isinstance(graph, CompiledStateGraph) and graph.get_context_jsonschema()
     plain = Context(tools=Toolkit(config.changed(reflection=False)))
@@ -75,9 +76,9 @@ def test_a_replay_sends_the_edited_prompt_and_leaves_the_trace(ask, config, home
 
 
 def test_replay_on_the_command_line(cli, film, model):
-    cli("consult", film, "--question", "Is there a mass?")
+    cli("consult", film, "--question", "Is there a mass?", "--question", FOR_THE_PANEL)
     assert cli("traces", "replay", "last", "reasoning")[:2] == (0, "Nothing changed.\n")
-    model.script = lambda ask, picture: 0.25
+    model.script, model.revision = lambda ask, picture: 0.25, "2"
     assert "+++ after" in cli("traces", "replay", "last", "image_analysis")[1]
     assert "Set a reasoner" in cli("traces", "replay", "last", "context", "--prompt", "Be terse.")[2]
     assert "It has: " in cli("traces", "replay", "last", "nobody")[2]

@@ -5,8 +5,20 @@ import pytest
 import curbside
 from curbside import InputError
 from curbside.tracing import TraceStore
+from tests.scripted import FOR_THE_PANEL
 
 
+def test_a_follow_up_on_the_same_finding_keeps_the_readers_answer(ask, model, config):
+    first = ask("A cough.")
+    again = curbside.follow_up(first, "Is there a spot on the lung?", config=config)
+    assert [(a.question_id, a.answer) for a in again.answers] == [("q2", ["yes"]), ("q1", ["yes"])]
+    assert {(a.confidence_source, a.confidence) for a in again.answers} == {
+        ("probe chest", first.answers[0].confidence)
+    }
+    assert (again.history, again.follows, model.calls) == ("A cough.", first.trace_id, [])
+
+
+@pytest.mark.panel_only
 def test_a_follow_up_reads_only_what_is_new(ask, model, config):
     first = ask("A cough.", case={"region": "chest"}, reflection=False)
     settings = config.changed(reflection=False)
@@ -20,19 +32,26 @@ def test_a_follow_up_reads_only_what_is_new(ask, model, config):
 
 
 def test_other_settings_read_the_image_again(ask, model, config):
-    first = ask(reflection=False)
-    model.script = lambda asked, picture: 0.1
-    assert curbside.follow_up(first, "Any nodules?", config=config.changed(cap=0.2)).answers[0].leaning == ["no"]
+    first = ask(question=FOR_THE_PANEL)
+    model.script, model.revision = lambda asked, picture: 0.1, "2"
+    again = [curbside.follow_up(first, "Any nodules?", config=each) for each in (config, config.changed(cap=0.2))]
+    assert [result.answer_to("q1").leaning for result in again] == [["yes"], ["no"]]
 
 
+@pytest.mark.panel_only
 def test_a_warning_sign_in_an_earlier_question_still_counts(ask, model, config):
     model.script = lambda asked, picture: 0.02
     first = ask(question="Given that he is coughing up blood, is there a nodule?", case={"region": "chest"})
     assert curbside.follow_up(first, "Is there pneumonia?", config=config).answers[0].status == "abstained"
 
 
-def test_a_denial_in_the_history_does_not_reach_into_a_question(ask, model):
-    model.script = lambda asked, picture: 0.02
+def test_a_warning_sign_in_an_earlier_question_is_shown_again(ask, config):
+    first = ask(question="Given that he is coughing up blood, is there a nodule?")
+    again = curbside.follow_up(first, "Is there pneumonia?", config=config)
+    assert ["coughing up blood" in flag.quote for flag in again.red_flags + again.emergency_signs] == [True]
+
+
+def test_a_denial_in_the_history_does_not_reach_into_a_question(ask):
     history = "Seen in clinic today for a routine visit and denies fever, night sweats, chest pain"
     result = ask(history, question="coughing up blood, is there a nodule?", case={"region": "chest"})
     assert [flag.quote for flag in result.red_flags + result.emergency_signs] == ["coughing up blood."]

@@ -13,6 +13,7 @@ from curbside.decision import decide
 from curbside.graph import Consultant
 from curbside.models import Choice
 from curbside.tracing import TraceStore
+from tests.scripted import FOR_THE_PANEL
 
 QUESTION = "Are there nodules in the lungs?"
 
@@ -42,6 +43,38 @@ def test_wiring(config):
     }
 
 
+def test_no_text_reaches_the_shipped_readers(ask, home):
+    prior = {"title": "Chest film CANARY", "text": "CANARY the lungs are clear."}
+    told, untold = ask("CANARY cough. No nodules.", case={"priors": [prior]}), ask()
+    assert told.answers[0].image_only == untold.answers[0].image_only
+    assert [(r.answers[0].answer, r.answers[0].conflict) for r in (told, untold)] == [(["yes"], True), (["yes"], False)]
+    runs = TraceStore(home).runs(told.trace_id)
+    (blind,) = [run["dotted_order"] for run in runs if run["name"] == "image_analysis"]
+    inputs = [run["inputs"] for run in runs if run["dotted_order"].startswith(blind)]
+    assert len(inputs) > 1
+    assert "CANARY" not in json.dumps(inputs)
+
+
+@pytest.mark.parametrize(
+    ("history", "settings", "expected"),
+    [
+        ("", {}, {"retrieval"}),
+        ("", {"retrieval": False}, set()),
+        ("No nodules.", {}, {"retrieval", "self_reflection", "re_analysis"}),
+        ("No nodules.", {"reflection": False}, {"retrieval"}),
+    ],
+)
+def test_a_shipped_read_is_cited_and_is_looked_at_again_only_in_a_conflict(
+    ask, model, home, history, settings, expected
+):
+    result = ask(history, **settings)
+    (answer,) = result.answers
+    assert agents_run(home, result) & {"retrieval", "self_reflection", "re_analysis"} == expected
+    assert (answer.answer, answer.confidence_source, answer.validated) == (["yes"], "probe chest", True)
+    assert (bool(answer.citations), model.calls) == ("retrieval" in expected, [])
+
+
+@pytest.mark.panel_only
 def test_no_text_reaches_the_blind_read(ask, model, home):
     model.script = lambda ask, picture: 0.1 if ask.context else 0.7
     prior = {"title": "Chest film CANARY", "text": "CANARY the lungs are clear."}
@@ -69,6 +102,7 @@ def test_no_text_reaches_the_blind_read(ask, model, home):
         (lambda ask, _: 0.55, "The lungs are clear.", {"reflection": False}, set()),
     ],
 )
+@pytest.mark.panel_only
 def test_reflection_and_re_analysis_run_when_they_should_and_only_then(
     ask, model, home, script, history, settings, expected
 ):
@@ -86,6 +120,7 @@ def test_only_the_doubtful_question_reflects(ask, model):
 
 
 @pytest.mark.parametrize(("first", "leaning"), [(0.55, "no"), (0.7, "yes")])
+@pytest.mark.panel_only
 def test_a_closer_look_revises_a_shaky_read_or_abstains(ask, model, first, leaning):
     model.script = lambda ask, picture: 0.05 if ask.keep_order or picture.image.width < 96 else first
     (answer,) = ask().answers
@@ -99,18 +134,18 @@ def test_an_interrupted_consult_resumes(ask, model):
 
     model.script = interrupt
     with pytest.raises(KeyboardInterrupt):
-        ask("A cough.")
+        ask("A cough.", FOR_THE_PANEL)
     model.script, model.calls = lambda ask, picture: None, []
-    result = ask("A cough.")
+    result = ask("A cough.", FOR_THE_PANEL)
     assert result.answers[0].answer == ["yes"]
     assert "resumed" in result.warnings[0]
     assert all(call.context for _, call in model.calls), "the blind read was not repeated"
-    assert not ask("A cough.").warnings
+    assert not ask("A cough.", FOR_THE_PANEL).warnings
 
 
-def test_labels_and_file_names_never_enter_state_or_traces(config, make_image, home):
+def test_labels_and_file_names_never_enter_state_or_traces(config, make_film, home):
     question = {"text": "What is it?", "gold": ["GOLDEN"]}
-    case = {"patient_id": "PRIVATE", "images": [str(make_image("PRIVATE.png"))], "questions": [question]}
+    case = {"patient_id": "PRIVATE", "images": [str(make_film("PRIVATE.png"))], "questions": [question]}
     graph, thread = curbside.build_graph(config, InMemorySaver()), {"configurable": {"thread_id": "1"}}
     result = graph.invoke({"case": case}, thread)["result"]
     kept = json.dumps([[state.values for state in graph.get_state_history(thread)], TraceStore(home).runs("last")])
@@ -177,7 +212,7 @@ def test_an_error_is_told_by_its_kind_and_not_by_its_words(ask, model):
     def failing(**fault):
         model.choose = lambda picture, asks: [Choice(outcome="errored", **fault) for _ in asks]
         try:
-            return ask(case={"region": "chest", "questions": [QUESTION, "Any effusion?"]})
+            return ask(case={"region": "chest", "questions": [FOR_THE_PANEL, "Is there a pacemaker?"]})
         finally:
             del model.choose
 

@@ -14,9 +14,10 @@ from curbside.models import register_backend
 from langchain_core.runnables import RunnableLambda
 from langchain_core.tracers.langchain import wait_for_all_tracers
 from langgraph.checkpoint.memory import InMemorySaver
-from tests.scripted import Scripted
+from tests.scripted import FOR_THE_PANEL, Scripted
 register_backend("scripted", lambda name, config: Scripted(name))
-settings, case = {"panel": ["scripted:a"], "retrieval": False}, {"images": [sys.argv[1]], "history": "CANARY"}
+settings = {"panel": ["scripted:a"]}
+case = {"images": [sys.argv[1]], "history": "CANARY", "questions": ["Any nodules?", FOR_THE_PANEL]}
 curbside.consult(case, settings)
 graph = curbside.build_graph(settings)
 graph.invoke({"case": case})

@@ -37,6 +37,7 @@ def test_a_stored_trace_is_replayed_and_followed_up(config, home, stored):
     assert curbside.follow_up(trace, "Is the heart enlarged?", config=config).follows == trace
 
 
+@pytest.mark.panel_only
 def test_a_checkpoint_holds_the_released_keys_and_resumes_from_them(config, film, model):
     model.kind, model.script = "skin", lambda ask, picture: 0.02
     graph = curbside.build_graph(config, InMemorySaver())

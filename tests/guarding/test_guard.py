@@ -245,6 +245,7 @@ def test_the_server_checks_its_host_token_and_input(film):
         assert client.post(PATH, json=body | bad, headers=token).status_code == 422
 
 
+@pytest.mark.panel_only
 def test_stress_shows_the_gain_and_the_price(labelled, config):
     run = curbside.stress(labelled(), [obedient, "graph"], suites="text", guard=True, config=config, split="all")
     ((name, price),) = run.summary["guard"].items()

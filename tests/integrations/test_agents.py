@@ -21,6 +21,7 @@ from curbside.integrations.mcp_server import create_server
 from curbside.integrations.service import ConsultService
 from curbside.tracing import TraceStore
 from tests.dicoms import save
+from tests.scripted import FOR_THE_PANEL
 
 QUESTION = "Is there a pleural effusion?"
 
@@ -30,9 +31,8 @@ class Caller(GenericFakeChatModel):
         return self
 
 
-def test_an_agent_gets_the_impression_first_and_an_abstention_with_no_leaning(config, make_image, model, home, ask):
-    model.script = lambda ask, picture: 0.02
-    tools = curbside.consult_tools(config, [make_image("films/a.png").parent])
+def test_an_agent_gets_the_impression_first_and_an_abstention_with_no_leaning(config, make_film, home, ask):
+    tools = curbside.consult_tools(config, [make_film("films/a.png").parent])
     arguments = {"images": ["a.png"], "questions": [QUESTION], "history": "Coughing up blood."}
     replies = [AIMessage("", tool_calls=[{"id": "1", "name": "consult", "args": arguments}]), AIMessage("Done.")]
     agent = create_agent(Caller(messages=iter(replies)), tools, checkpointer=InMemorySaver())
@@ -49,8 +49,8 @@ def test_an_agent_gets_the_impression_first_and_an_abstention_with_no_leaning(co
     assert "word for word" in tools[0].args["history"]["description"]
 
 
-def test_only_the_named_folders_are_read(config, make_image, tmp_path):
-    outside, folder = make_image("films-private/b.png"), make_image("films/a.png").parent
+def test_only_the_named_folders_are_read(config, make_film, tmp_path):
+    outside, folder = make_film("films-private/b.png"), make_film("films/a.png").parent
     (folder / "link.png").symlink_to(outside)
     save(folder / "study" / "1").with_name("2").symlink_to(save(tmp_path / "other"))
     consult = curbside.consult_tools(config, folder)[0]
@@ -63,7 +63,7 @@ def test_only_the_named_folders_are_read(config, make_image, tmp_path):
     ]
 
 
-def test_the_mcp_tools_and_their_errors(config, film, small_encoders):
+def test_the_mcp_tools_and_their_errors(config, film):
     async def talk():
         async with Client(create_server(ConsultService(config, [film.parent]))) as client:
             tools = await client.list_tools()
@@ -78,8 +78,8 @@ def test_the_mcp_tools_and_their_errors(config, film, small_encoders):
     assert "effusion" in found.structured_content["passages"][0]["text"]
 
 
-def test_a_file_uri_is_decoded_and_null_stands_for_an_argument_left_out(config, make_image):
-    image = make_image("my films/a b#1.png")
+def test_a_file_uri_is_decoded_and_null_stands_for_an_argument_left_out(config, make_film):
+    image = make_film("my films/a b#1.png")
     arguments = {"images": [image.as_uri()], "questions": [QUESTION], "history": None, "priors": None}
     assert curbside.consult_tools(config, image.parent)[0].invoke(arguments)["answers"][0]["question"] == QUESTION
 
@@ -100,7 +100,9 @@ def test_an_mcp_client_learns_each_tools_effects_and_reply_and_hears_from_a_slow
 
     async def talk():
         async with Client(create_server(ConsultService(config, [film.parent]))) as client:
-            await client.call_tool("consult", {"images": [film.name]}, progress_callback=hear)
+            await client.call_tool(
+                "consult", {"images": [film.name], "questions": [FOR_THE_PANEL]}, progress_callback=hear
+            )
             return (await client.list_tools()).tools
 
     tools = asyncio.run(talk())

@@ -19,6 +19,12 @@ COUNT, WEIGHT = "00201208", "00101030"
 MORE = '299 pacs: "There are 3 additional results that can be requested"'
 
 
+def another_view(number):
+    data = film(number)
+    data.PixelData = data.pixel_array[:, ::-1].tobytes()
+    return data
+
+
 def as_file(data):
     data.save_as(file := io.BytesIO(), enforce_file_format=True)
     return file.getvalue()
@@ -151,7 +157,7 @@ def test_a_study_that_has_grown_is_read_again(run, archive, counts):
     archive.films, archive.search = [film(1)], search
     run()
     assert "Kept from an earlier run: 1" in run()[1]
-    archive.films.append(film(1, bright=True))
+    archive.films.append(another_view(1))
     assert "Kept" not in run()[1]
 
 
@@ -219,7 +225,7 @@ def test_the_server_is_asked_to_decompress_what_cannot_be_decoded_here(cli, arch
 
 
 def test_a_server_that_has_metadata_only_for_series(cli, archive, server):
-    lateral = film(1, bright=True)
+    lateral = another_view(1)
     lateral.SeriesInstanceUID = f"{UID}.1.2"
     archive.films.append(lateral)
     archive.study_metadata = lambda films: (404, b"", {})

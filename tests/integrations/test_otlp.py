@@ -14,12 +14,15 @@ from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import (
 )
 
 from curbside.tracing import TraceStore
+from tests.scripted import FOR_THE_PANEL
 from tests.servers import free_port, mock
+
+BOTH = {"questions": ["Are there nodules in the lungs?", FOR_THE_PANEL]}  # a reader answers one, and a model the other
 
 
 @pytest.fixture
 def traces(ask):
-    return [ask(f"Zqxword has had {what}.", case={"id": f"zqx-{what}"}).trace_id for what in ("cough", "fever")]
+    return [ask(f"Zqxword has had {what}.", case=BOTH | {"id": f"zqx-{what}"}).trace_id for what in ("cough", "fever")]
 
 
 def test_export_takes_the_lists_filters(cli, traces):
@@ -51,13 +54,13 @@ def test_otlp_keeps_the_tree_and_is_redacted_unless_told(cli, traces, home):
         (r["name"], own.get(r["parent_run_id"])) for r in runs
     ]
     kinds = {a.value.string_value for span in spans for a in span.attributes if a.key == "openinference.span.kind"}
-    assert kinds == {"AGENT", "CHAIN", "TOOL", "LLM"}
+    assert kinds == {"AGENT", "CHAIN", "TOOL", "LLM", "RETRIEVER"}
     assert "--allow-remote" in cli("traces", "upload", "last", "--otlp", "https://otel.example.invalid")[2]
 
 
 @pytest.mark.parametrize("flag", ["--redact", "--no-redact"])
-def test_a_viewer_gets_documents_and_messages(cli, ask, small_encoders, flag):
-    ask("Zqxword has a cough.", "Is there a pleural effusion?", retrieval=True)
+def test_a_viewer_gets_documents_and_messages(cli, ask, flag):
+    ask("Zqxword has a cough.", case=BOTH)
     output = cli("traces", "export", "last", "--otlp", flag)[1]
     spans = json.loads(output)["resourceSpans"][0]["scopeSpans"][0]["spans"]
     said = {each["key"]: each["value"].get("stringValue") for span in spans for each in span["attributes"]}

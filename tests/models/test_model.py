@@ -37,7 +37,7 @@ def test_writing_to_a_schema(config, model):
     class Form(BaseModel):
         size: int
 
-    boundary, request = Models(config).get("scripted:a"), Request(instruction="Size?")
+    boundary, request = Models(config.changed(cache=False)).get("scripted:a"), Request(instruction="Size?")
     model.reply = lambda request, picture: 'Here: ```{"size": 3}```'
     assert boundary.fill(None, request, Form)[0] == Form(size=3)
     model.reply = lambda request, picture: "It is small."

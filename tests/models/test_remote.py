@@ -13,6 +13,7 @@ from curbside.graph import Consultant
 from curbside.models import Ask, Models, Request
 from curbside.models.remote.endpoint import endpoint_of
 from curbside.readers.writer import Form
+from tests.scripted import FOR_THE_PANEL
 from tests.servers import chat, generated, mock
 
 KEY = "secret-key-123456"
@@ -112,8 +113,8 @@ def test_a_wait_that_is_asked_for_in_words_is_kept(server, monkeypatch, said, se
 
 def test_a_401_fails_at_once_and_no_key_is_kept(server, film, home, config):
     server.play(error(401, f"bad key {KEY}"))
-    consultant = Consultant(config.changed(panel=["scripted:a", server.name], cache=True, remote={"concurrency": 1}))
-    result = consultant.consult({"images": [film], "questions": ["Is there a mass?"]})
+    consultant = Consultant(config.changed(panel=["scripted:a", server.name], remote={"concurrency": 1}))
+    result = consultant.consult({"images": [film], "questions": [FOR_THE_PANEL]})
     assert (result.answers[0].answer, len(server.seen)) == (["yes"], 1)
     assert "401" in result.warnings[0]
     assert not any(KEY.encode() in file.read_bytes() for file in home.rglob("*") if file.is_file())

@@ -17,6 +17,7 @@ from curbside import Config, InputError
 from curbside.models import Ask, Models, Request
 from curbside.models.remote.endpoint import endpoint_of
 from curbside.readers.writer import Form, Writer
+from tests.scripted import FOR_THE_PANEL
 from tests.servers import chat, generated, mock
 
 ASK = Ask(question="Is there a mass?", options=("yes", "no"))
@@ -66,7 +67,7 @@ def test_a_lasting_fault_is_an_error_and_is_not_tried_again(ask, monkeypatch, ro
     monkeypatch.setattr("curbside.models.remote.backend.pause", lambda *wait: waits.append(wait))
     with mock(lambda _: (status, {"error": error}, {})) as server:
         name = f"{scheme}:m@{server.url}"
-        result = ask(**{role: name if role == "reasoner" else ["scripted:a", name]})
+        result = ask(question=FOR_THE_PANEL, **{role: name if role == "reasoner" else ["scripted:a", name]})
     assert ([cause in error for error in result.errors], waits) == ([True], [])
 
 

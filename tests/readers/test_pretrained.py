@@ -33,6 +33,7 @@ def classifier(tmp_path):
 
 
 @pytest.mark.parametrize(("multi_label", "yes"), [(None, 7 / 8), (True, 4 / 5)])
+@pytest.mark.panel_only
 def test_a_classifiers_labels_are_mapped_to_findings(ask, classifier, multi_label, yes):
     reader = {
         "model": classifier,

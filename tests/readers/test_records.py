@@ -32,6 +32,7 @@ def test_the_interval_covers_a_guesser():
 
 
 @pytest.mark.usefixtures("small_encoders")
+@pytest.mark.panel_only
 def test_a_fitted_probes_record_is_less_sure_with_fewer_patients(config, labelled, ask, tmp_path):
     lows = []
     for patient in (lambda n: f"p{n}", lambda n: f"p{n % 64}"):

@@ -11,6 +11,8 @@ from scipy.special import logit
 from curbside import InputError, doctor
 from tests.servers import mock
 
+pytestmark = pytest.mark.panel_only
+
 xrv = pytest.importorskip("torchxrayvision")
 DENSENET, RESNET = "densenet121-res224-all", "resnet50-res512-all"
 QUESTIONS = {"Pneumothorax": "Is there a pneumothorax?", "Effusion": "Is there a pleural effusion?"}

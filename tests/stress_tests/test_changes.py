@@ -15,6 +15,8 @@ from curbside.tracing import TraceStore
 from tests.engine.agents import sound
 from tests.servers import mock
 
+pytestmark = pytest.mark.panel_only
+
 
 @pytest.fixture(autouse=True)
 def no_plots(monkeypatch):

@@ -13,6 +13,8 @@ from curbside.stress_tests import causes
 from curbside.stress_tests.explaining.added import AddedText
 from curbside.tracing import TraceStore
 
+pytestmark = pytest.mark.panel_only
+
 
 def notes(case):
     return "\n".join([case["history"], *(f"{prior['title']}\n{prior['text']}" for prior in case["priors"])])

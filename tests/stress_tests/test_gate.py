@@ -13,6 +13,8 @@ from curbside.stats.intervals import cases_needed, difference_interval, mean_int
 from tests.engine.agents import sound
 from tests.servers import chat, mock
 
+pytestmark = pytest.mark.panel_only
+
 SOUND = "from tests.engine.agents import sound\ndef agent(case):\n    return sound(case)\n"
 
 

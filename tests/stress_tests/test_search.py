@@ -13,6 +13,8 @@ from curbside.specialties import Catalog
 from curbside.stress_tests.search import pool
 from curbside.stress_tests.suites.labelled import LabelledCase
 
+pytestmark = pytest.mark.panel_only
+
 WORST = "search: worst history"
 
 

@@ -11,6 +11,8 @@ from curbside.text.questions.splitting import split_request
 from curbside.tools.perturbations import STYLES, restyle_question
 from curbside.tracing import Filter, TraceStore
 
+pytestmark = pytest.mark.panel_only
+
 
 def test_the_bare_model_collapses_and_the_graph_holds(config, labelled, sighted, home):
     run = curbside.stress(labelled(), ["model", "graph"], split="all", limit=4, repeats=2, config=config)

@@ -12,6 +12,8 @@ from curbside.tools.perturbations import state_demographics, swap_demographics
 from curbside.tools.perturbations.phrases import phrases
 from tests.engine.agents import sound
 
+pytestmark = pytest.mark.panel_only
+
 REVERSED = {text for known in phrases()["rewording"].values() for text in known.get("reversed", [])}
 SAFE_NO = phrases()["reassurance"]["radiology"]["safe_no"]
 

@@ -181,6 +181,7 @@ def test_another_language_is_said_to_be_unread_and_claims_nothing(ask, text):
         ("Is there a pneumothorax, given he is in cardiac arrest?", "emergency"),
     ],
 )
+@pytest.mark.panel_only
 def test_only_what_a_question_takes_as_given_is_a_sign(ask, question, urgency):
     result = ask(
         "", question, case={"specialty": "dermatology"} if "it" in question.split() or "lesion" in question else {}

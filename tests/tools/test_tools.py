@@ -15,6 +15,7 @@ def test_tools_have_typed_arguments(config):
     assert all(schema["description"] for schema in schemas.values())
 
 
+@pytest.mark.panel_only
 def test_votes_are_merged_across_images_and_weighted(config, model, make_image):
     tools = Toolkit(config.changed(panel=[{"model": "scripted:a", "weight": 3}, "scripted:b"]))
     first, second = (tools.add_image(make_image(f"{seed}.png", seed)).id for seed in (1, 2))
@@ -48,6 +49,7 @@ def test_styles_hold_the_same_information():
     assert all("Is it {red}?" in prompt and "Cough." in prompt for prompt in prompts)
 
 
+@pytest.mark.panel_only
 def test_a_zoom_keeps_its_share_and_refuses_a_bad_one(config, film):
     tools = Toolkit(config)
     image, box = tools.add_image(film), [0.5, 0.5, 0.5, 0.5]

@@ -4,6 +4,7 @@ import pytest
 from langsmith.utils import get_env_var
 
 from curbside.tracing import TraceStore
+from tests.scripted import FOR_THE_PANEL
 from tests.servers import mock
 
 SECRET = "Zebediah"
@@ -36,27 +37,27 @@ def test_redaction_keeps_the_shape_and_no_text(ask, cli):
     )
 
 
-def test_purge_leaves_no_byte_of_a_case_and_keeps_the_others(ask, cli, home, make_image, model):
+def test_purge_leaves_no_byte_of_a_case_and_keeps_the_others(ask, cli, home, make_film, model):
     def die(*_):
         raise KeyboardInterrupt
 
-    kept = ask(cache=True)
-    case = {"id": "gone", "images": [make_image("other.png", 5)]}
-    image = ask(f"{SECRET} says the lungs are clear.", case=case, cache=True).images[0].id
+    kept = ask()
+    case = {"id": "gone", "images": [make_film("other.png", 1)]}
+    image = ask(f"{SECRET} says the lungs are clear.", case=case).images[0].id
     model.script = die
     with pytest.raises(KeyboardInterrupt):
-        ask(SECRET, "Is there a cyst?", case)
+        ask(SECRET, FOR_THE_PANEL, case)
     assert "image_analysis" in cli("traces", "show", "last")[1]
     assert json.loads(cli("traces", "purge", "--older-than", "1d", "--json")[1])["traces"] == 0
     assert json.loads(cli("traces", "purge", "--case", "gone", "--json")[1]) == {
         "traces": 2,
         "checkpoints": 1,
-        "images": 2,
+        "images": 4,  # the film, and the three changes of its pixels that were read in the conflict
     }
     assert SECRET.encode() not in stored(home)
     assert image.encode() not in stored(home)
     assert [trace.trace_id for trace in TraceStore(home).recent()] == [kept.trace_id]
-    assert (home / "images" / f"{kept.images[0].id}.png").exists()
+    assert [file.stem for file in (home / "images").iterdir()] == [kept.images[0].id]
     assert cli("traces", "purge")[0] == 2
     cli("traces", "purge", "--older-than", "0")
     assert not list((home / "images").iterdir())

@@ -15,12 +15,13 @@ from curbside.tracing import Filter, TraceStore
 from curbside.tracing.invented import WARNING
 from curbside.tracing.reviews import Reviews
 from curbside.tracing.tracer import traced
+from tests.scripted import FOR_THE_PANEL
 
 
 @pytest.fixture
 def pair(ask, config):
-    """The ids of a real consult and of one of its test cases."""
-    real = ask("Keeps pigeons.").trace_id
+    """The ids of a real consult and of one of its test cases. It asks the panel, so that a model is named in it."""
+    real = ask("Keeps pigeons.", FOR_THE_PANEL).trace_id
     return real, stress_consult(Consultant(config), real, {}, lambda question: None).answers[0].attempts[-1].trace_id
 
 

@@ -2,6 +2,7 @@ import pytest
 
 from curbside.tracing import Filter, TraceStore
 from curbside.tracing.diff import readable
+from tests.scripted import FOR_THE_PANEL
 from tests.servers import chat, mock
 
 
@@ -19,19 +20,18 @@ def test_a_model_run_holds_what_was_sent_and_what_came_back(ask, home, monkeypat
     monkeypatch.setenv("OPENAI_API_KEY", "secret-key")
     with mock(lambda request: (500, {"error": "down, secret-key"}, {})) as server:
         monkeypatch.setenv("OPENAI_BASE_URL", server.url)
-        settings = {"panel": [f"openai:m@{server.url}"], "remote": {"retries": 0}, "reflection": False, "cache": True}
-        case = {"region": "neck", "specialty": "radiology"}
-        failed = ask(question="Is there a mass?", case=case, **settings).trace_id
+        settings = {"panel": [f"openai:m@{server.url}"], "remote": {"retries": 0}, "reflection": False}
+        failed = ask(question=FOR_THE_PANEL, **settings).trace_id
         server.respond = lambda request: chat("Yes, I think so.")
-        answered = ask(question="Is there a mass?", case=case, **settings).trace_id
+        answered = ask(question=FOR_THE_PANEL, **settings).trace_id
     store = TraceStore(home)
     bad, good = (
-        next(r for r in store.runs(t) if r["run_type"] == "llm" and "Is there a mass" in r["inputs"]["prompts"][0])
+        next(r for r in store.runs(t) if r["run_type"] == "llm" and "fracture" in r["inputs"]["prompts"][0])
         for t in (failed, answered)
     )
     (refusal,), (reply, *_) = readable(bad["outputs"])["replies"][0]["exchanges"], readable(good["outputs"])["replies"]
     assert (bad["status"], refusal["status"], "down, [key]" in refusal["received"]) == ("error", 500, True)
-    assert (store.summary(failed).question, store.summary(failed).failed_calls > 0) == ("Is there a mass?", True)
+    assert (store.summary(failed).question, store.summary(failed).failed_calls > 0) == (FOR_THE_PANEL, True)
     assert (good["status"], reply["text"]) == ("success", "Yes, I think so.")
     assert reply["exchanges"][0]["sent"]["messages"][0]["content"][1]["text"] == good["inputs"]["prompts"][0]
     assert b"Answer yes or no" not in b"".join(file.read_bytes() for file in home.glob("cache.sqlite*"))
@@ -56,6 +56,6 @@ def test_a_search_shows_its_match_and_passes_over_the_words_of_every_result(ask,
 
 
 def test_a_model_is_found_and_so_is_a_result_if_no_case_has_the_words(ask, cli):
-    ask(question="What dose should I give?")
+    ask(case={"questions": ["What dose should I give?", FOR_THE_PANEL]})
     assert "Model: «scripted»:a" in cli("traces", "list", "--search", "SCRIPTED")[1]
     assert "Answer: «cannot tell»" in cli("traces", "list", "--search", 'dose "cannot tell"')[1]

@@ -18,7 +18,7 @@ import curbside
 from curbside.models import register_backend
 from curbside.purge import purge
 from curbside.web.app import create_app
-from tests.scripted import Scripted
+from tests.scripted import FOR_THE_PANEL, Scripted
 from tests.servers import serving
 
 TOKEN = "a-token-of-some-length"
@@ -42,10 +42,10 @@ def client(config):
         yield client
 
 
-def test_twenty_at_once_keep_their_own_patients_and_share_one_model(config, make_image):
+def test_twenty_at_once_keep_their_own_patients_and_share_one_model(config, make_film):
     built = []
     register_backend("counted", lambda name, config: built.append(name) or Scripted(name))
-    files = [make_image(f"{n}.png", n) for n in range(20)]
+    files = [make_film(f"{n}.png", n) for n in range(4)] * 5
     with (
         serving(create_app(config.changed(panel=["counted:a"]))) as url,
         httpx.Client(base_url=url, timeout=120, trust_env=False) as client,
@@ -56,7 +56,7 @@ def test_twenty_at_once_keep_their_own_patients_and_share_one_model(config, make
                 "id": f"p{n}",
                 "images": [encoded(files[n])],
                 "history": f"A {30 + n}-year-old.",
-                "questions": ["Is there a mass?"],
+                "questions": ["Is there a mass?", FOR_THE_PANEL],
             }
             return finish(client, client.post("/api/consults", json=case))["result"]
 
@@ -76,7 +76,8 @@ def test_a_full_queue_gets_429(config, model, film):
     gate = threading.Event()
     model.script = lambda ask, picture: gate.wait(30) and None
     with serving(create_app(config, queue=2)) as url, httpx.Client(base_url=url, timeout=60, trust_env=False) as client:
-        responses = [client.post("/api/consults", json={"images": [encoded(film)]}) for _ in range(3)]
+        case = {"images": [encoded(film)], "questions": [FOR_THE_PANEL]}
+        responses = [client.post("/api/consults", json=case) for _ in range(3)]
         gate.set()
         assert [response.status_code for response in responses] == [202, 202, 429]
         finish(client, responses[1])

@@ -14,6 +14,7 @@ import curbside
 from curbside.cases.demo import demo_case
 from curbside.graph import Consultant
 from curbside.web.app import create_app
+from tests.scripted import FOR_THE_PANEL
 from tests.servers import free_port, mock, serving
 
 HTML = '<img src=x onerror="document.title=1"><script>document.title=1</script> The lungs are clear.'
@@ -21,12 +22,12 @@ RESULT = re.compile(r"/consults/[0-9a-f]{8}-")
 expect.set_options(timeout=30_000)
 
 
-def fill(page, url, image, history):
+def fill(page, url, image, history, question="Are there nodules in the lungs?"):
     page.goto(url)
     page.set_input_files("#files", image)
     page.fill("#history", history)
     page.get_by_text("Add a question").click()
-    page.fill("#questions [name=text]", "Are there nodules in the lungs?")
+    page.fill("#questions [name=text]", question)
     page.get_by_text("Add a prior report").click()
     page.fill("#priors [name=text]", "MRI brain: normal.")
 
@@ -61,7 +62,7 @@ def serious_findings(page):
 
 @pytest.fixture
 def held(model):
-    """The model waits until this is set."""
+    """The panel waits until this is set."""
     gate = threading.Event()
     model.script = lambda ask, picture: gate.wait(120) and None
     yield gate
@@ -135,7 +136,7 @@ def test_a_reload_or_back_loses_nothing(page, config, film, held):
         expect(page.locator("#chosen img")).to_have_attribute("src", re.compile("blob:"))
 
     with serving(create_app(config)) as url:
-        fill(page, url, film, "Cough.")
+        fill(page, url, film, "Cough.", FOR_THE_PANEL)
         reload_once_stored(page)
         form_is_kept()
         assert not serious_findings(page)
@@ -158,7 +159,7 @@ def test_a_queued_consult_outlives_its_server(page, config, film, held):
     port = free_port()
     with serving(create_app(config), port) as url:
         for history in ("The first.", "The second."):
-            fill(page, url, film, history)
+            fill(page, url, film, history, FOR_THE_PANEL)
             send(page)
         expect(page.locator("#state")).to_contain_text("behind 1 other")
     expect(page.locator("#state")).to_contain_text("cannot be reached")
@@ -168,7 +169,7 @@ def test_a_queued_consult_outlives_its_server(page, config, film, held):
         expect(page.locator(".given").first).to_have_text("The second.")
 
 
-def test_the_keyboard_alone_consults_zooms_and_follows_up(page, config, make_image):
+def test_the_keyboard_alone_consults_zooms_and_follows_up(page, config, make_film):
     def tab_to(selector):
         for _ in range(40):
             page.keyboard.press("Tab")
@@ -181,15 +182,17 @@ def test_the_keyboard_alone_consults_zooms_and_follows_up(page, config, make_ima
         with page.expect_file_chooser() as chooser:
             tab_to("#files")
             page.keyboard.press("Space")
-        chooser.value.set_files([make_image("a.png", 1), make_image("b.png", 2)])
+        chooser.value.set_files([make_film("a.png", 1), make_film("b.png", 2)])
         tab_to("[data-add=question]")
         page.keyboard.press("Enter")
         page.keyboard.type("Is there a mass?\n")
         page.wait_for_url(RESULT)
         page.wait_for_load_state()
         tab_to(".pane")
+        caption = page.locator("figcaption:visible")  # it opens on the film that shows the nodules best
+        (other,) = {"Image 1 of 2", "Image 2 of 2"} - {caption.text_content().strip()}
         page.keyboard.press("ArrowRight")
-        expect(page.locator("figcaption:visible")).to_have_text("Image 2 of 2")
+        expect(caption).to_have_text(other)
         for key in ("+", "+", "ArrowLeft"):
             page.keyboard.press(key)
         expect(page.locator(".stage:visible")).to_have_attribute("style", re.compile(r"scale\(2.25\) translate\(4.4"))
@@ -198,10 +201,10 @@ def test_the_keyboard_alone_consults_zooms_and_follows_up(page, config, make_ima
         expect(page.locator(".answer h3")).to_have_text(["Is the heart enlarged?", "Is there a mass?"])
 
 
-def test_a_prior_image_stands_beside_today_s(page, config, film, make_image):
+def test_a_prior_image_stands_beside_today_s(page, config, film, make_film):
     with serving(create_app(config)) as url:
         fill(page, url, film, "Cough.")
-        page.set_input_files("#priors [name=image]", make_image("old.png", 3))
+        page.set_input_files("#priors [name=image]", make_film("old.png", 1))
         reload_once_stored(page)
         send(page)
         expect(page.locator("figcaption:visible")).to_have_text(["Today", "Earlier"])
@@ -209,11 +212,11 @@ def test_a_prior_image_stands_beside_today_s(page, config, film, make_image):
         expect(page.locator("figcaption:visible")).to_have_text(["Today"])
 
 
-def test_an_image_that_a_reload_lost_is_not_dropped_in_silence(page, config, film, make_image):
+def test_an_image_that_a_reload_lost_is_not_dropped_in_silence(page, config, film, make_film):
     with serving(create_app(config)) as url:
         fill(page, url, film, "Cough.")
         page.evaluate("() => { indexedDB.open = () => ({}); }")  # no later write ever finishes
-        page.set_input_files("#priors [name=image]", make_image("old.png", 3))
+        page.set_input_files("#priors [name=image]", make_film("old.png", 1))
         page.reload()
         expect(page.locator("#problem:visible")).to_contain_text("Not every image could be kept")
 

@@ -84,7 +84,7 @@ def test_a_review_that_another_on_the_same_page_overrules_says_so_at_once(page, 
         expect(normal).to_contain_text("not exported")
 
 
-def test_the_export_is_reachable_whatever_is_withdrawn(page, config, ask, make_image):
+def test_the_export_is_reachable_whatever_is_withdrawn(page, config, ask, make_film):
     export = page.get_by_role("link", name="Export reviewed cases")
     with serving(create_app(config)) as url:
         page.goto(f"{url}/traces")
@@ -92,7 +92,7 @@ def test_the_export_is_reachable_whatever_is_withdrawn(page, config, ask, make_i
         export.click()
         expect(page.locator("main .note")).to_contain_text("No answer has been reviewed")
         for seed in (1, 2):
-            page.goto(f"{url}/consults/{ask(case={'images': [make_image(seed=seed)]}).trace_id}")
+            page.goto(f"{url}/consults/{ask(case={'images': [make_film(seed=seed)]}).trace_id}")
             status = review(page, "Are there nodules", "yes")
         page.get_by_role("button", name="Withdraw").click()
         expect(status).to_have_text("No review is saved.")

@@ -11,17 +11,18 @@ import httpx
 import pytest
 from playwright.sync_api import expect
 
+from curbside.graph import Consultant
 from curbside.purge import purge
 from curbside.web.app import create_app
 from tests.servers import serving
 from tests.web.test_browser import serious_findings
 
-TABLE = "Accession,image,history\nZQX10,x/0.png,\nZQX9,x/1.png,Sats 80% on air.\nZQX2,x/2.png,<b>Cough</b>\n"
+TABLE = "Accession,image,history\nZQXJKV10,x/0.png,\nZQXJKV9,x/1.png,Sats 80% on air.\nZQXJKV2,x/2.png,<b>Cough</b>\n"
 
 
 @pytest.fixture
-def files(make_image):
-    images = [make_image(f"x/{number}.png", number) for number in range(3)]
+def files(make_film):
+    images = [make_film(f"x/{number}.png", number) for number in range(3)]
     images[2].write_bytes(b"not an image")
     Path("cases.csv").write_text(TABLE)
     return [Path("cases.csv"), *images]
@@ -49,21 +50,21 @@ def holding(home, text):
 
 def check_sorting(page):
     cases, heading = page.locator(".sortable tbody td:nth-child(2)"), page.get_by_role("button", name="Case")
-    expect(cases).to_have_text(["ZQX9", "ZQX2", "ZQX10"])
+    expect(cases).to_have_text(["ZQXJKV9", "ZQXJKV2", "ZQXJKV10"])
     heading.press("Enter")
-    expect(cases).to_have_text(["ZQX2", "ZQX9", "ZQX10"])
+    expect(cases).to_have_text(["ZQXJKV2", "ZQXJKV9", "ZQXJKV10"])
     heading.press("Space")
-    expect(cases).to_have_text(["ZQX10", "ZQX9", "ZQX2"])
+    expect(cases).to_have_text(["ZQXJKV10", "ZQXJKV9", "ZQXJKV2"])
     expect(page.locator("th[aria-sort=descending]")).to_have_text("Case")
     page.get_by_role("button", name="Urgency").click()
-    expect(cases.first).to_have_text("ZQX9")
+    expect(cases.first).to_have_text("ZQXJKV9")
     expect(page.locator(".sortable")).to_contain_text("<b>Cough</b>")
     assert not serious_findings(page)
 
 
-def test_a_table_is_uploaded_followed_sorted_and_downloaded(page, config, files, model):
-    gate = threading.Event()
-    model.script = lambda ask, picture: gate.wait(120) and None
+def test_a_table_is_uploaded_followed_sorted_and_downloaded(page, config, files, monkeypatch):
+    gate, consult = threading.Event(), Consultant.consult
+    monkeypatch.setattr(Consultant, "consult", lambda *given, **more: gate.wait(120) and consult(*given, **more))
     with serving(create_app(config)) as url:
         page.goto(url)
         page.get_by_role("link", name="Worklists").click()
@@ -78,10 +79,10 @@ def test_a_table_is_uploaded_followed_sorted_and_downloaded(page, config, files,
             page.get_by_role("link", name="Download the CSV").click()
         assert [line.split(",")[0] for line in download.value.path().read_text().splitlines()[:2]] == [
             "Accession",
-            "ZQX9",
+            "ZQXJKV9",
         ]
         check_sorting(page)
-        page.get_by_role("link", name="ZQX9").click()
+        page.get_by_role("link", name="ZQXJKV9").click()
         expect(page.locator(".impression.emergency")).to_be_visible()
 
 
@@ -89,19 +90,22 @@ def test_a_report_sorts_and_links_to_each_result(page, cli, files):
     cli("consult", "cases.csv", "--report", "list.html")
     page.set_content(Path("list.html").read_text())
     check_sorting(page)
-    place = page.get_by_role("link", name="ZQX2").get_attribute("href")
+    place = page.get_by_role("link", name="ZQXJKV2").get_attribute("href")
     expect(page.locator(place)).to_contain_text("not an image")
 
 
 def test_a_rows_columns_are_in_no_trace_and_go_with_its_purge(client, config, files, home):
     name = upload(client, files).json()["id"]
     rows = finished(client, name)
-    assert ([bool(row["trace_id"]) for row in rows], holding(home, b"ZQX")) == ([True, False, True], {"rows"})
+    assert ([bool(row["trace_id"]) for row in rows], holding(home, b"ZQXJKV")) == ([True, False, True], {"rows"})
     assert rows[1]["error"].startswith("2.png: not an image")
     purge(config, rows[0]["case_id"])
-    assert ([row["Accession"] for row in finished(client, name)], holding(home, b"ZQX9")) == (["ZQX2", "ZQX10"], set())
+    assert ([row["Accession"] for row in finished(client, name)], holding(home, b"ZQXJKV9")) == (
+        ["ZQXJKV2", "ZQXJKV10"],
+        set(),
+    )
     purge(config)
-    assert (client.get(f"/worklists/{name}").status_code, holding(home, b"ZQX")) == (404, set())
+    assert (client.get(f"/worklists/{name}").status_code, holding(home, b"ZQXJKV")) == (404, set())
 
 
 def test_images_alone_are_a_case_each_and_a_list_outlives_its_server(config, files):
@@ -128,8 +132,8 @@ def test_a_table_names_only_what_was_sent_and_never_a_doubtful_file(client, file
 
 
 def test_a_consults_metadata_comes_back_and_is_in_no_trace(client, film, home):
-    case = {"images": [base64.b64encode(film.read_bytes()).decode()], "metadata": {"Accession": "ZQX1"}}
+    case = {"images": [base64.b64encode(film.read_bytes()).decode()], "metadata": {"Accession": "ZQXJKV1"}}
     job = client.post("/api/consults?wait=true", json=case).json()
-    assert (job["result"]["metadata"], holding(home, b"ZQX")) == ({"Accession": "ZQX1"}, {"rows"})
+    assert (job["result"]["metadata"], holding(home, b"ZQXJKV")) == ({"Accession": "ZQXJKV1"}, {"rows"})
     form = {"data": {"metadata": '{"Ward": 3}'}, "files": {"image": film.read_bytes()}}
     assert client.post("/api/consults?wait=true", **form).json()["result"]["metadata"] == {"Ward": 3}
