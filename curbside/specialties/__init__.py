@@ -1,4 +1,4 @@
-"""Specialties as data: forms, questions, vocabulary and weights. docs/specialties.md describes the file."""
+"""Specialties as data: forms, questions, vocabulary and weights. schema.py describes the file."""
 
 from curbside.specialties.catalog import Catalog
 from curbside.specialties.schema import FindingSpec, FormField, Region, Specialty, Template

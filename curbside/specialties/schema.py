@@ -41,7 +41,10 @@ class Region(Data):
 
 
 class FormField(Data):
-    """A line of the history form. A `clinical` field bears on questions that list no facts of their own."""
+    """A line of the history form. A `clinical` field bears on questions that list no facts of their own.
+
+    A `family` field reads the relatives' history, and words under `ignore` never fill it.
+    """
 
     kind: Literal["presence", "category", "duration", "age"] = "presence"
     words: Words | None = None
@@ -59,7 +62,10 @@ class FormField(Data):
 
 
 class FindingSpec(Data):
-    """Something abnormal that an image can show. `denials` are phrases that mean its absence."""
+    """Something abnormal that an image can show. `denials` are phrases that mean its absence.
+
+    At a site under `elsewhere` its words mean something else. "Nothing acute" does not deny a `chronic` one.
+    """
 
     words: Words
     denials: Words | None = None
@@ -95,6 +101,12 @@ class Template(Data):
     One with a `finding` is read for the impression, asked or not, and in place of any question that has its `names`
     or its `opposites`. `option_names` do the same for each option of a choice. Of several findings, the one of the
     greatest `gravity` leads. `next_step` is for a finding that is likely, and `if_possible` for one that is possible.
+    A `critical` one is an emergency. The question that it is `part_of` cannot be a "no" while it is a "yes".
+    The words of a `broad` one, such as "normal", could be said of anything, and `seen_in` are the organs that a
+    question on it may name.
+
+    It is put by default if it is `asked`, in its `regions`. `field` is the line of the history form that answers it,
+    and `facts` are those that may move it.
     """
 
     text: str
@@ -179,6 +191,11 @@ class Specialty(Data):
 
     `out_of_scope` holds words of a history that put a case beyond what the specialty's readers know.
     `review_areas` tell a reasoner what to go through in each region.
+    `image_form` lists the questions that describe an image, and `conditions` names the field that lists diagnoses.
+
+    In a question, `details` ask more than whether a finding is there, `not_excluded` are conditions that its absence
+    does not rule out, and `usual_organs` stand in where it names none. Misspellings of `spellings` are put right.
+    `question_examples` and `sign_examples` are compared by meaning with a wording that no pattern knows.
     """
 
     name: str
