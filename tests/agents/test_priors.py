@@ -101,6 +101,14 @@ def test_an_emergency_where_a_reports_end_is_in_doubt_is_todays(history):
     assert "the history" in [sign.source for sign in signs_by_model(history)]
 
 
+@pytest.mark.parametrize("today", ["There is stridor.", "Massive haemoptysis noted."])
+@pytest.mark.parametrize("before", ["", "Cough.\n"])
+@pytest.mark.parametrize("after", ["", "\nCT abdomen, 4 May 2018\nNormal liver."])
+def test_a_sign_in_a_reports_words_is_not_lost_on_an_old_reports_line(before, today, after):
+    history = f"{before}CT head 2015: Normal. {today}{after}"
+    assert read_context(Catalog(), "radiology", "chest", [], Notes(history=history), reader=READER).emergency_signs
+
+
 def test_pasted_reports_are_listed_in_their_order_with_their_dates():
     history = f"Exam: chest radiograph\nDate: 2 March 2020\nThe lungs are clear.\n\n{ANKLE}\n\nFeels well."
     read = read_context(Catalog(), "radiology", "chest", [], Notes(history=history))
