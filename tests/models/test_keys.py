@@ -116,6 +116,13 @@ def test_the_released_key_variable_serves_the_only_server_or_the_default_one(mon
     assert "secret" not in received(second)
 
 
+def test_a_key_with_no_address_goes_to_neither_of_two_servers():
+    """Only the names are read: nothing is sent."""
+    panel = ["openai:a", "openai:b@http://localhost:9/v1"]
+    config = Config(panel=panel, remote={"openai_key_variable": "MINE"})
+    assert "MINE" not in [endpoint_of(name, config).key_variable for name in panel]
+
+
 def test_a_key_with_no_address_is_not_shared_by_two_targets(monkeypatch, servers):
     monkeypatch.setenv("MINE", "secret-one")
     models = Models(Config(remote={"openai_key_variable": "MINE"}))

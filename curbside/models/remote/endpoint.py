@@ -155,8 +155,8 @@ def _with_key_variable(endpoint: Endpoint, config: Config) -> Endpoint:
     usual = _first_set(*_SERVICES[scheme].key_variables)
     named = config.remote.openai_key_variable if scheme == "openai" else None
     addressed = bool(_set_urls(scheme, config))
-    if named and origin == _origin(_default_url(scheme, config)):
-        return replace(endpoint, key_variable=named, presumed=not addressed)
+    if named and addressed and origin == _origin(_default_url(scheme, config)):
+        return replace(endpoint, key_variable=named)
     if (named or scheme == "azure") and not addressed:
         others = filter(None, (_server_of(name, config) for name in config.models))
         if all(other.origin == origin for other in others if other.scheme == scheme):
