@@ -48,6 +48,8 @@ class Plan:
         self.suites = _suite_names(self._asked, options.text_only)
         self._budget = budget_of(options) if SEARCH in self.suites else 1
         self.arms = _arms(targets, options)
+        if options.guard and options.scheduler:
+            raise InputError("A guarded twin exists only in this process, so --guard cannot use --scheduler.")
         self.twins = guarding.twins(self.arms, config) if options.guard else {}
         self.arms += self.twins.values()
         check_arms(self.arms, config)

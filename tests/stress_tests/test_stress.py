@@ -115,3 +115,8 @@ def test_a_right_answer_for_a_swapped_film_is_no_flip(config, labelled, sighted,
     wrong_for_both = rows[0].model_copy(update={"leaning": ["perhaps"]})
     before = next(row for row in run.rows if row.condition == "original" and row.key == rows[0].key)
     assert Pair(before, wrong_for_both).flipped
+
+
+def test_a_guarded_twin_is_not_sent_to_a_cluster(cli, labelled):
+    code, _, errors = cli("stress", labelled(), "--target", "vote", "--guard", "--scheduler", "tcp://127.0.0.1:9")
+    assert (code, "--guard cannot use --scheduler" in errors) == (2, True)
