@@ -11,7 +11,7 @@ from curbside.cli.shared import comma_list
 from curbside.errors import InputError
 from curbside.fitting.options import FitOptions, StudyOptions
 
-app = typer.Typer(help="Fit, evaluate and list probes.", no_args_is_help=True)
+app = typer.Typer(help="Fit, evaluate, list and remove probes.", no_args_is_help=True)
 
 
 @app.command()
@@ -68,6 +68,17 @@ def list_probes(as_json: shared.JsonOption = False, config: shared.ConfigOption 
     shared.out.print(
         Report("Probes", [f"{c.name}: {c.limits}" for c in cards], warnings, [cards_table(cards)]).terminal()
     )
+
+
+@app.command()
+def remove(
+    name: Annotated[str, typer.Argument(help="As `probe list` shows it.")], config: shared.ConfigOption = None
+) -> None:
+    """Delete a probe that was fitted in this home."""
+    from curbside.probing.store import ProbeStore
+
+    ProbeStore(shared.settings(config)).remove(name)
+    shared.out.print(f"Removed {name}.", markup=False)
 
 
 @app.command()

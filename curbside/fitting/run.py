@@ -59,8 +59,16 @@ def fit_probes(data: Data, *, options: FitOptions) -> Run:
         document.notes.append(f"Saved {probe.save(Path(options.out or private_dir(config.home / 'probes')))}")
         document.warnings += [f"{probe.card.name}: {warning}" for warning in probe.card.warnings]
         cards.append(probe.card)
+    if not options.out:
+        document.notes.append(_JOINS_CONSULTS)
     document.tables.append(cards_table(cards))
     return Run({"probes": [card.model_dump() for card in cards], "warnings": document.warnings}, document)
+
+
+_JOINS_CONSULTS = (
+    "A fitted probe joins every consult in this home, ahead of the shipped readers, and may not tell other patients "
+    "from its own. Keep a CURBSIDE_HOME for each population. `curbside probe remove NAME` undoes it."
+)
 
 
 def _sources(options: FitOptions) -> list[str]:

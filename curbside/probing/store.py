@@ -38,6 +38,14 @@ class ProbeStore:
     def ships(self, name: str) -> bool:
         return any(path.parent == SHIPPED and path.stem == name for path, _ in self._loaded)
 
+    def remove(self, name: str) -> None:
+        """Delete a probe that was fitted in this home, with the copy of its card."""
+        path = next((path for path in self.fitted.glob(f"*{SUFFIX}") if path.stem == name), None)
+        if path is None:
+            raise InputError(f"No probe {name!r} was fitted in this home. `curbside probe list` shows the names.")
+        path.unlink()
+        path.with_suffix(".json").unlink(missing_ok=True)
+
     def get(self, name: str) -> Probe:
         """By its name, or by the path of its file."""
         if Path(name).is_file():

@@ -39,6 +39,11 @@ def test_a_fitted_probe_joins_consults(fitted, ask, tmp_path, cli):
     assert json.loads(cli("eval", "cases.jsonl", "--arms", "probe", "--json")[1])["arms"]["probe"]["accuracy"] > 0.8
 
 
+def test_only_a_fitted_probe_is_removed(fitted, cli, home):
+    assert [cli("probe", "remove", name)[0] for name in ("chest", "../probes/ours", "ours", "ours")] == [2, 2, 0, 2]
+    assert list((home / "probes").iterdir()) == []
+
+
 def test_it_declines_other_images_questions_models_and_revisions(fitted, ask, tmp_path, model, cli):
     colour = np.random.default_rng(0).integers(0, 255, (4, 4, 3), dtype=np.uint8) * np.uint8([1, 0, 0])
     Image.fromarray(colour).resize((64, 64)).save(tmp_path / "red.png")
