@@ -45,7 +45,8 @@ def list_records(as_json: shared.JsonOption = False, config: shared.ConfigOption
         | {
             "standing": standing(local.record, tools.config.min_auroc),
             "in_use": local.reader in readers and readers[local.reader].identity() == local.identity,
-            "measured": local.record.describe(),
+            "measured": local.record.describe()
+            + (f", of which it declined {local.record.declined:.0%}" if local.record.declined else ""),
         }
         for local in LocalRecords(tools.config).all()
     ]

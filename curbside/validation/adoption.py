@@ -53,6 +53,8 @@ def local_record(
         f"{record.answered:.0%} of the other {len(held_out)} cases, "
         f'and said "no" to {record.missed:.0%} of those with the finding.'
     )
+    if not record.answered:
+        meaning += " With so few patients it can exclude neither answer, so it only gives a chance."
     if sensitivity:
         meaning += f" Its operating point is now a sensitivity of {sensitivity:g}."
     about |= {"record": record, "calibration": calibration, "sensitivity": sensitivity}
