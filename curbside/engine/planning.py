@@ -135,9 +135,9 @@ def dry_run_report(dataset: Dataset, jobs: Sequence[CaseJob], config: Config, te
                 calls[arm.name] += variant.calls * (images * prompts * len(_models_of(arm, config)) + own)
         except InputError as error:
             problems.append(str(error))
-    note = (
-        "One for each model, image and scored option list. The graph adds its image form, and reflection where unsure."
-    )
+    note = "One for each model, image and scored option list, and one for each call of your own agent."
+    if any(arm.kind == "graph" for job in jobs for arm, _ in job.tasks):
+        note += " The graph adds its image form, and reflection where unsure."
     table = Table("Calls", ["arm", "prompts"], list(calls.items()), " ".join([note, *notes]))
     summary = {"dry_run": True, **describe_dataset(dataset), "calls": dict(calls), "problems": problems}
     return Run(summary, Report("Dry run", dataset.notes(), problems, [table]))
