@@ -2,10 +2,10 @@
 
 from pydantic import Field
 
-from curbside.config import Section
+from curbside.config import SettingsTable
 
 
-class Recipe(Section):
+class Recipe(SettingsTable):
     """`batch` is the effective one. `full` trains every weight, as the probing paper does."""
 
     full: bool = False

@@ -204,7 +204,7 @@ class ReportFinder:
             in_doubt = end < at or (at > start and _is_personal(text))
             if not labelled and (layout.is_todays(text) or (in_doubt and not (lenient and headed))):
                 break
-            # "There is stridor." reads like a report too, so past the line's first sentence a sign outranks the wording.
+            # "There is stridor." reads like a report too, so past the first sentence a sign outranks the wording.
             may_be_its_own = at == line.start or self._is_quiet(at, by_rule=True)
             reporting = may_be_its_own and _REPORTING.search(text) and not layout.is_here(text)
             if labelled or reporting or (headed and end == at and self._is_quiet(at, by_rule=enclosed)):
