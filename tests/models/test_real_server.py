@@ -80,6 +80,7 @@ def test_a_consult_and_a_stress_run_through_transformers_serve(served, home):
     assert {row.condition for row in run.rows if row.leaning} == {"original", "text-swapped", "image-only"}
 
 
+@pytest.mark.panel_only
 def test_a_real_small_reasoner_is_asked_and_no_malformed_reply_becomes_an_answer(served, ask, home, monkeypatch):
     monkeypatch.setattr("curbside.readers.writer._TOKENS", 32)  # so small a model only rambles on
     monkeypatch.setattr("curbside.models.remote.backend.THINKING_TOKENS", 8)

@@ -67,6 +67,7 @@ def test_scores_of_phrases_with_capitals_are_not_taken_from_an_earlier_cache(con
 
 
 @pytest.mark.real
+@pytest.mark.panel_only
 def test_siglip_zero_shot_tells_a_chest_film_from_a_hand_and_a_puppy(ask):
     reader = {
         "model": "zero-shot:google/siglip-base-patch16-224",
