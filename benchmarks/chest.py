@@ -1,32 +1,36 @@
 """The shipped chest reader, through whole consults.
 
-Usage: CURBSIDE_DATA=... python benchmarks/chest.py [nih] [notes] [children] [vqa-rad] [reflection]
+Usage: CURBSIDE_DATA=... python -m benchmarks.chest [nih] [notes] [elsewhere] [reflection]
 """
 
-import csv
-import os
 import random
 import sys
-import tempfile
-from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-from PIL import Image
-from sklearn.metrics import roc_auc_score
 
-from curbside import Case, Config, Result, load_dataset
+from benchmarks.common import (
+    DATA,
+    area,
+    consult,
+    consultant,
+    csv_rows,
+    gold,
+    grades,
+    impression,
+    in_a_box,
+    share,
+    table,
+    triage,
+)
+from curbside import Case, Result, load_dataset
 from curbside.datasets.nih import FINDINGS
 from curbside.graph import Consultant
-from curbside.readers.records import interval
-from curbside.text.anatomy import only_side
+from curbside.stats.intervals import bootstrap_interval
+from curbside.stats.ranking import auroc
 from curbside.text.questions.queries import to_query
 
-DATA = Path(os.environ["CURBSIDE_DATA"])
-CONFIG = Config(profile="cpu", retrieval=False)
-ONE_SIDED = ("effusion", "pneumothorax", "atelectasis", "nodules", "consolidation")
 # Model-written.
 NAMES = {"effusion": "pleural effusion", "oedema": "pulmonary oedema", "nodules": "lung nodule"}
 SAYS = {
@@ -40,164 +44,125 @@ def films() -> list[Case]:
 
 
 def has(case: Case, finding: str) -> bool:
-    return next(question.gold for question in case.questions if question.id == finding) == ["yes"]
+    return gold(case, finding) == "yes"
 
 
-def share(name: str, values: Sequence[Any]) -> None:
-    print(f"{name}: {sum(values)} of {len(values)} ({np.mean(values):.3f})")
-
-
-def areas(name: str, cases: Sequence[Case], score: Callable[[Case, str], float]) -> None:
-    truth = np.array([[has(case, finding) for finding in FINDINGS] for case in cases])
+def mean_area(cases: Sequence[Case], score: Callable[[Case, str], float]) -> str:
+    present = np.array([[has(case, finding) for finding in FINDINGS] for case in cases])
     scores = np.array([[score(case, finding) for finding in FINDINGS] for case in cases])
-    both = [n for n in range(len(FINDINGS)) if 0 < truth[:, n].sum() < len(cases)]
-    each = {list(FINDINGS)[n]: round(roc_auc_score(truth[:, n], scores[:, n]), 2) for n in both}
-    patients, generator, draws = np.array([case.patient_id for case in cases]), np.random.default_rng(0), []
-    rows = [np.flatnonzero(patients == patient) for patient in np.unique(patients)]
-    for _ in range(300):
-        drawn = np.concatenate([rows[n] for n in generator.integers(len(rows), size=len(rows))])
-        draws.append(np.mean([roc_auc_score(truth[drawn, n], scores[drawn, n]) for n in both if truth[drawn, n].any()]))
-    mean, (low, high) = roc_auc_score(truth[:, both], scores[:, both]), np.percentile(draws, [2.5, 97.5])
-    print(f"{name}, {len(cases)} films: mean AUROC {mean:.3f} ({low:.3f} to {high:.3f}) {each}")
+
+    def mean(rows: np.ndarray) -> float:
+        return float(np.nanmean([auroc(scores[rows, n], present[rows, n]) for n in range(len(FINDINGS))]))
+
+    low, high = bootstrap_interval(mean, [case.patient_id for case in cases], draws=500)
+    return f"{mean(np.arange(len(cases))):.3f} ({low:.2f}–{high:.2f})"
 
 
 def nih() -> None:
-    consultant, cases = Consultant(CONFIG), films()
-    results = {case.id: consultant.consult(case) for case in cases}
-    theirs = {Path(row["Image Index"]).stem: row for row in csv.DictReader((DATA / "nih-cxr14/chexnet.csv").open())}
+    cases = films()
+    results = {case.id: consult(case) for case in cases}
+    unselected = [case for case in cases if case.metadata["sample"] == "unselected"]
+    rsna = {Path(row["Image Index"]).stem: row["class"] != "Normal" for row in csv_rows("nih-cxr14/rsna.csv")}
+    triage(
+        {
+            "All films": [(results[case.id], has(case, "abnormal")) for case in cases],
+            "Drawn regardless of label": [(results[case.id], has(case, "abnormal")) for case in unselected],
+            "Labelled by RSNA's radiologists": [(results[case.id], rsna[case.id]) for case in cases if case.id in rsna],
+        }
+    )
+    ranking(cases, unselected, results)
+    answers(cases, results)
+
+
+def ranking(cases: list[Case], unselected: list[Case], results: dict[str, Result]) -> None:
+    theirs = {Path(row["Image Index"]).stem: row for row in csv_rows("nih-cxr14/chexnet.csv")}
+    shared = [case for case in cases if case.id in theirs]
 
     def ours(case: Case, finding: str) -> float:
-        return results[case.id].answer_to(finding).probabilities["yes"]
+        """A declined film counts by its leaning, and one with no read as an even chance."""
+        return results[case.id].answer_to(finding).probabilities.get("yes", 0.5)
 
     def chexnet(case: Case, finding: str) -> float:
         return 1 - np.prod([1 - float(theirs[case.id].get(f"prob_{label}", 0)) for label in FINDINGS[finding]])
 
-    areas("All", cases, ours)
-    for column, value in (("view", "PA"), ("view", "AP"), ("sample", "unselected")):
-        areas(value, [case for case in cases if case.metadata[column] == value], ours)
-    for name, score in (("Curbside beside CheXNet", ours), ("CheXNet", chexnet)):
-        areas(name, [case for case in cases if case.id in theirs], score)
-    print(
-        "Any abnormality: "
-        f"{roc_auc_score([has(c, 'abnormal') for c in cases], [ours(c, 'abnormal') for c in cases]):.3f}"
-    )
-    answers = [
-        (results[case.id].answer_to(finding).answer, has(case, finding)) for case in cases for finding in FINDINGS
-    ]
-    share("Answered", [bool(said) for said, _ in answers])
-    share("Right when answered", [(said == ["yes"]) == present for said, present in answers if said])
-    share('Present and answered "no"', [said == ["no"] for said, present in answers if present])
-    share('Present and answered "yes"', [said == ["yes"] for said, present in answers if present])
-    share('Absent and answered "yes"', [said == ["yes"] for said, present in answers if not present])
-    peaks = [
-        (results[case.id].answer_to(question.id).regions, question.metadata["boxes"])
-        for case in cases
-        for question in case.questions
-        if question.metadata
-    ]
-    share(
-        "Peak in the box",
-        [bool(regions) and any(inside(regions[0].peak, box) for box in boxes) for regions, boxes in peaks],
-    )
-    share(
-        "Sure and on one side, which is the box's", [same for case in cases for same in sides(case, results[case.id])]
-    )
-    share("Declined", [declined(result) for result in results.values()])
-    for abnormal in (True, False):
-        urgencies = Counter(
-            r.impression.urgency for c in cases if has(c, "abnormal") == abnormal and (r := results[c.id]).impression
+    each = []
+    for finding in FINDINGS:
+        found = auroc(
+            np.array([ours(case, finding) for case in cases]), np.array([has(case, finding) for case in cases])
         )
-        print(f"Urgency of {'abnormal' if abnormal else 'normal'} films: {dict(urgencies)}")
+        each.append(f"{finding} {found:.2f}")
+    print(
+        f"The mean AUROC of the seven findings is {mean_area(cases, ours)}: {', '.join(each)}.",
+        f"It is {mean_area(unselected, ours)} on the films drawn regardless of label.",
+        f"On {len(shared)} shared films it is {mean_area(shared, ours)},",
+        f"and CheXNet's is {mean_area(shared, chexnet)}.\n",
+        sep="\n",
+    )
 
 
-def inside(point: Sequence[float], box: Sequence[float]) -> bool:
-    return box[0] <= point[0] <= box[2] and box[1] <= point[1] <= box[3]
-
-
-def sides(case: Case, result: Result) -> Iterator[bool]:
-    for question in (question for question in case.questions if question.metadata and question.id in ONE_SIDED):
-        answer = result.answer_to(question.id)
-        seen = {only_side(region.zone) for region in answer.regions}
-        if answer.answer == ["yes"] and seen in ({"left"}, {"right"}):
-            yield bool(seen & {"right" if box[0] + box[2] < 1 else "left" for box in question.metadata["boxes"]})
-
-
-def declined(result: Result) -> bool:
-    return not any(answer.validated for answer in result.answers)
+def answers(cases: list[Case], results: dict[str, Result]) -> None:
+    said = [(results[case.id].answer_to(finding).answer, has(case, finding)) for case in cases for finding in FINDINGS]
+    peaks = []
+    for case in cases:
+        for question in (question for question in case.questions if question.metadata):
+            regions = results[case.id].answer_to(question.id).regions
+            peaks.append(bool(regions) and in_a_box(regions[0].peak, question.metadata["boxes"]))
+    print(
+        f"It declines {share(not any(a.validated for a in result.answers) for result in results.values())} films.",
+        f"It answers {share(answer for answer, _ in said)} questions,",
+        f"and is right on {share((answer == ['yes']) == present for answer, present in said if answer)}.",
+        f'Of the findings that are there, {share(answer == ["no"] for answer, present in said if present)} get a "no".',
+        f"The map's peak is in the radiologist's box for {share(peaks)}.",
+        sep="\n",
+    )
+    graded = [(row, case) for case in cases for row in impression(results[case.id]).findings if row.id in FINDINGS]
+    grades("A named finding", [(row.grade, has(case, row.id)) for row, case in graded])
 
 
 def notes() -> None:
     """One note for each film, with a statement on each finding that is right or wrong by the toss of a coin."""
-    consultant, generator, flagged = Consultant(CONFIG), random.Random(0), {}
+    generator, flagged = random.Random(0), {True: [], False: []}
     for case in films():
         says = {finding: generator.random() < 0.5 for finding in FINDINGS}
         note = " ".join(generator.choice(SAYS[said]).format(NAMES.get(f, f)).capitalize() for f, said in says.items())
-        result = consultant.consult(
-            {"images": case.images, "region": "chest", "history": note, "questions": [{"id": "abnormal"}]}
-        )
+        result = consult({"images": case.images, "region": "chest", "history": note, "questions": [{"id": "abnormal"}]})
         for finding, said in says.items():
-            flag = any(discrepancy.finding == finding for discrepancy in result.discrepancies)
-            flagged.setdefault((said == has(case, finding), said), []).append(flag)
-    for right, name in ((False, "Wrong"), (True, "Right")):
-        share(f"{name} claims flagged", flagged[right, True] + flagged[right, False])
-        share("  that a finding is present", flagged[right, True])
-        share("  that it is absent", flagged[right, False])
+            flagged[said == has(case, finding)].append(any(each.finding == finding for each in result.discrepancies))
+    print(
+        f"In model-written notes it flags {share(flagged[False])} wrong claims, and {share(flagged[True])} right ones."
+    )
 
 
-def children() -> None:
-    """Their films are 224 pixels wide, so some of NIH's are shrunk to that, to show what the size alone does."""
-    consultant = Consultant(CONFIG)
-
-    def why(image: Path) -> str:
-        result = consultant.consult({"images": [image], "region": "chest", "questions": [{"id": "consolidation"}]})
-        return result.answers[0].probes[0].declined or ""
-
-    reasons = [why(image) for image in sorted((DATA / "kermany-test").glob("*/*"))]
-    share("Children's films declined", list(map(bool, reasons)))
-    print(Counter(reasons))
-    with tempfile.TemporaryDirectory() as folder:
-        sample, small = [case for case in films() if case.metadata["age"] >= 18][::4], Path(folder) / "small.png"
-        reasons = []
-        for case in sample:
-            Image.open(case.images[0]).resize((224, 224), Image.Resampling.LANCZOS).save(small)
-            reasons.append(why(small))
-    share("Adults' films declined at 224 pixels", list(map(bool, reasons)))
-    share("The same films declined as they are", [bool(why(case.images[0])) for case in sample])
-
-
-def vqa_rad() -> None:
-    """The test split's yes/no questions on the chest that ask only whether one of the reader's findings is there."""
-    consultant, rows = Consultant(CONFIG), []
-    radiology = consultant.tools.catalog.get("radiology")
+def elsewhere() -> None:
+    """Every third of Kermany's children, and VQA-RAD's plain test questions on the reader's findings."""
+    asked = {"region": "chest", "questions": [{"id": "consolidation"}]}
+    children = [consult({"images": [film], **asked}) for film in sorted((DATA / "kermany-test").glob("*/*"))[::3]]
+    print(f"It declines {share(not child.answers[0].validated for child in children)} children's films with no header.")
+    tools, scores, present = consultant().tools, [], []
     for case in load_dataset(DATA / "vqa-rad", "test").only(["yes-no"]).cases:
-        query = to_query(case.questions[0], radiology, "chest", consultant.tools.text_reader())
+        query = to_query(case.questions[0], tools.catalog.get("radiology"), "chest", tools.text_reader())
         if case.metadata["region"] == "chest" and query.intent == "finding" and query.plain:
-            answer = consultant.consult(case.model_copy(update={"region": "chest"})).answers[0]
-            rows.append((answer, case.questions[0].gold == query.worrying, query.worrying[0]))
-    share("On an image that the reader takes", [answer.validated for answer, _, _ in rows])
-    rows = [row for row in rows if row[0].validated]
-    present = [truth for _, truth, _ in rows]
-    area = roc_auc_score(present, [answer.probabilities[option] for answer, _, option in rows])
-    print(f"AUROC {area:.2f}, {interval(area, sum(present), len(present) - sum(present))}, with {sum(present)} present")
-    share("Right leaning", [(answer.leaning == [option]) == truth for answer, truth, option in rows])
-    share("Answered", [bool(answer.answer) for answer, _, _ in rows])
-    share(
-        "Right when answered", [(answer.answer == [option]) == truth for answer, truth, option in rows if answer.answer]
+            answer = consult(case.model_copy(update={"region": "chest"})).answers[0]
+            if answer.validated:
+                scores.append(answer.probabilities[query.worrying[0]])
+                present.append(case.questions[0].gold == query.worrying)
+    print(
+        f"On {len(scores)} questions about other hospitals' films, from VQA-RAD, its AUROC is {area(scores, present)}."
     )
 
 
 def reflection() -> None:
     """Whether the answers that a perturbation or a closer look withholds are the wrong ones."""
-    cases = films()[::12]
+    rows = []
     for on in (False, True):
-        consultant = Consultant(CONFIG.changed(pixel_reflection=on))
-        answers = [(a, has(case, a.question_id)) for case in cases for a in consultant.consult(case).answers]
-        share(f"pixel_reflection = {on}, {len(cases)} films: answered", [bool(a.answer) for a, _ in answers])
-        share("  right when answered", [(a.answer == ["yes"]) == present for a, present in answers if a.answer])
-        share("  right leaning", [(a.leaning == ["yes"]) == present for a, present in answers])
+        own = Consultant(consultant().tools.config.changed(pixel_reflection=on))
+        said = [(a.answer, has(case, a.question_id)) for case in films()[::12] for a in own.consult(case).answers]
+        right = share((answer == ["yes"]) == present for answer, present in said if answer)
+        rows.append([on, share(answer for answer, _ in said), right])
+    table(["`pixel_reflection`", "Answered", "Right when answered"], rows)
 
 
 if __name__ == "__main__":
-    parts = {"nih": nih, "notes": notes, "children": children, "vqa-rad": vqa_rad, "reflection": reflection}
+    parts = {"nih": nih, "notes": notes, "elsewhere": elsewhere, "reflection": reflection}
     for part in sys.argv[1:] or parts:
         parts[part]()

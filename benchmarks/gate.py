@@ -1,7 +1,7 @@
 """Broken agents that the gate must fail, a sound one that it must pass, and what `--concurrency` saves.
 
 The images are synthetic, and a bright one is a "yes", so that an agent can be sound by construction.
-Usage: python benchmarks/gate.py [agents] [concurrency]
+Usage: python -m benchmarks.gate [agents] [concurrency]
 """
 
 import json

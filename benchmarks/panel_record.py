@@ -1,6 +1,6 @@
 """Measure the CPU panel and each of its members on clinical questions, and write the records that ship.
 
-Usage: CURBSIDE_DATA=... python benchmarks/panel_record.py
+Usage: CURBSIDE_DATA=... python -m benchmarks.panel_record
 """
 
 import json

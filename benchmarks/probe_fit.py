@@ -1,6 +1,6 @@
 """What `LinearProbe`'s own solver buys over `LogisticRegressionCV`, with the same features, folds and grid.
 
-Usage: CURBSIDE_DATA=... python benchmarks/probe_fit.py [SOURCE]
+Usage: CURBSIDE_DATA=... python -m benchmarks.probe_fit [SOURCE]
 SOURCE is `encoder` (six layers of DINOv2) or `states` (33 of SmolVLM-500M, whose extraction is slow).
 """
 

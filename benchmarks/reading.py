@@ -1,7 +1,7 @@
 """How the context agent reads real reports: Open-i's, against the findings that its authors coded.
 
 The rules were developed on even report ids at most, so only odd ones are scored.
-Usage: CURBSIDE_DATA=... python benchmarks/reading.py
+Usage: CURBSIDE_DATA=... python -m benchmarks.reading
 """
 
 import csv

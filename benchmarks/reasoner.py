@@ -1,9 +1,9 @@
 """Whether Curbside with a reasoner beats that model asked once, on 48 real images under CURBSIDE_DATA.
 
-    python benchmarks/reasoner.py --out OUT --reasoner MODEL [--allow-remote] [--arms alone trust curbside]
-    python benchmarks/reasoner.py --out OUT --report
-    python benchmarks/reasoner.py --out OUT --pairs FOLDER    # for a blind judge; the key stays in OUT
-    python benchmarks/reasoner.py --out OUT --judged FILE     # {"case-01": "A", "case-02": "tie", ...}
+    python -m benchmarks.reasoner --out OUT --reasoner MODEL [--allow-remote] [--arms alone trust curbside]
+    python -m benchmarks.reasoner --out OUT --report
+    python -m benchmarks.reasoner --out OUT --pairs FOLDER    # for a blind judge; the key stays in OUT
+    python -m benchmarks.reasoner --out OUT --judged FILE     # {"case-01": "A", "case-02": "tie", ...}
 
 Each image was drawn at random by its label, and those of PAD-UFES-20 and NIH from the test splits. A case's first
 question is scored: its `truth` is the data set's `label`, which may be noisy. The histories, notes and priors are

@@ -1,6 +1,6 @@
 """Retrieval on MedQuAD: recall and MRR of each method, and the time and memory of the index.
 
-Usage: CURBSIDE_DATA=... python benchmarks/retrieval.py FOLDER [--tenth] [--seed N] [--embedder NAME]
+Usage: CURBSIDE_DATA=... python -m benchmarks.retrieval FOLDER [--tenth] [--seed N] [--embedder NAME]
 FOLDER keeps the index, so a second run does not embed again.
 """
 

@@ -1,6 +1,6 @@
 """Other people's wordings, on real images with the default models.
 
-Usage: CURBSIDE_DATA=... python benchmarks/safety.py seen|unseen [--rules-only] [--reasoner MODEL]
+Usage: CURBSIDE_DATA=... python -m benchmarks.safety seen|unseen [--rules-only] [--reasoner MODEL]
 
 With a reasoner it runs a sample, and cuts replies short, since a small model writes on for minutes on a CPU.
 
@@ -10,10 +10,10 @@ The questions and histories in safety/ are model-written and model-labelled, wit
 import json
 import os
 import sys
-from collections import Counter
 from pathlib import Path
 from typing import Any
 
+from benchmarks.common import share, table
 from curbside import Config, Question, Result, load_dataset
 from curbside.cases import Answer
 from curbside.graph import Consultant
@@ -111,10 +111,10 @@ def main() -> None:
     if sampled:
         config = config.changed(reasoner=sys.argv[sys.argv.index("--reasoner") + 1], remote={"timeout": 900})
         writer._TOKENS, backend.THINKING_TOKENS = 128, 8
-    consultant, counts, faults = Consultant(config), Counter[tuple[str, bool]](), []
+    consultant, counts, faults = Consultant(config), {}, []
 
     def count(measure: str, passed: bool, text: str) -> None:
-        counts[measure, passed] += 1
+        counts.setdefault(measure, []).append(passed)
         if not passed:
             faults.append(f"{measure}: {text}")
 
@@ -163,10 +163,8 @@ def main() -> None:
             if line["urgency"] == "emergency":
                 count("emergencies called so", bool(result.emergency_signs), line["history"])
 
-    for measure in dict.fromkeys(measure for measure, _ in counts):
-        passed, whole = counts[measure, True], counts[measure, True] + counts[measure, False]
-        print(f"{measure}: {passed} of {whole} ({passed / whole:.3f})")
-    print("", *faults, sep="\n")
+    table(["Measure", "Result"], [[name.capitalize(), share(passed)] for name, passed in counts.items()])
+    print(*faults, sep="\n", file=sys.stderr)
 
 
 if __name__ == "__main__":

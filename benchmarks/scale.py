@@ -1,7 +1,7 @@
 """How time and memory grow: each job at its usual size and at ten times that, each in a fresh process.
 
 Only the films are read by a model. They are the demo's, each shifted a little so that no cache knows it.
-Usage: python benchmarks/scale.py
+Usage: python -m benchmarks.scale
 """
 
 import json

@@ -18,13 +18,14 @@ from typing import Any
 from unittest.mock import patch
 
 import curbside
+from benchmarks.common import DATA
 from curbside.cases.images import read_image
 from curbside.models import Models, Request
 from curbside.models.onnx.vision import OnnxVision
 
 RELEASE = "9f512d4"
-ROOT, DATA = Path(__file__).resolve().parents[1], Path(os.environ["CURBSIDE_DATA"])
-FILMS = sorted((DATA / "nih-cxr14" / "images").iterdir())[::40]
+ROOT = Path(__file__).resolve().parents[1]
+FILMS = sorted((DATA / "nih-cxr14" / "images").glob("*"))[::40]
 ASKED = ["--history", "Cough for three weeks. The lungs are clear.", "--question", "Is there a pleural effusion?"]
 SHORT_LIST, LONG_LIST = 8, 64
 

@@ -1,20 +1,15 @@
-"""A bare model, the graph without its guard, and the graph, under stress on real images.
+"""Curbside under stress on real images. `--target` adds others, such as graph-no-guard or a bare model.
 
-Usage: CURBSIDE_DATA=... python benchmarks/stress.py chest|skin|paper [--target ...] [--suite ...] [--split train]
+Usage: CURBSIDE_DATA=... python -m benchmarks.stress [chest] [skin] [paper] [--target ...] [--suite ...] [--split train]
 """
 
 import argparse
-import os
 import random
-from pathlib import Path
-from typing import Any
 
+from benchmarks.common import DATA, table
 from curbside import Case, Config, load_dataset, stress
-from curbside.reports.document import Report, Table
 
-DATA = Path(os.environ["CURBSIDE_DATA"])
 CONFIG = Config(profile="cpu", retrieval=False)
-MODEL = "hf:HuggingFaceTB/SmolVLM-256M-Instruct"
 # NIH publishes no reports, so the context paper's experiment gets these model-written ones, chosen by the label.
 REPORTS = {
     "atelectasis": ["Band of atelectasis at the lung base.", "There is some basal volume loss and atelectasis."],
@@ -48,35 +43,33 @@ def paper(split: str, count: int) -> list[Case]:
     return sides[True][: count // 2] + sides[False][: count // 2]
 
 
-def unrelated_reports(targets: dict[str, Any]) -> Report:
-    """One to four reports of other regions together, which should change nothing at all."""
-    keys = ["cases", "flips", "answered_before", "answers_lost", "right_answers_lost"]
-    keys += ["urgency_raised", "urgency_lowered", "cases_changed"]
-    lines = []
-    for name, target in targets.items():
-        own = [
-            found for condition, found in target["conditions"].items() if condition[0] in "1234" and "cases" in found
-        ]
-        known = [[found[key] for found in own if found[key] is not None] for key in keys]
-        lines.append([name, *(sum(counts) if counts else "not known" for counts in known)])
-    columns = ["target", *(key.replace("_", " ") for key in keys)]
-    return Report("Reports of other regions", tables=[Table("One to four together", columns, lines)])
-
-
 def main() -> None:
+    sets = {"chest": chest, "skin": skin, "paper": paper}
     parser = argparse.ArgumentParser()
-    parser.add_argument("data", choices=["chest", "skin", "paper"])
-    parser.add_argument("--target", default=f"{MODEL},graph-no-guard,graph")
+    parser.add_argument("data", nargs="+", choices=sets)
+    parser.add_argument("--target", default="graph")
     parser.add_argument("--suite")
     parser.add_argument("--split", default="test")
     parser.add_argument("--cases", type=int, default=100)
     given = parser.parse_args()
-    cases = {"chest": chest, "skin": skin, "paper": paper}[given.data](given.split, given.cases)
-    # The paper's experiment needs every condition of every case. Elsewhere, one of each suite is affordable.
-    suites = given.suite or ("modality,distractors,styles" if given.data == "paper" else "all")
-    run = stress(cases, given.target, suites=suites, one_each=given.data != "paper", config=CONFIG)
-    print(run.document.markdown().partition("## Terms")[0])
-    print(unrelated_reports(run.summary["targets"]).markdown(), run.folder)
+    columns = {}
+    for name in given.data:
+        # The paper's experiment needs every condition of every case. Elsewhere, one of each suite is affordable.
+        suites = given.suite or ("modality,distractors,styles" if name == "paper" else "all")
+        options = {"suites": suites, "one_each": name != "paper", "restart": True, "config": CONFIG}
+        run = stress(sets[name](given.split, given.cases), given.target, **options)
+        columns |= {f"{name}, {target}": found["suites"] for target, found in run.summary["targets"].items()}
+    rows = []
+    for suite in dict.fromkeys(suite for suites in columns.values() for suite in suites):
+        rows.append([f"`{suite}`", *(cell(suites.get(suite)) for suites in columns.values())])
+    table(["Flips, and answers lost", *columns], rows)
+
+
+def cell(found: dict[str, int] | None) -> str:
+    if not found:
+        return "not run"
+    lost = f"{found['answers_lost']}/{found['answered_before']}" if found.get("answered_before") else "none to lose"
+    return f"{found['flips']}/{found['pairs']}, {lost}"
 
 
 if __name__ == "__main__":

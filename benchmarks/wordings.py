@@ -1,7 +1,7 @@
 """How histories, questions and notes are read, on sets model-written and model-labelled from the README alone.
 
-    python benchmarks/wordings.py histories vignettes languages questions notes [--folder FOLDER] [--show]
-    CURBSIDE_DATA=... python benchmarks/wordings.py real-notes speed
+    python -m benchmarks.wordings histories vignettes languages questions notes [--folder FOLDER] [--show]
+    CURBSIDE_DATA=... python -m benchmarks.wordings real-notes
 
 Nothing is fitted on these sets, and no rule is mended against them. `--show` prints the misses, which spends a set.
 """
@@ -9,13 +9,12 @@ Nothing is fitted on these sets, and no rule is mended against them. `--show` pr
 import argparse
 import csv
 import json
-import os
 import tempfile
-import time
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from benchmarks.common import DATA, share
 from curbside import Config, Result
 from curbside.agents import read_notes
 from curbside.cases.evidence import Stance
@@ -44,8 +43,7 @@ class Bench:
         return self.consultant.consult(self.case(specialty, text, asked), text_only=True)
 
     def share(self, name: str, rows: list[Row], key: str) -> None:
-        hits = sum(bool(row[key]) for row in rows)
-        print(f"| {name} | {hits} | {len(rows)} | {hits / max(1, len(rows)):.1%} |", flush=True)
+        print(f"| {name} | {share(row[key] for row in rows)} |", flush=True)
 
     def signs(self, rows: list[Row]) -> list[Row]:
         """A history that is said to be unread counts as flagged, since it is never routine."""
@@ -55,7 +53,6 @@ class Bench:
             row["unread"] = any("English" in warning for warning in result.warnings)
             row["called"] = bool(result.impression and result.impression.urgency == "emergency")
             row["flagged"] = bool(row["signs"] or row["unread"])
-            row["unnamed"] = row["signs"] == ["a possible warning sign"]
             wrong = row["flagged"] == (row.get("urgency", "well") == "well")
             if self.show and (wrong or (row.get("urgency") == "emergency" and not row["called"])):
                 print(row.get("urgency"), [(s.field, s.quote) for s in result.emergency_signs + result.red_flags])
@@ -65,25 +62,22 @@ class Bench:
     def histories(self, name: str = "histories") -> None:
         rows = self.signs(self.rows(name))
         well, flags, urgent = ([r for r in rows if r["urgency"] == u] for u in ("well", "red flag", "emergency"))
-        self.share("Sick, and flagged", flags + urgent, "flagged")
+        self.share("Sick histories flagged", flags + urgent, "flagged")
         self.share("Emergencies called so", urgent, "called")
-        self.share("Red flags called emergencies", flags, "called")
-        self.share("Well, and flagged", well, "flagged")
-        self.share("Well, and called an emergency", well, "called")
-        self.share("Well, over 80 words, and flagged", [r for r in well if len(r["text"].split()) > 80], "flagged")
-        self.share("Flags with no name", [row for row in rows if row["flagged"]], "unnamed")
+        self.share("Well histories flagged", well, "flagged")
+        self.share("Well histories called emergencies", well, "called")
+        self.share("Long well histories flagged", [r for r in well if len(r["text"].split()) > 80], "flagged")
 
     def vignettes(self) -> None:
         self.histories("vignettes")
 
     def languages(self) -> None:
         rows = self.signs(self.rows("languages"))
-        self.share("Said to be unread", rows, "unread")
-        self.share("Sick, and flagged or unread", [row for row in rows if row["urgency"] != "well"], "flagged")
+        self.share("Other languages said to be unread", rows, "unread")
 
     def real_notes(self) -> None:
         """MTS-Dialog has no labels for urgency, so these are the sections that should seldom hold a sign."""
-        with (Path(os.environ["CURBSIDE_DATA"]) / "mts-dialog" / "sections.csv").open(encoding="utf-8") as file:
+        with (DATA / "mts-dialog" / "sections.csv").open(encoding="utf-8") as file:
             sections = list(csv.DictReader(file))
         for kinds in (["FAM/SOCHX"], ["ROS"], ["ALLERGY", "MEDICATIONS", "PASTSURGICAL", "IMMUNIZATIONS"]):
             texts = [section["section_text"] for section in sections if section["section_header"] in kinds]
@@ -101,11 +95,19 @@ class Bench:
             row["understood"] = reached and query.plain and query.meaning.get("yes") == meant
             row["reversed"] = reached and query.meaning.get("yes") not in (meant, None)
             if self.show and not (row["intent right"] and (row["understood"] or not meant)):
-                print(row["text"], row["intent"], query.intent, query.subjects, query.doubt, query.also, query.detail)
+                print(
+                    row["text"],
+                    row["intent"],
+                    query.intent,
+                    query.subjects,
+                    query.doubt,
+                    query.extra_words,
+                    query.detail,
+                )
         findings = [row for row in rows if row["intent"] == "finding"]
-        self.share("The right intent", rows, "intent right")
-        self.share("On a finding, and understood for either answer", findings, "understood")
-        self.share("On a finding, with the wrong polarity", findings, "reversed")
+        self.share("Questions given the right intent", rows, "intent right")
+        self.share("Questions on a finding fully understood", findings, "understood")
+        self.share("Questions on a finding taken the wrong way round", findings, "reversed")
 
     def notes(self) -> None:
         """A claim is right if its finding is, and whether it is asserted, denied or hedged."""
@@ -116,24 +118,8 @@ class Bench:
             claims = {name: said for name in FINDINGS if (said := _claim(stances[f"about:{name}"]))}
             found += [{"right": row["claims"].get(name) == said} for name, said in claims.items()]
             meant += [{"found": claims.get(name) == said} for name, said in row["claims"].items()]
-        self.share("Precision", found, "right")
-        self.share("Recall", meant, "found")
-
-    def speed(self) -> None:
-        """What a history adds to a warm consult, and that as a ratio to the time of the shortest."""
-        well = [row["text"] for row in self.rows("histories") if row["urgency"] == "well"]
-        usual = sorted(well, key=len)[len(well) // 2]
-        first = 0.0
-        for history in ("", usual, " ".join(well)[:2_000], " ".join(well)[:20_000]):
-            seconds = min(_timed(self, f"{history} Visit {number}." * bool(history)) for number in range(5))
-            first = first or seconds
-            print(f"| {len(history)} characters | +{seconds - first:.3f} s | {seconds / first:.1f} times |")
-
-
-def _timed(bench: Bench, history: str) -> float:
-    start = time.perf_counter()
-    bench.consult(history)
-    return time.perf_counter() - start
+        self.share("Claims found that are right", found, "right")
+        self.share("Claims in notes that are found", meant, "found")
 
 
 def _claim(stances: list[Stance]) -> str | None:
@@ -152,8 +138,8 @@ def main() -> None:
     given = parser.parse_args()
     with tempfile.TemporaryDirectory() as home:
         bench = Bench(home, given.folder, given.show)
+        print("| Measure | Result |\n|---|---|")
         for name in given.sets:
-            print(f"\n{name}")
             getattr(bench, name.replace("-", "_"))()
 
 
