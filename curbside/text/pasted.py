@@ -196,8 +196,6 @@ class ReportFinder:
         """
         start, end, headed = layout.start, layout.last_part, layout.headed
         line = range(end, min(layout.limit, self._line_ends(end)))
-        # Today's history has a place of its own above, and the next report's heading marks this one's end.
-        enclosed = lenient and self._heads(start) and self._heads(line.stop) and not self._opens(0)
         for at in line:
             text = self._texts[at]
             labelled = headed and at == line.start and (_section(text) or (at > start + 1 and _LABEL.match(text)))
@@ -205,9 +203,9 @@ class ReportFinder:
             if not labelled and (layout.is_todays(text) or (in_doubt and not (lenient and headed))):
                 break
             # "There is stridor." reads like a report too, so past the first sentence a sign outranks the wording.
-            may_be_its_own = at == line.start or self._is_quiet(at, by_rule=True)
+            may_be_its_own = at == line.start or self._is_quiet(at)
             reporting = may_be_its_own and _REPORTING.search(text) and not layout.is_here(text)
-            if labelled or reporting or (headed and end == at and self._is_quiet(at, by_rule=enclosed)):
+            if labelled or reporting or (headed and end == at and self._is_quiet(at)):
                 end = at + 1
         reported = self._heads(start) or any(map(_REPORTING.search, self._texts[start:end]))
         return end if reported else start
@@ -223,14 +221,13 @@ class ReportFinder:
             return bool(_section(self._texts[layout.last_part])) or self._is_quiet(at)
         return self._is_quiet(at) and self._names_a_region(text)
 
-    def _is_quiet(self, at: int, by_rule: bool = False) -> bool:
-        """Whether it names no person, and tells of no symptom or sign; with `by_rule`, of none that a rule found."""
+    def _is_quiet(self, at: int) -> bool:
+        """Whether it names no person, and tells of no symptom or sign."""
         line_ends = self._segments[self._line_ends(at) - 1].end
         held = [mention for mention in self._segments[at].mentions if mention.holds and mention.end <= line_ends]
         signs = [mention for mention in held if mention.kind in ("red flag", "emergency", "sign part")]
         symptoms = [mention for mention in held if mention.kind == "fact" and self._form[mention.concept].clinical]
-        warns = any(sign.score is None for sign in signs) if by_rule else signs or symptoms
-        return not warns and not _PERSON.search(self._texts[at])
+        return not (signs or symptoms) and not _PERSON.search(self._texts[at])
 
     def _opens(self, at: int) -> bool:
         return self._heads(at) or self._cites(self._texts[at])

@@ -79,13 +79,15 @@ def signs_by_model(history):
     return read.emergency_signs + read.red_flags
 
 
-def test_the_next_reports_heading_ends_an_old_report_under_todays_history():
-    assert not signs_by_model(f"Feels well.\n\n{STROKE}\n\n{ANKLE}")
+@pytest.mark.parametrize("today", ["Lips going blue and gasping.", "Tearing pain between the shoulder blades noted."])
+def test_a_sign_that_only_the_model_finds_is_not_lost_between_two_old_reports(today):
+    assert signs_by_model(f"Feels well.\nCT head, 2 March 2015\nNormal. {today}\n{ANKLE}")
 
 
 @pytest.mark.parametrize(
     "history",
     [
+        f"Feels well.\n\n{STROKE}\n\n{ANKLE}",
         f"Feels well.\n\n{ANKLE}\n\n{STROKE}",  # nothing marks its end
         f"{STROKE}\n\n{ANKLE}",  # today's history has no other place
         f"Feels well.\n\n{STROKE.replace('. ', '.' + chr(10))}\n\n{ANKLE}",
