@@ -37,12 +37,12 @@ _OPEN = re.compile(
 _ALTERNATIVES = re.compile(r"\b(?:or|vs|versus)\b(?! not?\b)", re.I)
 _EXISTENCE = re.compile(r"\b(?:(?:is|are) there|any|evidence of|signs? of|does (?:it|the \w+) \w+ or)\b", re.I)
 _LINE_BREAK = re.compile(r"\r\n|[\r\x0b\x0c\x1c-\x1f\x85]")
-_CONTROL = re.compile(
+_ESCAPE = re.compile(
     r"\x1b\[[0-?]*[ -/]?[@-~]|\x9b[\d;]+[@-~]"  # a colour, or a move of the cursor
     r"|\x1b\]\d+;[^\x07\x1b\n]*(?:\x07|\x1b\\)"  # a window's title, or a link's address
     r"|\x1b[()][0-B]"  # a character set
-    r"|[\x00-\x08\x0e-\x1f\x7f-\x9f]"
 )
+_CONTROL = r"[\x00-\x08\x0e-\x1f\x7f-\x9f]+"
 
 
 def reads_as_yes_no(text: str) -> bool:
@@ -67,7 +67,9 @@ def is_yes_no(options: Sequence[str]) -> bool:
 def without_controls(value: Any) -> Any:
     """A text, or each text in a list or a dict, with no terminal escape and no control character but \\n and \\t."""
     if isinstance(value, str):
-        return value if value.isprintable() else _CONTROL.sub("", _LINE_BREAK.sub("\n", value))
+        text = _ESCAPE.sub("", _LINE_BREAK.sub("\n", value))
+        text = re.sub(rf"(?<=\w){_CONTROL}(?=\w)", " ", text)  # joining two words could hide a warning sign
+        return re.sub(_CONTROL, "", text)
     if isinstance(value, dict):
         return {without_controls(key): without_controls(item) for key, item in value.items()}
     return [without_controls(item) for item in value] if isinstance(value, list) else value

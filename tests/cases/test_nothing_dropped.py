@@ -147,6 +147,7 @@ def test_an_escape_is_dropped_wherever_text_enters_a_case(escape):
 def test_a_control_that_parts_two_words_still_does_and_rtf_hides_none():
     case = Case(images=[], history="No fever\x0cCough\r\n\tPain", priors=[r"{\rtf1 No \'1b[1mmass}"])
     assert (case.history, case.priors[0].text) == ("No fever\nCough\n\tPain", "No mass")
+    assert Case(images=[], history="no cough\x00stridor").history == "no cough stridor"
 
 
 def test_no_escape_of_a_table_reaches_any_output_and_its_sign_is_quoted(cli, film):
