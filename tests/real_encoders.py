@@ -1,4 +1,4 @@
-"""The real encoders, kept quick. Nothing is made up: each output was computed in this session, from the same input."""
+"""The real encoders, kept quick. Nothing is made up: each output is computed once, and reused for the same input."""
 
 import copy
 import hashlib
